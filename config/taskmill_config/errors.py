@@ -1,0 +1,24 @@
+"""One base error, with a subclass for each party that must act."""
+
+
+class TaskmillError(Exception):
+    """Something went wrong that isn't a bug. The message names the cause and the mend."""
+
+
+class UsageError(TaskmillError):
+    """The caller must change an argument or a setting."""
+
+
+class SetupError(TaskmillError):
+    """The user must mend a service, an account or this machine; trying again won't help."""
+
+
+class ServiceError(TaskmillError):
+    """A service is away or busy; trying again later may help."""
+
+    def __init__(
+        self, message: str, *, retry_after_s: float | None = None, maybe_billed: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.retry_after_s = retry_after_s
+        self.maybe_billed = maybe_billed

@@ -1,0 +1,110 @@
+"""Gather settings from flags, the environment, `.env` and `taskmill.toml`, in that order."""
+
+import codecs
+import difflib
+import io
+import os
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from dotenv import dotenv_values
+from pydantic import ValidationError
+
+from taskmill_config.errors import UsageError
+from taskmill_config.settings import Settings
+
+_PREFIX = "TASKMILL_"
+_UNPREFIXED = {"openai_api_key", "openai_base_url", "ollama_host"}  # names that others chose
+
+
+class _Given(NamedTuple):
+    name: str
+    value: object
+    origin: str
+
+
+def variable_for(name: str) -> str:
+    return name.upper() if name in _UNPREFIXED else _PREFIX + name.upper()
+
+
+def load_settings(**overrides: object) -> Settings:
+    """Read the current folder's files and the environment. An override of None is not given."""
+    layers = [
+        *_from_toml(Path("taskmill.toml")),
+        *_from_variables(read_dotenv(), " in .env"),
+        *_from_variables(os.environ, ""),
+        *_from_overrides(overrides),
+    ]
+    return _validate({}, {given.name: given for given in layers})
+
+
+def override(settings: Settings, **overrides: object) -> Settings:
+    given = {item.name: item for item in _from_overrides(overrides)}
+    return _validate(settings.model_dump(exclude_unset=True), given)
+
+
+def read_dotenv() -> dict[str, str]:
+    values = dotenv_values(stream=io.StringIO(_read(Path(".env"))))
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _read(path: Path) -> str:
+    """Windows editors and PowerShell save with a byte order mark, in UTF-8 or UTF-16."""
+    if not path.is_file():
+        return ""
+    try:
+        data = path.read_bytes()
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"Can't read {path}: {error.strerror}. Check its permissions.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _from_toml(path: Path) -> Iterator[_Given]:
+    try:
+        table = tomllib.loads(_read(path))
+    except tomllib.TOMLDecodeError as error:
+        mend = 'Write one setting a line, as in: max_time = "10m"'
+        raise UsageError(f"{path} is not valid TOML: {error}. {mend}") from None
+    for name, value in table.items():
+        _require_known(name, Settings.model_fields, f" in {path}")
+        yield _Given(name, value, f"{name} in {path}")
+
+
+def _from_variables(variables: Mapping[str, str], where: str) -> Iterator[_Given]:
+    names = {variable_for(name): name for name in Settings.model_fields}
+    for variable, value in variables.items():
+        if variable.startswith(_PREFIX):
+            _require_known(variable, names, where)
+        if variable in names and value.strip():
+            yield _Given(names[variable], value.strip(), variable + where)
+
+
+def _from_overrides(overrides: Mapping[str, object]) -> Iterator[_Given]:
+    for name, value in overrides.items():
+        _require_known(name, Settings.model_fields, "")
+        if value is not None:
+            yield _Given(name, value, name)
+
+
+def _require_known(name: str, known: Iterable[str], where: str) -> None:
+    if name not in known:
+        bare = {candidate.removeprefix(_PREFIX): candidate for candidate in known}
+        nearest = difflib.get_close_matches(name.removeprefix(_PREFIX), bare, n=1, cutoff=0)[0]
+        raise UsageError(f"Unknown setting {name}{where}. Did you mean {bare[nearest]}?")
+
+
+def _validate(base: Mapping[str, object], given: Mapping[str, _Given]) -> Settings:
+    try:
+        return Settings.model_validate({**base, **{n: item.value for n, item in given.items()}})
+    except ValidationError as error:
+        # The value is left out: it may be a key, or a URL that holds a password.
+        first = error.errors()[0]
+        problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        subject = f"{given[str(first['loc'][0])].origin} " if first["loc"] else ""
+        raise UsageError(f"Bad setting: {subject}{problem}.") from None

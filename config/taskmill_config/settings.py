@@ -1,0 +1,118 @@
+"""Every setting, with its type and default. config/taskmill.example.toml explains each."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import unquote, urlsplit
+
+import platformdirs
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
+
+from taskmill_config.durations import parse_duration
+
+_SHORTEST_SECRET = 6  # shorter ones are placeholders, and hiding them would garble messages
+
+
+def _http_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("should be a URL such as http://localhost:8000/v1")
+    return url.rstrip("/")
+
+
+Seconds = Annotated[
+    float, BeforeValidator(parse_duration), Field(gt=0, le=10**9, allow_inf_nan=False)
+]
+Count = Annotated[int, Field(ge=1, le=10**12)]
+Dollars = Annotated[float, Field(ge=0, le=10**6, allow_inf_nan=False)]
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+HttpUrl = Annotated[str, AfterValidator(_http_url)]
+
+
+class Settings(BaseModel):
+    """Built once at the entry point by `load_settings`, then passed down."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("taskmill"))
+    cache_dir: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("taskmill"))
+    redis_url: SecretStr | None = None
+    key_prefix: str = Field("taskmill", pattern=r"^[A-Za-z0-9_-]{1,40}$")
+    retention: Seconds | None = None
+
+    model: str | None = None
+    openai_api_key: SecretStr | None = None
+    openai_base_url: HttpUrl | None = None
+    openai_api: Literal["auto", "chat", "responses"] = "auto"
+    ollama_host: HttpUrl = "http://127.0.0.1:11434"
+    context_tokens: Annotated[int, Field(ge=2048)] | None = None
+    agent_protocol: Literal["auto", "tools", "json", "react"] = "auto"
+    prompts: Literal["auto", "full", "compact"] = "auto"
+    input_price: Dollars | None = None
+    output_price: Dollars | None = None
+    call_timeout: Seconds = 300
+    outage_wait: Seconds = 120
+    requests_per_minute: Count | None = None
+    model_idle: Seconds = 600
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+
+    max_iterations: Count = 25
+    max_tokens: Count = 500_000
+    max_cost: Annotated[Dollars, Field(gt=0)] | None = None
+    max_time: Seconds = 1800
+    max_parallel: Annotated[int, Field(ge=1, le=64)] | None = None
+
+    concurrency: Annotated[int, Field(ge=1, le=512)] = 8
+    lease: Annotated[Seconds, Field(ge=1)] = 10
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @field_validator("redis_url")
+    @classmethod
+    def _redis_scheme(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("should start with redis://, rediss:// (TLS) or unix://")
+        return url
+
+    @field_validator("openai_api_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
+            raise ValueError("holds a space or a character that no key has; copy it again")
+        return key
+
+    @field_validator("ollama_host", mode="before")
+    @classmethod
+    def _as_ollama_reads_it(cls, host: object) -> object:
+        if isinstance(host, str) and "://" not in host:
+            return f"http://{host}" if re.search(r":\d+$", host) else f"http://{host}:11434"
+        return host
+
+    @model_validator(mode="after")
+    def _both_prices(self) -> Self:
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("input_price and output_price go together; set both")
+        return self
+
+    def redact(self, text: str) -> str:
+        """Hide every key and password in text that is about to be stored or shown."""
+        for secret in self._secrets():
+            text = text.replace(secret, "[hidden]")
+        return text
+
+    def _secrets(self) -> list[str]:
+        values = [v.get_secret_value() if isinstance(v, SecretStr) else v for _, v in self]
+        urls = [v for v in values if isinstance(v, str) and "://" in v]
+        passwords = [m[1] for url in urls if (m := re.search(r"://[^:/@]*:(.+)@", url))]
+        keys = [v.get_secret_value() for name, v in self if name.endswith("_key") and v]
+        found = {*keys, *passwords, *map(unquote, passwords)}
+        return sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)

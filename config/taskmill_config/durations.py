@@ -21,7 +21,7 @@ def parse_duration(value: object) -> object:
 def format_duration(seconds: float) -> str:
     """The two largest units, in a form that `parse_duration` reads."""
     rest = round(seconds)
-    parts = []
+    parts: list[str] = []
     for unit, size in _UNIT_S.items():
         amount, rest = divmod(rest, size)
         if amount or parts:

@@ -19,8 +19,6 @@ from pydantic import (
 
 from taskmill_config.durations import parse_duration
 
-_SHORTEST_SECRET = 6  # shorter ones are placeholders, and hiding them would garble messages
-
 
 def _http_url(url: str) -> str:
     parts = urlsplit(url)
@@ -103,10 +101,10 @@ class Settings(BaseModel):
             raise ValueError("input_price and output_price go together; set both")
         return self
 
-    def redact(self, text: str) -> str:
-        """Hide every key and password in text that is about to be stored or shown."""
+    def redact(self, text: str, *, shortest: int = 6) -> str:
+        """Hide keys and passwords. Short ones may be plain words, and hiding those garbles text."""
         for secret in self._secrets():
-            text = text.replace(secret, "[hidden]")
+            text = text.replace(secret, "[hidden]") if len(secret) >= shortest else text
         return text
 
     def _secrets(self) -> list[str]:
@@ -115,4 +113,4 @@ class Settings(BaseModel):
         passwords = [m[1] for url in urls if (m := re.search(r"://[^:/@]*:(.+)@", url))]
         keys = [v.get_secret_value() for name, v in self if name.endswith("_key") and v]
         found = {*keys, *passwords, *map(unquote, passwords)}
-        return sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
+        return sorted(found, key=len, reverse=True)

@@ -1,7 +1,6 @@
 """Convert a Llama-architecture checkpoint with SmolLM's tokenizer to a quantized GGUF file."""
 
 import json
-import struct
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,21 +9,28 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+DESCRIPTION_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
+WEIGHTS_FILE = "model.safetensors"
 
 _Quant = gguf.GGMLQuantizationType
 _ROWS_AT_ONCE = 2048  # bounds the float32 copy of a large tensor
 
 
-def convert(checkpoint: Path, target: Path, advance: Callable[[int, int], None]) -> None:
-    """Write `target`, which appears only once it is whole. `advance` gets (done, total) tensors."""
+def is_supported(checkpoint: Path) -> bool:
+    config = _read_json(checkpoint / "config.json")
+    wanted = {"model_type": "llama", "vocab_size": 49152, "torch_dtype": "bfloat16"}
+    return all(config.get(key) == value for key, value in wanted.items())
+
+
+def convert(checkpoint: Path, target: Path, advance: Callable[[float], object]) -> None:
+    """Write `target`, which appears only once it is whole. `advance` gets the share done."""
     config = _read_json(checkpoint / "config.json")
     partial = target.with_suffix(".partial")
     writer = gguf.GGUFWriter(partial, "llama")
     try:
         _describe_model(writer, config)
         _describe_tokenizer(writer, checkpoint, config)
-        _add_tensors(writer, checkpoint / "model.safetensors", config, advance)
+        _add_tensors(writer, checkpoint / WEIGHTS_FILE, config, advance)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
@@ -75,7 +81,7 @@ def _add_tensors(
     writer: gguf.GGUFWriter,
     path: Path,
     config: dict[str, Any],
-    advance: Callable[[int, int], None],
+    advance: Callable[[float], object],
 ) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
@@ -92,14 +98,14 @@ def _add_tensors(
             # The embedding table is the output layer too, where 4 bits cost the most accuracy.
             kind = _Quant.Q8_0 if name == "token_embd.weight" else _Quant.Q4_0
             writer.add_tensor(name, _quantize(bits, kind), raw_dtype=kind)
-        advance(done, len(tensors))
+        advance(done / len(tensors))
 
 
 def _map_bfloat16(path: Path) -> dict[str, NDArray[np.uint16]]:
     """NumPy has no bfloat16, so the safetensors library can't hand these over: map the raw bits."""
     with path.open("rb") as file:
-        (header_bytes,) = struct.unpack("<Q", file.read(8))
-        header = json.loads(file.read(header_bytes))
+        header_bytes = int.from_bytes(file.read(8), "little")
+        header = json.loads(file.read(min(header_bytes, 10**7)))
     header.pop("__metadata__", None)
     data = np.memmap(path, dtype=np.uint8, mode="r", offset=8 + header_bytes)
     tensors = {}

@@ -1,0 +1,54 @@
+"""What each chain is given, and what it proposes."""
+
+from taskmill_planner.values import Criterion, Finding, Limits, Observation, Task, Value
+
+
+class Situation(Value):
+    """What every chain knows."""
+
+    objective: str
+    today: str
+    limits: Limits
+
+
+class PlanningBrief(Situation):
+    tools: tuple[str, ...] = ()
+    has_sources: bool = False
+    seen: Observation = Observation()  # the objective's own search results
+    criteria: tuple[Criterion, ...] = ()
+    done: tuple[Task, ...] = ()
+    queued: tuple[Task, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    allowance: int = 1  # iterations left
+    feedback: tuple[str, ...] = ()  # why the user rejected earlier plans
+
+
+class Proposal(Value):
+    """A task before code has screened it and given it an id."""
+
+    title: str
+    criteria: tuple[int, ...] | None = None  # None: the model didn't say
+    after: tuple[int, ...] = ()  # positions among the proposals, from 0
+    needs: tuple[str, ...] = ()  # ids of tasks that are done
+    parent: str | None = None
+
+
+class Plan(Value):
+    criteria: tuple[Criterion, ...]
+    proposals: tuple[Proposal, ...] = ()
+
+
+class PriorityBrief(Situation):
+    tasks: tuple[Task, ...]
+
+
+class TaskBrief(Situation):
+    task: Task
+    needs_evidence: bool
+    dependencies: tuple[Finding, ...] = ()
+
+
+class FinishingBrief(Situation):
+    criteria: tuple[Criterion, ...]
+    findings: tuple[Finding, ...]
+    unread: tuple[str, ...] = ()  # files, each with the reason

@@ -1,0 +1,115 @@
+"""Find the figures and URLs in a claim, and check them against evidence."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+_URL = re.compile(r"(?:https?://|www\.)[^\s<>\"'\])）」、。]+", re.IGNORECASE)
+_POWERS = {
+    **dict.fromkeys(["thousand", "k", "千"], 3),
+    **dict.fromkeys(["million", "millions", "millionen", "millones", "mio", "mn", "百万"], 6),
+    **dict.fromkeys(["billion", "billions", "milliarden", "bn"], 9),
+    "m": 6, "trillion": 12, "万": 4, "千万": 7, "億": 8, "亿": 8, "兆": 12,
+}
+_SCALE = "|".join(sorted(_POWERS, key=len, reverse=True))
+_NUMBER = re.compile(
+    r"(?P<sign>(?<![^\s(=:*])[-−](?=\d))?(?P<digits>\d+(?:[.,']\d+)*)"
+    rf"(?:\s?(?P<scale>{_SCALE})(?![a-z]))?(?P<percent>\s?(?:%|percent|per cent))?",
+    re.IGNORECASE,
+)
+_COMPOUND = re.compile(
+    r"(?:\d[\d,]{0,6}(?:千万|[兆億亿万千])){1,4}\d[\d,]{0,6}(?:千万|[億亿万千])?"
+)
+_SPACED_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?: \d{3})+(?!\d)")
+_ROUGHLY = re.compile(
+    r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|some|~|≈|約|约|およそ)"
+    r"\W{0,3}$",
+    re.IGNORECASE,
+)
+_SPELLED = {
+    word: number
+    for listed in (
+        "one two three four five six seven eight nine ten eleven twelve",
+        "first second third fourth fifth sixth seventh eighth ninth tenth",
+        "january february march april may june july august september october november december",
+        "一 二 三 四 五 六 七 八 九 十",
+    )
+    for number, word in enumerate(listed.split(), start=1)
+} | {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "ninety": 90}
+
+
+class _Reading(NamedTuple):
+    value: Decimal
+    step: Decimal  # what the last stated digit is worth
+
+
+class Figure(NamedTuple):
+    text: str
+    readings: tuple[_Reading, ...]  # 1.234 can be read in two ways
+
+
+class Facts(NamedTuple):
+    """The figures and URLs that some evidence states."""
+
+    values: frozenset[Decimal]
+    urls: frozenset[str]
+
+    def states(self, figure: Figure) -> bool:
+        return any(
+            abs((known if value < 0 else abs(known)) - value) * 2 <= step
+            for value, step in figure.readings
+            for known in self.values
+        )
+
+
+def urls(text: str) -> list[str]:
+    return [url.rstrip(".,;:!?*/") for url in _URL.findall(text)]
+
+
+def figures(text: str) -> list[Figure]:
+    plain = _COMPOUND.sub(_add_up, _URL.sub(" ", unicodedata.normalize("NFKC", text)))
+    return [Figure(match[0], tuple(_readings(match))) for match in _NUMBER.finditer(plain)]
+
+
+def facts_in(*texts: str) -> Facts:
+    text = unicodedata.normalize("NFKC", "\n".join(texts))
+    joined = " ; ".join(found.replace(" ", "") for found in _SPACED_THOUSANDS.findall(text))
+    values = {r.value for figure in figures(f"{text} ; {joined}") for r in figure.readings}
+    spelled = re.findall(r"[a-z]+|(?<![一-十])[一二三四五六七八九十](?![十百千万])", text.lower())
+    values |= {Decimal(_SPELLED[word]) for word in spelled if word in _SPELLED}
+    return Facts(frozenset(values), frozenset(urls(text)))
+
+
+def _add_up(match: re.Match[str]) -> str:
+    """1億2000万 is one figure."""
+    parts = re.findall(r"([\d,]+)(千万|[兆億亿万千]?)", match[0])
+    return "~" + str(sum(int(n.replace(",", "")) * 10 ** _POWERS.get(u, 0) for n, u in parts))
+
+
+def _readings(match: re.Match[str]) -> Iterator[_Reading]:
+    scale = (match["scale"] or "").lower()
+    powers = [_POWERS.get(scale, 0)]
+    if scale in ("m", "k"):
+        powers.append(0)  # metres and kelvins
+    if match["percent"]:
+        powers.append(-2)
+    rough = _ROUGHLY.search(match.string, max(0, match.start() - 20), match.start())
+    for number in _plain_numbers(match["digits"]):
+        exponent = int((number.normalize() if rough else number).as_tuple().exponent)
+        for power in powers:
+            value = number.scaleb(power)
+            yield _Reading(-value if match["sign"] else value, Decimal(1).scaleb(exponent + power))
+
+
+def _plain_numbers(digits: str) -> list[Decimal]:
+    digits = digits[:60]
+    if re.fullmatch(r"[1-9]\d{0,2}(?:[,']\d{2,3})*[,']\d{3}(?:\.\d+)?", digits):
+        return [Decimal(re.sub("[,']", "", digits))]
+    found = []
+    if re.fullmatch(r"\d+(?:[.,]\d+)?", digits):
+        found.append(Decimal(digits.replace(",", ".")))
+    if re.fullmatch(r"[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?", digits):
+        found.append(Decimal(digits.replace(".", "").replace(",", ".")))
+    return found or [Decimal(re.sub(r"\D", "", digits))]  # a version or a dotted date

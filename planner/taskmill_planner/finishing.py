@@ -1,0 +1,157 @@
+"""The finishing chain: write the deliverable from the findings, then check its citations."""
+
+import re
+from collections.abc import Callable
+
+from langchain_core.runnables import Runnable, RunnableLambda
+
+from taskmill_planner import prompts
+from taskmill_planner.actions import gives_up, whole_sentences
+from taskmill_planner.briefs import FinishingBrief
+from taskmill_planner.criteria import lacks_evidence
+from taskmill_planner.evidence import Ledger, without_markers
+from taskmill_planner.language import phrases_for, same_script
+from taskmill_planner.model import STRING, Model, ModelError, Request, ask, object_schema
+from taskmill_planner.replies import as_text, json_object
+from taskmill_planner.sizing import clip, squeeze
+from taskmill_planner.text import is_question, one_line, sentences
+from taskmill_planner.values import Citation, Deliverable, Quote
+
+InSource = Callable[[Quote], bool]
+
+_NAME = "finishing"
+_ANSWER_LINE = re.compile(r"^\W{0,4}answer\W{0,3}[:：]\**[ \t]*(.*)$", re.IGNORECASE | re.MULTILINE)
+_LONGEST_ANSWER_TOKENS = 150
+
+
+def finishing_chain(
+    model: Model | None, in_source: InSource
+) -> Runnable[FinishingBrief, Deliverable]:
+    """With no model, or none that answers usefully, code assembles the findings."""
+
+    def finish(brief: FinishingBrief) -> Deliverable:
+        answer, body, quotes = _Writer(model, brief).write()
+        phrases = phrases_for(brief.objective)
+        gaps = [criterion.text for criterion in brief.criteria if not criterion.met]
+        report = body + _appendix(phrases.gaps, gaps) + _appendix(phrases.unread, brief.unread)
+        citations = tuple(_cite(n, quote, in_source) for n, quote in enumerate(quotes, start=1))
+        for citation in citations:
+            if not citation.verified:
+                report = report.replace(f"[{citation.n}]", f"[{citation.n}] [{phrases.unverified}]")
+        return Deliverable(answer=answer, report=report, citations=citations)
+
+    return RunnableLambda(finish, name=_NAME)
+
+
+class _Writer:
+    def __init__(self, model: Model | None, brief: FinishingBrief) -> None:
+        self._model, self._brief = model, brief
+        self._ledger = Ledger(brief.objective, brief.today)
+        self._needs_evidence = any(criterion.needs_evidence for criterion in brief.criteria)
+        own_work = {task for c in brief.criteria if not c.needs_evidence for task in c.tasks}
+        self._findings = [
+            finding
+            for finding in brief.findings
+            if finding.counts(needs_evidence=self._needs_evidence) or finding.task_id in own_work
+        ]
+
+    def write(self) -> tuple[str, str, tuple[Quote, ...]]:
+        """The answer, the report's body, and the quotes that its markers point to."""
+        brief = self._brief
+        if not self._findings:
+            phrases = phrases_for(brief.objective)
+            looked = brief.findings and lacks_evidence(brief.criteria, brief.findings)
+            said = phrases.no_evidence if looked else phrases.nothing_done
+            return said, said, ()
+        try:
+            written = self._by_model(self._model) if self._model else None
+        except ModelError:
+            written = None
+        answer, body, quotes = written or self._by_code()
+        if self._needs_evidence:
+            answer = self._ledger.mark_unstated(answer, quotes)
+        return clip(answer, _LONGEST_ANSWER_TOKENS), body, quotes
+
+    def _by_model(self, model: Model) -> tuple[str, str, tuple[Quote, ...]] | None:
+        if len(self._findings) == 1 and (self._brief.limits.compact or not self._needs_evidence):
+            return None  # the one finding is the deliverable
+        if self._brief.limits.compact:
+            return self._conclude(model) if is_question(self._brief.objective) else None
+        answer, body = self._draft(model)
+        if not body or not same_script(body, self._brief.objective):
+            return None
+        checked = self._ledger.check(body)
+        if not any(finding.quotes for finding in self._findings):
+            return answer, body, ()
+        return (answer, *checked) if checked.quotes else None
+
+    def _draft(self, model: Model) -> tuple[str, str]:
+        brief = self._brief
+        shown = [self._ledger.show_finding(finding) for finding in self._findings]
+        gaps = "\n".join(criterion.text for criterion in brief.criteria if not criterion.met)
+        values = {
+            "objective": brief.objective,
+            "today": brief.today,
+            "gaps": prompts.section("Not established", gaps),
+        }
+
+        def request(room: int) -> Request:
+            findings = "\n\n".join(squeeze(shown, room * 3 // 4))
+            return Request(_NAME, prompts.fit("finishing", room, findings=findings, **values))
+
+        reply = ask(model, brief.limits.window_tokens, brief.limits.report_tokens, request)
+        if data := json_object(reply.text, "report", "answer"):
+            answer, body = as_text(data.get("answer")), as_text(data.get("report"))
+        else:
+            text = whole_sentences(reply.text) if reply.cut_off else reply.text
+            line = _ANSWER_LINE.search(text)
+            answer, body = (line[1], text[line.end() :].strip()) if line else ("", text)
+        return answer.strip() or _opening(body), body or answer
+
+    def _conclude(self, model: Model) -> tuple[str, str, tuple[Quote, ...]] | None:
+        """A small model gives the bottom line alone, and only if every part was found."""
+        brief = self._brief
+        if not all(criterion.met for criterion in brief.criteria):
+            return None
+        facts = "\n".join(f"{f.title} {without_markers(f)}" for f in self._findings)
+
+        def request(room: int) -> Request:
+            values = {"findings": facts, "objective": brief.objective}
+            messages = prompts.fit("compact_finishing", room, **values)
+            return Request(_NAME, messages, object_schema(answer=STRING))
+
+        reply = ask(model, brief.limits.window_tokens, brief.limits.reply_tokens, request)
+        answer = one_line(as_text((json_object(reply.text, "answer") or {}).get("answer")))
+        if not answer or gives_up(answer):
+            return None
+        _, body, quotes = self._by_code()
+        return answer, f"{self._ledger.mark_unstated(answer, quotes)}\n\n{body}", quotes
+
+    def _by_code(self) -> tuple[str, str, tuple[Quote, ...]]:
+        """Findings were checked when they were made, so they only need their numbers changed."""
+        ledger = Ledger(self._brief.objective)
+        texts = [ledger.adopt(finding) for finding in self._findings]
+        plain = [without_markers(finding) for finding in self._findings]
+        if len(texts) == 1:
+            short = len(plain[0]) <= 200
+            return plain[0] if short else _opening(plain[0]), texts[0], ledger.quotes
+        parts = [f"**{f.title}**\n\n{text}" for f, text in zip(self._findings, texts, strict=True)]
+        return "; ".join(map(_opening, plain)), "\n\n".join(parts), ledger.quotes
+
+
+def _opening(text: str) -> str:
+    return next((one_line(s) for s in sentences(text) if not s.startswith("#")), one_line(text))
+
+
+def _appendix(heading: str, items: list[str] | tuple[str, ...]) -> str:
+    return f"\n\n## {heading}\n\n" + "\n".join(f"- {item}" for item in items) if items else ""
+
+
+def _cite(number: int, quote: Quote, in_source: InSource) -> Citation:
+    return Citation(
+        n=number,
+        source=quote.passage.source,
+        quote=quote.text,
+        verified=in_source(quote),
+        location=quote.passage.heading,
+    )

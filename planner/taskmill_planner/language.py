@@ -1,0 +1,141 @@
+"""Which language a text is in, and the few phrases that code adds to a report."""
+
+import re
+from typing import NamedTuple
+
+_SCRIPTS = {
+    "ja": "\u3040-\u30ff",
+    "ko": "\uac00-\ud7af",
+    "zh": "\u4e00-\u9fff",
+    "ru": "\u0400-\u04ff",
+    "other": "\u0370-\u03ff\u0530-\u1cff",
+}
+_COMMON_WORDS = {
+    "en": "the of and is are was to in what which who how for our with a",
+    "de": "der die das und ist sind von wie wer welche ein eine für mit wir im den über",
+    "es": "el la los las y es son de del qué cuál cuánto quién un una para con en sobre",
+    "fr": "le la les et est sont de des du quel quelle qui un une pour avec combien sur",
+    "it": "il lo gli la e è sono di del della quale chi un una per con che quanto",
+    "pt": "o os as e é são de do da qual quem um uma para com em quanto sobre",
+}
+
+
+class Phrases(NamedTuple):
+    sources: str
+    unverified: str
+    no_evidence: str
+    nothing_done: str
+    gaps: str
+    unread: str
+
+
+_PHRASES = {
+    "en": Phrases(
+        "Sources",
+        "unverified",
+        "No evidence was found in the available sources.",
+        "The work stopped before it had a result.",
+        "Not established",
+        "Files that could not be read",
+    ),
+    "de": Phrases(
+        "Quellen",
+        "nicht belegt",
+        "In den verfügbaren Quellen wurden keine Belege gefunden.",
+        "Die Arbeit endete, bevor ein Ergebnis vorlag.",
+        "Nicht geklärt",
+        "Nicht lesbare Dateien",
+    ),
+    "es": Phrases(
+        "Fuentes",
+        "sin verificar",
+        "No se encontraron pruebas en las fuentes disponibles.",
+        "El trabajo se detuvo antes de obtener un resultado.",
+        "Sin resolver",
+        "Archivos que no se pudieron leer",
+    ),
+    "fr": Phrases(
+        "Sources",
+        "non vérifié",
+        "Aucune preuve n'a été trouvée dans les sources disponibles.",
+        "Le travail s'est arrêté avant d'aboutir.",
+        "Points non établis",
+        "Fichiers illisibles",
+    ),
+    "it": Phrases(
+        "Fonti",
+        "non verificato",
+        "Non sono state trovate prove nelle fonti disponibili.",
+        "Il lavoro si è fermato prima di avere un risultato.",
+        "Punti non accertati",
+        "File illeggibili",
+    ),
+    "pt": Phrases(
+        "Fontes",
+        "não verificado",
+        "Não foram encontradas evidências nas fontes disponíveis.",
+        "O trabalho parou antes de chegar a um resultado.",
+        "Pontos em aberto",
+        "Arquivos que não puderam ser lidos",
+    ),
+    "ru": Phrases(
+        "Источники",
+        "не подтверждено",
+        "В доступных источниках подтверждений не найдено.",
+        "Работа остановлена до получения результата.",
+        "Не установлено",
+        "Непрочитанные файлы",
+    ),
+    "ja": Phrases(
+        "出典",
+        "未検証",
+        "参照できる資料に根拠は見つかりませんでした。",
+        "結果が得られる前に作業が終了しました。",
+        "確認できなかった点",
+        "読み込めなかったファイル",
+    ),
+    "ko": Phrases(
+        "출처",
+        "미확인",
+        "참조할 수 있는 자료에서 근거를 찾지 못했습니다.",
+        "결과를 얻기 전에 작업이 중단되었습니다.",
+        "확인하지 못한 사항",
+        "읽지 못한 파일",
+    ),
+    "zh": Phrases(
+        "来源",
+        "未经核实",
+        "在现有资料中未找到依据。",
+        "工作在得出结果之前已停止。",
+        "未能确认的事项",
+        "无法读取的文件",
+    ),
+}
+
+
+def script_of(text: str) -> str:
+    """The main script: "latin", or a key of `_SCRIPTS`. Names in another script don't sway it."""
+    counts = {name: len(re.findall(f"[{chars}]", text)) for name, chars in _SCRIPTS.items()}
+    if counts["ja"]:
+        counts["ja"] += counts.pop("zh")
+    name = max(counts, key=counts.__getitem__)
+    weight = 4 if name in ("ja", "zh", "ko") else 2
+    return name if counts[name] * weight > len(re.findall("[A-Za-z]", text)) else "latin"
+
+
+def language_of(text: str) -> str:
+    """A language code; English when nothing tells."""
+    if (script := script_of(text)) != "latin":
+        return script
+    found = re.findall(r"\w+", text.lower())
+    common = {code: set(listed.split()) for code, listed in _COMMON_WORDS.items()}
+    return max(common, key=lambda code: sum(word in common[code] for word in found))
+
+
+def same_script(one: str, other: str) -> bool:
+    scripts = {script_of(one), script_of(other)}
+    return len(scripts) == 1 or scripts == {"ja", "zh"}  # a Japanese title may be all kanji
+
+
+def phrases_for(objective: str) -> Phrases:
+    return _PHRASES.get(language_of(objective), _PHRASES["en"])

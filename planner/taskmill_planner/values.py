@@ -1,0 +1,138 @@
+"""The values that pass between the planner and the worker. All of them are stored as JSON."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Passage(Value):
+    """A stretch of a source, exactly as it stands there."""
+
+    source: str
+    text: str
+    heading: str = ""
+    document: str = ""  # the digest of an uploaded file; empty for a tool's output
+
+
+class Quote(Value):
+    """One whole sentence or row of a passage."""
+
+    passage: Passage
+    text: str
+
+
+class Link(Value):
+    """A sentence that names what another passage is about, and so leads to it."""
+
+    quote: Quote
+    target: Passage
+
+
+class Finding(Value):
+    """What a task found. A marker `[n]` in the text points to `quotes[n - 1]`."""
+
+    task_id: str
+    title: str
+    text: str
+    found: bool = True
+    quotes: tuple[Quote, ...] = ()
+
+    def counts(self, *, needs_evidence: bool) -> bool:
+        return self.found and (bool(self.quotes) or not needs_evidence)
+
+
+class Observation(Value):
+    """What a tool returned. Only `passages`, and the quotes of `findings`, can be cited."""
+
+    text: str = ""
+    passages: tuple[Passage, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    links: tuple[Link, ...] = ()
+    unknown_names: tuple[str, ...] = ()
+    subtasks: tuple[str, ...] = ()
+
+
+class Criterion(Value):
+    text: str
+    needs_evidence: bool = True
+    met: bool = False
+    tasks: tuple[str, ...] = ()
+
+
+class Task(Value):
+    id: str
+    title: str
+    criteria: tuple[int, ...] = ()  # positions in the objective's criteria, from 0
+    depends_on: tuple[str, ...] = ()
+    parent: str | None = None  # the task whose TODO call asked for this one
+
+
+class Outcome(Value):
+    """A task that has been executed."""
+
+    task: Task
+    finding: Finding
+    subtasks: tuple[str, ...] = ()
+    error: str | None = None
+
+
+class Citation(Value):
+    """`verified` says that the quote is in that source, not that the claim is right."""
+
+    n: int
+    source: str
+    quote: str
+    verified: bool
+    location: str = ""
+
+
+class Deliverable(Value):
+    answer: str
+    report: str
+    citations: tuple[Citation, ...] = ()
+
+
+class Tokens(Value):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    estimated: bool = False
+
+
+class AgentProtocol(StrEnum):
+    TOOLS = "tools"
+    JSON = "json"
+    REACT = "react"
+
+
+class Limits(Value):
+    """How much a step may read and write. It grows with the model's context and the budget."""
+
+    window_tokens: int
+    compact: bool = False
+    protocol: AgentProtocol = AgentProtocol.TOOLS
+
+    @property
+    def reply_tokens(self) -> int:
+        return _between(200, self.window_tokens // 5, 400 if self.compact else 4096)
+
+    @property
+    def report_tokens(self) -> int:
+        return _between(200, self.window_tokens // 3, 8192)
+
+    @property
+    def passages(self) -> int:
+        return 3 if self.compact else _between(3, self.window_tokens // 1500, 12)
+
+    @property
+    def agent_turns(self) -> int:
+        return 2 if self.compact else _between(4, self.window_tokens // 2000, 12)
+
+
+def _between(low: int, value: int, high: int) -> int:
+    return max(low, min(value, high))

@@ -1,0 +1,35 @@
+"""Taskmill: an objective in, a cited deliverable out.
+
+The names in `__all__` are the public API. Every module below this one is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from taskmill_config.errors import ServiceError, SetupError, TaskmillError, UsageError
+
+if TYPE_CHECKING:
+    from taskmill._api.client import Client
+    from taskmill._api.foreground import run
+    from taskmill._api.views import Call, Result, Summary
+
+__all__ = [
+    "Call",
+    "Client",
+    "Result",
+    "ServiceError",
+    "SetupError",
+    "Summary",
+    "TaskmillError",
+    "UsageError",
+    "run",
+]
+
+_MODULES = {"Client": "client", "run": "foreground"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `taskmill --help` doesn't wait for what it won't need."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"taskmill._api.{_MODULES.get(name, 'views')}"), name)

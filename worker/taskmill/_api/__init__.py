@@ -1,0 +1,1 @@
+"""The public API, which the command line is a thin layer over."""

@@ -1,0 +1,165 @@
+"""Work on one objective in this process, on a queue of its own."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
+
+from taskmill._api.client import Client, is_moving
+from taskmill._api.submission import BudgetOptions, Options, Submission, checked_text, raised
+from taskmill._api.views import Result
+from taskmill.engine import catalog, transitions
+from taskmill.local import weights
+from taskmill.store.records import Objective
+from taskmill_config.errors import ServiceError, TaskmillError, UsageError
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.tools import BaseTool
+
+    from taskmill.engine.worker import Worker
+
+log = logging.getLogger("taskmill")
+
+_REFRESH_S = 0.25
+_GRACE_S = 3
+
+
+def run(
+    objective: str | None = None,
+    *,
+    llm: "BaseChatModel | None" = None,
+    tools: "Sequence[BaseTool | Callable[..., Any]]" = (),
+    resume: str | None = None,
+    client: Client | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Work on an objective, or carry on with the one named by `resume`, and return the result.
+
+    It returns early if the objective pauses or waits for approval: look at `result.state`.
+    Pass a `client` to use other settings than those of the environment.
+    """
+    with Foreground(client or Client(), llm, tools) as foreground:
+        foreground.start(objective, resume, options)
+        for result in foreground.follow():
+            if not is_moving(result):
+                break
+    return foreground.client.status(foreground.id)
+
+
+class Foreground:
+    """Leaving the `with` block by an exception, such as Ctrl-C, pauses the objective."""
+
+    def __init__(
+        self,
+        client: Client,
+        llm: "BaseChatModel | None" = None,
+        tools: "Sequence[BaseTool | Callable[..., Any]]" = (),
+    ) -> None:
+        self.client, self.id = client, ""
+        self._settings, self._llm = client._settings, llm
+        self._llm_name = None if llm is None else _name_of(llm)
+        self._tools: dict[str, BaseTool] = {}
+        self._worker: Worker | None = None
+        if tools:
+            from taskmill.tools.custom import as_tools
+
+            self._tools = as_tools(tools)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            if kind is not None and self.id:
+                with suppress(TaskmillError):
+                    self.client._change(self.id, self._interrupt)
+        finally:
+            if self._worker:
+                self._worker.stop(_GRACE_S)
+
+    def start(self, objective: str | None, resume: str | None, options: Options) -> None:
+        if resume is None:
+            self._begin(checked_text(objective), options)
+        elif objective is not None:
+            raise UsageError("Give either an objective or --resume ID, not both.")
+        else:
+            given = {name: value for name, value in options.items() if value not in (None, [])}
+            self._take_over(resume, cast(BudgetOptions, given))
+
+    def follow(self) -> Iterator[Result]:
+        """The objective as it changes, until another worker takes it over."""
+        assert self._worker is not None
+        changed, last_seen = self._worker.runner.changed, time.monotonic()
+        while True:
+            changed.clear()
+            try:
+                with self.client._store() as store:
+                    if store.objectives.load(self.id).queue != self._worker.queue:
+                        log.info("%s was handed to other workers.", self.id)
+                        return
+                yield self.client.status(self.id)
+                last_seen = time.monotonic()
+            except ServiceError:
+                if time.monotonic() - last_seen > self._settings.outage_wait:
+                    raise
+            changed.wait(_REFRESH_S)
+
+    def _begin(self, text: str, options: Options) -> None:
+        submission = Submission(self._settings, options, self._llm_name, list(self._tools))
+        submission.hint(text)
+        slots = submission.budget.max_parallel
+        queue = self._prepare(submission.model.name, slots, embeds=submission.has_documents)
+        with self.client._store() as store:
+            self.id = submission.create(store, text, queue)
+
+    def _take_over(self, objective_id: str, options: BudgetOptions) -> None:
+        def move(objective: Objective, queue: str) -> None:
+            transitions.resumed(objective, queue, raised(objective, self._settings, options))
+
+        with self.client._store() as store:
+            trial = store.objectives.load(store.objectives.resolve(objective_id))
+        self._require_same_means(trial)
+        move(trial, "")  # on a copy, so that a refusal comes before any download
+        queue = self._prepare(trial.model.name, trial.budget.max_parallel, embeds=False)
+        self.id = self.client._change(trial.id, partial(move, queue=queue)).id
+
+    def _require_same_means(self, objective: Objective) -> None:
+        llm = objective.model.name if objective.python_llm else None
+        if llm != self._llm_name or not set(objective.python_tools) <= set(self._tools):
+            means = f"llm={llm}, tools=[{', '.join(objective.python_tools)}]"
+            call = f"taskmill.run(resume={objective.id!r}, {means})"
+            raise UsageError(f"{objective.id} resumes only with what it was given: {call}")
+
+    def _prepare(self, model: str, slots: int, *, embeds: bool) -> str:
+        """Meet every fault of the set-up, and every download, before there is an objective."""
+        with self.client._store() as store:
+            url = store.connection.url
+        if self._llm is None and not weights.is_local(model):
+            catalog.listed_models(catalog.remote(model, self._settings))
+        from taskmill.engine.worker import Worker
+
+        worker = Worker(self._settings, url, private=True, llm=self._llm, tools=self._tools)
+        with worker.toolkit.endpoint(model, python_llm=self._llm is not None).open(lambda: None):
+            log.info("Model: %s", self._llm_name or catalog.describe(model, self._settings))
+        if embeds:
+            worker.toolkit.embedder.embed([""])
+        self._worker = worker
+        worker.start(slots)
+        return worker.queue
+
+    def _interrupt(self, objective: Objective) -> None:
+        if self._worker and objective.queue == self._worker.queue and objective.runnable:
+            transitions.paused(objective, "Its `run` was interrupted.")
+
+
+def _name_of(llm: object) -> str:
+    from langchain_core.language_models import BaseChatModel
+
+    if not isinstance(llm, BaseChatModel):
+        mend = "To name a model, use model= instead."
+        raise UsageError(f"llm= takes a LangChain chat model, not {type(llm).__name__}. {mend}")
+    named = (getattr(llm, field, None) for field in ("model_name", "model", "model_id"))
+    return next((name for name in named if isinstance(name, str) and name), type(llm).__name__)

@@ -1,0 +1,80 @@
+"""The checks behind `doctor`."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from taskmill._api.client import Client
+from taskmill.engine import catalog
+from taskmill.local import weights
+from taskmill_config.errors import TaskmillError
+from taskmill_config.settings import Settings
+
+Verdict = Literal["ok", "warning", "failed"]
+
+
+class Check(NamedTuple):
+    name: str
+    status: Verdict
+    detail: str
+
+
+def examine(client: Client) -> Iterator[Check]:
+    checks: dict[str, Callable[[], tuple[Verdict, str]]] = {
+        "redis": lambda: _redis(client),
+        "model": lambda: _model(client._settings),
+        "search": lambda: _search(client._settings),
+        "workers": lambda: _workers(client),
+    }
+    for name, check in checks.items():
+        try:
+            yield Check(name, *check())
+        except TaskmillError as error:
+            yield Check(name, "failed", client._settings.redact(str(error)))
+
+
+def _redis(client: Client) -> tuple[Verdict, str]:
+    with client._store() as store:
+        address, risks = store.connection.address, store.connection.risks()
+    if risks:
+        return "warning", f"{address} can lose data: {'; and '.join(risks)}."
+    return "ok", f"{address} is persistent and doesn't evict."
+
+
+def _model(settings: Settings) -> tuple[Verdict, str]:
+    chosen = catalog.choose(settings)
+    if not weights.is_local(chosen.name):
+        catalog.listed_models(catalog.remote(chosen.name, settings))
+    from taskmill.engine.endpoints import endpoint_for
+    from taskmill_planner import prompts
+    from taskmill_planner.adapter import Adapted
+    from taskmill_planner.model import Request
+
+    endpoint = endpoint_for(chosen.name, settings)
+    request = Request("doctor", prompts.fill("doctor"), max_output_tokens=16)
+    with endpoint.open(lambda: None) as model:
+        while True:
+            started = time.monotonic()
+            try:
+                model.complete(request, min(settings.call_timeout, 60))
+                break
+            except Adapted:
+                continue
+    price = chosen.price
+    cost = f"${price.input:g} in and ${price.output:g} out a million" if price else "no known price"
+    took = f"answered in {time.monotonic() - started:.1f} s"
+    context = f"{endpoint.limits().window_tokens:,} tokens of context"
+    return "ok", f"{catalog.describe(chosen.name, settings)} {took}; {context}; {cost}."
+
+
+def _search(settings: Settings) -> tuple[Verdict, str]:
+    from taskmill.knowledge.embedding import Embedder
+
+    width = Embedder(settings).width
+    return "ok", f"Documents are searched by keyword and with {settings.embedding_model} ({width})."
+
+
+def _workers(client: Client) -> tuple[Verdict, str]:
+    if alive := client.workers():
+        return "ok", f"{alive} alive."
+    return "warning", "None is alive. `run` needs none; for `submit`, start `taskmill worker`."

@@ -1,0 +1,173 @@
+"""Check what a caller asks for, and turn it into an objective's record."""
+
+import logging
+import os
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+from taskmill.engine import catalog, transitions
+from taskmill.knowledge.sources import Gathered, gather, paths_named_in
+from taskmill.local import weights
+from taskmill.store import Store
+from taskmill.store.objectives import new_id
+from taskmill.store.records import Budget, ModelRef, Objective
+from taskmill_config.errors import UsageError
+from taskmill_config.loading import override
+from taskmill_config.settings import Settings
+from taskmill_planner.text import clean
+
+log = logging.getLogger("taskmill")
+
+Source = str | os.PathLike[str]
+
+LONGEST_OBJECTIVE = 10_000  # characters
+_DEFAULT_MAX_COST = 1.0
+_DEFAULT_MAX_PARALLEL = 4
+_MOST_WARNINGS = 5
+
+
+class BudgetOptions(TypedDict, total=False):
+    max_iterations: int | None
+    max_tokens: int | None
+    max_cost: float | None
+    max_time: float | str | None
+    max_parallel: int | None
+
+
+class Options(BudgetOptions, total=False):
+    docs: Source | Sequence[Source] | None
+    web: bool | None
+    model: str | None
+    review_plan: bool | None
+    approve: str | Sequence[str] | None
+
+
+class Submission:
+    """Options that have been checked once, and can be used for any number of objectives."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        options: Options,
+        llm_name: str | None = None,
+        tool_names: Sequence[str] = (),
+    ) -> None:
+        require_known(options, Options)
+        if options.get("web"):
+            raise UsageError("Taskmill can't search the web yet. Give it --docs instead.")
+        if llm_name and options.get("model"):
+            raise UsageError("Give either model= or llm=, not both.")
+        given = {name: options.get(name) for name in ("model", *Budget.model_fields)}
+        settings = override(settings, **given)
+        self._sources: Gathered | None = None
+        if docs := _listed(options.get("docs")):
+            self._sources = gather(docs)
+            _warn_of(self._sources.unread)
+        if llm_name:
+            self.model = ModelRef(name=llm_name, price=catalog.price_of(llm_name, settings))
+        else:
+            self.model = catalog.choose(settings)
+        self.budget = _budget(settings, self.model)
+        self._fields: dict[str, Any] = {
+            "review_plan": bool(options.get("review_plan")),
+            "approve": _tools_named(_listed(options.get("approve")), tool_names),
+            "python_llm": llm_name is not None,
+            "python_tools": list(tool_names),
+        }
+
+    @property
+    def has_documents(self) -> bool:
+        return self._sources is not None
+
+    def hint(self, text: str) -> None:
+        if not self._sources and (paths := paths_named_in(text)):
+            log.warning(
+                "The objective names %s. To let Taskmill read it, add --docs %s", *paths[:1] * 2
+            )
+
+    def create(self, store: Store, text: str, queue: str) -> str:
+        objective = Objective(
+            id=new_id(),
+            text=text,
+            created_at=time.time(),
+            model=self.model,
+            budget=self.budget,
+            queue=queue,
+            **self._fields,
+        )
+        if sources := self._sources:
+            read = sources.data.__getitem__
+            objective.collection = store.documents.pin(sources.manifest(), objective.id, read)
+        transitions.schedule(objective)
+        store.objectives.create(objective)
+        return objective.id
+
+
+def checked_text(
+    text: str | None, what: str = "objective", longest: int = LONGEST_OBJECTIVE
+) -> str:
+    if not isinstance(text, str) or not (text := clean(text).strip("\ufeff").strip()):
+        raise UsageError(f"The {what} is empty. Say in a sentence or two what you want.")
+    if len(text) > longest:
+        mend = "Shorten it; long material belongs in a file, given with --docs."
+        raise UsageError(f"The {what} is over {longest:,} characters long. {mend}")
+    return text
+
+
+def raised(objective: Objective, settings: Settings, options: BudgetOptions) -> Budget:
+    """The objective's budget, with the options as new totals."""
+    require_known(options, BudgetOptions)
+    checked = override(settings, **options)
+    given = {name: getattr(checked, name) for name, value in options.items() if value is not None}
+    if "max_cost" in given:
+        _require_price(objective.model)
+    return objective.budget.model_copy(update=given)
+
+
+def require_known(options: Mapping[str, object], kind: type) -> None:
+    if unknown := options.keys() - kind.__annotations__.keys():
+        known = ", ".join(kind.__annotations__)
+        raise UsageError(f"There is no option {min(unknown)} here. The options are {known}.")
+
+
+def _budget(settings: Settings, model: ModelRef) -> Budget:
+    if settings.max_cost is not None:
+        _require_price(model)
+    one_slot = weights.is_local(model.name) or model.name.startswith("ollama:")
+    return Budget(
+        max_iterations=settings.max_iterations,
+        max_tokens=settings.max_tokens,
+        max_cost=settings.max_cost or (_DEFAULT_MAX_COST if model.price else None),
+        max_time=settings.max_time,
+        max_parallel=settings.max_parallel or (1 if one_slot else _DEFAULT_MAX_PARALLEL),
+    )
+
+
+def _require_price(model: ModelRef) -> None:
+    if model.price is None:
+        raise UsageError(
+            f"--max-cost can't be kept, as the price of {model.name} is unknown. Submit with "
+            "TASKMILL_INPUT_PRICE and TASKMILL_OUTPUT_PRICE set to dollars a million tokens, or "
+            "use --max-tokens."
+        )
+
+
+def _listed(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given or ())
+
+
+def _tools_named(names: list[str], custom: Sequence[str]) -> list[str]:
+    """A misspelt name must not let a tool run unasked."""
+    known = {name.lower(): name for name in ("Search", "TODO", *custom)}
+    if unknown := [name for name in names if name.lower() not in known]:
+        tools = ", ".join(known.values())
+        raise UsageError(f"There is no tool {unknown[0]} to approve. The tools are {tools}.")
+    return [known[name.lower()] for name in names]
+
+
+def _warn_of(unread: list[str]) -> None:
+    for problem in unread[:_MOST_WARNINGS]:
+        log.warning("Not read: %s", problem)
+    if len(unread) > _MOST_WARNINGS:
+        log.warning("Not read: %d more files.", len(unread) - _MOST_WARNINGS)

@@ -1,0 +1,50 @@
+"""The command line. Results go to stdout, progress to stderr."""
+
+import io
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from taskmill.cli import inspecting, operating, steering, working
+from taskmill.cli.output import note
+from taskmill_config.errors import TaskmillError, UsageError
+
+app = typer.Typer(
+    help="Give it an objective; get a finished, cited deliverable within a budget.",
+    epilog='Example: taskmill run "Who services the lift?" --docs notes/',
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _commands in (working, inspecting, steering, operating):
+    app.add_typer(_commands.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"taskmill {version('taskmill')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="taskmill")
+    except TaskmillError as error:
+        note(f"Error: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)

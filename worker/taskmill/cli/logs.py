@@ -1,0 +1,36 @@
+"""Log lines on stderr: bare for a command, timed or JSON for a worker, never with a key in them."""
+
+import json
+import logging
+import sys
+from datetime import UTC, datetime
+
+from taskmill.cli.output import inert
+from taskmill_config.settings import Settings
+
+
+class _Handler(logging.Handler):
+    def __init__(self, settings: Settings, *, daemon: bool) -> None:
+        super().__init__()
+        self._settings, self._daemon = settings, daemon
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = self._settings.redact(self.format(record))
+        level = record.levelname.lower()
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        if self._settings.log_format == "json":
+            about = {
+                key: getattr(record, key) for key in ("objective", "step") if hasattr(record, key)
+            }
+            message = json.dumps({"time": time, "level": level, "message": message, **about})
+        elif self._daemon:
+            message = f"{time} {level:7} {message}"
+        sys.stderr.write(f"{inert(message)}\n")  # looked up now: a live display replaces it
+
+
+def configure(settings: Settings, *, daemon: bool) -> None:
+    logging.basicConfig(handlers=[_Handler(settings, daemon=daemon)], format="%(message)s")
+    level = logging.getLevelNamesMapping()[settings.log_level.upper()]
+    logging.getLogger("taskmill").setLevel(level)
+    if not daemon and level > logging.DEBUG:  # the progress display already tells of each step
+        logging.getLogger("taskmill.runner").setLevel(logging.ERROR)

@@ -1,0 +1,37 @@
+"""Commands that look after the services: doctor and stop."""
+
+import typer
+
+from taskmill.cli import options as o
+from taskmill.cli import output
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: taskmill doctor --model ollama:llama3.2")
+def doctor(model: o.Model = None, as_json: o.Json = False) -> None:
+    """Check Redis, the model (with one real call), search and the workers."""
+    from taskmill._api.health import examine
+
+    checks = []
+    for check in examine(o.open_client(model=model)):
+        checks.append(check)
+        if not as_json:
+            output.show(f"{check.status:8}{check.name:9}{check.detail}")
+    if as_json:
+        output.show_json([check._asdict() for check in checks])
+    raise typer.Exit(int(any(check.status == "failed" for check in checks)))
+
+
+@app.command(epilog="Example: taskmill stop")
+def stop() -> None:
+    """Stop the private Redis and the built-in model server. Nothing stored is lost."""
+    from taskmill.local import model_server, redis_server
+
+    settings = o.open_client()._settings
+    stopped = {
+        "The built-in model server": model_server.stop_all(settings),
+        "The private Redis": redis_server.stop(settings),
+    }
+    for name, was_running in stopped.items():
+        output.show(f"{name} {'has stopped' if was_running else 'was not running'}.")

@@ -1,0 +1,49 @@
+"""Options that several commands share, and the client that each of them opens."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from taskmill import Client
+
+_PASSED_ON = ("LANGSMITH_", "LANGCHAIN_", "HF_")  # libraries read these from the environment
+
+Id = Annotated[str, Argument(metavar="ID", help="An objective's id, or a unique start of it.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Write report.md into this folder.")]
+Force = Annotated[bool, Option("--force", help="Let --out replace existing files.")]
+
+Docs = Annotated[
+    list[str] | None, Option(metavar="SOURCE", help="A file or folder to work from. Repeatable.")
+]
+Web = Annotated[bool | None, Option("--web/--no-web", help="Web search. Not available yet.")]
+Model = Annotated[
+    str | None, Option(metavar="NAME", help="A model at the endpoint, ollama:NAME, or local.")
+]
+MaxIterations = Annotated[int | None, Option(metavar="N", help="The most tasks to execute.")]
+MaxTokens = Annotated[int | None, Option(metavar="N", help="The most tokens, in and out.")]
+MaxCost = Annotated[float | None, Option(metavar="USD", help="The most dollars.")]
+MaxTime = Annotated[str | None, Option(metavar="TIME", help="The most working time, such as 10m.")]
+MaxParallel = Annotated[int | None, Option(metavar="N", help="The most tasks at once.")]
+ReviewPlan = Annotated[
+    bool | None, Option("--review-plan", help="Wait for approval before the first task.")
+]
+Approve = Annotated[
+    list[str] | None, Option(metavar="TOOL", help="Wait for approval before each call. Repeatable.")
+]
+
+
+def open_client(*, daemon: bool = False, **settings: object) -> "Client":
+    from taskmill import Client
+    from taskmill.cli import logs
+    from taskmill_config.loading import read_dotenv
+
+    for name, value in read_dotenv().items():
+        if name.startswith(_PASSED_ON):
+            os.environ.setdefault(name, value)
+    client = Client(**settings)
+    logs.configure(client._settings, daemon=daemon)
+    return client

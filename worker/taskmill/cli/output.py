@@ -1,0 +1,140 @@
+"""Printing and saving. Text from users, documents and models is never left able to act."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+
+from taskmill_config.durations import format_duration
+from taskmill_config.errors import UsageError
+
+if TYPE_CHECKING:
+    from taskmill import Client, Result, Summary
+    from taskmill._api.views import Request
+
+_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_EXIT_STATUS = {"done": 0, "failed": 1, "cancelled": 1, "partial": 3}
+UNFINISHED = 4
+
+
+def inert(text: str) -> str:
+    """Control characters, which a terminal would obey, written out as JSON escapes."""
+    return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def show(text: str) -> None:
+    print(inert(text), flush=True)
+
+
+def note(text: str) -> None:
+    print(inert(text), file=sys.stderr, flush=True)
+
+
+def show_json(value: object) -> None:
+    from pydantic_core import to_jsonable_python
+
+    escaped = "utf" not in (sys.stdout.encoding or "").lower()
+    show(json.dumps(to_jsonable_python(value), indent=2, ensure_ascii=escaped))
+
+
+def shorten(text: str, most: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def state_of(result: "Summary") -> str:
+    return f"{result.state} ({result.stop_reason})" if result.stop_reason else result.state
+
+
+def spent(result: "Summary") -> str:
+    usage = result.usage
+    tokens = "about " * usage.estimated + counted(usage.input_tokens + usage.output_tokens, "token")
+    cost = [] if usage.cost_usd is None else [f"${usage.cost_usd:.4f}"]
+    calls = [counted(usage.iterations, "task"), counted(usage.model_calls, "model call")]
+    return ", ".join([*calls, tokens, *cost, format_duration(usage.seconds)])
+
+
+def describe_request(request: "Request") -> str:
+    if request.kind == "tool":
+        arguments = json.dumps(request.arguments, indent=2, ensure_ascii=False)
+        return f"Request {request.id}: {request.reason}\n{request.tool} {arguments}"
+    lines = [f"Request {request.id}: {request.reason}"]
+    lines += [f"  criterion: {text}" for text in request.arguments["criteria"]]
+    for task in request.arguments["tasks"]:
+        after = f" (after {', '.join(task['depends_on'])})" if task["depends_on"] else ""
+        lines.append(f"  {task['id']}: {task['title']}{after}")
+    return "\n".join(lines)
+
+
+def advice(result: "Result") -> list[str]:
+    """Why the objective stands where it does, and what to do next."""
+    lines = [result.reason] if result.reason else []
+    if result.pending:
+        lines += map(describe_request, result.pending)
+        which = f"{result.id}{' --request R' * (len(result.pending) > 1)}"
+        lines.append(
+            f"Answer with: taskmill approve {which}, or taskmill reject {which} --reason TEXT"
+        )
+    if result.state == "paused":
+        lines.append(
+            f"Carry on with: taskmill run --resume {result.id}, or taskmill resume {result.id}"
+        )
+    if result.state == "partial" and str(result.stop_reason).startswith("max_"):
+        flag = str(result.stop_reason).replace("_", "-")
+        lines.append(f"Give it more with: taskmill run --resume {result.id} --{flag} NEW_TOTAL")
+    return lines
+
+
+def warn_if_unattended(client: "Client", objective_id: str) -> None:
+    if client._unattended(objective_id):
+        note("No worker is alive. Start one with: taskmill worker")
+
+
+def conclude(
+    result: "Result", *, as_json: bool, out: Path | None = None, force: bool = False
+) -> NoReturn:
+    """Print the deliverable, save it if asked to, and exit with the status of its state."""
+    if as_json:
+        show_json(result)
+    elif result.report is not None:
+        show(result.markdown().rstrip())
+    note("\n".join([f"\n{result.id} is {state_of(result)}: {spent(result)}.", *advice(result)]))
+    if out and result.report is not None:
+        _save(result, out, force)
+    raise typer.Exit(_EXIT_STATUS.get(result.state, UNFINISHED))
+
+
+def require_room(out: Path, names: Sequence[str], force: bool) -> None:
+    """Refuse before the work, rather than after it."""
+    existing = next(folder for folder in (out, *out.absolute().parents) if os.path.lexists(folder))
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise UsageError(f"{existing} is not a folder that you can write to. Give another --out.")
+    for name in names:
+        if os.path.lexists(out / name) and not force:
+            raise UsageError(f"{out / name} exists. Give another --out, or --force to replace it.")
+
+
+def _save(result: "Result", out: Path, force: bool) -> None:
+    from taskmill._api.views import REPORT_FILE
+
+    path, data = out / REPORT_FILE, result.markdown().encode()
+    try:
+        if not (path.is_file() and path.read_bytes() == data):
+            require_room(out, [REPORT_FILE], force)
+            out.mkdir(parents=True, exist_ok=True)
+            draft = out / f".{REPORT_FILE}.{os.getpid()}"
+            draft.write_bytes(data)
+            draft.replace(path)
+    except OSError as error:
+        mend = f"Save it elsewhere with: taskmill result {result.id} --out DIR"
+        raise UsageError(f"Can't write {path}: {error.strerror}. {mend}") from None
+    note(f"Wrote {path}")

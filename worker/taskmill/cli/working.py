@@ -1,0 +1,203 @@
+"""Commands that start work: run, submit and worker."""
+
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+from typer import Argument, Option
+
+from taskmill.cli import options as o
+from taskmill.cli import output
+from taskmill_config.errors import UsageError
+
+if TYPE_CHECKING:
+    from taskmill import Client, Result
+    from taskmill._api.foreground import Foreground
+    from taskmill._api.submission import Options, Submission
+
+app = typer.Typer()
+
+_LARGEST_INPUT_BYTES = 10_000_000
+_MOST_IN_A_BATCH = 10_000
+
+Objective = Annotated[
+    str | None, Argument(metavar="OBJECTIVE", help="What you want; - reads stdin.")
+]
+
+
+@app.command(epilog='Example: taskmill run "Who services the lift?" --docs notes/ --out results/')
+def run(
+    context: typer.Context,
+    objective: Objective = None,
+    docs: o.Docs = None,
+    web: o.Web = None,
+    model: o.Model = None,
+    max_iterations: o.MaxIterations = None,
+    max_tokens: o.MaxTokens = None,
+    max_cost: o.MaxCost = None,
+    max_time: o.MaxTime = None,
+    max_parallel: o.MaxParallel = None,
+    review_plan: o.ReviewPlan = None,
+    approve: o.Approve = None,
+    resume: Annotated[
+        str | None, Option(metavar="ID", help="Carry on with this objective.")
+    ] = None,
+    out: o.Out = None,
+    force: o.Force = False,
+    as_json: o.Json = False,
+) -> None:
+    """Work on one objective in the foreground, and print its report."""
+    from taskmill._api.foreground import Foreground
+    from taskmill._api.views import REPORT_FILE
+
+    client = o.open_client()
+    if out:
+        output.require_room(out, [REPORT_FILE], force)
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if ending == signal.SIGINT or signal.getsignal(ending) != signal.SIG_IGN:  # as by nohup
+            signal.signal(ending, signal.default_int_handler)
+    foreground = Foreground(client)
+    try:
+        with foreground:
+            foreground.start(_text(objective), resume, _options(context))
+            _attend(foreground)
+    except (KeyboardInterrupt, typer.Abort):
+        if not foreground.id:
+            raise
+    output.conclude(client.status(foreground.id), as_json=as_json, out=out, force=force)
+
+
+@app.command(epilog="Example: taskmill submit --from-file questions.txt --docs notes/")
+def submit(
+    context: typer.Context,
+    objective: Objective = None,
+    from_file: Annotated[Path | None, Option(metavar="FILE", help="One objective a line.")] = None,
+    docs: o.Docs = None,
+    web: o.Web = None,
+    model: o.Model = None,
+    max_iterations: o.MaxIterations = None,
+    max_tokens: o.MaxTokens = None,
+    max_cost: o.MaxCost = None,
+    max_time: o.MaxTime = None,
+    max_parallel: o.MaxParallel = None,
+    review_plan: o.ReviewPlan = None,
+    approve: o.Approve = None,
+    as_json: o.Json = False,
+) -> None:
+    """Queue an objective for the background workers, and print its id."""
+    from taskmill._api.submission import Submission, checked_text
+    from taskmill.engine import catalog
+
+    if from_file and objective is not None:
+        raise UsageError("Give either an objective or --from-file, not both.")
+    client = o.open_client()
+    texts = _lines_of(from_file) if from_file else [checked_text(_text(objective))]
+    submission = Submission(client._settings, _options(context))
+    output.note(f"Model: {catalog.describe(submission.model.name, client._settings)}")
+    if from_file:
+        output.note(_worst_case(submission, len(texts)))
+    queued = []
+    for text in texts:
+        queued.append({"id": client._submit(submission, text)})
+        if not as_json:
+            output.show(queued[-1]["id"])
+    if as_json:
+        output.show_json(queued if from_file else queued[0])
+    output.warn_if_unattended(client, queued[-1]["id"])
+
+
+@app.command(epilog="Example: taskmill worker --concurrency 16")
+def worker(
+    concurrency: Annotated[int | None, Option(metavar="N", help="Steps to run at once.")] = None,
+    burst: Annotated[bool, Option("--burst", help="End when no runnable work is left.")] = False,
+) -> None:
+    """Work on submitted objectives until stopped. SIGTERM or Ctrl-C hands the work back."""
+    client = o.open_client(daemon=True, concurrency=concurrency)
+    stop = threading.Event()
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, lambda *_: threading.Thread(target=stop.set).start())
+    client.workers()  # an unreachable Redis is reported before the slow imports
+    from taskmill._api.background import serve
+
+    serve(client, stop, burst=burst)
+
+
+def _options(context: typer.Context) -> "Options":
+    from taskmill._api.submission import Options
+
+    given = {name: context.params.get(name) for name in Options.__annotations__}
+    return cast(Options, {name: value for name, value in given.items() if value not in (None, ())})
+
+
+def _attend(foreground: "Foreground") -> None:
+    from taskmill._api.client import is_moving
+    from taskmill.cli.progress import Progress
+
+    can_ask = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    with Progress() as progress:
+        for result in foreground.follow():
+            progress.update(result)
+            if result.pending and can_ask and result.state != "paused":
+                with progress.suspended():
+                    _ask(foreground.client, result)
+            elif not is_moving(result):
+                return
+
+
+def _ask(client: "Client", result: "Result") -> None:
+    request = result.pending[0]
+    output.note(output.describe_request(request))
+    approved = typer.confirm("Approve?", default=None, err=True)
+    reason = "" if approved else typer.prompt("Why not?", default="", show_default=False, err=True)
+    try:
+        if approved:
+            client.approve(result.id, request=request.id)
+        else:
+            client.reject(result.id, request=request.id, reason=reason)
+    except UsageError as error:  # it was answered elsewhere meanwhile
+        output.note(str(error))
+
+
+def _text(objective: str | None) -> str | None:
+    return (
+        _decoded(sys.stdin.buffer.read(_LARGEST_INPUT_BYTES + 1), "stdin")
+        if objective == "-"
+        else objective
+    )
+
+
+def _decoded(data: bytes, name: object) -> str:
+    from taskmill.knowledge.decoding import Unreadable, decode
+
+    if len(data) > _LARGEST_INPUT_BYTES:
+        raise UsageError(f"{name} holds over {_LARGEST_INPUT_BYTES // 10**6} MB. Give less of it.")
+    try:
+        return decode(data)
+    except Unreadable as problem:
+        raise UsageError(f"Can't read {name}: {problem}. Give plain text in UTF-8.") from None
+
+
+def _lines_of(path: Path) -> list[str]:
+    """Every line is checked before any is queued."""
+    from taskmill._api.submission import checked_text
+
+    try:
+        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+            lines = _decoded(file.read(_LARGEST_INPUT_BYTES + 1), path).split("\n")
+    except OSError as error:
+        raise UsageError(f"Can't read {path}: {error.strerror}. Check --from-file.") from None
+    numbered = [(number, line) for number, line in enumerate(lines, start=1) if line.strip()]
+    if not 0 < len(numbered) <= _MOST_IN_A_BATCH:
+        mend = f"Give it from 1 to {_MOST_IN_A_BATCH:,}, one a line."
+        raise UsageError(f"{path} holds {len(numbered):,} objectives. {mend}")
+    return [checked_text(line, f"objective on line {number}") for number, line in numbered]
+
+
+def _worst_case(submission: "Submission", count: int) -> str:
+    budget = submission.budget
+    cost = f"${budget.max_cost * count:,.2f}" if budget.max_cost else "an unknown cost"
+    total = f"{budget.max_tokens * count:,} tokens and {cost}"
+    return f"{output.counted(count, 'objective')}; at worst {total} in all."

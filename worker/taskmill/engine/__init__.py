@@ -1,0 +1,1 @@
+"""Steps, scheduling, the journal, budgets and the RQ worker. `steps.py` is the loop itself."""

@@ -1,0 +1,156 @@
+"""Run one delivered step: take its lease, do it, then commit it or hand it back."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from taskmill.engine import steps, transitions
+from taskmill.engine.context import StepContext
+from taskmill.engine.journal import BudgetSpent, Deferred, Outage, Parked
+from taskmill.engine.toolkit import Toolkit
+from taskmill.store.objectives import Gone, Result
+from taskmill.store.records import Objective, State
+from taskmill.store.steps import Lease, LeaseLost, StepRef
+from taskmill_config.errors import ServiceError, SetupError
+
+log = logging.getLogger("taskmill.runner")
+
+_MOST_CRASHES = 5
+_UNJOURNALLED_RETRY_S = 15
+
+
+class _Gate:
+    """Steps pass together, but one that may be killing its workers passes alone."""
+
+    def __init__(self) -> None:
+        self._turnstile = threading.Lock()
+        self._changed = threading.Condition()
+        self._inside = 0
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        with self._turnstile, self._changed:
+            self._inside += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._inside -= 1
+                self._changed.notify_all()
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with self._turnstile:
+            with self._changed:
+                self._changed.wait_for(lambda: not self._inside)
+            yield
+
+
+class Runner:
+    def __init__(self, toolkit: Toolkit, queue: str) -> None:
+        self._toolkit, self._store, self._queue = toolkit, toolkit.store, queue
+        self._gate = _Gate()
+        self.held: dict[str, Lease] = {}  # by token
+        self.changed = threading.Event()  # set whenever a step ends
+        self.failing_since: float | None = None  # while no step gets past an outage
+
+    def run(self, step: StepRef) -> None:
+        with self._gate.together():
+            suspect = self._deliver(step, alone=False)
+        if suspect:
+            with self._gate.alone():
+                self._deliver(step, alone=True)
+
+    def _deliver(self, step: StepRef, *, alone: bool) -> bool:
+        """True if the step must be run alone."""
+        if self._toolkit.stopping.is_set():
+            return False
+        lease = Lease(step, self._queue, self._toolkit.settings.lease)
+        verdict = self._store.steps.acquire(lease, alone=alone)
+        if verdict != "taken":
+            return verdict == "suspect"
+        self.held[lease.token] = lease
+        try:
+            with self._store.connection.explained():
+                self._work(lease)
+        except (LeaseLost, Gone):
+            _log(logging.WARNING, lease, "dropped: it was deleted, or passed to another worker")
+        except SetupError as error:  # Redis refuses writes; the lease will run out
+            _log(logging.ERROR, lease, str(error))
+        finally:
+            del self.held[lease.token]
+            self.changed.set()
+        return False
+
+    def _work(self, lease: Lease) -> None:
+        objective, name = self._store.objectives.load(lease.step.objective_id), lease.step.name
+        if objective.state is State.QUEUED:
+            objective = self._store.objectives.update(objective.id, transitions.begun)
+        started = time.monotonic()
+        step = StepContext(self._toolkit, lease, objective)
+        try:
+            commit = self._perform(step, lease)
+        except Deferred as deferred:
+            self._defer(lease, deferred)
+        except ServiceError as error:
+            self._defer(lease, Outage(_UNJOURNALLED_RETRY_S, self._said(error)))
+        except Parked as parked:
+            change = partial(transitions.parked, approval=parked.approval)
+            self._commit(lease, change, f"waits for approval of request {parked.approval.id}")
+        except BudgetSpent as spent:
+            budget = step.journal.objective.budget
+            change = partial(transitions.out_of_budget, step=name, limit=spent.limit, budget=budget)
+            self._commit(lease, change, f"stopped at {spent.limit}")
+        except SetupError as error:
+            change = partial(transitions.paused, reason=self._said(error))
+            self._commit(lease, change, f"paused its objective: {self._said(error)}")
+        else:
+            self.failing_since = None
+            said = f"committed after {time.monotonic() - started:.1f} s"
+            self._commit(lease, commit.change, said, commit.result)
+
+    def _perform(self, step: StepContext, lease: Lease) -> steps.Commit:
+        if lease.crashes >= _MOST_CRASHES:
+            reason = f"Its worker died {lease.crashes} times in a row during {step.name}."
+            _log(logging.ERROR, lease, f"failed: {reason}")
+            return steps.failure(step.objective, step.name, reason)
+        try:
+            with self._store.connection.explained():
+                return steps.perform(step)
+        except (Deferred, Parked, BudgetSpent, LeaseLost, Gone, ServiceError, SetupError):
+            raise
+        except Exception as error:  # a bug: it must not take the objective's other work with it
+            log.exception("%s %s hit a bug in Taskmill", *lease.step)
+            reason = f"A bug in Taskmill: {type(error).__name__}: {self._said(error)}"
+            return steps.failure(step.objective, step.name, reason)
+
+    def _defer(self, lease: Lease, deferred: Deferred) -> None:
+        if isinstance(deferred, Outage):
+            self.failing_since = self.failing_since or time.monotonic()
+        self._store.steps.release(lease, deferred.seconds, deferred.why)
+        level = logging.WARNING if isinstance(deferred, Outage) else logging.DEBUG
+        _log(
+            level, lease, f"handed back for {deferred.seconds:.0f} s: {deferred.why or 'stopping'}"
+        )
+
+    def _commit(
+        self,
+        lease: Lease,
+        change: Callable[[Objective], None],
+        said: str,
+        result: Result | None = None,
+    ) -> None:
+        objective = self._store.objectives.update(lease.step.objective_id, change, lease, result)
+        ending = f"; {objective.state} ({objective.stop_reason})" * objective.state.finished
+        _log(logging.INFO, lease, said + ending)
+
+    def _said(self, error: Exception) -> str:
+        return self._toolkit.settings.redact(str(error))
+
+
+def _log(level: int, lease: Lease, said: str) -> None:
+    fields = {"objective": lease.step.objective_id, "step": lease.step.name}
+    log.log(level, "%s %s %s", *lease.step, said, extra=fields)

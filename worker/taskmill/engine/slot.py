@@ -1,0 +1,53 @@
+"""One RQ worker, made to run as a thread among many."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from rq import Queue, SimpleWorker
+from rq.job import Job
+from rq.timeouts import TimerDeathPenalty
+
+from taskmill.store.queues import JOB_FUNCTION
+from taskmill.store.steps import StepRef
+
+_POLL_S = 15
+_WORKER_TTL_S = 30
+
+_rq_log = logging.getLogger("taskmill.rq")
+_rq_log.setLevel(logging.WARNING)  # the runner tells of each step, in fewer lines
+
+
+class _StepJob(Job):
+    run_step: Callable[[StepRef], None]
+
+    def _execute(self) -> None:
+        """A job can name any function. It is never imported: only steps run here."""
+        if self.func_name != JOB_FUNCTION:
+            raise ValueError(f"This queue is for Taskmill's steps, not for {self.func_name}.")
+        if self.args:  # a job without arguments only wakes its worker
+            self.run_step(StepRef(*map(str, self.args)))
+
+
+class Slot(SimpleWorker):
+    death_penalty_class = TimerDeathPenalty
+
+    def __init__(self, queue: Queue, name: str, run_step: Callable[[StepRef], None]) -> None:
+        super().__init__(
+            [queue],
+            name=name,
+            connection=queue.connection,
+            serializer="json",
+            job_class=_StepJob,
+            worker_ttl=_WORKER_TTL_S,
+        )
+        self.log, self._run_step = _rq_log, run_step
+
+    def serve(self, stopping: threading.Event) -> None:
+        """RQ's own loop needs the main thread for its signals, and quits at the first error."""
+        while not stopping.is_set():
+            if delivery := self.dequeue_job_and_maintain_ttl(_POLL_S, max_idle_time=_POLL_S):
+                job, queue = delivery
+                assert isinstance(job, _StepJob)
+                job.run_step = self._run_step
+                self.execute_job(job, queue)

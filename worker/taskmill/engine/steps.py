@@ -1,0 +1,199 @@
+"""The loop: ingest, then plan and execute in rounds, then finish.
+
+Each function does one step's work and says what to commit. A step may run many times; only its
+journalled calls reach the outside, and only one run's commit is accepted.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from langchain_core.runnables import RunnableConfig
+
+from taskmill.engine import budget, transitions
+from taskmill.engine.context import Snapshot, StepContext
+from taskmill.engine.journal import BudgetSpent
+from taskmill.engine.transitions import Step
+from taskmill.store.objectives import Result
+from taskmill.store.records import Decision, Objective, StopReason
+from taskmill_planner.briefs import (
+    FinishingBrief,
+    Plan,
+    PlanningBrief,
+    PriorityBrief,
+    Proposal,
+    TaskBrief,
+)
+from taskmill_planner.creation import creation_chain
+from taskmill_planner.criteria import judge, lacks_evidence, progressed
+from taskmill_planner.execution import execution_chain
+from taskmill_planner.finishing import finishing_chain
+from taskmill_planner.model import ModelError
+from taskmill_planner.prioritization import order_matters, prioritization_chain
+from taskmill_planner.screening import screen
+from taskmill_planner.sizing import clip
+from taskmill_planner.values import Criterion, Finding, Limits, Observation, Outcome, Task
+
+
+class Commit(NamedTuple):
+    change: Callable[[Objective], None]
+    result: Result = Result()
+
+
+def perform(step: StepContext) -> Commit:
+    match step.name:
+        case Step.INGEST:
+            return _ingest(step)
+        case Step.PLAN:
+            return _plan(step)
+        case Step.FINISH | Step.ASSEMBLE:
+            return _finish(step)
+        case _:
+            return _execute(step)
+
+
+def failure(objective: Objective, step: str, reason: str) -> Commit:
+    """A failed task is an outcome like any other, and the objective goes on."""
+    task = next((task for task in objective.open if task.id == step), None)
+    if task is None:
+        return Commit(partial(transitions.broke, step=step, reason=reason))
+    finding = Finding(task_id=task.id, title=task.title, text="", found=False)
+    return _executed(Outcome(task=task, finding=finding, error=reason))
+
+
+def _ingest(step: StepContext) -> Commit:
+    step.toolkit.library.open(step.objective.collection or "", step.journal.progress)
+    return Commit(transitions.ingested)
+
+
+def _plan(step: StepContext) -> Commit:
+    now, objective, outcomes = step.snapshot(), step.objective, step.outcomes()
+    latest = step.memory.since(objective.settled, objective.iterations)
+    brief = _planning_brief(step, now, outcomes)
+    criteria, tasks = _propose(step, now, brief, latest)
+    while objective.review_plan and not objective.round:
+        decision = _review(step, criteria, tasks)
+        if decision.approved:
+            break
+        rejected = f"{'; '.join(task.title for task in tasks)}: {decision.reason or 'try another'}"
+        brief = brief.model_copy(update={"feedback": (*brief.feedback, rejected)})
+        criteria, tasks = _propose(step, now, brief, latest)
+    errors = [outcome.error for outcome in outcomes]
+    if errors and all(errors) and not tasks:
+        return failure(objective, Step.PLAN, f"Every task failed. {errors[-1]}")
+    return Commit(
+        partial(
+            transitions.planned,
+            criteria=criteria,
+            tasks=tasks,
+            progressed=not latest or progressed(brief, criteria, [o.finding for o in latest]),
+            dead_end=StopReason.NO_EVIDENCE
+            if lacks_evidence(criteria, brief.findings)
+            else StopReason.STALLED,
+        )
+    )
+
+
+def _planning_brief(step: StepContext, now: Snapshot, outcomes: list[Outcome]) -> PlanningBrief:
+    objective, tools = step.objective, step.tools(now.limits)
+    seen = Observation()
+    if objective.collection and not objective.criteria and not now.limits.compact:
+        seen = step.use_tool(tools[0], {"query": clip(objective.text, 400)})
+    return PlanningBrief(
+        **now.situation,
+        tools=tuple(tool.name for tool in tools),
+        has_sources=bool(objective.collection),
+        seen=seen,
+        criteria=tuple(objective.criteria),
+        done=tuple(outcome.task for outcome in outcomes),
+        queued=tuple(objective.open),
+        findings=tuple(outcome.finding for outcome in outcomes),
+        allowance=now.iterations_left,
+    )
+
+
+def _propose(
+    step: StepContext, now: Snapshot, brief: PlanningBrief, latest: list[Outcome]
+) -> tuple[Sequence[Criterion], list[Task]]:
+    """Create, drop repeats, prioritize. Subtasks that agents asked for need no creation call."""
+    similarity, config = step.toolkit.embedder.similarity, _traced(step)
+    subtasks = tuple(
+        Proposal(title=title, criteria=o.task.criteria, needs=(o.task.id,), parent=o.task.id)
+        for o in latest
+        for title in o.subtasks
+    )
+    plan = Plan(criteria=brief.criteria, proposals=subtasks)
+    tasks = [*brief.queued, *(screen(step.model, similarity, brief, plan) if subtasks else [])]
+    if not tasks or not now.iterations_left:
+        brief = brief.model_copy(update={"queued": tuple(tasks)})
+        plan = creation_chain(step.model).invoke(brief, config)
+        tasks += screen(step.model, similarity, brief, plan)
+    if now.iterations_left and order_matters(tasks, now.max_parallel, now.iterations_left):
+        unordered = PriorityBrief(**now.situation, tasks=tuple(tasks))
+        tasks = prioritization_chain(step.model).invoke(unordered, config)
+    return plan.criteria, tasks
+
+
+def _review(step: StepContext, criteria: Sequence[Criterion], tasks: list[Task]) -> Decision:
+    plan = {
+        "criteria": [criterion.text for criterion in criteria],
+        "tasks": [
+            task.model_dump(mode="json", include={"id", "title", "depends_on"}) for task in tasks
+        ],
+    }
+    ask = partial(step.journal.decision, None, plan, "The plan needs approval.")
+    return step.journal.read("review", Decision, ask)
+
+
+def _execute(step: StepContext) -> Commit:
+    now, objective = step.snapshot(), step.objective
+    task = next(task for task in objective.open if task.id == step.name)
+    brief = TaskBrief(
+        **now.situation,
+        task=task,
+        needs_evidence=any(objective.criteria[at].needs_evidence for at in task.criteria),
+        dependencies=tuple(step.memory.findings_of(task.depends_on, objective.iterations)),
+    )
+    chain = execution_chain(step.model, step.tools(now.limits), step.use_tool)
+    try:
+        return _executed(chain.invoke(brief, _traced(step)))
+    except ModelError as error:
+        return failure(objective, task.id, str(error))
+
+
+def _executed(outcome: Outcome) -> Commit:
+    return Commit(partial(transitions.executed, task_id=outcome.task.id), Result(outcome=outcome))
+
+
+def _finish(step: StepContext) -> Commit:
+    objective, outcomes, library = step.objective, step.outcomes(), step.toolkit.library
+    findings = tuple(outcome.finding for outcome in outcomes)
+    by_model = step.name == Step.FINISH and any(finding.found for finding in findings)
+    criteria = tuple(objective.criteria)
+    unreviewed = step.memory.since(objective.settled, objective.iterations)
+    if unreviewed and not any(outcome.subtasks for outcome in unreviewed):  # the budget ran out
+        criteria = judge(criteria, [*(o.task for o in outcomes), *objective.open], findings)
+
+    def limits() -> Limits:
+        if not by_model:
+            return Limits(window_tokens=0)
+        meter = step.toolkit.store.objectives.meter(objective.id)
+        return budget.finishing_limits(step.endpoint.limits(), objective, meter)
+
+    brief = FinishingBrief(
+        **step.snapshot(limits).situation,
+        criteria=criteria,
+        findings=findings,
+        unread=tuple(library.unread(objective.collection) if objective.collection else ()),
+    )
+    try:
+        chain = finishing_chain(step.model if by_model else None, library.holds)
+        deliverable = chain.invoke(brief, _traced(step))
+    except BudgetSpent:
+        deliverable = finishing_chain(None, library.holds).invoke(brief, _traced(step))
+    change = partial(transitions.finished, step=step.name, criteria=criteria)
+    return Commit(change, Result(deliverable=deliverable))
+
+
+def _traced(step: StepContext) -> RunnableConfig:
+    return {"metadata": {"thread_id": step.objective.id, "step": step.name}}

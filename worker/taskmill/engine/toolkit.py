@@ -1,0 +1,62 @@
+"""What the steps in one worker process share: settings, the store, models and caches."""
+
+import threading
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.tools import BaseTool
+
+from taskmill.engine.endpoints import Endpoint, endpoint_around, endpoint_for
+from taskmill.knowledge.embedding import Embedder
+from taskmill.knowledge.library import Library
+from taskmill.knowledge.memory import Memory
+from taskmill.store import Store
+from taskmill.store.records import Objective
+from taskmill_config.errors import SetupError
+from taskmill_config.settings import Settings
+
+_MEMORIES_KEPT = 128
+
+
+class Toolkit:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        llm: BaseChatModel | None = None,
+        tools: Mapping[str, BaseTool] | None = None,
+    ) -> None:
+        self.settings, self.store = settings, store
+        self.embedder = Embedder(settings)
+        self.library = Library(store.documents, self.embedder)
+        self.memory: Callable[[str], Memory] = lru_cache(_MEMORIES_KEPT)(
+            lambda objective_id: Memory(store.objectives, self.embedder, objective_id)
+        )
+        self.stopping = threading.Event()
+        self._llm, self._tools = llm, tools or {}
+        self._endpoints: dict[tuple[str, bool], Endpoint] = {}
+        self._locks: dict[str, threading.Lock] = {}
+
+    def endpoint(self, name: str, *, python_llm: bool = False) -> Endpoint:
+        """The objective's own model. A worker that lacks it never substitutes another."""
+        with self._locks.setdefault(name, threading.Lock()):
+            if (name, python_llm) not in self._endpoints:
+                self._endpoints[name, python_llm] = self._connect(name, python_llm)
+        return self._endpoints[name, python_llm]
+
+    def custom_tools(self, objective: Objective) -> list[BaseTool]:
+        if missing := [name for name in objective.python_tools if name not in self._tools]:
+            mend = f"Resume it with taskmill.run(resume={objective.id!r}, tools=...)."
+            raise SetupError(f"This worker lacks the tools {', '.join(missing)}. {mend}")
+        return [self._tools[name] for name in objective.python_tools]
+
+    def _connect(self, name: str, python_llm: bool) -> Endpoint:
+        if not python_llm:
+            return endpoint_for(name, self.settings)
+        if self._llm is None:
+            mend = "Resume it with taskmill.run(resume=..., llm=...)."
+            raise SetupError(
+                f"The model {name} was given in Python, and this worker lacks it. {mend}"
+            )
+        return endpoint_around(self._llm, name, self.settings)

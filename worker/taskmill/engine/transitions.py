@@ -1,0 +1,206 @@
+"""How an objective moves from state to state. Pure: each function only changes the record."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from taskmill.store.records import Approval, Budget, Decision, Objective, State, StopReason
+from taskmill_config.errors import UsageError
+from taskmill_planner.values import Criterion, Task
+
+_MOST_BARREN_ROUNDS = 3
+_MOST_NOTES = 20
+
+
+class Step(StrEnum):
+    """The steps that aren't tasks. A task's step has the task's id."""
+
+    INGEST = "ingest"
+    PLAN = "plan"
+    FINISH = "finish"
+    ASSEMBLE = "assemble"  # finishing without a model, after finishing has failed
+
+
+def schedule(objective: Objective) -> None:
+    """Give a slot to each step that can run now."""
+    if objective.state.finished or objective.state is State.PAUSED:
+        return
+    if objective.stop_reason:
+        objective.pending = []
+        objective.steps = objective.steps or [Step.FINISH]
+    elif objective.collection and not objective.ingested:
+        objective.steps = [Step.INGEST]
+    else:
+        _start_tasks(objective)
+        if not objective.steps and not objective.pending:
+            objective.steps = [Step.PLAN]
+    if not objective.steps:
+        objective.state = State.WAITING
+    elif objective.state is State.WAITING:
+        objective.state = State.RUNNING
+
+
+def _start_tasks(objective: Objective) -> None:
+    if Step.PLAN in _busy(objective):
+        return
+    unfinished = {task.id for task in objective.open}
+    for task in objective.open:
+        if len(objective.steps) >= objective.budget.max_parallel:
+            return
+        if task.id in _busy(objective) or unfinished.intersection(task.depends_on):
+            continue
+        if task.id not in objective.started:
+            if objective.iterations + len(objective.started) >= objective.budget.max_iterations:
+                continue
+            objective.started.append(task.id)
+        objective.steps.append(task.id)
+
+
+def _busy(objective: Objective) -> set[str]:
+    return {*objective.steps, *(approval.step for approval in objective.pending)}
+
+
+def _vacate(objective: Objective, step: str, *, over: bool = True) -> None:
+    objective.steps = [name for name in objective.steps if name != step]
+    if over:
+        answers = objective.decisions.items()
+        objective.decisions = {key: d for key, d in answers if not key.startswith(f"{step}-")}
+
+
+def begun(objective: Objective) -> None:
+    if objective.state is State.QUEUED:
+        objective.state = State.RUNNING
+
+
+def ingested(objective: Objective) -> None:
+    objective.ingested = True
+    _vacate(objective, Step.INGEST)
+    schedule(objective)
+
+
+def planned(
+    objective: Objective,
+    criteria: Sequence[Criterion],
+    tasks: Sequence[Task],
+    *,
+    progressed: bool,
+    dead_end: StopReason,
+) -> None:
+    """End a planning step. `dead_end` is the stop reason if there is no way forward."""
+    objective.criteria, objective.open = list(criteria), list(tasks)
+    objective.round += 1
+    objective.settled = objective.iterations
+    objective.barren_rounds = 0 if progressed else objective.barren_rounds + 1
+    if all(criterion.met for criterion in criteria):
+        objective.stop_reason, objective.open = StopReason.MET, []
+    elif not tasks or objective.barren_rounds >= _MOST_BARREN_ROUNDS:
+        objective.stop_reason = dead_end
+    elif objective.iterations >= objective.budget.max_iterations:
+        objective.stop_reason = StopReason.MAX_ITERATIONS
+    _vacate(objective, Step.PLAN)
+    schedule(objective)
+
+
+def executed(objective: Objective, task_id: str) -> None:
+    objective.open = [task for task in objective.open if task.id != task_id]
+    objective.started.remove(task_id)
+    objective.iterations += 1
+    _vacate(objective, task_id)
+    schedule(objective)
+
+
+def finished(objective: Objective, step: str, criteria: Sequence[Criterion]) -> None:
+    _vacate(objective, step)
+    if objective.state is State.CANCELLED:
+        return
+    objective.criteria = list(criteria)
+    if criteria and all(criterion.met for criterion in criteria):
+        objective.stop_reason = StopReason.MET
+    if objective.stop_reason is StopReason.ERROR:
+        objective.state = State.FAILED
+    else:
+        objective.reason = None
+        objective.state = State.DONE if objective.stop_reason is StopReason.MET else State.PARTIAL
+
+
+def out_of_budget(objective: Objective, step: str, limit: StopReason, budget: Budget) -> None:
+    """The step keeps its journal, so a larger budget carries on from the call that didn't fit."""
+    if objective.budget == budget:  # or it was raised meanwhile, and the step can try again
+        objective.stop_reason = objective.stop_reason or limit
+    _vacate(objective, step, over=False)
+    schedule(objective)
+
+
+def broke(objective: Objective, step: str, reason: str) -> None:
+    """A step other than a task has failed for good. The deliverable is still attempted."""
+    _vacate(objective, step)
+    if objective.state is State.CANCELLED:
+        return
+    if step == Step.FINISH:
+        objective.steps.append(Step.ASSEMBLE)
+        return
+    objective.stop_reason, objective.reason = StopReason.ERROR, reason
+    if step == Step.ASSEMBLE:
+        objective.state = State.FAILED
+    schedule(objective)
+
+
+def parked(objective: Objective, approval: Approval) -> None:
+    _vacate(objective, approval.step, over=False)
+    if not objective.state.finished:
+        objective.pending.append(approval)
+    schedule(objective)
+
+
+def decided(objective: Objective, request: str | None, decision: Decision) -> None:
+    waiting = [approval.id for approval in objective.pending]
+    if not waiting:
+        raise UsageError(f"Nothing in {objective.id} is waiting for an answer.")
+    if request not in waiting and (request or len(waiting) > 1):
+        raise UsageError(f"Say which request with --request: {', '.join(waiting)}.")
+    approval = objective.pending.pop(waiting.index(request or waiting[0]))
+    objective.decisions[approval.id] = decision
+    if approval.step == Step.PLAN:
+        objective.steps.append(Step.PLAN)
+    schedule(objective)
+
+
+def paused(objective: Objective, reason: str) -> None:
+    if not objective.state.finished:
+        objective.state, objective.reason = State.PAUSED, reason
+
+
+def resumed(objective: Objective, queue: str, budget: Budget) -> None:
+    if objective.state in (State.DONE, State.CANCELLED):
+        raise UsageError(f"{objective.id} is {objective.state}. Submit it again to redo it.")
+    if objective.state.finished:
+        _require_more(objective, budget)
+        objective.stop_reason, objective.barren_rounds = None, 0
+    if objective.state.finished or objective.state is State.PAUSED:
+        objective.state = State.QUEUED
+    if objective.stop_reason is not StopReason.ERROR:
+        objective.reason = None
+    objective.queue, objective.budget = queue, budget
+    schedule(objective)
+
+
+def _require_more(objective: Objective, budget: Budget) -> None:
+    limit = str(objective.stop_reason)
+    if limit in Budget.model_fields and getattr(budget, limit) <= getattr(objective.budget, limit):
+        flag = f"--{limit.replace('_', '-')}"
+        spent = f"{flag} {getattr(objective.budget, limit):g}"
+        raise UsageError(f"{objective.id} stopped at {spent}. Give a larger total with {flag}.")
+
+
+def cancelled(objective: Objective) -> None:
+    if not objective.state.finished:
+        objective.state, objective.stop_reason = State.CANCELLED, StopReason.CANCELLED
+        objective.pending, objective.reason = [], None
+
+
+def steered(objective: Objective, note: str) -> None:
+    if objective.state in (State.DONE, State.CANCELLED):
+        raise UsageError(f"{objective.id} is {objective.state}, so there is nothing to steer.")
+    if len(objective.notes) >= _MOST_NOTES:
+        raise UsageError(f"An objective takes {_MOST_NOTES} notes at most. Submit a new one.")
+    if note not in objective.notes:
+        objective.notes.append(note)

@@ -1,0 +1,153 @@
+"""A worker process: its slots, the keeper of its leases, and its reconciler."""
+
+import logging
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.tools import BaseTool
+
+from taskmill.engine.runner import Runner
+from taskmill.engine.slot import Slot
+from taskmill.engine.toolkit import Toolkit
+from taskmill.local import redis_server
+from taskmill.store import Store
+from taskmill.store.connection import Connection
+from taskmill.store.objectives import Gone, jobs_for
+from taskmill_config.errors import ServiceError
+from taskmill_config.settings import Settings
+
+log = logging.getLogger("taskmill.worker")
+
+_RECONCILE_S = 0.5
+_RQ_HEARTBEAT_S = 30
+_GOODBYE_S = 2
+
+
+class Worker:
+    """Listens on one queue: the shared one, or a private one for a `run`."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        redis_url: str,
+        *,
+        private: bool = False,
+        llm: BaseChatModel | None = None,
+        tools: Mapping[str, BaseTool] | None = None,
+    ) -> None:
+        self._settings = settings
+        self._store = Store(Connection(redis_url, settings.key_prefix, self._on_outage))
+        self.queue = self._store.queues.new_private() if private else self._store.queues.shared
+        self.name = f"{socket.gethostname()}.{os.getpid()}.{secrets.token_hex(2)}"
+        self.toolkit = Toolkit(settings, self._store, llm, tools)
+        self.runner = Runner(self.toolkit, self.queue)
+        self._private = private
+        self._renew_s = min(2, settings.lease / 4)
+        self._closed = threading.Event()
+        self._slots: dict[Slot, threading.Thread] = {}
+        self._last_outage = -float("inf")
+
+    def start(self, slots: int) -> None:
+        self._announce(self._settings.lease)
+        queue = self._store.queues.rq(self.queue)
+        for number in range(1, slots + 1):
+            slot = Slot(queue, f"{self.name}.{number}", self.runner.run)
+            slot.register_birth()
+            serve = partial(slot.serve, self.toolkit.stopping)
+            self._slots[slot] = self._repeat(serve, 1, until=self.toolkit.stopping)
+        self._repeat(self._keep_leases, self._renew_s, until=self._closed)
+        self._repeat(self._keep_slots_listed, _RQ_HEARTBEAT_S, until=self._closed)
+        self._repeat(self._reconcile, _RECONCILE_S, until=self.toolkit.stopping)
+        if (retention_s := self._settings.retention) and not self._private:
+            expire = partial(self._expire, retention_s)
+            self._repeat(expire, min(60, retention_s), until=self.toolkit.stopping)
+
+    def stop(self, grace_s: float) -> None:
+        """Let calls in flight end and be recorded, then hand every step back."""
+        self.toolkit.stopping.set()
+        deadline = time.monotonic() + grace_s
+        try:
+            while self.runner.held and time.monotonic() < deadline:
+                time.sleep(0.01)
+        finally:
+            leaving = threading.Thread(target=self._leave, daemon=True)  # Redis may be away
+            leaving.start()
+            leaving.join(_GOODBYE_S)
+            self._closed.set()
+
+    def _leave(self) -> None:
+        with suppress(ServiceError):
+            abandoned = list(self.runner.held.values())
+            for lease in abandoned:
+                self._store.steps.release(lease)
+            self._closed.set()
+            self._announce(0)
+            if self._private:
+                self._store.queues.wake(self.queue, len(self._slots))
+                while sum(t.is_alive() for t in self._slots.values()) > len(abandoned):
+                    time.sleep(0.005)
+                self._store.queues.remove(self.queue)
+            for slot in self._slots:
+                slot.register_death()
+
+    def _repeat(
+        self, duty: Callable[[], None], every_s: float, until: threading.Event
+    ) -> threading.Thread:
+        def loop() -> None:
+            while not until.is_set():
+                try:
+                    with self._store.connection.explained():
+                        duty()
+                except Exception as error:  # a duty outlives any fault
+                    if not until.is_set():
+                        log.error("%s", error, exc_info=log.isEnabledFor(logging.DEBUG))
+                until.wait(every_s)
+
+        thread = threading.Thread(target=loop, daemon=True, name="taskmill")
+        thread.start()
+        return thread
+
+    def _announce(self, seconds: float) -> None:
+        self._store.queues.announce(self.queue, self.name, seconds)
+
+    def _keep_leases(self) -> None:
+        for lease in list(self.runner.held.values()):
+            self._store.steps.renew(lease)
+        self._announce(0 if self._closed.is_set() else self._settings.lease)
+
+    def _keep_slots_listed(self) -> None:
+        """RQ's SimpleWorker sends no heartbeat while it is in a job."""
+        for slot in self._slots:
+            slot.heartbeat()
+
+    def _reconcile(self) -> None:
+        """Enqueue each step whose job was lost, whose lease ran out, or whose delay is over."""
+        overdue = self._store.queues.overdue(self.queue)
+        if overdue and time.monotonic() - self._last_outage < 2 * self._renew_s:
+            time.sleep(2 * self._renew_s)  # leases ran out while Redis was away: let holders renew
+        for step in overdue:
+            with suppress(Gone):
+                objective = self._store.objectives.load(step.objective_id)
+                self._store.queues.enqueue(self.queue, jobs_for(objective, [step.name]))
+
+    def _expire(self, retention_s: float) -> None:
+        while expired := self._store.objectives.finished_before(retention_s):
+            for objective_id in expired:
+                with suppress(Gone):
+                    self._store.delete(objective_id)
+                    log.info("%s deleted: its retention has ended", objective_id)
+
+    def _on_outage(self, failures: int) -> None:
+        if self._closed.is_set():
+            raise ServiceError("Redis is away, and the worker has stopped.")
+        before, self._last_outage = self._last_outage, time.monotonic()
+        if self._last_outage - before > 10:
+            log.warning("Redis at %s is away. Waiting for it.", self._store.connection.address)
+        redis_server.revive(self._settings)

@@ -1,0 +1,1 @@
+"""Reading sources, cutting them into passages, and searching them by meaning and by keyword."""

@@ -1,0 +1,129 @@
+"""Text to unit vectors, by a local ONNX model or at an OpenAI-compatible endpoint."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taskmill.local import processes
+from taskmill_config.errors import ServiceError, SetupError
+from taskmill_config.settings import Settings
+from taskmill_planner.language import script_of
+from taskmill_planner.sizing import clip
+
+Vectors = NDArray[np.float32]
+_Embed = Callable[[list[str]], Iterable[Any]]
+
+_DEFAULT = Settings.model_fields["embedding_model"].default
+_DEFAULT_WEIGHTS = "onnx/model_quantized.onnx"
+_DEFAULT_FILES = (
+    "config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+)
+_LONGEST_INPUT_TOKENS = 1000
+_loading = threading.Lock()
+
+
+class Embedder:
+    """Loads its model on first use, so that work which needs none doesn't wait for it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._loaded: _Embed | None = None
+
+    @cached_property
+    def width(self) -> int:
+        return int(self.embed(["width"]).shape[1])
+
+    @property
+    def identity(self) -> str:
+        """Stored vectors are filed under this, so those of two models are never mixed."""
+        return f"{self._settings.embedding_model}/{self.width}"
+
+    def reads(self, text: str) -> bool:
+        """The default model knows only English, and its scores on other scripts are noise."""
+        return self._settings.embedding_model != _DEFAULT or script_of(text) == "latin"
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        with _loading:
+            self._loaded = self._loaded or self._load()
+        inputs = [clip(text, _LONGEST_INPUT_TOKENS) or " " for text in texts]
+        vectors = np.array(list(self._loaded(inputs)), dtype=np.float32)
+        if vectors.shape[1] != self.__dict__.get("width", vectors.shape[1]):
+            name = self._settings.embedding_model
+            raise SetupError(f"{name} now gives vectors of another width. Restart the worker.")
+        lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+        return np.asarray(vectors / lengths, dtype=np.float32)
+
+    def similarity(self, text: str, others: Sequence[str]) -> list[float] | None:
+        if not all(map(self.reads, [text, *others])):
+            return None
+        vectors = self.embed([text, *others])
+        return [float(score) for score in vectors[1:] @ vectors[0]]
+
+    def _load(self) -> _Embed:
+        name = self._settings.embedding_model
+        if name.startswith("openai:"):
+            return _remote(name.removeprefix("openai:"), self._settings)
+        model = _local(name, self._settings)
+        # One text at a time is as fast on a CPU, and padding would make a quantized model's
+        # vector depend on the other texts in its batch.
+        return lambda texts: model.embed(texts, batch_size=1)
+
+
+def _local(name: str, settings: Settings) -> Any:
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    cache = processes.folder(settings.cache_dir / "embedders", "TASKMILL_CACHE_DIR")
+    known = [model["model"] for model in TextEmbedding.list_supported_models()]
+    with processes.exclusively(cache / "download.lock", "downloading the embedding model"):
+        if name == _DEFAULT:
+            from taskmill.local import hub
+
+            home = hub.download(name, [*_DEFAULT_FILES, _DEFAULT_WEIGHTS], cache / "MiniLM-L6")
+            if name not in known:
+                source = ModelSource(hf=name)
+                TextEmbedding.add_custom_model(
+                    name, PoolingType.MEAN, True, source, dim=384, model_file=_DEFAULT_WEIGHTS
+                )
+            return TextEmbedding(name, str(cache), specific_model_path=str(home))
+        try:
+            return TextEmbedding(name, str(cache))
+        except Exception as error:  # fastembed passes on whatever its downloaders raise
+            raise SetupError(
+                f"The embedding model {name} can't be loaded ({str(error)[:120]}). Set "
+                "embedding_model to one that fastembed supports, or to openai:NAME."
+            ) from None
+
+
+def _remote(name: str, settings: Settings) -> _Embed:
+    from langchain_openai import OpenAIEmbeddings
+    from pydantic import SecretStr
+
+    from taskmill_planner.failures import classify
+
+    client = OpenAIEmbeddings(
+        model=name,
+        base_url=settings.openai_base_url,
+        api_key=settings.openai_api_key or SecretStr("none"),
+        check_embedding_ctx_length=False,
+        timeout=settings.call_timeout,
+        max_retries=0,
+    )
+
+    def embed(texts: list[str]) -> Iterable[Any]:
+        try:
+            return client.embed_documents(texts)
+        except Exception as error:
+            failure = classify(error, f"The embedding model {name}")
+        if isinstance(failure, ServiceError | SetupError):
+            raise failure
+        raise SetupError(f"Embedding failed ({failure}). Check embedding_model.")
+
+    return embed

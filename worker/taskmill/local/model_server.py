@@ -1,0 +1,74 @@
+"""The built-in model server, as its callers see it: one slot, started on demand."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from taskmill.local import processes
+from taskmill_config.settings import Settings
+
+CONTEXT_TOKENS = 8192
+ADDRESS_FILE, SLOT_FILE, USED_FILE = "address.json", "slot.lock", "used"
+_NAME = "model"
+
+
+class Address(BaseModel):
+    url: str
+    key: str
+
+
+class ModelServer:
+    def __init__(self, gguf: Path, settings: Settings) -> None:
+        name = f"{gguf.stem[:40]}-{hashlib.sha256(os.fsencode(gguf)).hexdigest()[:8]}"
+        self._workdir = processes.private_folder(_servers(settings) / name)
+        self._gguf, self._idle_s = gguf, settings.model_idle
+
+    @contextmanager
+    def slot(self, while_waiting: Callable[[], None]) -> Iterator[Address]:
+        """Have the server to ourselves. It won't end for idleness while the slot is held."""
+        lock = FileLock(self._workdir / SLOT_FILE)
+        turn = FileLock(self._workdir / "turn.lock")  # so that the last holder can't jump the line
+        _wait_for(turn, while_waiting)
+        try:
+            _wait_for(lock, while_waiting)
+        finally:
+            turn.release()
+        try:
+            yield self._address()
+        finally:
+            (self._workdir / USED_FILE).touch()
+            lock.release()
+
+    def _address(self) -> Address:
+        published = self._workdir / ADDRESS_FILE
+        if processes.find(self._workdir, _NAME) is None:
+            published.unlink(missing_ok=True)
+            module = "taskmill.local.serve"
+            command = [sys.executable, "-P", "-m", module, str(self._gguf), str(self._idle_s)]
+            processes.launch(command, self._workdir, _NAME)
+        mend = f"Check that {self._gguf} is a whole GGUF file and that it fits in memory."
+        processes.await_ready(self._workdir, _NAME, published.exists, mend)
+        return Address.model_validate_json(published.read_bytes())
+
+
+def stop_all(settings: Settings) -> bool:
+    stopped = [processes.terminate(workdir, _NAME) for workdir in _servers(settings).glob("*")]
+    return any(stopped)
+
+
+def _servers(settings: Settings) -> Path:
+    return settings.home / "models"
+
+
+def _wait_for(lock: FileLock, while_waiting: Callable[[], None]) -> None:
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=1, poll_interval=0.02)
+        except Timeout:
+            while_waiting()

@@ -1,0 +1,118 @@
+"""Background processes that outlive the command that started them, and their private files."""
+
+import logging
+import os
+import stat
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from taskmill_config.errors import SetupError
+
+log = logging.getLogger("taskmill")
+
+
+class Running(BaseModel):
+    """A process on record. Its start time tells it from a later one that got the same id."""
+
+    pid: int
+    started: float
+
+    def process(self) -> psutil.Process | None:
+        with suppress(psutil.Error):
+            process = psutil.Process(self.pid)
+            same = abs(process.create_time() - self.started) < 5
+            return process if same and process.status() != psutil.STATUS_ZOMBIE else None
+        return None
+
+
+def folder(path: Path, setting: str, mode: int = 0o777) -> Path:
+    try:
+        path.mkdir(mode=mode, parents=True, exist_ok=True)
+    except OSError as error:
+        mend = f"Set {setting} to a folder that you can write to."
+        raise SetupError(f"Can't make {path}: {error.strerror}. {mend}") from None
+    return path
+
+
+def private_folder(path: Path) -> Path:
+    """A folder that no other user of this machine can enter."""
+    found = folder(path, "TASKMILL_HOME", 0o700).lstat()
+    if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):
+        raise SetupError(f"{path} is not a folder of yours. Remove it, or set TASKMILL_HOME.")
+    if found.st_mode & 0o077:
+        path.chmod(0o700)
+    return path
+
+
+@contextmanager
+def exclusively(path: Path, what: str) -> Iterator[None]:
+    """Hold a lock that dies with its process, saying so if another command makes us wait."""
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=3)
+    except Timeout:
+        log.info("Waiting for another Taskmill command, which is %s.", what)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def launch(command: Sequence[str], workdir: Path, name: str) -> None:
+    """Start a process in its own session, so that Ctrl-C doesn't reach it, and record it."""
+    secret = ("_KEY", "_TOKEN", "_URL")
+    with (workdir / f"{name}.log").open("wb") as output:
+        child = subprocess.Popen(
+            command,
+            cwd=workdir,
+            env={key: value for key, value in os.environ.items() if not key.endswith(secret)},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    record = Running(pid=child.pid, started=psutil.Process(child.pid).create_time())
+    (workdir / f"{name}.pid").write_text(record.model_dump_json())
+    threading.Thread(target=child.wait, daemon=True).start()  # so that it leaves no zombie
+
+
+def find(workdir: Path, name: str) -> psutil.Process | None:
+    try:
+        return Running.model_validate_json((workdir / f"{name}.pid").read_bytes()).process()
+    except (OSError, ValidationError):
+        return None
+
+
+def await_ready(workdir: Path, name: str, ready: Callable[[], bool], mend: str) -> None:
+    deadline = time.monotonic() + 300
+    while not ready():
+        if find(workdir, name) is None or time.monotonic() > deadline:
+            output = workdir / f"{name}.log"
+            last = " ".join(output.read_text(errors="replace").strip().splitlines()[-2:])[-300:]
+            raise SetupError(f"The {name} server did not start: {last} (see {output}). {mend}")
+        time.sleep(0.05)
+
+
+def terminate(workdir: Path, name: str) -> bool:
+    """Whether there was a process to stop."""
+    process = find(workdir, name)
+    (workdir / f"{name}.pid").unlink(missing_ok=True)
+    if process is None:
+        return False
+    with suppress(psutil.NoSuchProcess):
+        process.terminate()
+        deadline = time.monotonic() + 30
+        while process.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                process.kill()
+            time.sleep(0.02)
+    return True

@@ -1,0 +1,72 @@
+"""Uploaded files, stored once by content, and the collections that pin them."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+
+from taskmill.store.connection import Connection
+from taskmill.store.records import Manifest
+
+_UPLOAD_BATCH_BYTES = 8_000_000
+_PUT = "if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], unpack(ARGV)) end"
+
+
+class Documents:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._redis, self._key = connection.redis, connection.key
+
+    def pin(self, manifest: Manifest, user: str, read: Callable[[str], bytes]) -> str:
+        """Keep a collection for `user`, uploading what is missing. Returns its digest.
+
+        Pins are placed before the upload, so that another user's delete can't take part of it away.
+        """
+        stored = manifest.model_dump_json()
+        digest = hashlib.sha256(stored.encode()).hexdigest()
+        key = self._key("collection", digest)
+        pipeline = self._redis.pipeline()
+        pipeline.sadd(f"{key}:users", user).hset(key, "manifest", stored).hexists(key, "whole")
+        try:
+            if not pipeline.execute()[-1]:
+                self._upload(digest, list(dict.fromkeys(d for _, d in manifest.documents)), read)
+                self._redis.hset(key, "whole", 1)
+        except BaseException:
+            self.unpin(digest, user)
+            raise
+        return digest
+
+    def unpin(self, digest: str, user: str) -> None:
+        key = self._key("collection", digest)
+        prefix = self._key("document", "")
+        self._connection.run(
+            "unpin", [key, f"{key}:users"], user=user, digest=digest, document_prefix=prefix
+        )
+
+    def manifest(self, digest: str) -> Manifest:
+        stored = self._redis.hget(self._key("collection", digest), "manifest")
+        return Manifest.model_validate_json(stored) if stored else Manifest(documents=())
+
+    def get(self, digests: Sequence[str], field: str) -> list[bytes | None]:
+        """One field of each document: its `data`, or something that a worker derived from it."""
+        pipeline = self._redis.pipeline(transaction=False)
+        for digest in digests:
+            pipeline.hget(self._key("document", digest), field)
+        return list(pipeline.execute())
+
+    def put(self, digest: str, field: str, value: bytes) -> None:
+        """Store something derived from a document, unless the document has been freed."""
+        self._redis.eval(_PUT, 1, self._key("document", digest), field, value)
+
+    def _upload(self, collection: str, digests: list[str], read: Callable[[str], bytes]) -> None:
+        pipeline = self._redis.pipeline(transaction=False)
+        for digest in digests:
+            key = self._key("document", digest)
+            pipeline.sadd(f"{key}:users", collection).hexists(key, "data")
+        size = 0
+        for digest, present in zip(digests, pipeline.execute()[1::2], strict=True):
+            if not present:
+                pipeline.hset(self._key("document", digest), "data", data := read(digest))
+                size += len(data)
+            if size > _UPLOAD_BATCH_BYTES:
+                pipeline.execute()
+                size = 0
+        pipeline.execute()

@@ -1,0 +1,234 @@
+"""Objectives: each change is read, decided in Python, and committed by one script."""
+
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from taskmill.store.connection import Connection, decoded
+from taskmill.store.queues import GRACE_MS, Queues
+from taskmill.store.records import Meter, Objective
+from taskmill.store.steps import Lease, LeaseLost, StepRef, step_keys
+from taskmill_config.errors import UsageError
+from taskmill_planner.text import one_line
+from taskmill_planner.values import Deliverable, Outcome
+
+_Command = tuple[str | int | float, ...]
+_ID_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
+_PARTS = ("objective", "meter", "journal", "outcomes", "steps")
+
+
+class Gone(UsageError):
+    """No such objective."""
+
+
+class Result(NamedTuple):
+    """What a finished step stores, beside its change to the objective."""
+
+    outcome: Outcome | None = None
+    deliverable: Deliverable | None = None
+
+
+class Snapshot(NamedTuple):
+    objective: Objective
+    meter: Meter
+    deliverable: Deliverable | None
+
+
+def new_id() -> str:
+    return "".join(secrets.choice(_ID_ALPHABET) for _ in range(8))
+
+
+class Objectives:
+    def __init__(self, connection: Connection, queues: Queues) -> None:
+        self._connection, self._queues = connection, queues
+        self._redis, self._key = connection.redis, connection.key
+
+    def create(self, objective: Objective) -> None:
+        now_ms = _ms(self._redis.time())
+        commands: list[_Command] = [
+            ("ZADD", self._key("ids"), 0, objective.id),
+            ("ZADD", self._key("created"), objective.created_at, objective.id),
+            *self._writes(objective, objective.queue, [], now_ms),
+        ]
+        if self._commit(objective.id, "", commands):
+            self._queues.enqueue(objective.queue, jobs_for(objective, objective.runnable))
+
+    def update(
+        self,
+        objective_id: str,
+        change: Callable[[Objective], None],
+        lease: Lease | None = None,
+        result: Result | None = None,
+    ) -> Objective:
+        """Apply `change`, which may be called again if another writer got in between.
+
+        A lease is checked and given up in the same commit. With a result, its step is over;
+        without one, the step keeps its journal for a later replay.
+        """
+        while True:
+            objective, after, now_ms = self._read(objective_id)
+            queue, before = objective.queue, list(objective.runnable)
+            change(objective)
+            kept = before if objective.queue == queue else []
+            commands = list(self._writes(objective, queue, before, now_ms))
+            commands += self._step_writes(lease, result) if lease else []
+            if self._commit(objective_id, after, commands, lease):
+                break
+        fresh = [step for step in objective.runnable if step not in kept]
+        self._queues.enqueue(objective.queue, jobs_for(objective, fresh))
+        return objective
+
+    def delete(self, objective_id: str) -> Objective:
+        while True:
+            objective, after, _ = self._read(objective_id)
+            names = [
+                name.decode() for name in self._redis.smembers(self._key("steps", objective_id))
+            ]
+            steps = [str(StepRef(objective_id, name)) for name in names]
+            commands: list[_Command] = [
+                *(("ZREM", self._key("due", objective.queue), step) for step in steps),
+                *(("UNLINK", self._key("step", step)) for step in steps),
+                *(("ZREM", self._key(i), objective_id) for i in ("ids", "created", "finished")),
+                ("UNLINK", *(self._key(part, objective_id) for part in _PARTS)),
+            ]
+            if self._commit(objective_id, after, commands):
+                return objective
+
+    def load(self, objective_id: str) -> Objective:
+        return _parse(
+            objective_id, self._redis.hget(self._key("objective", objective_id), "record")
+        )
+
+    def snapshot(self, objective_id: str) -> Snapshot:
+        for snapshot in self.snapshots([objective_id]):
+            return snapshot
+        raise _gone(objective_id)
+
+    def snapshots(self, ids: Sequence[str]) -> list[Snapshot]:
+        """Those of the objectives that still exist."""
+        pipeline = self._redis.pipeline()
+        for objective_id in ids:
+            pipeline.hmget(self._key("objective", objective_id), "record", "deliverable")
+            pipeline.hgetall(self._key("meter", objective_id))
+        replies = pipeline.execute()
+        return [
+            Snapshot(
+                Objective.model_validate_json(record),
+                Meter.model_validate(decoded(meter)),
+                Deliverable.model_validate_json(deliverable) if deliverable else None,
+            )
+            for (record, deliverable), meter in zip(replies[::2], replies[1::2], strict=True)
+            if record
+        ]
+
+    def meter(self, objective_id: str) -> Meter:
+        return Meter.model_validate(decoded(self._redis.hgetall(self._key("meter", objective_id))))
+
+    def outcomes(self, objective_id: str, start: int, stop: int) -> list[Outcome]:
+        """A slice of the executed tasks, in the order of their commits."""
+        key = self._key("outcomes", objective_id)
+        stored = self._redis.lrange(key, start, stop - 1) if stop > start else []
+        return [Outcome.model_validate_json(outcome) for outcome in stored]
+
+    def activities(self, objective: Objective) -> dict[str, str]:
+        """What each of the objective's steps is doing."""
+        pipeline = self._redis.pipeline(transaction=False)
+        for name in objective.runnable:
+            pipeline.hget(self._key("step", str(StepRef(objective.id, name))), "doing")
+        doing = zip(objective.runnable, pipeline.execute(), strict=True)
+        return {name: text.decode() for name, text in doing if text}
+
+    def resolve(self, prefix: str) -> str:
+        start = b"[" + prefix.strip().lower().encode(errors="replace")
+        found = self._redis.zrangebylex(self._key("ids"), start, start + b"\xff", 0, 5)
+        ids = [item.decode() for item in found] if prefix.strip() else []
+        if len(ids) > 1:
+            raise UsageError(f"{prefix} could be {' or '.join(ids)}. Give more of the id.")
+        if not ids:
+            raise _gone(prefix)
+        return str(ids[0])
+
+    def newest(self, limit: int) -> list[str]:
+        return [item.decode() for item in self._redis.zrevrange(self._key("created"), 0, limit - 1)]
+
+    def finished_before(self, seconds_ago: float) -> list[str]:
+        cutoff = _ms(self._redis.time()) - seconds_ago * 1000
+        found = self._redis.zrangebyscore(self._key("finished"), "-inf", cutoff, 0, 100)
+        return [item.decode() for item in found]
+
+    def _read(self, objective_id: str) -> tuple[Objective, str, int]:
+        pipeline = self._redis.pipeline(transaction=False)
+        pipeline.hmget(self._key("objective", objective_id), "record", "write").time()
+        (record, write), now = pipeline.execute()
+        return _parse(objective_id, record), write.decode(), _ms(now)
+
+    def _writes(
+        self, objective: Objective, old_queue: str, before: list[str], now_ms: int
+    ) -> Iterator[_Command]:
+        """Store the record, and make the schedule match the steps that it lets run."""
+        key = self._key("objective", objective.id)
+        yield "HSET", key, "record", objective.model_dump_json()
+        kept = set(before) & set(objective.runnable) if objective.queue == old_queue else set()
+        for name in set(before) - kept:
+            yield "ZREM", self._key("due", old_queue), str(StepRef(objective.id, name))
+        for name in set(objective.runnable) - kept:
+            step = str(StepRef(objective.id, name))
+            yield "SADD", self._key("steps", objective.id), name
+            yield "HDEL", self._key("step", step), "not_before", "failures", "failing_since"
+            yield "ZADD", self._key("due", objective.queue), now_ms + GRACE_MS, step
+        if objective.state.finished:
+            yield "ZADD", self._key("finished"), "NX", now_ms, objective.id
+        else:
+            yield "ZREM", self._key("finished"), objective.id
+            yield "HDEL", key, "deliverable"
+
+    def _step_writes(self, lease: Lease, result: Result | None) -> Iterator[_Command]:
+        objective_id, key = lease.step.objective_id, self._key("step", str(lease.step))
+        if result is None:
+            yield "HDEL", key, "token", "until", "doing"
+            return
+        yield "DEL", key
+        yield "SREM", self._key("steps", objective_id), lease.step.name
+        if result.outcome:
+            yield "RPUSH", self._key("outcomes", objective_id), result.outcome.model_dump_json()
+        if result.deliverable:
+            stored = result.deliverable.model_dump_json()
+            yield "HSET", self._key("objective", objective_id), "deliverable", stored
+
+    def _commit(
+        self, objective_id: str, after: str, commands: list[_Command], lease: Lease | None = None
+    ) -> bool:
+        step = lease.step if lease else StepRef(objective_id, "")
+        verdict = self._connection.run(
+            "commit",
+            [*step_keys(self._connection, step, ""), self._key("objective", objective_id)],
+            write=secrets.token_hex(8),
+            after=after,
+            token=lease and lease.token,
+            commands=[list(map(str, command)) for command in commands],
+        )
+        if verdict == b"stale":
+            raise LeaseLost
+        return bool(verdict == b"done")
+
+
+def jobs_for(objective: Objective, steps: Sequence[str]) -> list[tuple[StepRef, str]]:
+    titles = {task.id: task.title for task in objective.open}
+    subjects = {step: one_line(titles.get(step, objective.text))[:80] for step in steps}
+    return [
+        (StepRef(objective.id, step), f"{objective.id} {step}: {subjects[step]}") for step in steps
+    ]
+
+
+def _parse(objective_id: str, record: bytes | None) -> Objective:
+    if record is None:
+        raise _gone(objective_id)
+    return Objective.model_validate_json(record)
+
+
+def _gone(objective_id: str) -> Gone:
+    return Gone(f"There is no objective {objective_id!r}. `taskmill status` lists them.")
+
+
+def _ms(time: tuple[int, int]) -> int:
+    return time[0] * 1000 + time[1] // 1000

@@ -1,0 +1,94 @@
+"""RQ queues, the schedule of steps that are due on each, and who is listening."""
+
+import secrets
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from taskmill.store.connection import Connection
+from taskmill.store.steps import StepRef
+
+if TYPE_CHECKING:
+    from rq import Queue
+
+JOB_FUNCTION = "taskmill.step"  # a label: workers never import what a job names
+GRACE_MS = 3000  # after which a step that nobody took is looked for in its queue
+_FAILED_JOB_TTL_S = 600
+
+
+class Queues:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.shared = connection.prefix
+
+    def new_private(self) -> str:
+        """A queue for one `run`. A key prefix has no dot, so it can't be another's shared queue."""
+        return f"{self.shared}.run-{secrets.token_hex(4)}"
+
+    def rq(self, name: str) -> "Queue":
+        from rq import Queue
+
+        return Queue(name, connection=self._connection.redis, serializer="json")
+
+    def enqueue(self, queue: str, jobs: Sequence[tuple[StepRef, str]]) -> None:
+        """Each job is a step and a description for people."""
+        if not jobs:
+            return
+        target = self.rq(queue)
+        pipeline = self._connection.redis.pipeline()
+        for step, description in jobs:
+            target.enqueue_call(
+                JOB_FUNCTION,
+                args=tuple(step),
+                job_id=f"{_job_stem(step)}-{secrets.token_hex(4)}",
+                description=description,
+                timeout=-1,  # a thread can't be killed; each call has its own deadline
+                result_ttl=0,
+                failure_ttl=_FAILED_JOB_TTL_S,
+                pipeline=pipeline,
+            )
+        pipeline.execute()
+
+    def wake(self, queue: str, slots: int) -> None:
+        """End the blocking reads of a private queue's workers, with jobs that do nothing."""
+        for _ in range(slots):
+            self.rq(queue).enqueue_call(JOB_FUNCTION, description="stop", timeout=-1, result_ttl=0)
+
+    def overdue(self, queue: str) -> list[StepRef]:
+        """Steps that are due, but that no worker holds and no job in the queue names."""
+        members = self._connection.run(
+            "overdue",
+            [self._connection.key("due", queue)],
+            step_prefix=self._connection.key("step", ""),
+            grace_ms=GRACE_MS,
+        )
+        if not members:
+            return []
+        queued = {job_id.rpartition("-")[0] for job_id in self.rq(queue).get_job_ids()}
+        steps = [StepRef(*member.decode().split(":")) for member in members]
+        return [step for step in steps if _job_stem(step) not in queued]
+
+    def unfinished_steps(self, queue: str) -> int:
+        return int(self._connection.redis.zcard(self._connection.key("due", queue)))
+
+    def remove(self, queue: str) -> None:
+        """Remove a private queue, with whatever a dead `run` left in it."""
+        if queue == self.shared:
+            return
+        target, redis = self.rq(queue), self._connection.redis
+        job_ids = target.intermediate_queue.get_job_ids()
+        job_ids += target.started_job_registry.get_job_ids(cleanup=False)
+        target.delete(delete_jobs=True)
+        leftovers = [target.intermediate_queue_key, target.started_job_registry.key]
+        redis.delete(*leftovers, f"rq:workers:{queue}", *map(target.job_class.key_for, job_ids))
+
+    def announce(self, queue: str, worker_id: str, seconds: float) -> None:
+        """Say that a worker process listens on the queue or, with 0 seconds, that it has left."""
+        key = self._connection.key("listeners", queue)
+        self._connection.run("announce", [key], worker=worker_id, ttl_ms=int(seconds * 1000))
+
+    def listeners(self, queue: str) -> int:
+        return int(self._connection.run("announce", [self._connection.key("listeners", queue)]))
+
+
+def _job_stem(step: StepRef) -> str:
+    return f"{step.objective_id}-{step.name}"

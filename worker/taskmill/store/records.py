@@ -1,0 +1,157 @@
+"""What is stored about an objective. A change here that old data can't meet needs a new FORMAT."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from taskmill_planner.values import Criterion, Task, Tokens, Value
+
+FORMAT = 1
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    PAUSED = "paused"
+    DONE = "done"
+    PARTIAL = "partial"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def finished(self) -> bool:
+        return self in (State.DONE, State.PARTIAL, State.FAILED, State.CANCELLED)
+
+
+class StopReason(StrEnum):
+    MET = "met"
+    STALLED = "stalled"
+    NO_EVIDENCE = "no_evidence"
+    MAX_ITERATIONS = "max_iterations"
+    MAX_TOKENS = "max_tokens"
+    MAX_COST = "max_cost"
+    MAX_TIME = "max_time"
+    CANCELLED = "cancelled"
+    ERROR = "error"
+
+
+class Price(Value):
+    """Dollars a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+
+    def nanodollars(self, tokens: Tokens) -> int:
+        """An estimate is charged at the dearest rate that could apply."""
+        rate = max(self.input, self.cache_write) if tokens.estimated else self.input
+        fresh = max(0, tokens.input - tokens.cache_read - tokens.cache_write)
+        cached = tokens.cache_read * self.cache_read + tokens.cache_write * self.cache_write
+        return round((fresh * rate + cached + tokens.output * self.output) * 1000)
+
+
+class ModelRef(Value):
+    name: str
+    price: Price | None = None
+
+
+class Budget(Value):
+    max_iterations: int
+    max_tokens: int
+    max_cost: float | None
+    max_time: float
+    max_parallel: int
+
+
+class Approval(Value):
+    """A question for the user. `tool` is None when it is about the plan."""
+
+    id: str
+    step: str
+    tool: str | None
+    arguments: dict[str, Any]
+    reason: str
+
+
+class Decision(Value):
+    approved: bool
+    reason: str = ""
+
+
+class Objective(BaseModel):
+    """Only open tasks are kept here, so the record stays small however many are done."""
+
+    id: str
+    text: str
+    created_at: float
+    model: ModelRef
+    budget: Budget
+    collection: str | None = None
+    review_plan: bool = False
+    approve: list[str] = []
+    python_llm: bool = False  # given `llm=`, which only the caller's process has
+    python_tools: list[str] = []
+
+    queue: str
+    state: State = State.QUEUED
+    stop_reason: StopReason | None = None  # set once the work is ending, before the deliverable
+    reason: str | None = None  # why it is paused or failed
+    notes: list[str] = []
+
+    ingested: bool = False
+    round: int = 0
+    barren_rounds: int = 0
+    criteria: list[Criterion] = []
+    open: list[Task] = []  # in priority order
+    started: list[str] = []  # open tasks that have claimed an iteration
+    iterations: int = 0
+    settled: int = 0  # outcomes from earlier rounds, which tasks may recall
+
+    steps: list[str] = []  # those that hold one of the objective's parallel slots
+    pending: list[Approval] = []
+    decisions: dict[str, Decision] = {}
+
+    @property
+    def runnable(self) -> list[str]:
+        return self.steps if self.state in (State.QUEUED, State.RUNNING) else []
+
+
+class Meter(Value):
+    """What has been spent, and what is reserved for calls in flight."""
+
+    input: int = 0
+    output: int = 0
+    nanodollars: int = 0
+    held_input: int = 0
+    held_output: int = 0
+    held_nanodollars: int = 0
+    calls: int = 0
+    estimated: int = 0  # calls whose tokens nobody reported
+    ms: int = 0
+
+
+class Entry(Value):
+    """One attempt at a call, or one read of something that can change."""
+
+    step: str
+    position: int
+    kind: Literal["model", "tool", "read"]
+    name: str
+    at: float
+    seconds: float = 0
+    input: Any = None
+    output: Any = None
+    error: str | None = None
+    error_type: str | None = None  # set if a replay must raise the error again
+    tokens: Tokens = Tokens()
+    nanodollars: int = 0
+
+
+class Manifest(Value):
+    """A collection: each document's name and digest, and the files that were left out."""
+
+    documents: tuple[tuple[str, str], ...]
+    unread: tuple[str, ...] = ()

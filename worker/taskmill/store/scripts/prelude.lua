@@ -1,0 +1,48 @@
+-- Stands before every script. All times are milliseconds on Redis's clock.
+local arg = cjson.decode(ARGV[1])
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+-- The scripts that act for a step take these keys.
+local step, meter, journal, due = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
+local AMOUNTS = {'input', 'output', 'nanodollars'}
+
+local function number(key, field)
+  return tonumber(redis.call('HGET', key, field)) or 0
+end
+
+local function holds_lease()
+  return redis.call('HGET', step, 'token') == arg.token
+end
+
+-- Count the time since this step was last seen, unless a neighbour has counted it already.
+local function tick()
+  local since = math.max(number(meter, 'counted_until'), number(step, 'seen'))
+  redis.call('HINCRBY', meter, 'ms', math.max(0, now - since))
+  redis.call('HSET', meter, 'counted_until', now)
+  redis.call('HSET', step, 'seen', now)
+end
+
+-- End the call in flight: free its reservation and charge `spent`, or the reservation if nil.
+local function close_call(spent)
+  for _, amount in ipairs(AMOUNTS) do
+    local held = number(step, 'held_' .. amount)
+    redis.call('HINCRBY', meter, 'held_' .. amount, 0 - held)
+    redis.call('HINCRBY', meter, amount, spent and spent[amount] or held)
+    redis.call('HDEL', step, 'held_' .. amount)
+  end
+  redis.call('HDEL', step, 'call', 'position', 'intent', 'billable', 'doing')
+end
+
+-- A call that was begun and never settled may have been made, so it is charged in full.
+local function write_off_call()
+  local intent = redis.call('HGET', step, 'intent')
+  if intent then
+    redis.call('RPUSH', journal, intent)
+    redis.call('HINCRBY', step, 'lost:' .. redis.call('HGET', step, 'position'), 1)
+    redis.call('HINCRBY', meter, 'calls', number(step, 'billable'))
+    redis.call('HINCRBY', meter, 'estimated', number(step, 'billable'))
+    close_call(nil)
+  end
+end
+

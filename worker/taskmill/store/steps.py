@@ -1,0 +1,183 @@
+"""Leases on steps, and the journal entries that a lease's holder may write."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from taskmill.store.connection import Connection, decoded
+from taskmill.store.records import Entry, StopReason
+
+_SUSPECT_AFTER_CRASHES = 2
+_MINUTE_MS = 61_000  # a second over, as requests reach the server a little after they begin
+
+
+class LeaseLost(Exception):
+    """The step has passed to another worker, or its objective was deleted."""
+
+
+class StepRef(NamedTuple):
+    objective_id: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.objective_id}:{self.name}"
+
+
+@dataclass
+class Lease:
+    step: StepRef
+    queue: str
+    seconds: float
+    token: str = field(default_factory=lambda: secrets.token_hex(12))
+    crashes: int = 0  # holders that vanished since the step last made progress
+    records: dict[int, Entry] = field(default_factory=dict)
+    lost_calls: dict[int, int] = field(default_factory=dict)  # by position
+
+
+class Allowance(NamedTuple):
+    """The totals that an objective's meter must stay within."""
+
+    tokens: int
+    nanodollars: int | None
+    ms: int
+
+
+class Begun(NamedTuple):
+    call: str
+    seconds_left: float
+
+
+class Wait(NamedTuple):
+    cause: Literal["crowded", "paced"]
+    seconds: float
+
+
+class Failures(NamedTuple):
+    attempts: int
+    seconds: float
+
+
+def step_keys(connection: Connection, step: StepRef, queue: str) -> list[str]:
+    """The keys that the scripts' prelude expects."""
+    return [
+        connection.key("step", str(step)),
+        connection.key("meter", step.objective_id),
+        connection.key("journal", step.objective_id),
+        connection.key("due", queue),
+    ]
+
+
+class Steps:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def acquire(self, lease: Lease, *, alone: bool) -> Literal["taken", "busy", "suspect"]:
+        """A suspect, whose holders keep dying, is only given to a worker that will run it alone."""
+        verdict, *rest = self._run(
+            "acquire",
+            lease,
+            lease_ms=int(lease.seconds * 1000),
+            suspect_after=_SUSPECT_AFTER_CRASHES,
+            alone=alone,
+        )
+        if verdict != b"taken":
+            return "busy" if verdict == b"busy" else "suspect"
+        self._restore(lease, decoded(dict(zip(rest[0][::2], rest[0][1::2], strict=True))))
+        return "taken"
+
+    def renew(self, lease: Lease, progress: str | None = None) -> bool:
+        lease_ms = int(lease.seconds * 1000)
+        return bool(self._run("renew", lease, lease_ms=lease_ms, progress=progress))
+
+    def release(self, lease: Lease, delay_s: float = 0, why: str | None = None) -> None:
+        self._run("release", lease, delay_ms=int(delay_s * 1000), why=why)
+
+    def begin(
+        self,
+        lease: Lease,
+        intent: Entry,
+        doing: str,
+        allowance: Allowance,
+        pace: tuple[str, int | None],
+    ) -> Begun | Wait | StopReason:
+        """`intent` is the entry that will stand if the call is lost; its cost is reserved."""
+        call = secrets.token_hex(8)
+        verdict, *rest = self._run(
+            "begin",
+            lease,
+            self._connection.key("pace", pace[0]),
+            call=call,
+            position=intent.position,
+            intent=intent.model_dump_json(),
+            doing=doing,
+            billable=int(intent.kind == "model"),
+            hold=_amounts(intent),
+            max_tokens=allowance.tokens,
+            max_cost=allowance.nanodollars,
+            max_time=allowance.ms,
+            per_minute=pace[1],
+            minute_ms=_MINUTE_MS,
+        )
+        match verdict.decode():
+            case "stale":
+                raise LeaseLost
+            case "begun":
+                return Begun(call, rest[0] / 1000)
+            case "crowded" | "paced" as cause:
+                return Wait(cause, rest[0] / 1000 if rest else 0)
+            case limit:
+                return StopReason(limit)
+
+    def settle(self, lease: Lease, entry: Entry, call: str | None, *, final: bool) -> Failures:
+        """Returns how often, and for how long, the step has failed since it last made progress."""
+        billed = entry.kind == "model" and entry.tokens.input > 0
+        verdict, *rest = self._run(
+            "settle",
+            lease,
+            call=call,
+            position=entry.position,
+            entry=entry.model_dump_json(),
+            spent=_amounts(entry),
+            calls=int(billed),
+            estimated=int(billed and entry.tokens.estimated),
+            took_ms=int(entry.seconds * 1000),
+            final=final,
+        )
+        if verdict == b"stale":
+            raise LeaseLost
+        return Failures(rest[0], rest[1] / 1000)
+
+    def forget_from(self, lease: Lease, position: int) -> None:
+        """Drop records that the step's code no longer asks for, as after an upgrade."""
+        dropped = [f"record:{at}" for at in lease.records if at >= position]
+        lease.records = {at: entry for at, entry in lease.records.items() if at < position}
+        self._run("forget", lease, fields=dropped)
+
+    def journal(self, objective_id: str) -> list[Entry]:
+        stored = self._connection.redis.lrange(self._connection.key("journal", objective_id), 0, -1)
+        return [Entry.model_validate_json(entry) for entry in stored]
+
+    def _restore(self, lease: Lease, fields: dict[str, str]) -> None:
+        def numbered(kind: str) -> dict[int, int]:
+            names = (name for name in fields if name.startswith(kind))
+            return {int(name.removeprefix(kind)): int(fields[name]) for name in names}
+
+        lease.crashes = int(fields.get("crashes", 0))
+        lease.lost_calls = numbered("lost:")
+        indexes = numbered("record:")
+        pipeline = self._connection.redis.pipeline(transaction=False)
+        for index in indexes.values():
+            pipeline.lindex(self._connection.key("journal", lease.step.objective_id), index)
+        stored = zip(indexes, pipeline.execute(), strict=True)
+        lease.records = {at: Entry.model_validate_json(entry) for at, entry in stored if entry}
+
+    def _run(self, script: str, lease: Lease, *more_keys: str, **arguments: object) -> Any:
+        keys = [*step_keys(self._connection, lease.step, lease.queue), *more_keys]
+        return self._connection.run(
+            script, keys, token=lease.token, member=str(lease.step), **arguments
+        )
+
+
+def _amounts(entry: Entry) -> dict[str, int]:
+    tokens = entry.tokens
+    return {"input": tokens.input, "output": tokens.output, "nanodollars": entry.nanodollars}

@@ -1,0 +1,33 @@
+"""TODO: subtasks that join the queue at the next planning step."""
+
+from langchain_core.tools import StructuredTool
+from pydantic import BaseModel, Field, field_validator
+
+from taskmill_planner.replies import as_title, list_items
+from taskmill_planner.values import Observation
+
+
+class _Input(BaseModel):
+    tasks: str = Field(min_length=1, description="The subtasks, one a line")
+
+    @field_validator("tasks", mode="before")
+    @classmethod
+    def _or_a_list(cls, given: object) -> object:
+        if isinstance(given, list):
+            return "\n".join(as_title(item, "title", "task") for item in given)
+        return given
+
+
+def _todo(tasks: str) -> Observation:
+    titles = list_items(tasks) or [line.strip() for line in tasks.splitlines() if line.strip()]
+    said = "The subtasks will be queued. Don't do them yourself: answer with what you have."
+    return Observation(text=said, subtasks=tuple(titles))
+
+
+TODO = StructuredTool(
+    name="TODO",
+    description="Queue subtasks, one a line, when the task is too large to do at once.",
+    args_schema=_Input,
+    func=_todo,
+    metadata={"side_effects": False},
+)

@@ -11,7 +11,13 @@ _POWERS = {
     **dict.fromkeys(["thousand", "k", "千"], 3),
     **dict.fromkeys(["million", "millions", "millionen", "millones", "mio", "mn", "百万"], 6),
     **dict.fromkeys(["billion", "billions", "milliarden", "bn"], 9),
-    "m": 6, "trillion": 12, "万": 4, "千万": 7, "億": 8, "亿": 8, "兆": 12,
+    "m": 6,
+    "trillion": 12,
+    "万": 4,
+    "千万": 7,
+    "億": 8,
+    "亿": 8,
+    "兆": 12,
 }
 _SCALE = "|".join(sorted(_POWERS, key=len, reverse=True))
 _NUMBER = re.compile(

@@ -62,7 +62,10 @@ class Transcript:
         latest = self.turns[-1][-1][1] if self.turns else self.seen
         values |= {"seen": f"{latest}\n\n", "protocol": describe(self.tools)}
         messages = prompts.fit("compact_execution", room_tokens, **values)
-        return Request(PURPOSE, messages, self._schema())
+        # Allowed both, a small model gives its answer and then calls a tool as well.
+        tool = STRING | {"enum": list(self.tools)}
+        asks = object_schema(answer={"const": "not stated"}, tool=tool, input=STRING)
+        return Request(PURPOSE, messages, {"anyOf": [object_schema(answer=STRING), asks]})
 
     def _schema(self) -> dict[str, Any]:
         tool = STRING | {"enum": ["none", *self.tools]}

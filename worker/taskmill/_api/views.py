@@ -83,8 +83,7 @@ class Result(Summary):
         phrases = phrases_for(self.objective)
         marks = {True: "", False: f" [{phrases.unverified}]"}
         sources = [
-            f'{c.n}. {c.source}: "{one_line(c.quote)}"{marks[c.verified]}'
-            for c in self.citations
+            f'{c.n}. {c.source}: "{one_line(c.quote)}"{marks[c.verified]}' for c in self.citations
         ]
         listed = f"\n\n## {phrases.sources}\n\n" + "\n".join(sources) if sources else ""
         return f"{self.report or ''}{listed}\n"

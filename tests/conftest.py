@@ -1,0 +1,114 @@
+import os
+import secrets
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+import taskmill
+from support.processes import Commands, RedisProcess
+from support.script import Script, chain_of
+from support.server import ModelServer
+from taskmill.engine.worker import Worker
+from taskmill_config.loading import load_settings
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+_OUTSIDE = ("TASKMILL_", "OPENAI_", "OLLAMA_", "LANGSMITH_", "LANGCHAIN_")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    """No test sees the developer's settings or keys, so none can reach a live service."""
+    for name in [name for name in os.environ if name.startswith(_OUTSIDE)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("TASKMILL_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def shared_redis(tmp_path_factory):
+    server = RedisProcess(tmp_path_factory.mktemp("redis"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def redis(shared_redis, monkeypatch):
+    shared_redis.client.flushall()
+    monkeypatch.setenv("TASKMILL_REDIS_URL", shared_redis.url)
+    monkeypatch.setenv("TASKMILL_KEY_PREFIX", f"test{secrets.token_hex(3)}")
+    return shared_redis.client
+
+
+@pytest.fixture
+def script():
+    return Script()
+
+
+@pytest.fixture
+def model(script, monkeypatch):
+    server = ModelServer(script)
+    server.calls = lambda chain: [asked for asked in server.asked if chain_of(asked) == chain]
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+    yield server
+    server.close()
+    assert not server.errors
+
+
+@pytest.fixture
+def run(redis, model):
+    """`taskmill.run`, with `settings=` for anything that isn't an option."""
+
+    def run(objective="Do the work", settings=None, **options):
+        return taskmill.run(objective, client=taskmill.Client(**settings or {}), **options)
+
+    return run
+
+
+@pytest.fixture
+def client(redis, model):
+    return taskmill.Client()
+
+
+@pytest.fixture
+def start_worker(redis, model):
+    """A background worker in this process, for tests that don't kill it."""
+    workers = []
+
+    def start(slots=4, **overrides):
+        settings = load_settings(**overrides)
+        workers.append(Worker(settings, settings.redis_url.get_secret_value()))
+        workers[-1].start(slots)
+        return workers[-1]
+
+    yield start
+    for worker in workers:
+        worker.stop(0)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    commands = Commands(tmp_path)
+    yield commands
+    commands.close()
+
+
+@pytest.fixture
+def docs(tmp_path):
+    """A folder of made-up notes, in which one fact leads to another."""
+    folder = tmp_path / "notes"
+    folder.mkdir()
+    (folder / "bridge.md").write_text(
+        "# Orn Bridge\n\nThe Orn Bridge was designed by Ida Holm. It cost 1,240,000 euros.\n"
+    )
+    (folder / "people.md").write_text("# Ida Holm\n\nHolm was born in Leeds. She plays the oboe.\n")
+    (folder / "tunnel.txt").write_text("The Vell Tunnel is 4 km long. Its toll is 7 EUR.\n")
+    return "notes"

@@ -1,0 +1,93 @@
+"""What a citation, a figure or a URL is worth."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from taskmill_planner.evidence import Ledger
+from taskmill_planner.values import Link, Observation, Passage, Quote
+
+
+def check(claim, *sources, objective="Tell me", links=()):
+    ledger = Ledger(objective)
+    passages = [Passage(source=f"{n}.md", text=text) for n, text in enumerate(sources)]
+    ledger.show(Observation(passages=passages, links=links))
+    text, quotes = ledger.check(claim)
+    return text, [quote.text for quote in quotes]
+
+
+@pytest.mark.parametrize(
+    ("claimed", "stated", "holds"),
+    [
+        ("1.2 million", "1,234,567", True),
+        ("120万", "1,200,000", True),
+        ("1億2000万", "120 million", True),
+        ("１２０", "120", True),
+        ("39", "38.85", True),
+        ("38.9", "38.85", True),
+        ("1,234.5", "1.234,5", True),
+        ("12500", "12 500", True),
+        ("about 2,300", "2,340", True),
+        ("12%", "0.12", True),
+        ("6", "six", True),
+        ("-0.33", "-0.327", True),
+        ("2026-11-12", "12 November 2026", True),
+        ("2,300", "2,340", False),
+        ("2020", "2019", False),
+        ("38", "38.85", False),
+        ("38.85", "39", False),
+        ("1.3 million", "1,234,567", False),
+        ("12 million", "12", False),
+        ("-0.33", "0.33", False),
+        ("90", "900", False),
+        ("https://a.example/x", "https://a.example/x.", True),
+        ("https://a.example/y", "https://a.example/x", False),
+    ],
+)
+def test_a_figure_must_occur_in_its_evidence(claimed, stated, holds):
+    text, quotes = check(f"The value is {claimed} [1]", f"The value is {stated} here.")
+    assert ("[unverified]" not in text, bool(quotes)) == (holds, holds)
+
+
+@given(st.integers(0, 10**12), st.integers(1, 1000))
+def test_a_whole_number_matches_itself_and_no_other(number, off):
+    source = f"We sold {number:,} units."
+    assert check(f"We sold {number} [1].", source) == (f"We sold {number} [1].", [source])
+    assert check(f"We sold {number + off} [1].", source)[1] == []
+
+
+def test_a_figure_from_the_objective_needs_no_evidence():
+    text, _ = check("In 2031 it opens [1].", "It opens then.", objective="What of 2031?")
+    assert text == "In 2031 it opens [1]."
+
+
+def test_a_sum_keeps_its_sources_but_is_marked():
+    text, quotes = check("5 and 7 make 12 [1][2].", "One costs 5. Another costs 7.")
+    assert (text, len(quotes)) == ("5 and 7 make 12 [1][2] [unverified].", 2)
+
+
+def test_a_wrong_or_missing_number_is_mended_from_what_was_shown():
+    source = "The fee is £40. Dele Akinyemi runs the account."
+    for claim in ("Dele Akinyemi [1]", "Dele Akinyemi", "Dele Akinyemi [7]"):
+        assert check(claim, source) == ("Dele Akinyemi [1]", ["Dele Akinyemi runs the account."])
+
+
+def test_markers_are_renumbered_and_markdown_is_kept():
+    source = "Apples cost 3. Pears cost 4. Plums cost 5."
+    claim = "# Fruit\n\n1. Plums: 5. [3]\n\n| Apples | 3 [1] |\n\n```\nx = y[2] + 99\n```"
+    expected = "# Fruit\n\n1. Plums: 5 [1].\n\n| Apples | 3 [2] |\n\n```\nx = y[2] + 99\n```"
+    assert check(claim, source) == (expected, ["Plums cost 5.", "Apples cost 3."])
+
+
+def test_a_fact_found_through_a_sentence_cites_that_sentence_too():
+    first, second = "Acme cleans the hall.", "The fee is £40."
+    lead = Quote(passage=Passage(source="0.md", text=first), text=first)
+    link = Link(quote=lead, target=Passage(source="1.md", text=second))
+    assert check("£40", first, second, links=[link]) == ("£40 [1][2]", [first, second])
+
+
+@given(st.text(alphabet="ab 12.,[]\n-|`#。"), st.text(alphabet="ab 12.\n"))
+def test_every_quote_is_in_its_source_and_is_pointed_to(claim, source):
+    text, quotes = check(claim, source)
+    assert all(quote in source for quote in quotes)
+    assert all(f"[{n}]" in text for n in range(1, len(quotes) + 1))

@@ -1,0 +1,91 @@
+"""A script for the model server that tells the chains apart and plays a competent model."""
+
+import re
+
+from support.server import Say
+
+_CHAINS = {
+    "You plan": "plan",
+    "You review": "review",
+    "You screen": "screen",
+    "You order": "order",
+    "You do one task": "task",
+    "You write": "finish",
+}
+
+
+def chain_of(asked):
+    return next((chain for start, chain in _CHAINS.items() if asked.text.startswith(start)), None)
+
+
+def title_of(asked):
+    found = re.search(r"^Your task: (.*)$", asked.text, re.MULTILINE)
+    return found[1] if found else None
+
+
+def results_in(asked):
+    """What the agent's tool calls have returned so far."""
+    return [text for role, text in asked.messages[2:] if role != "assistant"]
+
+
+def cite(asked, words):
+    """The marker of the numbered sentence that holds the words."""
+    return re.search(rf"^(\[\d+\]) .*{re.escape(words)}", asked.text, re.MULTILINE)[1]
+
+
+def call(name, **arguments):
+    return Say(calls=((name, arguments),))
+
+
+def task(title, criteria=(1,), after=()):
+    return {"title": title, "criteria": list(criteria), "after": list(after)}
+
+
+def plan(*tasks, criteria=("It is answered",), evidence=False):
+    return {
+        "criteria": [{"text": text, "needs_evidence": evidence} for text in criteria],
+        "tasks": [task(item) if isinstance(item, str) else item for item in tasks],
+    }
+
+
+def unmet(*titles):
+    return {"met": [], "tasks": [task(title) for title in titles]}
+
+
+def all_met(asked):
+    numbers = re.findall(r"^(\d+)\. ", asked.text, re.MULTILINE)
+    return {"met": [{"criterion": int(n), "tasks": []} for n in numbers], "tasks": []}
+
+
+def recite(asked):
+    results = re.findall(r"^Result: (.*)$", asked.text, re.MULTILINE)
+    return f"ANSWER: {results[-1]}\n\n" + "\n\n".join(results)
+
+
+class Script:
+    """Set a chain's attribute to a reply, a function of the request, or a tuple to play in turn.
+
+    Once a tuple is used up, the chain gets its default again.
+    """
+
+    def __init__(self):
+        self._defaults = {
+            "plan": plan("Do the work"),
+            "review": all_met,
+            "screen": {"keep": []},
+            "order": {"order": []},
+            "task": lambda asked: f"Did: {title_of(asked)}",
+            "finish": recite,
+            None: "OK",
+        }
+        self.before = lambda asked: None  # may return a reply that takes the chain's place
+
+    def __call__(self, asked):
+        if (early := self.before(asked)) is not None:
+            return early
+        chain = chain_of(asked)
+        reply = getattr(self, chain or "other", ())
+        if isinstance(reply, tuple):
+            setattr(self, chain or "other", reply[1:])
+            reply = reply[0] if reply else self._defaults[chain]
+        return reply(asked) if callable(reply) else reply

@@ -44,6 +44,8 @@ class ChatModel:
         self._most_output_tokens = context_tokens
         if not isinstance(llm, BaseChatOpenAI):
             self._refused |= {"temperature", "response_format"}
+        if type(llm).bind_tools is BaseChatModel.bind_tools:
+            self._refused.add("tools")
 
     @property
     def protocol(self) -> AgentProtocol:

@@ -57,7 +57,9 @@ def creation_chain(model: Model) -> Runnable[PlanningBrief, Plan]:
     def create(brief: PlanningBrief) -> Plan:
         if not brief.criteria:
             return (_split if brief.limits.compact else _first_plan)(model, brief)
-        return (_follow_up if brief.limits.compact else _review)(model, brief)
+        if brief.limits.compact:  # its reviews are no better than a guess, so code alone judges
+            return Plan(criteria=judge(brief.criteria, brief.done + brief.queued, brief.findings))
+        return _review(model, brief)
 
     return RunnableLambda(create, name=_NAME)
 
@@ -111,6 +113,7 @@ def _split(model: Model, brief: PlanningBrief) -> Plan:
     needs_evidence = brief.has_sources or data.get("needs") not in ("writing", "arithmetic")
     if len(parts) < 2 or not needs_evidence or not _has_parts(brief.objective):
         parts = [one_line(brief.objective)]
+    parts = [_in_context(part, brief.objective) for part in parts]
     return Plan(
         criteria=tuple(Criterion(text=part, needs_evidence=needs_evidence) for part in parts),
         proposals=tuple(Proposal(title=part, criteria=(n,)) for n, part in enumerate(parts)),
@@ -123,18 +126,10 @@ def _has_parts(objective: str) -> bool:
     return bool(joined) or not is_question(objective)
 
 
-def _follow_up(_: Model, brief: PlanningBrief) -> Plan:
-    """For a small model, code reviews: an open part is asked again about a name just found."""
-    criteria = judge(brief.criteria, brief.done + brief.queued, brief.findings)
-    answers = {f.task_id: without_markers(f) for f in brief.findings if f.quotes}
-    leads = {task_id: text for task_id, text in answers.items() if names(f"of {text}")}
-    proposals = [
-        Proposal(title=f"{c.text} ({text})", criteria=(position,), needs=(task_id,))
-        for position, c in enumerate(criteria)
-        for task_id, text in list(leads.items())[:1]
-        if not c.met and not names(c.text)
-    ]
-    return Plan(criteria=criteria, proposals=tuple(proposals))
+def _in_context(part: str, objective: str) -> str:
+    """A part such as "When did it open?" is given the names that it left behind."""
+    named = names(objective)
+    return f"{part} ({', '.join(named)})" if named and not names(part) else part
 
 
 def _common(brief: PlanningBrief) -> dict[str, str]:

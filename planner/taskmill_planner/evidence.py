@@ -9,7 +9,7 @@ from taskmill_planner.language import language_of, phrases_for
 from taskmill_planner.text import one_line, sentence_spans, sentences, term_set
 from taskmill_planner.values import Finding, Link, Observation, Passage, Quote
 
-_MARKER = re.compile(r" ?[\[【]\^?(\d{1,4}(?:\s?[,、–-]\s?\d{1,4}){0,20})[\]】](?!\()")
+_MARKER = re.compile(r"(?: ?[\[【]\^?\d{1,4}(?:\s?[,、–-]\s?\d{1,4}){0,20}[\]】](?!\())+")
 _ORDINAL = re.compile(r"^\W{0,8}\d{1,2}[.)]\s")
 _YES_OR_NO = re.compile(
     r"\W*(?:yes|no|ja|nein|oui|non|sí|はい|いいえ|是|不是|否)\W*", re.IGNORECASE
@@ -34,10 +34,11 @@ class Checked(NamedTuple):
 class Ledger:
     """The sentences that a model has been shown, each under its number."""
 
-    def __init__(self, objective: str, given: str = "") -> None:
-        """A figure or URL in the objective, or in `given`, needs no evidence."""
+    def __init__(self, objective: str, today: str = "") -> None:
+        """Today's date, and the objective's own figures and URLs, need no evidence."""
         self._objective = objective
-        self._given = facts_in(objective, given)
+        self._year = today[:4]
+        self._given, self._given_with_date = facts_in(objective), facts_in(objective, today)
         self._mark = f"[{phrases_for(objective).unverified}]"
         self._numbers: dict[Quote, int] = {}
         self._terms: dict[Quote, set[str]] = {}
@@ -71,7 +72,7 @@ class Ledger:
         if not finding.quotes:
             return finding.text
         return _MARKER.sub(
-            lambda match: _markers(map(self._number, _pick(finding.quotes, match[1]))), finding.text
+            lambda match: _markers(map(self._number, _pick(finding.quotes, match[0]))), finding.text
         )
 
     def check(self, text: str, question: str = "") -> Checked:
@@ -125,7 +126,8 @@ class Ledger:
     def _unstated(self, claim: str, quotes: Sequence[Quote]) -> list[str]:
         """The figures and URLs of a claim that neither the quotes nor the user gave."""
         stated = facts_in(*(f"{q.text} ; {q.passage.heading} ; {q.passage.source}" for q in quotes))
-        facts = Facts(stated.values | self._given.values, stated.urls | self._given.urls)
+        given = self._given_with_date if self._year in claim else self._given
+        facts = Facts(stated.values | given.values, stated.urls | given.urls)
         missing = [figure.text for figure in figures(claim) if not facts.states(figure)]
         return missing + [url for url in urls(claim) if url not in facts.urls]
 

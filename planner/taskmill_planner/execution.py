@@ -13,8 +13,9 @@ from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.evidence import Ledger, without_markers
 from taskmill_planner.model import Model, ToolCall, ToolsRefused, ask
 from taskmill_planner.sizing import clip, squeeze
+from taskmill_planner.text import names, term_set
 from taskmill_planner.transcript import PURPOSE, Transcript, describe
-from taskmill_planner.values import AgentProtocol, Finding, Observation, Outcome, Passage
+from taskmill_planner.values import AgentProtocol, Finding, Observation, Outcome, Passage, Quote
 
 UseTool = Callable[[BaseTool, dict[str, Any]], Observation]
 
@@ -83,6 +84,18 @@ class _Agent:
         empty = not (self._passages or self._brief.dependencies)
         return self._brief.needs_evidence and alone and (empty or bool(self._unknown_names))
 
+    def _on_subject(self, quotes: Sequence[Quote]) -> bool:
+        """Whether the evidence is about what the task names, directly or through another name."""
+        subjects = [term_set(name) for name in names(self._brief.task.title)]
+
+        def mentions(passage: Passage, wanted: list[set[str]]) -> bool:
+            present = term_set(passage.source, passage.heading, passage.text)
+            return any(len(name & present) * 2 > len(name) for name in wanted)
+
+        direct = [passage for passage in self._passages if mentions(passage, subjects)]
+        leads = [term_set(name) for passage in direct for name in names(f"of {passage.text}")]
+        return not direct or any(mentions(quote.passage, subjects + leads) for quote in quotes)
+
     def _move(self, reminder: str) -> Move:
         limits, transcript = self._brief.limits, self._transcript
         writes = not self._brief.needs_evidence
@@ -138,10 +151,13 @@ class _Agent:
 
     def _outcome(self, answer: str) -> Outcome:
         task = self._brief.task
-        found = bool(answer) and not gives_up(answer)
+        echoes = answer.strip("\"'「」") == task.title
+        found = bool(answer) and not echoes and not gives_up(answer)
         finding = Finding(task_id=task.id, title=task.title, text=answer * found, found=found)
         if found:
             text, quotes = self._ledger.check(answer, task.title)
+            if self._transcript.compact and quotes and not self._on_subject(quotes):
+                return self._outcome("")
             if quotes or self._brief.needs_evidence:
                 finding = finding.model_copy(update={"text": text, "quotes": quotes})
         subtasks = tuple(dict.fromkeys(self._subtasks))[:_MOST_SUBTASKS]

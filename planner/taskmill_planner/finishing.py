@@ -14,13 +14,14 @@ from taskmill_planner.language import phrases_for, same_script
 from taskmill_planner.model import STRING, Model, ModelError, Request, ask, object_schema
 from taskmill_planner.replies import as_text, json_object
 from taskmill_planner.sizing import clip, squeeze
-from taskmill_planner.text import is_question, one_line, sentences
+from taskmill_planner.text import one_line, sentences
 from taskmill_planner.values import Citation, Deliverable, Quote
 
 InSource = Callable[[Quote], bool]
 
 _NAME = "finishing"
 _ANSWER_LINE = re.compile(r"^\W{0,4}answer\W{0,3}[:：]\**[ \t]*(.*)$", re.IGNORECASE | re.MULTILINE)
+_CHOICE = re.compile(r"(?:\bor\b|^(?:is|are|was|were|do|does|did|has|have)\b).*\?", re.IGNORECASE)
 _LONGEST_ANSWER_TOKENS = 150
 
 
@@ -76,7 +77,7 @@ class _Writer:
         if len(self._findings) == 1 and (self._brief.limits.compact or not self._needs_evidence):
             return None  # the one finding is the deliverable
         if self._brief.limits.compact:
-            return self._conclude(model) if is_question(self._brief.objective) else None
+            return self._conclude(model) if _CHOICE.search(self._brief.objective) else None
         answer, body = self._draft(model)
         if not body or not same_script(body, self._brief.objective):
             return None
@@ -109,7 +110,7 @@ class _Writer:
         return answer.strip() or _opening(body), body or answer
 
     def _conclude(self, model: Model) -> tuple[str, str, tuple[Quote, ...]] | None:
-        """A small model gives the bottom line alone, and only if every part was found."""
+        """A small model only settles a choice or a yes or no, and only if every part was found."""
         brief = self._brief
         if not all(criterion.met for criterion in brief.criteria):
             return None

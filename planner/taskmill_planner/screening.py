@@ -52,8 +52,11 @@ def screen(model: Model, similarity: Similarity, brief: PlanningBrief, plan: Pla
 
 def _essence(title: str) -> frozenset[str]:
     """What a task asks, however it is put. "When" and "where" ask different things."""
-    asks = {"when", "where", "who", "why", "how"} & set(title.lower().split())
-    return frozenset((term_set(title) - _WAYS_TO_ASK or {title}) | asks)
+    return frozenset((term_set(title) - _WAYS_TO_ASK or {title}) | _asks(title))
+
+
+def _asks(title: str) -> set[str]:
+    return {"when", "where", "who", "why", "how"} & set(title.lower().split())
 
 
 def _doubt(
@@ -62,7 +65,9 @@ def _doubt(
     """Embeddings only raise a doubt: to them, profit is as near revenue as rival is competitor."""
     title = proposal.title
     marks = _marks(title)
-    alike = [task.title for task in known if _marks(task.title) == marks]
+    asks = _asks(title)
+    alike = [t.title for t in known if _marks(t.title) == marks]
+    alike = [other for other in alike if not (asks and _asks(other)) or asks == _asks(other)]
     scores = (similarity(title, alike) if alike else None) or [_overlap(title, t) for t in alike]
     if scores and max(scores) >= _MAYBE_A_REPEAT:
         return f"already done: {alike[list(scores).index(max(scores))]}"

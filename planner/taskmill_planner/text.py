@@ -38,6 +38,12 @@ _STOP_WORDS = frozenset(
         what when where which who whom whose why will with would you your""",
     )
 )
+_DIGITS = {
+    word: str(number)
+    for number, word in enumerate(
+        re.findall(r"\w+", "two three four five six seven eight nine ten eleven twelve"), start=2
+    )
+}
 _STEMMER = SnowballStemmer("english")
 
 
@@ -121,7 +127,7 @@ def words(text: str) -> list[str]:
             found += [run[i : i + 2] for i in range(len(run) - 1)]
             found += _IS_HAN.findall(run)
         elif word not in _STOP_WORDS:
-            found.append(word)
+            found.append(_DIGITS.get(word, word))
     return found
 
 

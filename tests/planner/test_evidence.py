@@ -61,6 +61,12 @@ def test_a_figure_from_the_objective_needs_no_evidence():
     assert text == "In 2031 it opens [1]."
 
 
+def test_todays_date_needs_no_evidence_but_its_parts_do():
+    ledger = Ledger("Tell me", "2026-12-25")
+    assert ledger.check("As of 25 December 2026.").text == "As of 25 December 2026."
+    assert ledger.check("It costs 25.").text == "It costs 25 [unverified]."
+
+
 def test_a_sum_keeps_its_sources_but_is_marked():
     text, quotes = check("5 and 7 make 12 [1][2].", "One costs 5. Another costs 7.")
     assert (text, len(quotes)) == ("5 and 7 make 12 [1][2] [unverified].", 2)

@@ -108,7 +108,7 @@ def test_an_invented_result_is_not_evidence(run, script, docs, claim):
 
 def test_an_invented_result_recalled_by_a_later_task_is_not_evidence(run, script, model, docs):
     script.plan, script.review = plan("Find the ferry fare"), (unmet("Confirm what a ferry costs"),)
-    script.task = lambda asked: "The ferry fare is 19 EUR [1]."
+    script.task, script.screen = "The ferry fare is 19 EUR [1].", {"keep": [1]}
     result = run(docs=docs)
     assert "Result: The ferry fare is 19 EUR" in model.calls("task")[1].text
     assert (result.stop_reason, result.citations) == ("no_evidence", [])
@@ -187,7 +187,7 @@ NONSENSE = [
     "<think>never closed",
     '{"tasks": 3, "criteria": {"a": 1}, "met": "yes", "order": {}, "answer": {"b": []}}',
     '{"tasks": [null, 1, [], {"title": {"x": 1}}, {"title": "ok", "after": [1e999, "x"]}]}',
-    '{"tasks": ["\\ud800 lone"], "criteria": ["\\udfff"], "answer": "\\ud800", "report": "\\ud800"}',
+    '{"tasks": ["\\ud800 lone"], "criteria": ["\\udfff"], "answer": "\\ud800"}',
     '{"tool": "TODO", "input": {"tasks": ["\\ud800", 5]}}',
     '{"tool": "\\ud800", "input": {"\\ud800": NaN}}',
     '{"tool": "Search", "input": {"query": "\\ud800", "x": 1e999}}',

@@ -26,7 +26,8 @@ def bridge(redis, model, script, docs):
 
 def test_run_prints_the_report_and_plain_progress(cli, bridge):
     done = cli("run", *bridge, "--no-web", "--out", "out")
-    report = 'Ida Holm [1]\n\n## Sources\n\n1. notes/bridge.md: "The Orn Bridge was designed by Ida Holm."\n'
+    source = 'notes/bridge.md: "The Orn Bridge was designed by Ida Holm."'
+    report = f"Ida Holm [1]\n\n## Sources\n\n1. {source}\n"
     assert done.stdout == Path("out/report.md").read_text() == report
     assert "Model: scripted at http://127.0.0.1" in done.stderr
     assert "t1 done: Ida Holm\n" in done.stderr

@@ -88,7 +88,7 @@ def test_a_finding_leads_to_a_new_task(run, script, docs):
 
 def test_a_todo_call_queues_subtasks(run, script):
     script.task = (call("TODO", tasks="1. Price the flour\n2. Price the ovens"), "I split it up.")
-    result = run()
+    result = run(max_parallel=1)
     assert [(t.title, t.parent, t.state) for t in result.tasks[1:]] == [
         ("Price the flour", "t1", "done"),
         ("Price the ovens", "t1", "done"),
@@ -255,4 +255,4 @@ def test_a_cut_off_review_keeps_whole_tasks_and_the_queue(run, script):
     script.plan = plan("Alpha", "Bravo")
     cut = '{"met": [], "tasks": [{"title": "Charlie", "criteria": [1], "after": []}, {"title": "De'
     script.review = (Say(cut, cut_off=True),)
-    assert titles(run()) == ["Alpha", "Bravo", "Charlie"]
+    assert titles(run(max_parallel=1)) == ["Alpha", "Bravo", "Charlie"]

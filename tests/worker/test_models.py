@@ -87,12 +87,9 @@ def test_a_worker_that_lacks_the_model_pauses_and_never_substitutes(
 
 @pytest.mark.parametrize("parameter", ["stop", "temperature", "max_tokens", "response_format"])
 def test_a_refused_parameter_is_adapted_to_once(run, script, model, parameter):
-    message = f"Unsupported parameter: '{parameter}'. Use 'max_completion_tokens' instead."
-    script.before = lambda asked: (
-        Fail(400, message[: None if "max" in parameter else 38])
-        if parameter in asked.body
-        else None
-    )
+    hint = " Use 'max_completion_tokens' instead." * (parameter == "max_tokens")
+    refusal = Fail(400, f"Unsupported parameter: '{parameter}'.{hint}")
+    script.before = lambda asked: refusal if parameter in asked.body else None
     script.plan = plan("Alpha", "Bravo")
     assert run(max_parallel=1, settings={"agent_protocol": "react"}).state == "done"
     assert sum(parameter in asked.body for asked in model.asked) == 1

@@ -63,7 +63,7 @@ class Client:
     def result(
         self, objective_id: str, *, wait: bool = False, timeout: float | None = None
     ) -> Result:
-        """With `wait`, return once it has finished or needs a person, or after `timeout` seconds."""
+        """With `wait`, return when it finishes or needs a person, or at the timeout (seconds)."""
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         while True:
             result = self.status(objective_id)

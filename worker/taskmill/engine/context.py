@@ -75,5 +75,5 @@ class StepContext:
         if not (collection or objective.settled):
             return tools
         shelf = toolkit.library.open(collection, self.journal.progress) if collection else None
-        search = Search(toolkit.embedder, shelf, self.memory, objective.settled, limits.passages)
+        search = Search(toolkit.embedder, shelf, self.memory, objective.settled, limits)
         return [search.as_tool(), *tools]

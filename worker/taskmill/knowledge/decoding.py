@@ -36,6 +36,7 @@ def _encoding(data: bytes) -> str:
         low, high = data[0::2].count(0), data[1::2].count(0)
         if max(low, high) > 8 * min(low, high) and max(low, high) > len(data) // 50:
             return "utf-16-be" if low > high else "utf-16-le"
+        raise Unreadable("it isn't text")
     if _text(data, "utf-8") is not None:
         return "utf-8"
     # Detectors guess badly on short files, so the two commonest cases are recognised outright.

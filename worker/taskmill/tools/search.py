@@ -9,7 +9,7 @@ from taskmill.knowledge.embedding import Embedder
 from taskmill.knowledge.memory import Memory
 from taskmill.knowledge.shelf import Shelf
 from taskmill_planner.execution import SEARCH
-from taskmill_planner.values import Observation
+from taskmill_planner.values import Limits, Observation
 
 
 class _Input(BaseModel):
@@ -22,12 +22,14 @@ class Search:
     shelf: Shelf | None
     memory: Memory
     settled: int  # how many outcomes are from earlier rounds
-    most: int
+    limits: Limits
 
     def __call__(self, query: str) -> Observation:
         vector = self.embedder.embed([query]) if self.embedder.reads(query) else None
-        found = self.shelf.search(query, vector, self.most) if self.shelf else Observation()
-        recalled = self.memory.recall(query, vector, self.settled, max(2, self.most // 2))
+        found = self.shelf.search(query, vector, self.limits) if self.shelf else Observation()
+        recalled = self.memory.recall(
+            query, vector, self.settled, max(2, self.limits.passages // 2)
+        )
         if not (found.passages or recalled):
             return found.model_copy(update={"text": "No results."})
         return found.model_copy(update={"findings": tuple(recalled)})

@@ -1,0 +1,43 @@
+# Redis with persistence, and workers: docker compose up --detach --scale worker=3
+# Put REDIS_PASSWORD (letters and digits) and your model's settings in .env first.
+services:
+  redis:
+    image: redis:7.4-alpine
+    command:
+      - redis-server
+      - --appendonly
+      - "yes"
+      - --appendfsync
+      - always
+      - --maxmemory-policy
+      - noeviction
+      - --requirepass
+      - ${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD}
+    healthcheck:
+      test: redis-cli ping | grep PONG
+      interval: 5s
+    ports:
+      - 127.0.0.1:${REDIS_PORT:-6379}:6379
+    volumes:
+      - redis:/data
+    restart: unless-stopped
+
+  worker:
+    build: .
+    command: [worker]
+    init: true
+    env_file: .env
+    environment:
+      TASKMILL_REDIS_URL: redis://:${REDIS_PASSWORD}@redis:6379/0
+    volumes:
+      - downloads:/cache
+    depends_on:
+      redis:
+        condition: service_healthy
+    restart: unless-stopped
+
+volumes:
+  redis:
+  downloads:

@@ -142,8 +142,10 @@ class Foreground:
         from taskmill.engine.worker import Worker
 
         worker = Worker(self._settings, url, private=True, llm=self._llm, tools=self._tools)
-        with worker.toolkit.endpoint(model, python_llm=self._llm is not None).open(lambda: None):
-            log.info("Model: %s", self._llm_name or catalog.describe(model, self._settings))
+        endpoint = worker.toolkit.endpoint(model, python_llm=self._llm is not None)
+        log.info("Model: %s", self._llm_name or catalog.describe(model, self._settings))
+        with endpoint.open(lambda: None):
+            pass  # which starts the built-in model's server
         if embeds:
             worker.toolkit.embedder.embed([""])
         self._worker = worker

@@ -1,6 +1,7 @@
 """The built-in model server, as its callers see it: one slot, started on demand."""
 
 import hashlib
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -12,6 +13,8 @@ from pydantic import BaseModel
 
 from taskmill.local import processes
 from taskmill_config.settings import Settings
+
+log = logging.getLogger("taskmill")
 
 CONTEXT_TOKENS = 8192
 ADDRESS_FILE, SLOT_FILE, USED_FILE = "address.json", "slot.lock", "used"
@@ -48,6 +51,7 @@ class ModelServer:
     def _address(self) -> Address:
         published = self._workdir / ADDRESS_FILE
         if processes.find(self._workdir, _NAME) is None:
+            log.info("Starting the built-in model server.")
             published.unlink(missing_ok=True)
             module = "taskmill.local.serve"
             command = [sys.executable, "-P", "-m", module, str(self._gguf), str(self._idle_s)]

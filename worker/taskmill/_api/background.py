@@ -36,6 +36,8 @@ def serve(client: Client, stop: threading.Event, *, burst: bool) -> None:
                     "The model is still away. The work stays queued for a later burst."
                 )
     finally:
+        worker.toolkit.stopping.set()
+        log.info("Stopping: calls in flight get %d s to end.", _GRACE_S)
         worker.stop(_GRACE_S)
         log.info("%s has stopped.", worker.name)
 

@@ -1,0 +1,40 @@
+"""Objectives through killed and frozen workers, a killed Redis and a failing model.
+
+    .venv/bin/python benchmarks/chaos.py [--seed N]
+
+It needs the test tools (scripts/install dev), takes about ten minutes, and exits with 1 if
+anything was lost, changed or paid for twice without cause.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+from support.chaos import Storm, run_storm
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    storm = Storm(
+        objectives=100,
+        kills=50,
+        freezes=5,
+        redis_kills=3,
+        lease_s=10,
+        latency_s=1.5,
+        seed=parser.parse_args().seed,
+    )
+    folder = tempfile.mkdtemp(prefix="taskmill-chaos-")
+    print(f"The workers' logs are in {folder}", file=sys.stderr)
+    measured = run_storm(folder, storm)
+    print(json.dumps(measured, indent=2))
+    return int(any(measured["wrong"].values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,93 @@
+"""Whatever happens to an objective, in whatever order, its record stays sound and it can end."""
+
+from contextlib import suppress
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from taskmill.engine import transitions as t
+from taskmill.store.records import Approval, Budget, Decision, ModelRef, Objective, StopReason
+from taskmill_config.errors import UsageError
+from taskmill_planner.values import Criterion, Task
+
+EVENTS = ["commit"] * 5 + ["park", "spend", "break", "decide", "pause", "resume", "more", "cancel"]
+
+
+def commit(objective, step, choose):
+    if step == "plan":
+        first = objective.iterations + len(objective.open) + 1
+        ids = [f"t{first + n}" for n in range(choose([0, 1, 3]))]
+        new = [
+            Task(id=i, title=i, depends_on=ids[:n][-choose([1, 2]) :: 2]) for n, i in enumerate(ids)
+        ]
+        criteria = [Criterion(text="c", met=choose([False, False, False, True]))]
+        tasks, progressed = objective.open + new, choose([True, False])
+        t.planned(objective, criteria, tasks, progressed=progressed, dead_end=StopReason.STALLED)
+    elif step in ("finish", "assemble"):
+        t.finished(objective, step, objective.criteria)
+    else:
+        t.executed(objective, step)
+
+
+def happen(objective, event, choose):
+    """A step may end after a pause or a cancel, since its call was in flight."""
+    step = choose(objective.steps) if objective.steps else None
+    working = step not in (None, "finish", "assemble")
+    more = {"max_iterations": objective.budget.max_iterations + 1, "max_tokens": 2}
+    if event == "commit" and step:
+        commit(objective, step, choose)
+    elif event == "park" and working:
+        t.parked(objective, Approval(id=f"{step}-1", step=step, tool=None, arguments={}, reason=""))
+    elif event == "spend" and working:
+        t.out_of_budget(objective, step, StopReason.MAX_TOKENS, objective.budget)
+    elif event == "break" and step in ("plan", "finish", "assemble"):
+        t.broke(objective, step, "a bug")
+    elif event == "decide" and objective.pending:
+        t.decided(objective, choose(objective.pending).id, Decision(approved=True))
+    elif event == "pause":
+        t.paused(objective, "asked to")
+    elif event in ("resume", "more"):
+        budget = objective.budget.model_copy(update=more if event == "more" else {})
+        t.resumed(objective, "queue", budget)
+    elif event == "cancel":
+        t.cancelled(objective)
+
+
+def check(objective):
+    budget, open_ids = objective.budget, {task.id for task in objective.open}
+    assert len(set(objective.steps)) == len(objective.steps) <= budget.max_parallel
+    assert objective.iterations + len(objective.started) <= budget.max_iterations
+    assert set(objective.started) <= open_ids
+    assert len(objective.steps) == 1 or set(objective.steps) <= open_ids
+    assert not any(open_ids & set(x.depends_on) for x in objective.open if x.id in objective.steps)
+    assert (objective.state == "done") <= (objective.stop_reason == "met")
+    assert objective.state.finished <= (objective.stop_reason is not None)
+    assert (objective.state == "cancelled") == (objective.stop_reason == "cancelled")
+    assert (objective.state in ("queued", "running")) <= bool(objective.steps)
+    assert (objective.state == "waiting") <= (bool(objective.pending) and not objective.steps)
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from(EVENTS), min_size=8, max_size=40), st.randoms(use_true_random=False)
+)
+def test_any_order_of_events(events, random):
+    limits = {"max_iterations": 4, "max_parallel": random.choice([1, 2, 3])}
+    budget = Budget(max_tokens=1, max_cost=None, max_time=1, **limits)
+    objective = Objective(
+        id="o", text="", created_at=0, model=ModelRef(name="m"), budget=budget, queue="queue"
+    )
+    t.schedule(objective)
+    for event in events:
+        changed = objective.model_copy(deep=True)
+        with suppress(UsageError):
+            happen(changed, event, random.choice)
+            objective = changed
+        check(objective)
+    for _ in range(200):
+        if objective.state.finished:
+            break
+        event = {"paused": "resume", "waiting": "decide"}.get(objective.state, "commit")
+        happen(objective, event, random.choice)
+        check(objective)
+    assert objective.state.finished

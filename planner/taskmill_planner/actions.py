@@ -8,7 +8,7 @@ from langchain_core.tools import BaseTool
 from pydantic import BaseModel, ValidationError
 
 from taskmill_planner.model import Reply, ToolCall
-from taskmill_planner.replies import as_numbers, as_text, json_object, json_values
+from taskmill_planner.replies import as_numbers, as_text, is_bare_json, json_object, json_values
 from taskmill_planner.text import clean, sentence_spans
 
 _ACTION = re.compile(
@@ -16,7 +16,9 @@ _ACTION = re.compile(
     r"(?P<input>(?s:.*?))(?=\n\W{0,6}(?:Observation|Final Answer|Thought|Action)\W{0,3}:|\Z))?",
     re.MULTILINE | re.IGNORECASE,
 )
-_WRITTEN_CALL = re.compile(r"^\W{0,6}(?P<name>\w+)\W{0,2}[(\[](?P<input>.*)[)\]]\W{0,6}$", re.M)
+_WRITTEN_CALL = re.compile(
+    r"^[`* ]{0,6}(?P<name>\w+)\W{0,2}[(\[](?P<input>.*)[)\]][`* ]{0,6}$", re.M
+)
 _FINAL = re.compile(r"^\W{0,6}Final Answer\W{0,3}:(?:\*\*)?", re.MULTILINE | re.IGNORECASE)
 _NOT_FOUND = re.compile(r"\W{0,6}(?:not[ _](?:found|stated)\b|(?:unknown|none|n/a)\W*$)", re.I)
 _NAME_KEYS = ("tool", "action", "name", "tool_name")
@@ -36,7 +38,8 @@ class BadCall(Exception):
 
 
 def gives_up(answer: str) -> bool:
-    return bool(_NOT_FOUND.match(answer))
+    """An answer that goes on to cite something has found part of what was asked."""
+    return bool(_NOT_FOUND.match(answer)) and not re.search(r"[.。\n].*\w.*\[\d+\]", answer[:2000])
 
 
 def read_move(reply: Reply, tools: Mapping[str, BaseTool]) -> Move:
@@ -47,7 +50,7 @@ def read_move(reply: Reply, tools: Mapping[str, BaseTool]) -> Move:
     if calls := _json_calls(reply.text, tools) or _written_calls(reply.text, tools):
         return Move(calls=calls)
     data = json_object(reply.text, "answer", "final_answer", "action_input", cut_off=reply.cut_off)
-    if data is not None:
+    if data is not None and ("tool" in data or is_bare_json(reply.text)):
         answer = as_text(data.get("answer", data.get("final_answer", data.get("action_input"))))
         cited = "".join(f"[{number}]" for number in as_numbers(data.get("evidence")))
         return Move(answer=f"{answer} {cited}".strip() if answer else "")
@@ -58,9 +61,9 @@ def read_move(reply: Reply, tools: Mapping[str, BaseTool]) -> Move:
 
 
 def whole_sentences(text: str) -> str:
-    """Text that was cut off, without its last fragment."""
+    """Text that was cut off, with a mark in place of its last fragment."""
     spans = sentence_spans(text)
-    return text[: spans[-2][1]] if len(spans) > 1 else ""
+    return f"{text[: spans[-2][1]]}\n\n[…]" if len(spans) > 1 else ""
 
 
 def resolve(call: ToolCall, tools: Mapping[str, BaseTool]) -> tuple[BaseTool, dict[str, Any]]:
@@ -123,11 +126,16 @@ def _json_calls(text: str, tools: Mapping[str, BaseTool]) -> tuple[ToolCall, ...
             name = as_text(next((data[key] for key in _NAME_KEYS if key in data), ""))
             inputs = [data[key] for key in _INPUT_KEYS if key in data]
             rest = {key: item for key, item in data.items() if key not in _NAME_KEYS}
-            if _key(name) not in _NO_TOOL and (inputs or _find(name, tools)):
+            # The answer itself may be JSON with a name in it, as a configuration file is.
+            meant = inputs and data.keys() & {"tool", "action", "arguments"} and is_bare_json(text)
+            if _key(name) not in _NO_TOOL and (meant or _find(name, tools)):
                 calls.append(ToolCall(name=name, arguments=inputs[0] if inputs else rest))
     return tuple(calls)
 
 
 def _written_calls(text: str, tools: Mapping[str, BaseTool]) -> tuple[ToolCall, ...]:
-    written = (match for match in _WRITTEN_CALL.finditer(text) if _find(match["name"], tools))
+    """A call in function form counts at the end of a short reply, and not inside a program."""
+    lines = [line for line in text.split("\n") if line.strip("` ")]
+    match = _WRITTEN_CALL.match(lines[-1]) if 0 < len(lines) <= 3 else None
+    written = [match] if match and _find(match["name"], tools) else []
     return tuple(ToolCall(name=match["name"], arguments=match["input"]) for match in written)

@@ -78,7 +78,8 @@ class ChatModel:
     def _options(self, request: Request) -> dict[str, Any]:
         """The parameters to send, under their Chat Completions names."""
         cap = min(request.max_output_tokens, self._most_output_tokens)
-        schema = {"name": request.purpose, "schema": request.schema, "strict": True}
+        strict = "anyOf" not in (request.schema or {})  # which needs an object at the root
+        schema = {"name": request.purpose, "schema": request.schema, "strict": strict}
         options: dict[str, Any] = {
             "temperature": 0,
             "stop": list(request.stop) or None,

@@ -1,16 +1,21 @@
 """The evidence check. Models cite sentences by number; code decides what a citation is worth."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from taskmill_planner.figures import Facts, facts_in, figures, urls
+from taskmill_planner import claims
+from taskmill_planner.figures import Facts, facts_in, figures, urls, worked_out
 from taskmill_planner.language import language_of, phrases_for
 from taskmill_planner.text import one_line, sentence_spans, sentences, term_set
 from taskmill_planner.values import Finding, Link, Observation, Passage, Quote
 
-_MARKER = re.compile(r"(?: ?[\[【]\^?\d{1,4}(?:\s?[,、–-]\s?\d{1,4}){0,20}[\]】](?!\())+")
-_ORDINAL = re.compile(r"^\W{0,8}\d{1,2}[.)]\s")
+_MARKER = re.compile(
+    r"(?: ?[\[【]{1,2}\^?(?!(?:19|20)\d\d)\d{1,4}(?:\s?[,、–-]\s?\d{1,4}){0,20}[\]】]{1,2}"
+    r"(?!\(|[^`\s]{0,20}`))+"  # not a year, a link, or an index in code
+)
+_FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
 _YES_OR_NO = re.compile(
     r"\W*(?:yes|no|ja|nein|oui|non|sí|はい|いいえ|是|不是|否)\W*", re.IGNORECASE
 )
@@ -79,9 +84,10 @@ class Ledger:
         """Check each sentence of `text`, which was written in reply to `question`."""
         used: dict[Quote, int] = {}
         pieces, position = [], 0
+        fences = [fence.start() for fence in _FENCE.finditer(text)]
         for start, end in sentence_spans(text):
             claim = text[start:end]
-            if text.count("```", 0, start + 3) % 2 == 0 and not claim.startswith("```"):
+            if bisect(fences, start) % 2 == 0 and not claim.startswith("```"):
                 claim = self._check_claim(claim, question or self._objective, used)
             pieces += [text[position:start], claim]
             position = end
@@ -107,15 +113,18 @@ class Ledger:
     def _check_claim(self, sentence: str, question: str, used: dict[Quote, int]) -> str:
         markers = _MARKER.findall(sentence)
         bare = _MARKER.sub("", sentence).replace(f" {self._mark}", "")
-        claim = _ORDINAL.sub("", bare)
+        claim = claims.without_numbering(bare)
         cited = [quote for marker in markers for quote in _pick(self.quotes, marker)]
         quotes = cited if self._bears_on(claim, cited) else []
         label = bare.startswith(("#", "|")) or bare.rstrip("*").endswith((":", "："))
         if self._unstated(claim, quotes) or not (quotes or label):
             quotes = self._locate(claim, question, quotes)
         unstated = self._unstated(claim, quotes)
-        if unstated and len(unstated) == len(self._unstated(claim, [])):
-            quotes = []  # they hold none of its figures
+        groundless = unstated and len(unstated) == len(self._unstated(claim, []))
+        if groundless and sum(bool(figures(quote.text)) for quote in quotes) < 2:
+            quotes = []  # they hold none of its figures, nor enough to work one out from
+        if cited and self._invents_a_name(claim):
+            quotes = []
         if not cited:
             quotes = self._with_links(quotes)
         suffix = _markers(used.setdefault(quote, len(used) + 1) for quote in dict.fromkeys(quotes))
@@ -127,7 +136,8 @@ class Ledger:
         """The figures and URLs of a claim that neither the quotes nor the user gave."""
         stated = facts_in(*(f"{q.text} ; {q.passage.heading} ; {q.passage.source}" for q in quotes))
         given = self._given_with_date if self._year in claim else self._given
-        facts = Facts(stated.values | given.values, stated.urls | given.urls)
+        values = stated.values | given.values | worked_out(*(quote.text for quote in quotes))
+        facts = Facts(values, stated.urls | given.urls)
         missing = [figure.text for figure in figures(claim) if not facts.states(figure)]
         return missing + [url for url in urls(claim) if url not in facts.urls]
 
@@ -137,6 +147,16 @@ class Ledger:
         if _YES_OR_NO.fullmatch(claim) or language_of(evidence) != language_of(self._objective):
             return True
         return bool(figures(claim) or term_set(claim) & term_set(evidence))
+
+    def _invents_a_name(self, claim: str) -> bool:
+        """A full name of which nothing that was shown has a word. Only English capitals tell."""
+        if language_of(self._objective) != "en" or not (named := claims.full_names(claim)):
+            return False
+        passages = {quote.passage for quote in self._numbers}
+        shown = [f"{passage.source} {passage.heading} {passage.text}" for passage in passages]
+        known = term_set(self._objective, *shown)
+        english = all(language_of(text) == "en" for text in shown)
+        return english and any(not term_set(name) & known for name in named)
 
     def _locate(self, claim: str, question: str, cited: list[Quote]) -> list[Quote]:
         """Find the sentences that say what the claim says. Small models cite the wrong number."""
@@ -162,8 +182,16 @@ class Ledger:
         return [max(candidates, key=merit)] if candidates else []
 
     def _says(self, claim: str, own: set[str], quotes: list[Quote]) -> bool:
-        said = term_set(*(f"{quote.text} {quote.passage.heading}" for quote in quotes))
-        return len(own & said) >= _SHARE_TO_MATCH * len(own) and not self._unstated(claim, quotes)
+        evidence = " ".join(f"{quote.passage.heading}. {quote.text}" for quote in quotes)
+        if len(own & term_set(evidence)) < _SHARE_TO_MATCH * len(own):
+            return False
+        context = " ".join([evidence, *(quote.text for quote in self._with_links(quotes))])
+        everything = " ".join([self._objective, *(quote.text for quote in self._numbers)])
+        return not (
+            self._unstated(claim, quotes)
+            or claims.contradicts(claim, evidence)
+            or claims.swaps_subject(claim, " ".join(q.text for q in quotes), context, everything)
+        )
 
     def _with_links(self, quotes: list[Quote]) -> list[Quote]:
         """A fact that was found through another sentence rests on that sentence too."""

@@ -106,6 +106,7 @@ class _Agent:
                 limits.window_tokens,
                 min(output_tokens, 2 * limits.reply_tokens),
                 lambda room: transcript.request(room, reminder),
+                whole=not limits.compact,
             )
         except ToolsRefused:
             if transcript.protocol is not AgentProtocol.TOOLS:

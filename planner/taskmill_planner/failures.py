@@ -19,6 +19,11 @@ _NO_MONEY = re.compile(
 _OVERFLOW = re.compile(
     r"context.(?:length|window|size)|too many tokens|(?:prompt|input) is too long", re.IGNORECASE
 )
+_OVER_THE_RATE = re.compile(r"request too large", re.IGNORECASE)  # for any minute's allowance
+_BAD_GENERATION = re.compile(
+    r"tool_use_failed|json_validate_failed|(?:error parsing|failed to parse) tool call",
+    re.IGNORECASE,
+)
 _UNKNOWN_MODEL = re.compile(
     r"model_not_found|(?:unknown|invalid) model|model.{0,80}(?:not found|not exist)", re.IGNORECASE
 )
@@ -58,8 +63,10 @@ def _by_status(error: Exception, status: int, said: str, label: str) -> Exceptio
         return SetupError(f"The account for {label} is out of credit ({said}). Add credit.")
     if status in (401, 403):
         return SetupError(f"{label} refused the key ({status}). Set a valid OPENAI_API_KEY.")
-    if status == 413 or (status != 429 and _OVERFLOW.search(details)):
+    if status == 413 or (_OVER_THE_RATE if status == 429 else _OVERFLOW).search(details):
         return PromptTooLong(said)
+    if _BAD_GENERATION.search(details):
+        return UnreadableReply(f"{label} could not read its own reply: {said}")
     if status in (404, 405) or _UNKNOWN_MODEL.search(details):
         mend = "Check the model's name and OPENAI_BASE_URL; with Ollama, pull the model first."
         return SetupError(f"{label} was not found ({said}). {mend}")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import combinations, product
 from typing import NamedTuple
 
 _URL = re.compile(r"(?:https?://|www\.)[^\s<>\"'\])）」、。]+", re.IGNORECASE)
@@ -29,6 +30,9 @@ _COMPOUND = re.compile(
     r"(?:\d[\d,]{0,6}(?:千万|[兆億亿万千])){1,4}\d[\d,]{0,6}(?:千万|[億亿万千])?"
 )
 _SPACED_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?: \d{3})+(?!\d)")
+_NOT_A_FIGURE = re.compile(r"\b[A-Za-z]\d{1,2}[A-Za-z]?\b(?![.,]\d)")  # B2B, Q3, t1
+_DOTTED_DATE = re.compile(r"\b(\d{1,2})\.(\d{1,2})\.(\d{4})\b")
+_SPELLED_LARGE = re.compile(r"\b[a-z]{3,6}(?= (?:thousand|million|billion)\b)", re.IGNORECASE)
 _ROUGHLY = re.compile(
     r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|some|~|≈|約|约|およそ)"
     r"\W{0,3}$",
@@ -75,17 +79,37 @@ def urls(text: str) -> list[str]:
 
 
 def figures(text: str) -> list[Figure]:
-    plain = _COMPOUND.sub(_add_up, _URL.sub(" ", unicodedata.normalize("NFKC", text)))
-    return [Figure(match[0], tuple(_readings(match))) for match in _NUMBER.finditer(plain)]
+    plain = _SPACED_THOUSANDS.sub(lambda match: match[0].replace(" ", ","), _plain(text))
+    return _figures(plain)
+
+
+def worked_out(*texts: str) -> set[Decimal]:
+    """The sums, differences and products of figures from different sentences, and their total."""
+    stated = [[figure.readings[0].value for figure in figures(text)][:4] for text in texts[:8]]
+    pairs = [pair for one, other in combinations(stated, 2) for pair in product(one, other)]
+    totals = {sum(column, Decimal()) for column in zip(*stated, strict=False)}
+    return totals | {value for a, b in pairs for value in (a + b, abs(a - b), a * b)}
 
 
 def facts_in(*texts: str) -> Facts:
     text = unicodedata.normalize("NFKC", "\n".join(texts))
-    joined = " ; ".join(found.replace(" ", "") for found in _SPACED_THOUSANDS.findall(text))
-    values = {r.value for figure in figures(f"{text} ; {joined}") for r in figure.readings}
+    either_way = [*figures(text), *_figures(_plain(text))]  # 12 500 may be one figure, or two
+    values = {reading.value for figure in either_way for reading in figure.readings}
+    values |= {Decimal(int(hour) - 12) for hour in re.findall(r"\b(1[3-9]|2[0-4]):\d\d", text)}
     spelled = re.findall(r"[a-z]+|(?<![一-十])[一二三四五六七八九十](?![十百千万])", text.lower())
     values |= {Decimal(_SPELLED[word]) for word in spelled if word in _SPELLED}
     return Facts(frozenset(values), frozenset(urls(text)))
+
+
+def _plain(text: str) -> str:
+    """The text with each figure in a form that `_NUMBER` reads, and no digits that aren't one."""
+    text = _NOT_A_FIGURE.sub(" ", _URL.sub(" ", unicodedata.normalize("NFKC", text)))
+    text = _DOTTED_DATE.sub(r"\1/\2/\3", _COMPOUND.sub(_add_up, text))
+    return _SPELLED_LARGE.sub(lambda match: str(_SPELLED.get(match[0].lower(), match[0])), text)
+
+
+def _figures(plain: str) -> list[Figure]:
+    return [Figure(match[0], tuple(_readings(match))) for match in _NUMBER.finditer(plain)]
 
 
 def _add_up(match: re.Match[str]) -> str:
@@ -118,4 +142,4 @@ def _plain_numbers(digits: str) -> list[Decimal]:
         found.append(Decimal(digits.replace(",", ".")))
     if re.fullmatch(r"[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?", digits):
         found.append(Decimal(digits.replace(".", "").replace(",", ".")))
-    return found or [Decimal(re.sub(r"\D", "", digits))]  # a version or a dotted date
+    return found or [Decimal(re.sub(r"\D", "", digits))]  # a version number

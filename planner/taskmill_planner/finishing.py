@@ -12,7 +12,7 @@ from taskmill_planner.criteria import lacks_evidence
 from taskmill_planner.evidence import Ledger, without_markers
 from taskmill_planner.language import phrases_for, same_script
 from taskmill_planner.model import STRING, Model, ModelError, Request, ask, object_schema
-from taskmill_planner.replies import as_text, json_object
+from taskmill_planner.replies import as_text, is_bare_json, json_object
 from taskmill_planner.sizing import clip, squeeze
 from taskmill_planner.text import one_line, sentences
 from taskmill_planner.values import Citation, Deliverable, Quote
@@ -100,8 +100,10 @@ class _Writer:
             findings = "\n\n".join(squeeze(shown, room * 3 // 4))
             return Request(_NAME, prompts.fit("finishing", room, findings=findings, **values))
 
-        reply = ask(model, brief.limits.window_tokens, brief.limits.report_tokens, request)
-        if data := json_object(reply.text, "report", "answer"):
+        reply = ask(
+            model, brief.limits.window_tokens, brief.limits.report_tokens, request, whole=True
+        )
+        if is_bare_json(reply.text) and (data := json_object(reply.text, "report", "answer")):
             answer, body = as_text(data.get("answer")), as_text(data.get("report"))
         else:
             text = whole_sentences(reply.text) if reply.cut_off else reply.text

@@ -119,17 +119,21 @@ def script_of(text: str) -> str:
     if counts["ja"]:
         counts["ja"] += counts.pop("zh")
     name = max(counts, key=counts.__getitem__)
-    weight = 4 if name in ("ja", "zh", "ko") else 2
-    return name if counts[name] * weight > len(re.findall("[A-Za-z]", text)) else "latin"
+    letters_a_word = 2 if name in ("ja", "zh", "ko") else 5
+    latin_words = len(re.findall("[A-Za-z]+", text))
+    return name if counts[name] and counts[name] / letters_a_word >= latin_words else "latin"
 
 
 def language_of(text: str) -> str:
-    """A language code; English when nothing tells."""
+    """A language code; English unless there is good reason to think otherwise."""
     if (script := script_of(text)) != "latin":
         return script
-    found = re.findall(r"\w+", text.lower())
-    common = {code: set(listed.split()) for code, listed in _COMMON_WORDS.items()}
-    return max(common, key=lambda code: sum(word in common[code] for word in found))
+    first, *rest = [word.strip("¿¡?!,.:;") for word in text.split()] or [""]
+    found = [first.lower(), *(word for word in rest if word.islower())]  # the others are names
+    hits = {code: sum(w in listed.split() for w in found) for code, listed in _COMMON_WORDS.items()}
+    best = max(hits, key=hits.__getitem__)
+    accented = any(not word.isascii() for word in found)
+    return best if hits[best] + accented >= 2 else "en"
 
 
 def same_script(one: str, other: str) -> bool:

@@ -11,7 +11,7 @@ from taskmill_planner.sizing import estimate_tokens
 from taskmill_planner.values import Value
 
 _MOST_SHRINKS = 4
-_MOST_EMPTY_RETRIES = 2
+_MOST_RETRIES = 2
 _SLACK_TOKENS = 100  # for the chat template and the user's steering notes
 
 
@@ -53,9 +53,17 @@ Model = Callable[[Request], Reply]
 
 
 def ask(
-    model: Model, window_tokens: int, output_tokens: int, build: Callable[[int], Request]
+    model: Model,
+    window_tokens: int,
+    output_tokens: int,
+    build: Callable[[int], Request],
+    *,
+    whole: bool = False,
 ) -> Reply:
-    """Call the model with `build(room for the prompt)`. The reply may still be empty."""
+    """Call the model with `build(room for the prompt)`. The reply may still be empty.
+
+    With `whole`, a reply that was cut off is asked for again, if it can be given more room.
+    """
     shrinks = retries = 0
     room = window_tokens
     while True:
@@ -69,10 +77,13 @@ def ask(
             room = sum(estimate_tokens(message.text) for message in request.messages) * 3 // 5
             output_tokens = max(min(output_tokens, 200), min(output_tokens // 2, room))
             continue
-        if reply.text or reply.tool_calls or (retries := retries + 1) > _MOST_EMPTY_RETRIES:
+        empty = not (reply.text or reply.tool_calls)
+        # If it is empty too, reasoning used up the cap. Otherwise the prompt must keep its room.
+        most = window_tokens * 2 // 3 if empty else window_tokens // 2
+        larger = reply.cut_off and most > output_tokens
+        if not (empty or (whole and larger)) or (retries := retries + 1) > _MOST_RETRIES:
             return reply
-        if reply.cut_off:  # reasoning used up the output cap
-            output_tokens = max(output_tokens, min(output_tokens * 3, window_tokens * 2 // 3))
+        output_tokens = min(output_tokens * 3, most) if larger else output_tokens
 
 
 def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from pydantic_core import from_json
 from taskmill_planner.text import clean, one_line
 
 _TAGS = "think|thinking|reasoning|thought"
-_REASONING = re.compile(rf"<({_TAGS})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
-_UNOPENED_REASONING = re.compile(rf"\A.*</(?:{_TAGS})>", re.DOTALL | re.IGNORECASE)
+_REASONING = re.compile(rf"(?<!`)<({_TAGS})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+_UNOPENED_REASONING = re.compile(rf"\A.*</(?:{_TAGS})>(?!`)", re.DOTALL | re.IGNORECASE)
 _JSON_START = re.compile(r"\{\s*[\"}]|\[\s*[\"{\]\d]")
 _MOST_STARTS = 40
 _BULLET = re.compile(
@@ -60,6 +60,12 @@ def json_object(text: str, *keys: str, cut_off: bool = False) -> dict[str, Any] 
         if isinstance(value, dict) and any(key in value for key in keys):
             return value
     return None
+
+
+def is_bare_json(text: str) -> bool:
+    """Whether the text is JSON, at most wrapped, rather than prose that holds an example of it."""
+    size = sum(len(json.dumps(value, ensure_ascii=False)) for value in json_values(text))
+    return bool(re.match(r"(?:```\w*|<\w+>)?\s*\[?\s*\{", text)) or size * 2 > len(text)
 
 
 def list_items(text: str, *, cut_off: bool = False) -> list[str]:

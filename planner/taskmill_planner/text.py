@@ -17,7 +17,7 @@ _IS_HAN = re.compile(f"[{_HAN}]")
 _OWN_LINE = re.compile(r"\s*(?:[-*+•>]\s|\d{1,3}[.)]\s|#{1,6}\s|\||```|・)")
 _MARKERS = r"(?: ?\[\d{1,4}(?:, ?\d{1,4})*\])*"
 _END = re.compile(
-    rf"(?:[.!?।]{{1,4}}[\"'”’)*]{{0,3}}{_MARKERS}(?=\s)|[。！？](?![」』）]){_MARKERS})"
+    rf"(?:[.!?।]{{1,4}}[\"'”’)*]{{0,3}}{_MARKERS}(?=\s|$)|[。！？](?![」』）]){_MARKERS})"
 )
 _ABBREVIATION = re.compile(
     r"(?:\b(?:[^\W\d_]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Nr|vs|approx|ca|Fig|Gen|Lt|Col|Rev"

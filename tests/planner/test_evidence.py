@@ -32,6 +32,10 @@ def check(claim, *sources, objective="Tell me", links=()):
         ("6", "six", True),
         ("-0.33", "-0.327", True),
         ("2026-11-12", "12 November 2026", True),
+        ("1 200", "1,200", True),
+        ("15.03.2024", "2024-03-15", True),
+        ("5 pm", "17:00", True),
+        ("five million", "1,234,567", False),
         ("2,300", "2,340", False),
         ("2020", "2019", False),
         ("38", "38.85", False),
@@ -67,9 +71,31 @@ def test_todays_date_needs_no_evidence_but_its_parts_do():
     assert ledger.check("It costs 25.").text == "It costs 25 [unverified]."
 
 
-def test_a_sum_keeps_its_sources_but_is_marked():
-    text, quotes = check("5 and 7 make 12 [1][2].", "One costs 5. Another costs 7.")
-    assert (text, len(quotes)) == ("5 and 7 make 12 [1][2] [unverified].", 2)
+PRICES = "Acme charges 1,200 EUR a year. Borg charges 900 EUR a year. Acme is not certified."
+
+
+@pytest.mark.parametrize(
+    ("claim", "checked"),
+    [
+        ("Borg is 300 EUR cheaper [1][2].", None),
+        ("Together they cost 2,100 EUR [1][2].", None),
+        ("Borg is 310 EUR cheaper [1][2].", "Borg is 310 EUR cheaper [1][2] [unverified]."),
+        ("Borg charges 1,200 EUR a year.", "Borg charges 1,200 EUR a year [unverified]."),
+        ("Acme is certified.", None),
+        (
+            "Acme is run by Napoleon Bonaparte [1].",
+            "Acme is run by Napoleon Bonaparte [unverified].",
+        ),
+        ("**Key Takeaway:** Acme charges more [1].", None),
+        ("**Acme charges 1,200 EUR.** [1]", "**Acme charges 1,200 EUR.** [1]"),
+        ("Acme charges most [[1]].", "Acme charges most [1]."),
+        ("Write ``` first. It costs 77 [9].", "Write ``` first. It costs 77 [unverified]."),
+        *((text, None) for text in ["## Top 3 findings", "### 2.1 Prices", "Step 4: sell B2B."]),
+        *((text, None) for text in ["| 1 | Acme |", "Use `rows[0]` here."]),
+    ],
+)
+def test_claims_as_a_strong_model_writes_them(claim, checked):
+    assert check(claim, PRICES)[0] == (checked or claim)
 
 
 def test_a_wrong_or_missing_number_is_mended_from_what_was_shown():

@@ -48,6 +48,12 @@ def test_names():
         ("¿Quién diseñó el puente?", "es"),
         ("Quel est le prix du pont ?", "fr"),
         ("42", "en"),
+        ("Review example.com pricing", "en"),
+        ("Do market research on Acme", "en"),
+        ("Summarize MIT license terms", "en"),
+        ("Compare Los Angeles vs Las Vegas rents", "en"),
+        ("Who founded 任天堂?", "en"),
+        ("Brightwell Services的费用是多少？", "zh"),
     ],
 )
 def test_language(text, language):

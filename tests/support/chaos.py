@@ -43,7 +43,7 @@ class Paid:
 
 
 def busy_script():
-    """Parallel and dependent tasks, a search, a TODO and a second round, all by the prompt alone."""
+    """Parallel and dependent tasks, a search, a TODO and a second round, by the prompt alone."""
 
     def site(asked):
         return re.search(r"site \d+", asked.text)[0]

@@ -111,7 +111,8 @@ class ModelServer(LoopbackServer):
 
 class _Handler(QuietHandler):
     def do_GET(self):
-        self.send(200, {"data": self.server.models})
+        if self.server.models is not None:  # or the connection is dropped
+            self.send(200, {"data": self.server.models})
 
     def do_POST(self):
         server, body = self.server, json.loads(self.read_body())

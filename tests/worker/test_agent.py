@@ -80,6 +80,35 @@ def test_a_bad_call_is_corrected_with_the_list_of_tools(run, script, model, docs
     assert "TODO(tasks)" in correction
 
 
+@pytest.mark.parametrize(
+    "work",
+    [
+        '{"name": "web", "args": ["--port", "80"]}',
+        'The service replies as below, whatever you send to it:\n\n```\n{"answer": "yes"}\n```',
+        "```python\n# TODO(bob)\nx = 1\nTODO(x)\n```",
+        "Action: call the plumber",
+        "Models wrap reasoning in `<think>` and `</think>` tags.",
+    ],
+)
+def test_an_answer_that_looks_like_a_call_is_an_answer(run, script, work):
+    script.plan, script.task = plan("Alpha", "Bravo"), work
+    script.finish = f"ANSWER: Here\n\n{work}"
+    result = run()
+    assert (result.report, result.tasks[0].result) == (work, work)
+
+
+def test_part_of_an_answer_is_kept(run, script, docs):
+    script.plan = plan("What does Holm play, and since when?")
+    script.task = lambda asked: f"Not found: since when. {oboe(asked)}"
+    assert len(run(docs=docs).citations) == 1
+
+
+def test_work_that_is_cut_off_gets_more_room_or_a_mark(run, script, model):
+    script.task = Say("One whole sentence. And half of", cut_off=True)
+    assert run(settings={"context_tokens": 50_000}).report == "One whole sentence.\n\n[…]"
+    assert model.asked[-1].cap > model.asked[1].cap
+
+
 @pytest.mark.parametrize("stuck", [SEARCHES["tools"], call("Google", q="x")])
 def test_the_same_call_again_and_again_is_cut_short(run, script, model, docs, stuck):
     script.task = lambda asked: "It is Leeds." if "Answer now" in asked.text else stuck

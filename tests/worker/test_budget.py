@@ -4,6 +4,7 @@ import threading
 import time
 
 import pytest
+from langchain_core.tools import tool
 
 import taskmill
 from support.processes import eventually
@@ -110,6 +111,37 @@ def test_resume_with_more_continues_and_pays_for_nothing_twice(
     result = client.result(objective, wait=True)
     assert (result.state, result.usage.iterations, tokens(result)) == ("done", 8, model.tokens)
     assert len(model.calls("task")) == 8 * 3
+
+
+def test_a_budget_raised_while_finishing_is_used(client, script, start_worker):
+    def finish(_):
+        client.resume(objective, max_iterations=9)
+        return "ANSWER: Too early"
+
+    script.plan, script.finish = plan("Alpha", "Bravo", "Charlie"), (finish,)
+    script.review = ({"met": [], "tasks": []},)
+    objective = client.submit("Go", max_iterations=2)
+    start_worker()
+    result = client.result(objective, wait=True)
+    assert (result.state, result.answer) == ("done", "Did: Charlie")
+
+
+def test_a_tool_cut_short_by_max_time_is_tried_again_with_more(run, script):
+    delays = [100, 0]
+
+    @tool
+    def look() -> str:
+        """Look something up."""
+        time.sleep(delays.pop(0))
+        return "Found."
+
+    look.metadata, script.task = {"side_effects": False}, (call("look"),)
+    stopped = run(tools=[look], max_time=4)
+    assert stopped.stop_reason == "max_time"
+    assert (taskmill.run(resume=stopped.id, tools=[look], max_time=99).state, delays) == (
+        "done",
+        [],
+    )
 
 
 def test_the_rate_limit_is_shared_by_all_workers(client, script, model, start_worker, monkeypatch):

@@ -131,6 +131,34 @@ def test_passing_faults_are_retried_and_shown_in_the_trace(run, script, model, c
     assert result.usage.input_tokens + result.usage.output_tokens >= model.tokens
 
 
+@pytest.mark.parametrize(
+    "failure",
+    [
+        Fail(429, "Request too large for gpt on tokens per min (TPM): Limit 30000"),
+        Fail(500, "error parsing tool call: invalid character"),
+        Fail(400, "Failed to call a function, see the tools", "tool_use_failed"),
+    ],
+)
+def test_a_fault_of_the_request_is_not_waited_out_or_held_against_tools(
+    run, script, model, failure
+):
+    script.task = failure
+    assert [task.state for task in run().tasks] == ["failed"]
+    assert all("tools" in asked.body for asked in model.calls("task"))
+
+
+def test_a_server_that_drops_everything_does_not_eat_the_budget(
+    client, script, model, start_worker
+):
+    objective = client.submit("Do the work", model="scripted")
+    model.models, script.before = None, lambda _: Raw(None)
+    start_worker()
+    eventually(lambda: len(client.trace(objective)) >= 4)
+    assert len(model.asked) == 2
+    model.models, script.before = [], lambda _: None
+    assert client.result(objective, wait=True).state == "done"
+
+
 def test_run_pauses_after_a_bounded_wait(run, script):
     script.task = Fail(503, "down for repairs")
     result = run(settings={"outage_wait": 1})

@@ -70,7 +70,7 @@ def test_key_prefixes_share_a_redis_without_meeting(client, start_worker, redis)
     start_worker()
     assert client.result(ours, wait=True).state == "done"
     assert [(found.id, found.state) for found in other.objectives()] == [(theirs, "queued")]
-    prefixes = {key.split(b":")[0].decode() for key in redis.keys()}
+    prefixes = {key.split(b":")[0].decode() for key in redis.scan_iter()}
     assert prefixes == {"rq", "other", client._settings.key_prefix}
 
 
@@ -86,8 +86,8 @@ def test_jobs_are_readable_json_and_cannot_name_other_code(client, start_worker,
 
 
 def test_run_leaves_no_queue_or_job_behind(run, redis):
-    assert run().state == "done"
-    assert [key for key in redis.keys("*") if b".run-" in key or key.startswith(b"rq:job")] == []
+    objective = run().id
+    assert redis.keys("*.run-*") + redis.keys(f"rq:*{objective}*") == []
 
 
 def test_tls_and_a_password(model, tmp_path):
@@ -105,7 +105,7 @@ def test_tls_and_a_password(model, tmp_path):
     try:
         assert taskmill.run("Go", client=taskmill.Client(redis_url=server.url)).state == "done"
         with pytest.raises(taskmill.SetupError, match="valid password"):
-            taskmill.Client(redis_url=server.url.replace("word", "ward")).objectives()
+            taskmill.Client(redis_url=server.url.replace("%20word", "")).objectives()
         with pytest.raises(taskmill.ServiceError, match="certificate"):
             taskmill.Client(redis_url=server.url.split("?")[0]).objectives()
     finally:

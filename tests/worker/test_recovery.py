@@ -105,13 +105,21 @@ def test_a_stale_lease_cannot_commit(client):
     step = StepRef(client.submit("Do the work"), "plan")
     with client._store() as store:
         stale, fresh = Lease(step, store.queues.shared, 0), Lease(step, store.queues.shared, 60)
-        assert [store.steps.acquire(lease, alone=False) for lease in (stale, fresh)] == [
-            "taken"
-        ] * 2
+        assert [store.steps.acquire(lease) for lease in (stale, fresh)] == ["taken"] * 2
         with pytest.raises(LeaseLost):
             store.objectives.update(step.objective_id, lambda o: o.notes.append("x"), stale)
         assert not store.steps.renew(stale)
         assert store.objectives.load(step.objective_id).notes == []
+
+
+def test_time_after_a_lease_ran_out_is_not_working_time(client):
+    objective = client.submit("Do the work")
+    with client._store() as store:
+        lease = Lease(StepRef(objective, "plan"), store.queues.shared, 0.1)
+        store.steps.acquire(lease)
+        time.sleep(0.3)
+        assert store.steps.renew(lease)
+    assert client.status(objective).usage.seconds == 0.1
 
 
 def test_a_tool_that_outlasts_its_lease_runs_once(run, script):

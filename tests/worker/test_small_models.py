@@ -49,7 +49,7 @@ def test_a_guess_is_no_evidence(ask, question, guess):
 
 def test_each_part_is_a_criterion_and_keeps_its_subject(ask):
     parts = ["How long is the Vell Tunnel?", "Who dug it?"]
-    replies = [{"order": []}, {"answer": "4 km"}, {"answer": "not stated"}]
+    replies = [{"answer": "4 km"}, {"answer": "not stated"}]
     result = ask("How long is the Vell Tunnel, and who dug it?", *replies, questions=parts)
     assert result.state == "partial"
     assert result.report == "4 km [1]\n\n## Not established\n\n- Who dug it? (Vell Tunnel)"
@@ -58,7 +58,7 @@ def test_each_part_is_a_criterion_and_keeps_its_subject(ask):
 def test_a_choice_is_settled_from_its_parts(ask):
     Path("notes/ash.md").write_text("The Ash Tunnel is 9 km long.")
     parts = ["How long is the Vell Tunnel?", "How long is the Ash Tunnel?"]
-    replies = [{"order": []}, *({"answer": said} for said in ["4 km", "9 km", "Ash Tunnel"])]
+    replies = [*({"answer": said} for said in ["4 km", "9 km", "Ash Tunnel"])]
     result = ask("Which is longer, the Vell or the Ash Tunnel?", *replies, questions=parts)
     assert (result.answer, len(result.citations)) == ("Ash Tunnel", 2)
 

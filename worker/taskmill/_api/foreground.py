@@ -86,7 +86,9 @@ class Foreground:
         elif objective is not None:
             raise UsageError("Give either an objective or --resume ID, not both.")
         else:
-            given = {name: value for name, value in options.items() if value not in (None, [])}
+            given = {name: value for name, value in options.items() if value or type(value) is int}
+            if fixed := given.keys() - BudgetOptions.__annotations__.keys():
+                raise UsageError(f"Only the budget can change on resuming. Leave {min(fixed)} out.")
             self._take_over(resume, cast(BudgetOptions, given))
 
     def follow(self) -> Iterator[Result]:

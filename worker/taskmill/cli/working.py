@@ -150,8 +150,10 @@ def _attend(foreground: "Foreground") -> None:
 def _ask(client: "Client", result: "Result") -> None:
     request = result.pending[0]
     output.note(output.describe_request(request))
-    approved = typer.confirm("Approve?", default=None, err=True)
-    reason = "" if approved else typer.prompt("Why not?", default="", show_default=False, err=True)
+    while (answer := _typed("Approve? [y/n]").lower()) not in ("y", "yes", "n", "no"):
+        pass
+    approved = answer.startswith("y")
+    reason = "" if approved else _typed("Why not?")
     try:
         if approved:
             client.approve(result.id, request=request.id)
@@ -159,6 +161,14 @@ def _ask(client: "Client", result: "Result") -> None:
             client.reject(result.id, request=request.id, reason=reason)
     except UsageError as error:  # it was answered elsewhere meanwhile
         output.note(str(error))
+
+
+def _typed(prompt: str) -> str:
+    """Click's prompts write a space to stdout, which is for results alone."""
+    print(prompt, end=" ", file=sys.stderr, flush=True)
+    if not (line := sys.stdin.readline()):
+        raise typer.Abort
+    return line.strip()
 
 
 def _text(objective: str | None) -> str | None:

@@ -12,8 +12,8 @@ from langchain_core.messages import convert_to_openai_messages
 from langchain_core.tools import BaseTool
 
 from taskmill.engine.endpoints import Endpoint
-from taskmill.engine.journal import Journal
-from taskmill.store.records import Entry
+from taskmill.engine.journal import BudgetSpent, Journal
+from taskmill.store.records import Entry, StopReason
 from taskmill.store.steps import Begun
 from taskmill.tools import custom
 from taskmill_config.errors import ServiceError, SetupError
@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 _REPLAYED = {kind.__name__: kind for kind in (PromptTooLong, ToolsRefused)}
 _MOST_UNREADABLE = 3
+_FAILURES_BEFORE_ASKING = 2
 _DOING = {
     "task_creation": "planning",
     "task_screening": "checking for repeats",
@@ -64,6 +65,8 @@ class ModelCalls:
             request = _steered(request, journal.objective.notes)
             sent = convert_to_openai_messages(list(request.messages))
             intent = journal.entry("model", request.purpose, input=sent)
+            if away := self._still_away():
+                return self._failed(intent, journal.begin(intent, "waiting for the model"), away)
             intent = self._charged(intent, model.upper_bound(request))
             begun = journal.begin(intent, _DOING[request.purpose])
             try:
@@ -75,11 +78,19 @@ class ModelCalls:
                 return journal.record(self._charged(answered, tokens), begun)
         return self._failed(intent, begun, failure)
 
+    def _still_away(self) -> ServiceError | None:
+        """After a few failures, ask for free whether the server is there before paying again."""
+        return (
+            self._endpoint.outage() if self._journal.failures >= _FAILURES_BEFORE_ASKING else None
+        )
+
     def _complete(self, model: ChatModel, request: Request, begun: Begun) -> tuple[Reply, Tokens]:
         seconds = min(self._timeout_s, begun.seconds_left)
         try:
             return _within(seconds, lambda: model.complete(request, seconds + 1))
         except _Overdue:
+            if seconds < self._timeout_s:
+                raise BudgetSpent(StopReason.MAX_TIME) from None
             said = f"{model.label} did not answer within {seconds:.0f} s."
             raise ServiceError(said, maybe_billed=True) from None
 
@@ -131,6 +142,8 @@ class ToolCalls:
         try:
             output = custom.observe(tool, _within(seconds, lambda: tool.invoke(arguments)))
         except _Overdue:
+            if seconds < self._timeout_s:  # left unsettled, so that more time can try it again
+                raise BudgetSpent(StopReason.MAX_TIME) from None
             entry = _ended(intent, error=f"{tool.name} did not finish within {seconds:.0f} s.")
         except (ServiceError, SetupError) as failure:  # as from the embedder
             journal.record_attempt(_ended(intent, error=str(failure)), begun, failure)

@@ -57,7 +57,7 @@ def remote(name: str, settings: Settings) -> Remote:
 
 def listed_models(server: Remote) -> list[dict[str, Any]]:
     """What the server says that it has; nothing if it won't say. Raises if it can't be reached."""
-    request = urllib.request.Request(f"{server.url}/models")
+    request = urllib.request.Request(f"{server.address}/models")
     if server.key:
         request.add_unredirected_header("Authorization", f"Bearer {server.key}")
     try:

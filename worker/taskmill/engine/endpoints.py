@@ -30,10 +30,23 @@ class Endpoint(Protocol):
     def open(self, while_waiting: Callable[[], None]) -> AbstractContextManager[ChatModel]:
         """The model, once it is free to take a call."""
 
+    def outage(self) -> ServiceError | None:
+        """Why its server can't be reached, if that can be found out at no cost."""
+
 
 class _Hosted:
-    def __init__(self, model: ChatModel, settings: Settings, *, small: bool) -> None:
-        self._model, self._settings, self._small = model, settings, small
+    def __init__(
+        self, model: ChatModel, settings: Settings, server: catalog.Remote | None, *, small: bool
+    ) -> None:
+        self._model, self._settings, self._server, self._small = model, settings, server, small
+
+    def outage(self) -> ServiceError | None:
+        try:
+            if self._server:
+                catalog.listed_models(self._server)
+        except ServiceError as error:
+            return error
+        return None
 
     def limits(self) -> Limits:
         model = self._model
@@ -49,6 +62,9 @@ class _BuiltIn:
         self._settings, self._server = settings, ModelServer(gguf, settings)
         self._small = gguf.stat().st_size < _SMALL_FILE_BYTES
         self._current: tuple[Address, ChatModel] | None = None
+
+    def outage(self) -> None:
+        """Opening it starts its server again."""
 
     def limits(self) -> Limits:
         context = min(self._settings.context_tokens or CONTEXT_TOKENS, CONTEXT_TOKENS)
@@ -87,13 +103,13 @@ def endpoint_for(name: str, settings: Settings) -> Endpoint:
     )
     parameters = _number(stated, "n_params") or _parameters_in(name)
     model = ChatModel(llm, f"The model {name} at {server.address}", context)
-    return _Hosted(model, settings, small=0 < parameters < _SMALL_PARAMETERS)
+    return _Hosted(model, settings, server, small=0 < parameters < _SMALL_PARAMETERS)
 
 
 def endpoint_around(llm: BaseChatModel, name: str, settings: Settings) -> Endpoint:
     context = settings.context_tokens or (llm.profile or {}).get("max_input_tokens")
     model = ChatModel(llm, f"The model {name}", context or _ASSUMED_CONTEXT_TOKENS)
-    return _Hosted(model, settings, small=False)
+    return _Hosted(model, settings, None, small=False)
 
 
 def _client(model: str, url: str, key: str | None, **options: Any) -> ChatOpenAI:

@@ -18,7 +18,6 @@ T = TypeVar("T", bound=BaseModel)
 Kind = Literal["model", "tool", "read"]
 
 _LONGEST_SLEEP_S = 2  # a longer wait frees the slot, and becomes a due time
-_LONGEST_BACKOFF_S = 60
 _SHORTEST_KEY = 16
 
 
@@ -76,7 +75,9 @@ class Journal:
         self.objective = self._toolkit.store.objectives.load(self.objective.id)
         mine = self.objective.queue == self._lease.queue
         wanted = self._lease.step.name in self.objective.runnable
-        if self._toolkit.stopping.is_set() or not (mine and wanted):
+        # A suspect runs alone until it makes progress, and the others make way for it.
+        in_the_way = not self._lease.crashes if self._lease.alone else self._toolkit.gate.clearing
+        if self._toolkit.stopping.is_set() or in_the_way or not (mine and wanted):
             raise Deferred
 
     def progress(self, doing: str) -> None:
@@ -117,19 +118,26 @@ class Journal:
 
     def record_attempt(self, entry: Entry, begun: Begun, failure: Exception) -> None:
         """Store and charge a failed attempt. If a service is away, back off before the next."""
-        failures = self._steps.settle(self._lease, self._redacted(entry), begun.call, final=False)
+        failing_s = self._steps.settle(self._lease, self._redacted(entry), begun.call, final=False)
         if not isinstance(failure, ServiceError):
             return
-        backoff_s = min(0.2 * 2 ** min(failures.attempts, 10), _LONGEST_BACKOFF_S)
+        # An attempt that may have been billed eats the budget, so those are spaced further apart.
+        growth, longest_s = (4, 600) if failure.maybe_billed else (2, 60)
+        backoff_s = min(0.2 * growth ** min(self.failures, 10), longest_s)
         delay_s = max(failure.retry_after_s or 0, backoff_s * random.uniform(0.5, 1))
         why = self._toolkit.settings.redact(str(failure))
         attended = self._lease.queue != self._toolkit.store.queues.shared
-        if attended and failures.seconds + delay_s > self._toolkit.settings.outage_wait:
+        if attended and failing_s + delay_s > self._toolkit.settings.outage_wait:
             raise SetupError(f"{why} Resume when it is back.")
         if delay_s > _LONGEST_SLEEP_S:
             raise Outage(delay_s, f"will try again: {why}")
         self._steps.renew(self._lease, f"trying again: {why}")
         time.sleep(delay_s)
+
+    @property
+    def failures(self) -> int:
+        """How many attempts at the call at this position have failed."""
+        return self._lease.failures
 
     @property
     def interrupted(self) -> int:

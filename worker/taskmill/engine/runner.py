@@ -3,8 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 
 from taskmill.engine import steps, transitions
@@ -22,54 +21,26 @@ _MOST_CRASHES = 5
 _UNJOURNALLED_RETRY_S = 15
 
 
-class _Gate:
-    """Steps pass together, but one that may be killing its workers passes alone."""
-
-    def __init__(self) -> None:
-        self._turnstile = threading.Lock()
-        self._changed = threading.Condition()
-        self._inside = 0
-
-    @contextmanager
-    def together(self) -> Iterator[None]:
-        with self._turnstile, self._changed:
-            self._inside += 1
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._inside -= 1
-                self._changed.notify_all()
-
-    @contextmanager
-    def alone(self) -> Iterator[None]:
-        with self._turnstile:
-            with self._changed:
-                self._changed.wait_for(lambda: not self._inside)
-            yield
-
-
 class Runner:
     def __init__(self, toolkit: Toolkit, queue: str) -> None:
         self._toolkit, self._store, self._queue = toolkit, toolkit.store, queue
-        self._gate = _Gate()
         self.held: dict[str, Lease] = {}  # by token
         self.changed = threading.Event()  # set whenever a step ends
         self.failing_since: float | None = None  # while no step gets past an outage
 
     def run(self, step: StepRef) -> None:
-        with self._gate.together():
-            suspect = self._deliver(step, alone=False)
-        if suspect:
-            with self._gate.alone():
-                self._deliver(step, alone=True)
+        lease = Lease(step, self._queue, self._toolkit.settings.lease)
+        with self._toolkit.gate.together():
+            lease.alone = self._deliver(lease)
+        if lease.alone:
+            with self._toolkit.gate.alone():
+                self._deliver(lease)
 
-    def _deliver(self, step: StepRef, *, alone: bool) -> bool:
+    def _deliver(self, lease: Lease) -> bool:
         """True if the step must be run alone."""
         if self._toolkit.stopping.is_set():
             return False
-        lease = Lease(step, self._queue, self._toolkit.settings.lease)
-        verdict = self._store.steps.acquire(lease, alone=alone)
+        verdict = self._store.steps.acquire(lease)
         if verdict != "taken":
             return verdict == "suspect"
         self.held[lease.token] = lease
@@ -133,7 +104,9 @@ class Runner:
         self._store.steps.release(lease, deferred.seconds, deferred.why)
         level = logging.WARNING if isinstance(deferred, Outage) else logging.DEBUG
         _log(
-            level, lease, f"handed back for {deferred.seconds:.0f} s: {deferred.why or 'stopping'}"
+            level,
+            lease,
+            f"handed back for {deferred.seconds:.0f} s: {deferred.why or 'interrupted'}",
         )
 
     def _commit(

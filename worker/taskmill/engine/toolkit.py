@@ -8,6 +8,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
 from taskmill.engine.endpoints import Endpoint, endpoint_around, endpoint_for
+from taskmill.engine.gate import Gate
 from taskmill.knowledge.embedding import Embedder
 from taskmill.knowledge.library import Library
 from taskmill.knowledge.memory import Memory
@@ -33,6 +34,7 @@ class Toolkit:
         self.memory: Callable[[str], Memory] = lru_cache(_MEMORIES_KEPT)(
             lambda objective_id: Memory(store.objectives, self.embedder, objective_id)
         )
+        self.gate = Gate()
         self.stopping = threading.Event()
         self._llm, self._tools = llm, tools or {}
         self._endpoints: dict[tuple[str, bool], Endpoint] = {}

@@ -86,6 +86,9 @@ def planned(
     dead_end: StopReason,
 ) -> None:
     """End a planning step. `dead_end` is the stop reason if there is no way forward."""
+    _vacate(objective, Step.PLAN)
+    if objective.state is State.CANCELLED:
+        return
     objective.criteria, objective.open = list(criteria), list(tasks)
     objective.round += 1
     objective.settled = objective.iterations
@@ -96,7 +99,6 @@ def planned(
         objective.stop_reason = dead_end
     elif objective.iterations >= objective.budget.max_iterations:
         objective.stop_reason = StopReason.MAX_ITERATIONS
-    _vacate(objective, Step.PLAN)
     schedule(objective)
 
 
@@ -115,7 +117,11 @@ def finished(objective: Objective, step: str, criteria: Sequence[Criterion]) -> 
     objective.criteria = list(criteria)
     if criteria and all(criterion.met for criterion in criteria):
         objective.stop_reason = StopReason.MET
-    if objective.stop_reason is StopReason.ERROR:
+    extended, objective.extended = objective.extended, False
+    if extended and objective.stop_reason is not StopReason.MET:
+        objective.stop_reason = None
+        schedule(objective)
+    elif objective.stop_reason is StopReason.ERROR:
         objective.state = State.FAILED
     else:
         objective.reason = None
@@ -172,23 +178,23 @@ def paused(objective: Objective, reason: str) -> None:
 def resumed(objective: Objective, queue: str, budget: Budget) -> None:
     if objective.state in (State.DONE, State.CANCELLED):
         raise UsageError(f"{objective.id} is {objective.state}. Submit it again to redo it.")
-    if objective.state.finished:
-        _require_more(objective, budget)
-        objective.stop_reason, objective.barren_rounds = None, 0
+    limit = str(objective.stop_reason)
+    at_limit = limit in Budget.model_fields
+    raised = at_limit and getattr(budget, limit) > getattr(objective.budget, limit)
+    if objective.state.finished and at_limit and not raised:
+        flag = f"--{limit.replace('_', '-')}"
+        spent = f"{flag} {getattr(objective.budget, limit):g}"
+        raise UsageError(f"{objective.id} stopped at {spent}. Give a larger total with {flag}.")
+    if raised and {Step.FINISH, Step.ASSEMBLE}.intersection(objective.steps):
+        objective.extended = True
+    elif raised or objective.state.finished:
+        objective.stop_reason, objective.barren_rounds, objective.extended = None, 0, False
     if objective.state.finished or objective.state is State.PAUSED:
         objective.state = State.QUEUED
     if objective.stop_reason is not StopReason.ERROR:
         objective.reason = None
     objective.queue, objective.budget = queue, budget
     schedule(objective)
-
-
-def _require_more(objective: Objective, budget: Budget) -> None:
-    limit = str(objective.stop_reason)
-    if limit in Budget.model_fields and getattr(budget, limit) <= getattr(objective.budget, limit):
-        flag = f"--{limit.replace('_', '-')}"
-        spent = f"{flag} {getattr(objective.budget, limit):g}"
-        raise UsageError(f"{objective.id} stopped at {spent}. Give a larger total with {flag}.")
 
 
 def cancelled(objective: Objective) -> None:

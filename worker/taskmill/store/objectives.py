@@ -71,7 +71,7 @@ class Objectives:
             change(objective)
             kept = before if objective.queue == queue else []
             commands = list(self._writes(objective, queue, before, now_ms))
-            commands += self._step_writes(lease, result) if lease else []
+            commands += self._step_writes(lease, result, objective.state.finished) if lease else []
             if self._commit(objective_id, after, commands, lease):
                 break
         fresh = [step for step in objective.runnable if step not in kept]
@@ -182,7 +182,9 @@ class Objectives:
             yield "ZREM", self._key("finished"), objective.id
             yield "HDEL", key, "deliverable"
 
-    def _step_writes(self, lease: Lease, result: Result | None) -> Iterator[_Command]:
+    def _step_writes(
+        self, lease: Lease, result: Result | None, finished: bool
+    ) -> Iterator[_Command]:
         objective_id, key = lease.step.objective_id, self._key("step", str(lease.step))
         if result is None:
             yield "HDEL", key, "token", "until", "doing"
@@ -191,7 +193,7 @@ class Objectives:
         yield "SREM", self._key("steps", objective_id), lease.step.name
         if result.outcome:
             yield "RPUSH", self._key("outcomes", objective_id), result.outcome.model_dump_json()
-        if result.deliverable:
+        if result.deliverable and finished:
             stored = result.deliverable.model_dump_json()
             yield "HSET", self._key("objective", objective_id), "deliverable", stored
 

@@ -99,6 +99,7 @@ class Objective(BaseModel):
     state: State = State.QUEUED
     stop_reason: StopReason | None = None  # set once the work is ending, before the deliverable
     reason: str | None = None  # why it is paused or failed
+    extended: bool = False  # given more budget while finishing, so it carries on afterwards
     notes: list[str] = []
 
     ingested: bool = False

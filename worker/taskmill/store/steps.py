@@ -29,6 +29,8 @@ class Lease:
     queue: str
     seconds: float
     token: str = field(default_factory=lambda: secrets.token_hex(12))
+    alone: bool = False  # its worker runs nothing else meanwhile
+    failures: int = 0  # attempts at the current call
     crashes: int = 0  # holders that vanished since the step last made progress
     records: dict[int, Entry] = field(default_factory=dict)
     lost_calls: dict[int, int] = field(default_factory=dict)  # by position
@@ -52,11 +54,6 @@ class Wait(NamedTuple):
     seconds: float
 
 
-class Failures(NamedTuple):
-    attempts: int
-    seconds: float
-
-
 def step_keys(connection: Connection, step: StepRef, queue: str) -> list[str]:
     """The keys that the scripts' prelude expects."""
     return [
@@ -71,14 +68,14 @@ class Steps:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def acquire(self, lease: Lease, *, alone: bool) -> Literal["taken", "busy", "suspect"]:
+    def acquire(self, lease: Lease) -> Literal["taken", "busy", "suspect"]:
         """A suspect, whose holders keep dying, is only given to a worker that will run it alone."""
         verdict, *rest = self._run(
             "acquire",
             lease,
             lease_ms=int(lease.seconds * 1000),
             suspect_after=_SUSPECT_AFTER_CRASHES,
-            alone=alone,
+            alone=lease.alone,
         )
         if verdict != b"taken":
             return "busy" if verdict == b"busy" else "suspect"
@@ -128,8 +125,8 @@ class Steps:
             case limit:
                 return StopReason(limit)
 
-    def settle(self, lease: Lease, entry: Entry, call: str | None, *, final: bool) -> Failures:
-        """Returns how often, and for how long, the step has failed since it last made progress."""
+    def settle(self, lease: Lease, entry: Entry, call: str | None, *, final: bool) -> float:
+        """Returns for how many seconds the attempts at this call have been failing."""
         billed = entry.kind == "model" and entry.tokens.input > 0
         verdict, *rest = self._run(
             "settle",
@@ -145,7 +142,8 @@ class Steps:
         )
         if verdict == b"stale":
             raise LeaseLost
-        return Failures(rest[0], rest[1] / 1000)
+        lease.failures, lease.crashes = rest[0], 0 if final else lease.crashes
+        return float(rest[1] / 1000)
 
     def forget_from(self, lease: Lease, position: int) -> None:
         """Drop records that the step's code no longer asks for, as after an upgrade."""
@@ -163,6 +161,7 @@ class Steps:
             return {int(name.removeprefix(kind)): int(fields[name]) for name in names}
 
         lease.crashes = int(fields.get("crashes", 0))
+        lease.failures = int(fields.get("failures", 0))
         lease.lost_calls = numbered("lost:")
         indexes = numbered("record:")
         pipeline = self._connection.redis.pipeline(transaction=False)

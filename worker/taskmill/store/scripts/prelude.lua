@@ -16,9 +16,10 @@ local function holds_lease()
 end
 
 -- Count the time since this step was last seen, unless a neighbour has counted it already.
+-- Time after its lease ran out was an outage or a freeze, not work.
 local function tick()
   local since = math.max(number(meter, 'counted_until'), number(step, 'seen'))
-  redis.call('HINCRBY', meter, 'ms', math.max(0, now - since))
+  redis.call('HINCRBY', meter, 'ms', math.max(0, math.min(now, number(step, 'until')) - since))
   redis.call('HSET', meter, 'counted_until', now)
   redis.call('HSET', step, 'seen', now)
 end

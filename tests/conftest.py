@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 import taskmill
-from support.processes import Commands, RedisProcess
+from support.processes import Commands, RedisProcess, free_port
 from support.script import Script, chain_of
 from support.server import ModelServer
 from taskmill.engine.worker import Worker
@@ -16,7 +16,16 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
-_OUTSIDE = ("TASKMILL_", "OPENAI_", "OLLAMA_", "LANGSMITH_", "LANGCHAIN_")
+_OUTSIDE = (
+    "TASKMILL_",
+    "OPENAI_",
+    "OLLAMA_",
+    "LANGSMITH_",
+    "LANGCHAIN_",
+    "GOOGLE_",
+    "TAVILY_",
+    "SEARXNG_",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +34,9 @@ def _isolated(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith(_OUTSIDE)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("TASKMILL_HOME", str(tmp_path / "home"))
+    # Nothing listens there, and with SearXNG as the only provider no live one is fallen back on.
+    monkeypatch.setenv("TASKMILL_SEARCH_PROVIDERS", "searxng")
+    monkeypatch.setenv("SEARXNG_URL", f"http://127.0.0.1:{free_port()}")
     monkeypatch.chdir(tmp_path)
 
 
@@ -68,6 +80,7 @@ def run(redis, model):
     """`taskmill.run`, with `settings=` for anything that isn't an option."""
 
     def run(objective="Do the work", settings=None, **options):
+        options.setdefault("web", False)
         return taskmill.run(objective, client=taskmill.Client(**settings or {}), **options)
 
     return run

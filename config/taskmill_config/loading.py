@@ -16,7 +16,10 @@ from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
 
 _PREFIX = "TASKMILL_"
-_UNPREFIXED = {"openai_api_key", "openai_base_url", "ollama_host"}  # names that others chose
+_UNPREFIXED = {  # names that others chose
+    *("openai_api_key", "openai_base_url", "ollama_host"),
+    *("google_api_key", "google_cse_id", "tavily_api_key", "searxng_url"),
+}
 
 
 class _Given(NamedTuple):
@@ -106,5 +109,7 @@ def _validate(base: Mapping[str, object], given: Mapping[str, _Given]) -> Settin
         # The value is left out: it may be a key, or a URL that holds a password.
         first = error.errors()[0]
         problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        subject = f"{given[str(first['loc'][0])].origin} " if first["loc"] else ""
+        name, *within = first["loc"] or [None]
+        inner = f"({'.'.join(map(str, within))}) " if within else ""
+        subject = f"{given[str(name)].origin} {inner}" if name else ""
         raise UsageError(f"Bad setting: {subject}{problem}.") from None

@@ -27,6 +27,12 @@ def _http_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _tool_name(name: str) -> str:
+    if not re.fullmatch(r"[\w.]+:\w+", name):
+        raise ValueError('should name each tool as "module:name"')
+    return name
+
+
 Seconds = Annotated[
     float, BeforeValidator(parse_duration), Field(gt=0, le=10**9, allow_inf_nan=False)
 ]
@@ -34,6 +40,28 @@ Count = Annotated[int, Field(ge=1, le=10**12)]
 Dollars = Annotated[float, Field(ge=0, le=10**6, allow_inf_nan=False)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
+SearchProvider = Literal["google", "tavily", "searxng", "openai", "duckduckgo"]
+_ToolName = Annotated[str, AfterValidator(_tool_name)]
+_Listed = BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
+
+
+class McpServer(BaseModel):
+    """Either a command to start, which speaks over stdio, or the URL of a running server."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, SecretStr] = {}
+    url: HttpUrl | None = None
+    headers: dict[str, SecretStr] = {}
+    read_only: bool = False  # its tools have no side effects
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("needs either a command or a url")
+        return self
 
 
 class Settings(BaseModel):
@@ -63,6 +91,22 @@ class Settings(BaseModel):
     model_idle: Seconds = 600
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
 
+    search_providers: Annotated[tuple[SearchProvider, ...], _Listed] | None = None
+    google_api_key: SecretStr | None = None
+    google_cse_id: str | None = None
+    google_url: HttpUrl = "https://customsearch.googleapis.com"
+    tavily_api_key: SecretStr | None = None
+    tavily_url: HttpUrl = "https://api.tavily.com"
+    searxng_url: HttpUrl | None = None
+    web_cache: Seconds = 900
+    search_interval: Seconds = 1
+    allow_private_urls: bool = False
+
+    tools: Annotated[tuple[_ToolName, ...], _Listed] = ()
+    mcp_servers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,30}$")], McpServer] = {}
+    python_repl: bool = False
+    tool_timeout: Seconds = 120
+
     max_iterations: Count = 25
     max_tokens: Count = 500_000
     max_cost: Annotated[Dollars, Field(gt=0)] | None = None
@@ -81,7 +125,7 @@ class Settings(BaseModel):
             raise ValueError("should start with redis://, rediss:// (TLS) or unix://")
         return url
 
-    @field_validator("openai_api_key")
+    @field_validator("openai_api_key", "google_api_key", "tavily_api_key")
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
         if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
@@ -101,6 +145,18 @@ class Settings(BaseModel):
             raise ValueError("input_price and output_price go together; set both")
         return self
 
+    @model_validator(mode="after")
+    def _both_google_settings(self) -> Self:
+        if self.google_cse_id and not self.google_api_key:
+            raise ValueError("GOOGLE_CSE_ID needs GOOGLE_API_KEY; set both")
+        return self
+
+    @property
+    def tool_sources(self) -> list[str]:
+        """Where the user's own tools come from, in the form that an objective records."""
+        servers = [f"mcp/{name}" for name in self.mcp_servers]
+        return [*self.tools, *servers, *["python_repl"] * self.python_repl]
+
     def redact(self, text: str, *, shortest: int = 6) -> str:
         """Hide keys and passwords. Short ones may be plain words, and hiding those garbles text."""
         for secret in self._secrets():
@@ -112,5 +168,9 @@ class Settings(BaseModel):
         urls = [v for v in values if isinstance(v, str) and "://" in v]
         passwords = [m[1] for url in urls if (m := re.search(r"://[^:/@]*:(.+)@", url))]
         keys = [v.get_secret_value() for name, v in self if name.endswith("_key") and v]
+        for server in self.mcp_servers.values():
+            given = {**server.env, **server.headers}.items()
+            named = [v for name, v in given if re.search("key|token|secret|pass|auth", name, re.I)]
+            keys += [value.get_secret_value().removeprefix("Bearer ") for value in named]
         found = {*keys, *passwords, *map(unquote, passwords)}
         return sorted(found, key=len, reverse=True)

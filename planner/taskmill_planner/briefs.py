@@ -13,6 +13,8 @@ class Situation(Value):
 
 class PlanningBrief(Situation):
     tools: tuple[str, ...] = ()
+    tables: tuple[str, ...] = ()  # a line for each: its name, size and columns
+    about_tables: bool = False
     has_sources: bool = False
     seen: Observation = Observation()  # the objective's own search results
     criteria: tuple[Criterion, ...] = ()
@@ -46,9 +48,13 @@ class TaskBrief(Situation):
     task: Task
     needs_evidence: bool
     dependencies: tuple[Finding, ...] = ()
+    opening: str | None = None  # the search tool that code calls first, if one is the obvious one
+    tables: tuple[str, ...] = ()  # a line for each, the likeliest for this task first
+    about_tables: bool = False  # the likeliest table fits the task better than any document
 
 
 class FinishingBrief(Situation):
     criteria: tuple[Criterion, ...]
     findings: tuple[Finding, ...]
     unread: tuple[str, ...] = ()  # files, each with the reason
+    files: tuple[str, ...] = ()  # outputs that the tasks wrote

@@ -111,7 +111,8 @@ def _split(model: Model, brief: PlanningBrief) -> Plan:
     wanted = term_set(brief.objective, *brief.feedback)
     parts = [q for q in asked if same_script(q, brief.objective) and term_set(q) & wanted]
     needs_evidence = brief.has_sources or data.get("needs") not in ("writing", "arithmetic")
-    if len(parts) < 2 or not needs_evidence or not _has_parts(brief.objective):
+    splits = needs_evidence and not brief.about_tables and _has_parts(brief.objective)
+    if len(parts) < 2 or not splits:
         parts = [one_line(brief.objective)]
     parts = [_in_context(part, brief.objective) for part in parts]
     return Plan(
@@ -137,6 +138,7 @@ def _common(brief: PlanningBrief) -> dict[str, str]:
         "objective": brief.objective,
         "today": brief.today,
         "tools": ", ".join(brief.tools),
+        "tables": prompts.section("Tables", "\n".join(brief.tables)),
         "allowance": str(min(brief.allowance, _MOST_PROPOSALS)),
     }
 

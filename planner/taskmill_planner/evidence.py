@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from taskmill_planner import claims
@@ -23,6 +24,7 @@ _TAIL = re.compile(r"(?:[.。!！?？:;]|\s\|)?$")
 _SHARE_TO_MATCH = 0.7  # of a claim's own words, for code to attach a sentence that wasn't cited
 _LISTED = re.compile(r", |; | and |[、，|]")
 _MOST_PARTS = 8
+_CONSTANTS = frozenset(map(Decimal, (0, 1, 2, 3, 4, 7, 10, 12, 24, 52, 60, 100, 365, 1000)))
 
 
 def without_markers(finding: Finding) -> str:
@@ -58,6 +60,10 @@ class Ledger:
         parts = [self.show_finding(f, numbered=numbered) for f in observation.findings]
         for passage in observation.passages:
             quotes = [Quote(passage=passage, text=text) for text in sentences(passage.text)]
+            if passage.code and not all(map(self._was_computed, quotes)):
+                typed = [quote for quote in quotes if not self._was_computed(quote)]
+                parts += [f"Not evidence, as no source gave its figures: {q.text}" for q in typed]
+                quotes = [quote for quote in quotes if quote not in typed]
             parts.append(self._show_quotes(passage, quotes, numbered))
         if observation.unknown_names:
             parts.append(f"No document mentions: {', '.join(observation.unknown_names)}.")
@@ -98,6 +104,18 @@ class Ledger:
         claim = _MARKER.sub("", text).replace(self._mark, "").strip()
         return f"{claim} {self._mark}" if self._unstated(claim, quotes) else claim
 
+    def _was_computed(self, line: Quote) -> bool:
+        """A program's output is evidence if it comes from data, or from figures that are."""
+        code = line.passage.code
+        known = facts_in(self._objective, *(quote.text for quote in self._numbers))
+        sourced = [figure for figure in figures(code) if known.states(figure)]
+        typed = facts_in(*(figure.text for figure in figures(code) if figure not in sourced))
+        if line.passage.reads_data:
+            printed = figures(line.text)
+            repeats = bool(printed) and all(f.readings[0].value in typed.values for f in printed)
+            return not (repeats and typed.values - _CONSTANTS) and line.text not in code
+        return bool(sourced) and typed.values <= _CONSTANTS and line.text not in code
+
     def _number(self, quote: Quote) -> int:
         if quote not in self._numbers:
             self._numbers[quote] = len(self._numbers) + 1
@@ -106,9 +124,11 @@ class Ledger:
 
     def _show_quotes(self, passage: Passage, quotes: list[Quote], numbered: bool) -> str:
         lines = [f"[{self._number(q)}] " * numbered + one_line(q.text) for q in quotes]
+        dated = f", published {passage.published}" if passage.published else ""
         if numbered:
-            return "\n".join([f"## {passage.heading} ({passage.source})", *lines])
-        return f"## {passage.heading or passage.source}\n{' '.join(lines)}"
+            origin = ", ".join(filter(None, [passage.source, passage.location])) + dated
+            return "\n".join([f"## {passage.heading} ({origin})", *lines])
+        return f"## {passage.heading or passage.source}{dated}\n{' '.join(lines)}"
 
     def _check_claim(self, sentence: str, question: str, used: dict[Quote, int]) -> str:
         markers = _MARKER.findall(sentence)
@@ -134,7 +154,9 @@ class Ledger:
 
     def _unstated(self, claim: str, quotes: Sequence[Quote]) -> list[str]:
         """The figures and URLs of a claim that neither the quotes nor the user gave."""
-        stated = facts_in(*(f"{q.text} ; {q.passage.heading} ; {q.passage.source}" for q in quotes))
+        stated = facts_in(*map(_with_context, quotes))
+        if any(map(stated.states, figures(claim))):  # then a query's own limits may be named too
+            stated = facts_in(*(f"{_with_context(q)} ; {q.passage.code}" for q in quotes))
         given = self._given_with_date if self._year in claim else self._given
         values = stated.values | given.values | worked_out(*(quote.text for quote in quotes))
         facts = Facts(values, stated.urls | given.urls)
@@ -197,6 +219,11 @@ class Ledger:
         """A fact that was found through another sentence rests on that sentence too."""
         passages = {quote.passage for quote in quotes}
         return [*(link.quote for link in self._links if link.target in passages), *quotes]
+
+
+def _with_context(quote: Quote) -> str:
+    passage = quote.passage
+    return f"{quote.text} ; {passage.heading} ; {passage.source} ; {passage.published}"
 
 
 def _pick(quotes: Sequence[Quote], marker: str) -> list[Quote]:

@@ -9,6 +9,7 @@ from langchain_core.runnables import Runnable, RunnableLambda
 from langchain_core.tools import BaseTool
 
 from taskmill_planner.actions import BadCall, Move, gives_up, read_move, resolve
+from taskmill_planner.analyst import analyse
 from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.evidence import Ledger, without_markers
 from taskmill_planner.model import Model, ToolCall, ToolsRefused, ask
@@ -31,6 +32,8 @@ def execution_chain(
     model: Model, tools: Sequence[BaseTool], use_tool: UseTool
 ) -> Runnable[TaskBrief, Outcome]:
     def execute(brief: TaskBrief) -> Outcome:
+        if brief.limits.compact and brief.about_tables:
+            return analyse(model, {tool.name: tool for tool in tools}, use_tool, brief)
         return _Agent(model, tools, use_tool, brief).work()
 
     return RunnableLambda(execute, name=PURPOSE)
@@ -47,6 +50,7 @@ class _Agent:
         self._calls_made: set[str] = set()
         self._passages: set[Passage] = set()
         self._subtasks: list[str] = []
+        self._obstacles: list[str] = []
         self._unknown_names: tuple[str, ...] = ()
 
     def work(self) -> Outcome:
@@ -71,16 +75,16 @@ class _Agent:
         brief, numbered = self._brief, not self._transcript.compact
         earlier = [self._ledger.show_finding(f, numbered=numbered) for f in brief.dependencies]
         self._transcript.earlier = "\n".join(squeeze(earlier, brief.limits.window_tokens // 3))
-        if SEARCH in self._tools and brief.needs_evidence:
+        if brief.opening and brief.needs_evidence:
             leads = [clip(without_markers(f), 30) for f in brief.dependencies[:3] if f.found]
             query = clip(" ".join([brief.task.title, *leads]), 400)
-            found = self._use(self._tools[SEARCH], {"query": query})
+            found = self._use(self._tools[brief.opening], {"query": query})
             self._unknown_names = found.unknown_names
             self._transcript.seen = self._show(found)
 
     def _would_guess(self) -> bool:
         """Asked about a name that no source has, a small model answers about another one."""
-        alone = set(self._tools) <= {SEARCH, "TODO"}
+        alone = set(self._tools) <= {self._brief.opening, SEARCH, "TODO", "Fetch", "Python"}
         empty = not (self._passages or self._brief.dependencies)
         return self._brief.needs_evidence and alone and (empty or bool(self._unknown_names))
 
@@ -138,6 +142,7 @@ class _Agent:
         self._calls_made.add(_signature(tool, arguments))
         observation = self._use_tool(tool, arguments)
         self._subtasks += observation.subtasks
+        self._obstacles += [observation.text] * observation.failed
         return observation
 
     def _show(self, observation: Observation) -> str:
@@ -161,6 +166,7 @@ class _Agent:
                 return self._outcome("")
             if quotes or self._brief.needs_evidence:
                 finding = finding.model_copy(update={"text": text, "quotes": quotes})
+        finding = finding.model_copy(update={"obstacles": tuple(dict.fromkeys(self._obstacles))})
         subtasks = tuple(dict.fromkeys(self._subtasks))[:_MOST_SUBTASKS]
         return Outcome(task=task, finding=finding, subtasks=subtasks)
 

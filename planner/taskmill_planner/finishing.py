@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from urllib.parse import quote as url_quoted
 
 from langchain_core.runnables import Runnable, RunnableLambda
 
@@ -23,6 +24,7 @@ _NAME = "finishing"
 _ANSWER_LINE = re.compile(r"^\W{0,4}answer\W{0,3}[:：]\**[ \t]*(.*)$", re.IGNORECASE | re.MULTILINE)
 _CHOICE = re.compile(r"(?:\bor\b|^(?:is|are|was|were|do|does|did|has|have)\b).*\?", re.IGNORECASE)
 _LONGEST_ANSWER_TOKENS = 150
+_MOST_LISTED = 20
 
 
 def finishing_chain(
@@ -34,7 +36,11 @@ def finishing_chain(
         answer, body, quotes = _Writer(model, brief).write()
         phrases = phrases_for(brief.objective)
         gaps = [criterion.text for criterion in brief.criteria if not criterion.met]
-        report = body + _appendix(phrases.gaps, gaps) + _appendix(phrases.unread, brief.unread)
+        obstacles = list(dict.fromkeys(said for f in brief.findings for said in f.obstacles))
+        charts = [name for name in brief.files if name.endswith(".png") and f"{name})" not in body]
+        report = body + "".join(f"\n\n![{name}]({url_quoted(name)})" for name in charts)
+        report += _appendix(phrases.gaps, gaps) + _appendix(phrases.obstacles, obstacles)
+        report += _appendix(phrases.unread, brief.unread)
         citations = tuple(_cite(n, quote, in_source) for n, quote in enumerate(quotes, start=1))
         for citation in citations:
             if not citation.verified:
@@ -147,7 +153,9 @@ def _opening(text: str) -> str:
 
 
 def _appendix(heading: str, items: list[str] | tuple[str, ...]) -> str:
-    return f"\n\n## {heading}\n\n" + "\n".join(f"- {item}" for item in items) if items else ""
+    more = [f"… (+{len(items) - _MOST_LISTED})"] * (len(items) > _MOST_LISTED)
+    lines = [f"- {one_line(item)}" for item in (*items[:_MOST_LISTED], *more)]
+    return f"\n\n## {heading}\n\n" + "\n".join(lines) if items else ""
 
 
 def _cite(number: int, quote: Quote, in_source: InSource) -> Citation:
@@ -156,5 +164,7 @@ def _cite(number: int, quote: Quote, in_source: InSource) -> Citation:
         source=quote.passage.source,
         quote=quote.text,
         verified=in_source(quote),
-        location=quote.passage.heading,
+        location=quote.location,
+        published=quote.passage.published or None,
+        retrieved=quote.passage.retrieved or None,
     )

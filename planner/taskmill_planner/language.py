@@ -18,6 +18,10 @@ _COMMON_WORDS = {
     "it": "il lo gli la e è sono di del della quale chi un una per con che quanto",
     "pt": "o os as e é são de do da qual quem um uma para com em quanto sobre",
 }
+_NAMES = {
+    "en": "English", "de": "German", "es": "Spanish", "fr": "French", "it": "Italian",
+    "pt": "Portuguese", "ru": "Russian", "ja": "Japanese", "ko": "Korean", "zh": "Chinese",
+}
 
 
 class Phrases(NamedTuple):
@@ -27,6 +31,9 @@ class Phrases(NamedTuple):
     nothing_done: str
     gaps: str
     unread: str
+    obstacles: str
+    published: str
+    retrieved: str
 
 
 _PHRASES = {
@@ -37,6 +44,9 @@ _PHRASES = {
         "The work stopped before it had a result.",
         "Not established",
         "Files that could not be read",
+        "What could not be reached",
+        "published",
+        "retrieved",
     ),
     "de": Phrases(
         "Quellen",
@@ -45,6 +55,9 @@ _PHRASES = {
         "Die Arbeit endete, bevor ein Ergebnis vorlag.",
         "Nicht geklärt",
         "Nicht lesbare Dateien",
+        "Nicht erreichbar",
+        "veröffentlicht",
+        "abgerufen",
     ),
     "es": Phrases(
         "Fuentes",
@@ -53,6 +66,9 @@ _PHRASES = {
         "El trabajo se detuvo antes de obtener un resultado.",
         "Sin resolver",
         "Archivos que no se pudieron leer",
+        "Lo que no se pudo consultar",
+        "publicado",
+        "consultado",
     ),
     "fr": Phrases(
         "Sources",
@@ -61,6 +77,9 @@ _PHRASES = {
         "Le travail s'est arrêté avant d'aboutir.",
         "Points non établis",
         "Fichiers illisibles",
+        "Ce qui était inaccessible",
+        "publié",
+        "consulté",
     ),
     "it": Phrases(
         "Fonti",
@@ -69,6 +88,9 @@ _PHRASES = {
         "Il lavoro si è fermato prima di avere un risultato.",
         "Punti non accertati",
         "File illeggibili",
+        "Ciò che non era raggiungibile",
+        "pubblicato",
+        "consultato",
     ),
     "pt": Phrases(
         "Fontes",
@@ -77,6 +99,9 @@ _PHRASES = {
         "O trabalho parou antes de chegar a um resultado.",
         "Pontos em aberto",
         "Arquivos que não puderam ser lidos",
+        "O que não pôde ser acessado",
+        "publicado",
+        "acessado",
     ),
     "ru": Phrases(
         "Источники",
@@ -85,6 +110,9 @@ _PHRASES = {
         "Работа остановлена до получения результата.",
         "Не установлено",
         "Непрочитанные файлы",
+        "Что было недоступно",
+        "опубликовано",
+        "получено",
     ),
     "ja": Phrases(
         "出典",
@@ -93,6 +121,9 @@ _PHRASES = {
         "結果が得られる前に作業が終了しました。",
         "確認できなかった点",
         "読み込めなかったファイル",
+        "アクセスできなかったもの",
+        "公開",
+        "取得",
     ),
     "ko": Phrases(
         "출처",
@@ -101,6 +132,9 @@ _PHRASES = {
         "결과를 얻기 전에 작업이 중단되었습니다.",
         "확인하지 못한 사항",
         "읽지 못한 파일",
+        "접속하지 못한 대상",
+        "게시",
+        "조회",
     ),
     "zh": Phrases(
         "来源",
@@ -109,6 +143,9 @@ _PHRASES = {
         "工作在得出结果之前已停止。",
         "未能确认的事项",
         "无法读取的文件",
+        "无法访问的内容",
+        "发布",
+        "获取",
     ),
 }
 
@@ -134,6 +171,10 @@ def language_of(text: str) -> str:
     best = max(hits, key=hits.__getitem__)
     accented = any(not word.isascii() for word in found)
     return best if hits[best] + accented >= 2 else "en"
+
+
+def language_name(code: str) -> str | None:
+    return _NAMES.get(code)
 
 
 def same_script(one: str, other: str) -> bool:

@@ -40,7 +40,15 @@ class Transcript:
         native = self.protocol is AgentProtocol.TOOLS
         schemas = [convert_to_openai_tool(tool) for tool in self.tools.values()] if native else []
         results = [result for turn in self.turns for _, result in turn]
-        texts = [self.brief.objective, self.brief.task.title, self.earlier, self.seen, *results]
+        brief = self.brief
+        texts = [
+            brief.objective,
+            brief.task.title,
+            "\n".join(brief.tables),
+            self.earlier,
+            self.seen,
+            *results,
+        ]
         calls = " ".join(_written(call) for turn in self.turns for call, _ in turn)
         room = room_tokens - prompts.size_of(self._messages([""] * len(texts), reminder))
         room -= estimate_tokens(json.dumps(schemas) + calls * native)
@@ -72,7 +80,7 @@ class Transcript:
         return object_schema(answer=STRING, tool=tool, input=STRING)
 
     def _messages(self, texts: list[str], reminder: str) -> list[BaseMessage]:
-        objective, task, earlier, seen, *results = texts
+        objective, task, tables, earlier, seen, *results = texts
         grounds = "evidence" if self.brief.needs_evidence else "own_work"
         protocol = prompts.fragment(f"protocol_{self.protocol}")
         if self.protocol is not AgentProtocol.TOOLS:
@@ -84,6 +92,7 @@ class Transcript:
             today=self.brief.today,
             objective=objective,
             task=task,
+            tables=prompts.section("Tables", tables),
             earlier=prompts.section("Results that this task builds on", earlier),
             seen=prompts.section("A first search found", seen),
         )

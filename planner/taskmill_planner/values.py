@@ -16,6 +16,12 @@ class Passage(Value):
     text: str
     heading: str = ""
     document: str = ""  # the digest of an uploaded file; empty for a tool's output
+    location: str = ""  # such as "page 3"
+    line_locations: tuple[str, ...] = ()  # one for each line of the text, such as "row 12"
+    published: str = ""  # a web page's own date, in ISO form
+    retrieved: str = ""  # the day on which it was fetched
+    code: str = ""  # the query or program that this is the output of
+    reads_data: bool = False  # that code read the user's tables or files
 
 
 class Quote(Value):
@@ -23,6 +29,14 @@ class Quote(Value):
 
     passage: Passage
     text: str
+
+    @property
+    def location(self) -> str:
+        """The page, heading or row."""
+        passage = self.passage
+        line = passage.text.count("\n", 0, max(0, passage.text.find(self.text)))
+        places = [passage.location, passage.heading, *passage.line_locations[line : line + 1]]
+        return ", ".join(place for place in places if place)
 
 
 class Link(Value):
@@ -40,9 +54,25 @@ class Finding(Value):
     text: str
     found: bool = True
     quotes: tuple[Quote, ...] = ()
+    obstacles: tuple[str, ...] = ()  # the failures of services that it needed
 
     def counts(self, *, needs_evidence: bool) -> bool:
         return self.found and (bool(self.quotes) or not needs_evidence)
+
+
+class Tokens(Value):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    estimated: bool = False
+
+
+class Charge(Value):
+    """What a tool that calls a paid service has spent, or may spend."""
+
+    tokens: Tokens = Tokens()
+    nanodollars: int = 0
 
 
 class Observation(Value):
@@ -54,6 +84,8 @@ class Observation(Value):
     links: tuple[Link, ...] = ()
     unknown_names: tuple[str, ...] = ()
     subtasks: tuple[str, ...] = ()
+    failed: bool = False  # a service was away, which is not the same as finding nothing
+    charge: Charge | None = None
 
 
 class Criterion(Value):
@@ -88,20 +120,14 @@ class Citation(Value):
     quote: str
     verified: bool
     location: str = ""
+    published: str | None = None
+    retrieved: str | None = None
 
 
 class Deliverable(Value):
     answer: str
     report: str
     citations: tuple[Citation, ...] = ()
-
-
-class Tokens(Value):
-    input: int = 0
-    output: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
-    estimated: bool = False
 
 
 class AgentProtocol(StrEnum):

@@ -26,7 +26,7 @@ def bridge(redis, model, script, docs):
 
 def test_run_prints_the_report_and_plain_progress(cli, bridge):
     done = cli("run", *bridge, "--no-web", "--out", "out")
-    source = 'notes/bridge.md: "The Orn Bridge was designed by Ida Holm."'
+    source = 'notes/bridge.md (Orn Bridge): "The Orn Bridge was designed by Ida Holm."'
     report = f"Ida Holm [1]\n\n## Sources\n\n1. {source}\n"
     assert done.stdout == Path("out/report.md").read_text() == report
     assert "Model: scripted at http://127.0.0.1" in done.stderr
@@ -81,7 +81,7 @@ def test_out_never_overwrites_silently(cli, run, model):
 def test_a_terminal_gets_a_live_tree_and_no_control_codes_from_text(redis, model, script):
     script.plan = plan("Alpha \x1b]0;owned\x07", task("Bravo", after=[1]))
     ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "taskmill", "run", "Do [red]it"]
+    command = [sys.executable, "-m", "taskmill", "run", "Do [red]it", "--no-web"]
     environment = os.environ | {"TERM": "xterm", "NO_COLOR": "1", "COLUMNS": "100", "LINES": "40"}
     process = subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment)
     os.close(theirs)

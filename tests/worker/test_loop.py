@@ -238,7 +238,7 @@ def test_a_japanese_objective_gets_a_japanese_report(run, script, tmp_path):
     result = run("青葉橋を設計したのは誰で、工費はいくらですか？", docs="橋.md")
     assert result.markdown() == (
         "設計者は佐藤花子です [1]。\n\n## 確認できなかった点\n\n- 工費\n\n"
-        '## 出典\n\n1. 橋.md: "青葉橋は佐藤花子が設計した。"\n'
+        '## 出典\n\n1. 橋.md (青葉橋): "青葉橋は佐藤花子が設計した。"\n'
     )
 
 

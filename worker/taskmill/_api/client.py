@@ -44,6 +44,7 @@ class Client:
                 snapshot,
                 store.objectives.outcomes(objective.id, 0, objective.iterations),
                 store.objectives.activities(objective),
+                store.outputs.names(objective.id),
                 abandoned=_abandoned(store, objective.queue),
             )
 
@@ -70,6 +71,15 @@ class Client:
             if not (wait and is_moving(result) and time.monotonic() < deadline):
                 return result
             time.sleep(_POLL_S)
+
+    def file(self, objective_id: str, name: str) -> bytes:
+        """One of the outputs that a result's `files` names."""
+        result = self.status(objective_id)
+        if name not in result.files:
+            raise UsageError(f"{result.id} has no file {name!r}. It has: {', '.join(result.files)}")
+        with self._store() as store:
+            written = store.outputs.get(result.id, name)
+        return result.markdown().encode() if written is None else written
 
     def trace(self, objective_id: str) -> list[Call]:
         with self._store() as store:

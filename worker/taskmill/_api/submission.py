@@ -11,7 +11,7 @@ from taskmill.knowledge.sources import Gathered, gather, paths_named_in
 from taskmill.local import weights
 from taskmill.store import Store
 from taskmill.store.objectives import new_id
-from taskmill.store.records import Budget, ModelRef, Objective
+from taskmill.store.records import BUILT_IN_TOOLS, Budget, ModelRef, Objective
 from taskmill_config.errors import UsageError
 from taskmill_config.loading import override
 from taskmill_config.settings import Settings
@@ -54,15 +54,13 @@ class Submission:
         tool_names: Sequence[str] = (),
     ) -> None:
         require_known(options, Options)
-        if options.get("web"):
-            raise UsageError("Taskmill can't search the web yet. Give it --docs instead.")
         if llm_name and options.get("model"):
             raise UsageError("Give either model= or llm=, not both.")
         given = {name: options.get(name) for name in ("model", *Budget.model_fields)}
         settings = override(settings, **given)
         self._sources: Gathered | None = None
         if docs := _listed(options.get("docs")):
-            self._sources = gather(docs)
+            self._sources = gather(docs, settings)
             _warn_of(self._sources.unread)
         if llm_name:
             self.model = ModelRef(name=llm_name, price=catalog.price_of(llm_name, settings))
@@ -70,8 +68,11 @@ class Submission:
             self.model = catalog.choose(settings)
         self.budget = _budget(settings, self.model)
         self._fields: dict[str, Any] = {
+            # Off beside private material, so that its text doesn't leak into queries unasked.
+            "web": not docs if (web := options.get("web")) is None else web,
+            "tool_sources": settings.tool_sources,
             "review_plan": bool(options.get("review_plan")),
-            "approve": _tools_named(_listed(options.get("approve")), tool_names),
+            "approve": _tools_named(_listed(options.get("approve")), tool_names, settings),
             "python_llm": llm_name is not None,
             "python_tools": list(tool_names),
         }
@@ -157,13 +158,14 @@ def _listed(given: Any) -> list[Any]:
     return [given] if isinstance(given, str | os.PathLike) else list(given or ())
 
 
-def _tools_named(names: list[str], custom: Sequence[str]) -> list[str]:
-    """A misspelt name must not let a tool run unasked."""
-    known = {name.lower(): name for name in ("Search", "TODO", *custom)}
-    if unknown := [name for name in names if name.lower() not in known]:
+def _tools_named(names: list[str], others: Sequence[str], settings: Settings) -> list[str]:
+    """A misspelt name must not let a tool run unasked. Only a worker knows those that it loads."""
+    known = {name.lower(): name for name in (*BUILT_IN_TOOLS, *others)}
+    unknown = [name for name in names if name.lower() not in known]
+    if unknown and not settings.tool_sources:
         tools = ", ".join(known.values())
         raise UsageError(f"There is no tool {unknown[0]} to approve. The tools are {tools}.")
-    return [known[name.lower()] for name in names]
+    return [known.get(name.lower(), name) for name in names]
 
 
 def _warn_of(unread: list[str]) -> None:

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from taskmill.store.objectives import Snapshot
+from taskmill.store.outputs import REPORT_FILE
 from taskmill.store.records import Budget, Entry, Objective, State, StopReason
 from taskmill_planner.evidence import without_markers
-from taskmill_planner.language import phrases_for
+from taskmill_planner.language import Phrases, phrases_for
 from taskmill_planner.text import one_line
 from taskmill_planner.values import Citation, Outcome, Task, Value
 
-REPORT_FILE = "report.md"
 _ABANDONED = "The `run` that was working on it has ended."
 
 
@@ -83,7 +83,8 @@ class Result(Summary):
         phrases = phrases_for(self.objective)
         marks = {True: "", False: f" [{phrases.unverified}]"}
         sources = [
-            f'{c.n}. {c.source}: "{one_line(c.quote)}"{marks[c.verified]}' for c in self.citations
+            f'{c.n}. {_origin(c, phrases)}: "{one_line(c.quote)}"{marks[c.verified]}'
+            for c in self.citations
         ]
         listed = f"\n\n## {phrases.sources}\n\n" + "\n".join(sources) if sources else ""
         return f"{self.report or ''}{listed}\n"
@@ -136,7 +137,12 @@ def summary(snapshot: Snapshot, *, abandoned: bool) -> Summary:
 
 
 def result(
-    snapshot: Snapshot, outcomes: Sequence[Outcome], doing: Mapping[str, str], *, abandoned: bool
+    snapshot: Snapshot,
+    outcomes: Sequence[Outcome],
+    doing: Mapping[str, str],
+    outputs: Sequence[str],
+    *,
+    abandoned: bool,
 ) -> Result:
     objective, _, deliverable = snapshot
     running = {} if abandoned else {step: doing.get(step) for step in objective.runnable}
@@ -161,7 +167,7 @@ def result(
             *map(_done, outcomes),
             *(_open(task, objective, running) for task in objective.open),
         ],
-        files=[REPORT_FILE] if deliverable else [],
+        files=[REPORT_FILE] * bool(deliverable) + list(outputs),
         budget=objective.budget,
         activity=next((what for step, what in running.items() if step not in open_ids), None),
     )
@@ -177,6 +183,13 @@ def call(entry: Entry, *, priced: bool) -> Call:
         cost_usd=entry.nanodollars / 10**9 if priced else None,
         estimated=entry.tokens.estimated,
     )
+
+
+def _origin(citation: Citation, phrases: Phrases) -> str:
+    dates = {phrases.published: citation.published, phrases.retrieved: citation.retrieved}
+    details = [citation.location, *(f"{label} {day}" for label, day in dates.items() if day)]
+    said = "; ".join(detail for detail in details if detail)
+    return f"{citation.source} ({said})" if said else citation.source
 
 
 def _done(outcome: Outcome) -> TaskView:

@@ -55,7 +55,7 @@ def watch(objective_id: o.Id, as_json: o.Json = False) -> None:
             if not is_moving(found):
                 break
             time.sleep(0.25)
-    output.conclude(found, as_json=as_json)
+    output.conclude(client, found, as_json=as_json)
 
 
 @app.command(epilog="Example: taskmill result k3f9 --wait --out results/")
@@ -69,7 +69,9 @@ def result(
     """Print the deliverable."""
     client = o.open_client()
     output.warn_if_unattended(client, objective_id)
-    output.conclude(client.result(objective_id, wait=wait), as_json=as_json, out=out, force=force)
+    output.conclude(
+        client, client.result(objective_id, wait=wait), as_json=as_json, out=out, force=force
+    )
 
 
 @app.command(epilog="Example: taskmill trace k3f9 --full | less")

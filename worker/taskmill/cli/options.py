@@ -13,13 +13,16 @@ _PASSED_ON = ("LANGSMITH_", "LANGCHAIN_", "HF_")  # libraries read these from th
 
 Id = Annotated[str, Argument(metavar="ID", help="An objective's id, or a unique start of it.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
-Out = Annotated[Path | None, Option(metavar="DIR", help="Write report.md into this folder.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Write report.md and other files here.")]
 Force = Annotated[bool, Option("--force", help="Let --out replace existing files.")]
 
 Docs = Annotated[
-    list[str] | None, Option(metavar="SOURCE", help="A file or folder to work from. Repeatable.")
+    list[str] | None,
+    Option(metavar="SOURCE", help="A file, folder or URL to work from. Repeatable."),
 ]
-Web = Annotated[bool | None, Option("--web/--no-web", help="Web search. Not available yet.")]
+Web = Annotated[
+    bool | None, Option("--web/--no-web", help="On by default, but off with --docs or --index.")
+]
 Model = Annotated[
     str | None, Option(metavar="NAME", help="A model at the endpoint, ollama:NAME, or local.")
 ]

@@ -100,7 +100,12 @@ def warn_if_unattended(client: "Client", objective_id: str) -> None:
 
 
 def conclude(
-    result: "Result", *, as_json: bool, out: Path | None = None, force: bool = False
+    client: "Client",
+    result: "Result",
+    *,
+    as_json: bool,
+    out: Path | None = None,
+    force: bool = False,
 ) -> NoReturn:
     """Print the deliverable, save it if asked to, and exit with the status of its state."""
     if as_json:
@@ -109,7 +114,9 @@ def conclude(
         show(result.markdown().rstrip())
     note("\n".join([f"\n{result.id} is {state_of(result)}: {spent(result)}.", *advice(result)]))
     if out and result.report is not None:
-        _save(result, out, force)
+        _save(client, result, out, force)
+    elif len(result.files) > 1:
+        note(f"Save its {len(result.files)} files with: taskmill result {result.id} --out DIR")
     raise typer.Exit(_EXIT_STATUS.get(result.state, UNFINISHED))
 
 
@@ -123,18 +130,17 @@ def require_room(out: Path, names: Sequence[str], force: bool) -> None:
             raise UsageError(f"{out / name} exists. Give another --out, or --force to replace it.")
 
 
-def _save(result: "Result", out: Path, force: bool) -> None:
-    from taskmill._api.views import REPORT_FILE
-
-    path, data = out / REPORT_FILE, result.markdown().encode()
+def _save(client: "Client", result: "Result", out: Path, force: bool) -> None:
+    files = {out / name: client.file(result.id, name) for name in result.files}
     try:
-        if not (path.is_file() and path.read_bytes() == data):
-            require_room(out, [REPORT_FILE], force)
-            out.mkdir(parents=True, exist_ok=True)
-            draft = out / f".{REPORT_FILE}.{os.getpid()}"
+        new = {p: data for p, data in files.items() if not (p.is_file() and p.read_bytes() == data)}
+        require_room(out, [path.name for path in new], force)
+        out.mkdir(parents=True, exist_ok=True)
+        for path, data in new.items():
+            draft = out / f".{path.name}.{os.getpid()}"
             draft.write_bytes(data)
             draft.replace(path)
     except OSError as error:
         mend = f"Save it elsewhere with: taskmill result {result.id} --out DIR"
-        raise UsageError(f"Can't write {path}: {error.strerror}. {mend}") from None
-    note(f"Wrote {path}")
+        raise UsageError(f"Can't write into {out}: {error.strerror}. {mend}") from None
+    note(f"Wrote {', '.join(map(str, files))}")

@@ -51,7 +51,7 @@ def run(
 ) -> None:
     """Work on one objective in the foreground, and print its report."""
     from taskmill._api.foreground import Foreground
-    from taskmill._api.views import REPORT_FILE
+    from taskmill.store.outputs import REPORT_FILE
 
     client = o.open_client()
     if out:
@@ -67,7 +67,7 @@ def run(
     except (KeyboardInterrupt, typer.Abort):
         if not foreground.id:
             raise
-    output.conclude(client.status(foreground.id), as_json=as_json, out=out, force=force)
+    output.conclude(client, client.status(foreground.id), as_json=as_json, out=out, force=force)
 
 
 @app.command(epilog="Example: taskmill submit --from-file questions.txt --docs notes/")

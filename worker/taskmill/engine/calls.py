@@ -22,7 +22,7 @@ from taskmill_planner.adapter import Adapted, ChatModel
 from taskmill_planner.failures import UnreadableReply
 from taskmill_planner.model import ModelError, PromptTooLong, Reply, Request, ToolsRefused
 from taskmill_planner.text import clean, one_line
-from taskmill_planner.values import Observation, Tokens
+from taskmill_planner.values import Charge, Observation, Tokens
 
 T = TypeVar("T")
 
@@ -136,6 +136,7 @@ class ToolCalls:
         intent = journal.entry("tool", tool.name, input=arguments)
         if refusal := self._refusal(tool, arguments):
             return journal.record(_ended(intent, error=refusal), None)
+        intent = _with_charge(intent, (tool.metadata or {}).get("most_charge"))
         shown = one_line(", ".join(map(str, arguments.values())))[:120]
         begun = journal.begin(intent, f"{tool.name}: {shown}")
         seconds = min(self._timeout_s, begun.seconds_left)
@@ -155,14 +156,19 @@ class ToolCalls:
             entry = _ended(intent, error=said)
         else:
             entry = _ended(intent, output=output.model_dump(mode="json", exclude_defaults=True))
+            entry = _with_charge(entry, output.charge)
         return journal.record(entry, begun)
+
+    def _needs_approval(self, tool: BaseTool) -> bool:
+        named = tool.name.lower() in map(str.lower, self._journal.objective.approve)
+        return named or bool((tool.metadata or {}).get("needs_approval"))
 
     def _refusal(self, tool: BaseTool, arguments: dict[str, Any]) -> str | None:
         if self._journal.interrupted and custom.has_side_effects(tool):
             reason = (
                 "Its worker stopped during this call, which may have taken effect. Run it again?"
             )
-        elif tool.name in self._journal.objective.approve:
+        elif self._needs_approval(tool):
             reason = f"Each call to {tool.name} needs approval."
         else:
             return None
@@ -170,6 +176,10 @@ class ToolCalls:
         if decision.approved:
             return None
         return f"The user rejected this call. {decision.reason} Try another way."
+
+
+def _with_charge(entry: Entry, charge: Charge | None) -> Entry:
+    return entry.model_copy(update=dict(charge or Charge()))
 
 
 def _steered(request: Request, notes: list[str]) -> Request:

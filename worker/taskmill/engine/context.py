@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
-
-from langchain_core.tools import BaseTool
 
 from taskmill.engine import budget
 from taskmill.engine.calls import ModelCalls, ToolCalls
@@ -15,8 +13,8 @@ from taskmill.engine.toolkit import Toolkit
 from taskmill.knowledge.memory import in_task_order
 from taskmill.store.records import Objective
 from taskmill.store.steps import Lease
-from taskmill.tools.search import Search
-from taskmill.tools.todo import TODO
+from taskmill.tools.selection import Offer, offer
+from taskmill.tools.workspace import Workspace
 from taskmill_planner.briefs import Situation
 from taskmill_planner.values import Limits, Outcome
 
@@ -36,7 +34,7 @@ class StepContext:
     def __init__(self, toolkit: Toolkit, lease: Lease, objective: Objective) -> None:
         self.toolkit, self.objective, self.name = toolkit, objective, lease.step.name
         self.journal = Journal(toolkit, lease, objective)
-        self.use_tool = ToolCalls(self.journal, toolkit.settings.call_timeout)
+        self.use_tool = ToolCalls(self.journal, toolkit.settings.tool_timeout)
         self.memory = toolkit.memory(objective.id)
 
     @cached_property
@@ -67,13 +65,12 @@ class StepContext:
     def outcomes(self) -> list[Outcome]:
         return in_task_order(self.memory.outcomes(self.objective.iterations))
 
-    def tools(self, limits: Limits) -> list[BaseTool]:
-        """Search is offered only when there is something to search."""
+    def offer(self, limits: Limits, subject: str) -> Offer:
         objective, toolkit = self.objective, self.toolkit
-        tools = [TODO, *toolkit.custom_tools(objective)]
-        collection = objective.collection
-        if not (collection or objective.settled):
-            return tools
-        shelf = toolkit.library.open(collection, self.journal.progress) if collection else None
-        search = Search(toolkit.embedder, shelf, self.memory, objective.settled, limits)
-        return [search.as_tool(), *tools]
+        shared = toolkit.settings, toolkit.store, toolkit.embedder, toolkit.library
+        return offer(
+            Workspace(*shared, objective, limits, subject),
+            partial(toolkit.library.open, report=self.journal.progress),
+            partial(self.memory.recall, objective.settled) if objective.settled else None,
+            toolkit.custom_tools(objective),
+        )

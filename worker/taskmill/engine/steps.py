@@ -62,7 +62,8 @@ def failure(objective: Objective, step: str, reason: str) -> Commit:
 
 
 def _ingest(step: StepContext) -> Commit:
-    step.toolkit.library.open(step.objective.collection or "", step.journal.progress)
+    for collection in step.objective.collections:
+        step.toolkit.library.open(collection, step.journal.progress)
     return Commit(transitions.ingested)
 
 
@@ -95,14 +96,19 @@ def _plan(step: StepContext) -> Commit:
 
 
 def _planning_brief(step: StepContext, now: Snapshot, outcomes: list[Outcome]) -> PlanningBrief:
-    objective, tools = step.objective, step.tools(now.limits)
+    objective = step.objective
+    tools, opening, tables = step.offer(now.limits, objective.text)
     seen = Observation()
-    if objective.collection and not objective.criteria and not now.limits.compact:
-        seen = step.use_tool(tools[0], {"query": clip(objective.text, 400)})
+    # Without documents, the objective may be a haiku: it isn't sent to the web on the off chance.
+    if opening and objective.collections and not objective.criteria and not now.limits.compact:
+        search = next(tool for tool in tools if tool.name == opening)
+        seen = step.use_tool(search, {"query": clip(objective.text, 400)})
     return PlanningBrief(
         **now.situation,
         tools=tuple(tool.name for tool in tools),
-        has_sources=bool(objective.collection),
+        tables=tables.lines,
+        about_tables=tables.about_tables,
+        has_sources=bool(objective.collections),
         seen=seen,
         criteria=tuple(objective.criteria),
         done=tuple(outcome.task for outcome in outcomes),
@@ -148,13 +154,17 @@ def _review(step: StepContext, criteria: Sequence[Criterion], tasks: list[Task])
 def _execute(step: StepContext) -> Commit:
     now, objective = step.snapshot(), step.objective
     task = next(task for task in objective.open if task.id == step.name)
+    tools, opening, tables = step.offer(now.limits, task.title)
     brief = TaskBrief(
         **now.situation,
+        opening=opening,
+        tables=tables.lines,
+        about_tables=tables.about_tables,
         task=task,
         needs_evidence=any(objective.criteria[at].needs_evidence for at in task.criteria),
         dependencies=tuple(step.memory.findings_of(task.depends_on, objective.iterations)),
     )
-    chain = execution_chain(step.model, step.tools(now.limits), step.use_tool)
+    chain = execution_chain(step.model, tools, step.use_tool)
     try:
         return _executed(chain.invoke(brief, _traced(step)))
     except ModelError as error:
@@ -184,7 +194,8 @@ def _finish(step: StepContext) -> Commit:
         **step.snapshot(limits).situation,
         criteria=criteria,
         findings=findings,
-        unread=tuple(library.unread(objective.collection) if objective.collection else ()),
+        unread=tuple(line for found in objective.collections for line in library.unread(found)),
+        files=tuple(step.toolkit.store.outputs.names(objective.id)),
     )
     try:
         chain = finishing_chain(step.model if by_model else None, library.holds)

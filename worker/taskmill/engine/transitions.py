@@ -27,7 +27,7 @@ def schedule(objective: Objective) -> None:
     if objective.stop_reason:
         objective.pending = []
         objective.steps = objective.steps or [Step.FINISH]
-    elif objective.collection and not objective.ingested:
+    elif objective.collections and not objective.ingested:
         objective.steps = [Step.INGEST]
     else:
         _start_tasks(objective)

@@ -36,10 +36,8 @@ class Memory:
         outcomes = self.outcomes(count) if task_ids else []
         return [o.finding for o in in_task_order([o for o in outcomes if o.task.id in task_ids])]
 
-    def recall(self, query: str, vector: Vectors | None, count: int, most: int) -> list[Finding]:
+    def recall(self, count: int, query: str, vector: Vectors | None, most: int) -> list[Finding]:
         """The findings most like the query, among the first `count` outcomes."""
-        if not count:
-            return []
         with self._lock:
             outcomes = self.outcomes(count)
             if self._index is None:

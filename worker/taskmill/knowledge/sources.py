@@ -9,6 +9,7 @@ from pathlib import Path
 
 from taskmill.store.records import Manifest
 from taskmill_config.errors import UsageError
+from taskmill_config.settings import Settings
 from taskmill_planner.text import clean
 
 SUFFIXES = (".md", ".markdown", ".txt", ".text", ".rst")
@@ -27,7 +28,7 @@ class Gathered:
         return Manifest(documents=tuple(self.documents.items()), unread=tuple(self.unread))
 
 
-def gather(sources: Sequence[str | os.PathLike[str]]) -> Gathered:
+def gather(sources: Sequence[str | os.PathLike[str]], settings: Settings) -> Gathered:
     gathered = Gathered()
     readable = []
     for name, path, problem in _survey(sources):

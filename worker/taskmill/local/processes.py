@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import stat
 import subprocess
 import threading
@@ -67,14 +68,18 @@ def exclusively(path: Path, what: str) -> Iterator[None]:
         lock.release()
 
 
+def environment_without_secrets() -> dict[str, str]:
+    secret = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|_URL$", re.IGNORECASE)
+    return {name: value for name, value in os.environ.items() if not secret.search(name)}
+
+
 def launch(command: Sequence[str], workdir: Path, name: str) -> None:
     """Start a process in its own session, so that Ctrl-C doesn't reach it, and record it."""
-    secret = ("_KEY", "_TOKEN", "_URL")
     with (workdir / f"{name}.log").open("wb") as output:
         child = subprocess.Popen(
             command,
             cwd=workdir,
-            env={key: value for key, value in os.environ.items() if not key.endswith(secret)},
+            env=environment_without_secrets(),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,

@@ -60,10 +60,10 @@ class Connection:
     def key(self, *parts: str) -> str:
         return ":".join((self.prefix, *parts))
 
-    def run(self, script: str, keys: list[str], **arguments: object) -> Any:
+    def run(self, script: str, keys: list[str], *raw: bytes, **arguments: object) -> Any:
         """Run a script. Its arguments arrive as the table `arg`."""
         payload = json.dumps({k: v for k, v in arguments.items() if v is not None})
-        return self.redis.register_script(_source(script))(keys, [payload])
+        return self.redis.register_script(_source(script))(keys, [payload, *raw])
 
     def check(self) -> None:
         """Make sure that the server answers, and that its data is in a format we know."""

@@ -14,7 +14,7 @@ from taskmill_planner.values import Deliverable, Outcome
 
 _Command = tuple[str | int | float, ...]
 _ID_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
-_PARTS = ("objective", "meter", "journal", "outcomes", "steps")
+_PARTS = ("objective", "meter", "journal", "outcomes", "steps", "outputs", "urls")
 
 
 class Gone(UsageError):

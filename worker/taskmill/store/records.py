@@ -8,6 +8,10 @@ from pydantic import BaseModel
 from taskmill_planner.values import Criterion, Task, Tokens, Value
 
 FORMAT = 1
+BUILT_IN_TOOLS = (
+    *("Search", "TODO", "Fetch", "ListFiles", "ReadFile", "WriteFile"),
+    *("Profile", "SQL", "Chart", "ExportCSV", "Python"),
+)
 
 
 class State(StrEnum):
@@ -58,6 +62,21 @@ class ModelRef(Value):
     price: Price | None = None
 
 
+class IndexRef(Value):
+    """A named collection, as it stood when it was looked up."""
+
+    name: str
+    description: str
+    language: str
+    collection: str
+    files: int
+    passages: int
+
+    @property
+    def tool(self) -> str:
+        return f"Search_{self.name}"
+
+
 class Budget(Value):
     max_iterations: int
     max_tokens: int
@@ -90,6 +109,9 @@ class Objective(BaseModel):
     model: ModelRef
     budget: Budget
     collection: str | None = None
+    indexes: list[IndexRef] = []
+    web: bool = False
+    tool_sources: list[str] = []  # what the submitter's settings named; a worker must have them too
     review_plan: bool = False
     approve: list[str] = []
     python_llm: bool = False  # given `llm=`, which only the caller's process has
@@ -114,6 +136,11 @@ class Objective(BaseModel):
     steps: list[str] = []  # those that hold one of the objective's parallel slots
     pending: list[Approval] = []
     decisions: dict[str, Decision] = {}
+
+    @property
+    def collections(self) -> list[str]:
+        own = [self.collection] if self.collection else []
+        return list(dict.fromkeys([*own, *(index.collection for index in self.indexes)]))
 
     @property
     def runnable(self) -> list[str]:
@@ -156,3 +183,4 @@ class Manifest(Value):
 
     documents: tuple[tuple[str, str], ...]
     unread: tuple[str, ...] = ()
+    retrieved: tuple[tuple[str, str], ...] = ()  # each URL among them, and the day it was fetched

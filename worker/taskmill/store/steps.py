@@ -107,7 +107,7 @@ class Steps:
             position=intent.position,
             intent=intent.model_dump_json(),
             doing=doing,
-            billable=int(intent.kind == "model"),
+            billable=int(any(_amounts(intent).values())),
             hold=_amounts(intent),
             max_tokens=allowance.tokens,
             max_cost=allowance.nanodollars,
@@ -127,7 +127,7 @@ class Steps:
 
     def settle(self, lease: Lease, entry: Entry, call: str | None, *, final: bool) -> float:
         """Returns for how many seconds the attempts at this call have been failing."""
-        billed = entry.kind == "model" and entry.tokens.input > 0
+        billed = entry.tokens.input > 0
         verdict, *rest = self._run(
             "settle",
             lease,

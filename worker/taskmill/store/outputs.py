@@ -1,0 +1,41 @@
+"""Files that an objective's tasks have written. They live in Redis until the user exports them."""
+
+import re
+
+from taskmill.store.connection import Connection
+
+REPORT_FILE = "report.md"
+LARGEST_FILE_MB = 20
+MOST_FILES = 50
+_NAME = re.compile(r"\w[\w .()-]{0,79}\.(?:md|txt|csv|json|png)")
+
+
+class BadOutput(Exception):
+    """A file that can't be stored. The message is for the agent."""
+
+
+class Outputs:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._redis, self._key = connection.redis, connection.key
+
+    def put(self, objective_id: str, name: str, data: bytes) -> None:
+        """A name has no folder in it, so that an export can't leave the folder it was given."""
+        if not _NAME.fullmatch(name):
+            raise BadOutput("Give a plain file name that ends in .md, .txt, .csv, .json or .png.")
+        if name.lower() == REPORT_FILE:
+            raise BadOutput(f"{REPORT_FILE} is written at the end, from your answer. Just answer.")
+        if len(data) > LARGEST_FILE_MB * 10**6:
+            raise BadOutput(f"The file would be over {LARGEST_FILE_MB} MB.")
+        keys = [self._key("objective", objective_id), self._key("outputs", objective_id)]
+        if not self._connection.run("output", keys, data, name=name, most=MOST_FILES):
+            raise BadOutput(f"An objective can have {MOST_FILES} files at most.")
+
+    def get(self, objective_id: str, name: str) -> bytes | None:
+        data: bytes | None = self._redis.hget(self._key("outputs", objective_id), name)
+        return data
+
+    def names(self, objective_id: str) -> list[str]:
+        return sorted(
+            name.decode() for name in self._redis.hkeys(self._key("outputs", objective_id))
+        )

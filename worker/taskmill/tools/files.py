@@ -1,0 +1,85 @@
+"""List, read and write files: the uploaded ones and the objective's outputs, never the host's."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from langchain_core.tools import BaseTool, StructuredTool
+
+from taskmill.knowledge.shelf import Shelf
+from taskmill.store.outputs import BadOutput
+from taskmill.tools.workspace import Workspace
+from taskmill_planner.text import clean
+from taskmill_planner.values import Observation, Passage
+
+_MOST_LISTED = 200
+
+
+class _Files:
+    def __init__(self, workspace: Workspace, shelves: Sequence[Shelf]) -> None:
+        self._outputs, self._id = workspace.store.outputs, workspace.objective.id
+        self._shelves, self._passages_a_part = shelves, 2 * workspace.limits.passages
+
+    @cached_property
+    def _uploaded(self) -> dict[str, list[Passage]]:
+        by_source = defaultdict(list)
+        for passage in dict.fromkeys(p for shelf in self._shelves for p in shelf.passages):
+            by_source[passage.source].append(passage)
+        return dict(by_source)
+
+    def list_files(self, containing: str = "") -> Observation:
+        names = [*self._uploaded, *self._outputs.names(self._id)]
+        found = [name for name in names if containing.strip("*").lower() in name.lower()]
+        more = [f"… and {len(found) - _MOST_LISTED} more."] * (len(found) > _MOST_LISTED)
+        return Observation(text="\n".join(found[:_MOST_LISTED] + more) or "No such files.")
+
+    def read_file(self, name: str, part: int = 1) -> Observation:
+        matches = [s for s in self._uploaded if s == name] or [
+            source for source in self._uploaded if source.endswith(f"/{name}")
+        ]
+        if len(matches) > 1:
+            return Observation(text=f"Say which: {', '.join(matches[:10])}")
+        if not matches:
+            return self._read_output(name)
+        passages, size = self._uploaded[matches[0]], self._passages_a_part
+        parts = -(-len(passages) // size)
+        shown = passages[(part - 1) * size : part * size] if part > 0 else []
+        said = f"That was part {part} of {parts}." if shown else f"Its parts are 1 to {parts}."
+        return Observation(passages=tuple(shown), text=said)
+
+    def _read_output(self, name: str) -> Observation:
+        """What an agent wrote is text, not passages: it is no evidence."""
+        data = self._outputs.get(self._id, name)
+        if data is None or name.endswith(".png"):
+            return Observation(text=f"There is no text file {name}. ListFiles names the files.")
+        return Observation(text=data[:50_000].decode("utf-8-sig", "replace"))
+
+    def write_file(self, name: str, text: str) -> Observation:
+        try:
+            if name.endswith((".png", ".csv")):
+                raise BadOutput("This tool writes .md, .txt and .json files.")
+            self._outputs.put(self._id, name, clean(text).encode())
+        except BadOutput as problem:
+            return Observation(text=f"Nothing was written. {problem}")
+        return Observation(text=f"Wrote {name}.")
+
+
+def reading_tools(workspace: Workspace, shelves: Sequence[Shelf]) -> list[BaseTool]:
+    files = _Files(workspace, shelves)
+    listing = "List the user's files, or those whose names contain some text."
+    return [
+        _tool("ListFiles", listing, files.list_files),
+        _tool("ReadFile", "Read one of the user's files, a part at a time.", files.read_file),
+    ]
+
+
+def writing_tool(workspace: Workspace) -> BaseTool:
+    description = "Write an extra text file for the user. The report itself needs no file."
+    return _tool("WriteFile", description, _Files(workspace, ()).write_file)
+
+
+def _tool(name: str, description: str, function: Callable[..., Observation]) -> BaseTool:
+    metadata = {"side_effects": False}  # writing the same file twice does no harm
+    return StructuredTool.from_function(
+        function, name=name, description=description, metadata=metadata
+    )

@@ -1,0 +1,43 @@
+"""Which addresses a page may be fetched from."""
+
+import socket
+import threading
+from concurrent.futures import Future
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_network
+
+_NAT64 = IPv6Network("64:ff9b::/96")
+_GLOBAL_UNICAST = IPv6Network("2000::/3")
+# Python's releases disagree about the first three. The last is Azure's host agent.
+_SPECIAL = tuple(map(ip_network, ("192.0.0.0/24", "2001::/23", "3fff::/20", "168.63.129.16/32")))
+
+
+def is_public(address: str) -> bool:
+    """An IPv6 address that carries an IPv4 one is judged by what it carries."""
+    ip = ip_address(address)
+    if isinstance(ip, IPv6Address):
+        if (carried := _carried(ip)) is not None:
+            ip = carried
+        elif ip not in _GLOBAL_UNICAST:
+            return False
+    return ip.is_global and not ip.is_multicast and not any(ip in net for net in _SPECIAL)
+
+
+def resolve(host: str, seconds: float) -> list[str]:
+    """The resolver takes no time-out, so it is asked in a thread that can be left behind."""
+    answer: Future[list[str]] = Future()
+
+    def ask() -> None:
+        try:
+            found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+            answer.set_result(list(dict.fromkeys(str(entry[4][0]) for entry in found)))
+        except (OSError, ValueError) as error:
+            answer.set_exception(socket.gaierror(str(error)))
+
+    threading.Thread(target=ask, daemon=True).start()
+    return answer.result(seconds)
+
+
+def _carried(ip: IPv6Address) -> IPv4Address | None:
+    if ip in _NAT64:
+        return IPv4Address(ip.packed[-4:])
+    return ip.ipv4_mapped or ip.sixtofour

@@ -1,0 +1,230 @@
+"""Download one page, from a public address and within limits of size and time."""
+
+import codecs
+import socket
+import ssl
+import threading
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from http.client import HTTPConnection, HTTPException, HTTPResponse, responses
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from taskmill.internet import addresses
+from taskmill_config.errors import TaskmillError
+from taskmill_config.settings import Settings
+
+if TYPE_CHECKING:
+    from httpx2 import URL
+
+LARGEST_PAGE_MB = 20
+LONGEST_DOWNLOAD_S: float = 30
+LONGEST_URL = 2000
+MOST_REDIRECTS = 5
+_CONNECT_S = 6
+_REDIRECTS = (301, 302, 303, 307, 308)
+_HEADERS = {
+    "User-Agent": "Mozilla/5.0 (compatible; Taskmill)",
+    "Accept": "text/html, application/pdf, text/*;q=0.9, */*;q=0.5",
+    "Accept-Encoding": "gzip",
+    "Connection": "close",
+}
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_SUFFIXES = {
+    "text/html": ".html",
+    "application/xhtml+xml": ".html",
+    "application/pdf": ".pdf",
+    "text/markdown": ".md",
+    "text/csv": ".csv",
+    "text/tab-separated-values": ".tsv",
+    "application/json": ".json",
+    f"{_OFFICE}.wordprocessingml.document": ".docx",
+    f"{_OFFICE}.spreadsheetml.sheet": ".xlsx",
+}
+_BINARY = (".pdf", ".docx", ".xlsx")
+
+
+class FetchError(TaskmillError):
+    """The message says why, without the URL, and reads on from "URL can't be read:"."""
+
+
+@dataclass(frozen=True)
+class Page:
+    url: str  # after redirects
+    data: bytes
+    suffix: str
+
+
+def download(url: str, settings: Settings) -> Page:
+    deadline = time.monotonic() + LONGEST_DOWNLOAD_S
+    try:
+        return _follow(_parsed(url), settings, deadline)
+    except (OSError, HTTPException, zlib.error) as error:
+        raise FetchError(_explained(error, deadline)) from None
+
+
+def _follow(url: "URL", settings: Settings, deadline: float) -> Page:
+    for _ in range(MOST_REDIRECTS + 1):
+        with _get(url, _checked_addresses(url, settings, deadline), deadline) as response:
+            location = response.getheader("Location")
+            if response.status not in _REDIRECTS or not location:
+                return _page(url, response, deadline)
+        url = _parsed(location.encode("latin-1").decode(errors="replace"), base=url)
+    raise FetchError(f"it redirects more than {MOST_REDIRECTS} times")
+
+
+def _parsed(text: str, base: "URL | None" = None) -> "URL":
+    from httpx2 import URL, InvalidURL
+
+    try:
+        url = base.join(text) if base else URL(text)
+        usable = url.scheme in ("http", "https") and url.host and 0 < _port(url) < 2**16
+    except (InvalidURL, ValueError):
+        usable = False
+    subject = "it redirects to something that" if base else "it"
+    if not usable or len(text) > LONGEST_URL:
+        raise FetchError(f"{subject} is not an http or https URL of up to {LONGEST_URL} characters")
+    if url.userinfo:
+        raise FetchError(f"{subject} holds a user name or password, and Taskmill doesn't log in")
+    return url
+
+
+def _port(url: "URL") -> int:
+    return url.port if url.port is not None else 443 if url.scheme == "https" else 80
+
+
+def _checked_addresses(url: "URL", settings: Settings, deadline: float) -> list[str]:
+    found = addresses.resolve(url.raw_host.decode(), _left(deadline))
+    if not (settings.allow_private_urls or all(map(addresses.is_public, found))):
+        mend = "set allow_private_urls to open such addresses"
+        raise FetchError(f"{url.host} is a private, loopback or link-local address; {mend}")
+    return found
+
+
+@contextmanager
+def _get(url: "URL", checked: list[str], deadline: float) -> Iterator[HTTPResponse]:
+    """The socket is opened here, as a client that looked the name up again could be misled."""
+    with ExitStack() as stack:
+        link = stack.enter_context(_connect(checked, _port(url), deadline))
+        stack.enter_context(_cut_off_at(deadline, link))
+        if url.scheme == "https":
+            secure = _tls().wrap_socket(link, server_hostname=url.raw_host.decode())
+            link = stack.enter_context(secure)
+        client = stack.enter_context(closing(HTTPConnection(checked[0], _port(url))))
+        client.sock = link
+        client.request("GET", url.raw_path.decode(), None, _HEADERS | {"Host": url.netloc.decode()})
+        yield stack.enter_context(client.getresponse())
+
+
+def _connect(checked: list[str], port: int, deadline: float) -> socket.socket:
+    for address in checked[:-1]:
+        with suppress(OSError):
+            return socket.create_connection((address, port), min(_CONNECT_S, _left(deadline)))
+    return socket.create_connection((checked[-1], port), min(_CONNECT_S, _left(deadline)))
+
+
+@contextmanager
+def _cut_off_at(deadline: float, link: socket.socket) -> Iterator[None]:
+    """A socket's time-out only bounds each read, so a server that drips would never meet it."""
+
+    def cut() -> None:
+        with suppress(OSError):
+            twin.shutdown(socket.SHUT_RDWR)
+
+    link.settimeout(_left(deadline))
+    with link.dup() as twin:  # TLS takes the original over
+        timer = threading.Timer(_left(deadline), cut)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+
+def _page(url: "URL", response: HTTPResponse, deadline: float) -> Page:
+    if response.status not in (200, 203):
+        status = f"{response.status} {responses.get(response.status, '')}".strip()
+        raise FetchError(f"the server answered {status}")
+    data = _body(response, deadline)
+    suffix = _suffix(response.headers.get_content_type(), url.path, data)
+    if suffix not in _BINARY:
+        data = _in_utf8(data, response.headers.get_content_charset())
+    return Page(str(url), data, suffix)
+
+
+def _body(response: HTTPResponse, deadline: float) -> bytes:
+    most = LARGEST_PAGE_MB * 10**6
+    too_large = FetchError(f"it is over {LARGEST_PAGE_MB} MB")
+    if (response.length or 0) > most or len(data := response.read(most + 1)) > most:
+        raise too_large
+    _left(deadline)  # being cut off looks like the end of the page
+    if response.length:
+        raise FetchError("the connection broke before its end")
+    packing = response.getheader("Content-Encoding", "").strip().lower()
+    if packing in ("gzip", "x-gzip", "deflate"):
+        unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)  # either header
+        if len(data := unpacker.decompress(data, most + 1)) > most:
+            raise too_large
+        if not unpacker.eof:
+            raise FetchError("the connection broke before its end")
+    elif packing in ("br", "zstd", "compress"):
+        raise FetchError(f"it came compressed as {packing}, which was not asked for")
+    return data
+
+
+def _suffix(media_type: str, path: str, data: bytes) -> str:
+    """Servers often call any file plain text or plain bytes."""
+    if data.startswith(b"%PDF-"):
+        return ".pdf"
+    if media_type in _SUFFIXES or media_type.endswith("+json"):
+        return _SUFFIXES.get(media_type, ".json")
+    if (named := PurePosixPath(path).suffix.lower()) in (*_SUFFIXES.values(), ".txt"):
+        return named
+    if data[:200].lstrip().lower().startswith((b"<!doctype html", b"<html")):
+        return ".html"
+    if media_type.startswith("text/") or media_type.endswith(("/xml", "rss+xml", "atom+xml")):
+        return ".txt"
+    raise FetchError("it is not a web page, a document or a table")
+
+
+def _in_utf8(data: bytes, charset: str | None) -> bytes:
+    """Readers get only the bytes, so an encoding that only the header names is applied here."""
+    with suppress(UnicodeError):
+        data.decode()
+        return data
+    if not charset or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data
+    with suppress(ValueError, LookupError):
+        as_browsers_do = "cp1252" if charset == "iso-8859-1" else charset
+        return data.decode(as_browsers_do).encode("utf-8-sig")
+    return data
+
+
+def _left(deadline: float) -> float:
+    if (seconds := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    return seconds
+
+
+def _explained(error: Exception, deadline: float) -> str:
+    if time.monotonic() >= deadline:
+        return f"it took over {LONGEST_DOWNLOAD_S:g} s"
+    if isinstance(error, socket.gaierror):
+        return "its host name can't be looked up"
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its certificate is not trusted ({error.verify_message})"
+    if isinstance(error, OSError):
+        return f"the connection failed ({error.strerror or error})"
+    return "the server's reply is malformed"
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    from httpx2 import create_ssl_context
+
+    return create_ssl_context()

@@ -14,6 +14,7 @@ from taskmill.knowledge.library import Library
 from taskmill.knowledge.memory import Memory
 from taskmill.store import Store
 from taskmill.store.records import Objective
+from taskmill.tools.toolbox import Toolbox
 from taskmill_config.errors import SetupError
 from taskmill_config.settings import Settings
 
@@ -36,7 +37,8 @@ class Toolkit:
         )
         self.gate = Gate()
         self.stopping = threading.Event()
-        self._llm, self._tools = llm, tools or {}
+        self.toolbox = Toolbox(settings, tools)
+        self._llm = llm
         self._endpoints: dict[tuple[str, bool], Endpoint] = {}
         self._locks: dict[str, threading.Lock] = {}
 
@@ -48,10 +50,7 @@ class Toolkit:
         return self._endpoints[name, python_llm]
 
     def custom_tools(self, objective: Objective) -> list[BaseTool]:
-        if missing := [name for name in objective.python_tools if name not in self._tools]:
-            mend = f"Resume it with taskmill.run(resume={objective.id!r}, tools=...)."
-            raise SetupError(f"This worker lacks the tools {', '.join(missing)}. {mend}")
-        return [self._tools[name] for name in objective.python_tools]
+        return self.toolbox.offered(objective)
 
     def _connect(self, name: str, python_llm: bool) -> Endpoint:
         if not python_llm:

@@ -55,6 +55,12 @@ class Worker:
         self._last_outage = -float("inf")
 
     def start(self, slots: int) -> None:
+        """A fault in the user's tools raises SetupError, before any step is taken."""
+        try:
+            self.toolkit.toolbox.load()
+        except BaseException:
+            self.toolkit.toolbox.close()
+            raise
         self._announce(self._settings.lease)
         queue = self._store.queues.rq(self.queue)
         for number in range(1, slots + 1):
@@ -81,6 +87,7 @@ class Worker:
             leaving.start()
             leaving.join(_GOODBYE_S)
             self._closed.set()
+            self.toolkit.toolbox.close()  # last, so that a call cut short isn't recorded as failed
 
     def _leave(self) -> None:
         with suppress(ServiceError):

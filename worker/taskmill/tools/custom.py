@@ -1,47 +1,175 @@
 """The user's own tools. What they return is a source, and can be cited."""
 
+import hashlib
+import inspect
 import json
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool, ToolException, create_schema_from_function
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import validate_call
+from pydantic_core import to_jsonable_python
 
 from taskmill.knowledge import passages
-from taskmill_config.errors import UsageError
-from taskmill_planner.text import clean
+from taskmill.store.records import BUILT_IN_TOOLS
+from taskmill.tools.background import Loop
+from taskmill_config.errors import TaskmillError, UsageError
+from taskmill_planner.text import clean, one_line
 from taskmill_planner.values import Observation, Passage
 
-BUILT_IN = ("Search", "TODO")
-_LONGEST_OUTPUT = 50_000  # characters
+LONGEST_OUTPUT = 50_000  # characters
+SLACK_S = 0.5  # past the deadline, so that it is the engine that reports a time-out
+_LONGEST_DESCRIPTION = 1000
+_LONGEST_NAME = 64
+_FLAGS = ("side_effects", "needs_approval")
+_LOOP = Loop()
+
+
+class CustomTool(BaseTool):
+    """A tool of any origin, in the one form that the agent and the engine deal with."""
+
+    call: Callable[[dict[str, Any]], object]  # may return an awaitable
+    timeout_s: float | None = None
+
+    def _parse_input(self, tool_input: Any, tool_call_id: str | None) -> Any:
+        return tool_input  # `call` converts the arguments, and validators must not apply twice
+
+    def _run(self, /, **arguments: Any) -> object:
+        try:
+            output = self.call(arguments)
+            return _LOOP.run(output, self.timeout_s) if inspect.isawaitable(output) else output
+        except TaskmillError as error:  # the engine would take it for its own, and retry or pause
+            raise ToolException(str(error)) from None
 
 
 def as_tools(given: Sequence[BaseTool | Callable[..., Any]]) -> dict[str, BaseTool]:
-    tools: dict[str, BaseTool] = {}
-    for item in given:
-        try:
-            tool = item if isinstance(item, BaseTool) else StructuredTool.from_function(item)
-        except (ValueError, TypeError, AttributeError):
-            mend = "Give a LangChain tool, or a function with type hints and a docstring."
-            raise UsageError(f"{item!r} can't be used as a tool. {mend}") from None
-        if tool.name in tools or tool.name in BUILT_IN:
-            raise UsageError(f"Two tools are named {tool.name}. Rename yours.")
-        tools[tool.name] = tool
-    return tools
+    return by_name(tools_in(given))
+
+
+def tools_in(given: object) -> list[BaseTool]:
+    """From a function, a LangChain tool, or a list of them."""
+    if isinstance(given, list | tuple):
+        return [tool for item in given for tool in tools_in(item)]
+    try:
+        tool = _from_tool(given) if isinstance(given, BaseTool) else _from_function(given)
+        convert_to_openai_tool(tool)  # now, rather than in every task
+    except Exception as error:  # pydantic has many ways to refuse a signature
+        label = getattr(given, "name", None) or getattr(given, "__name__", type(given).__name__)
+        why = one_line(str(error).partition("\n")[0]).partition(". ")[0].rstrip(".")[:200]
+        mend = "Give a LangChain tool, or a named function whose arguments have JSON types."
+        raise UsageError(f"{label} can't be used as a tool: {why}. {mend}") from None
+    return [tool]
+
+
+def by_name(tools: Iterable[BaseTool]) -> dict[str, BaseTool]:
+    """Names must differ by more than case, as approvals ignore it."""
+    named: dict[str, BaseTool] = {}
+    for tool in tools:
+        if tool.name.lower() in map(str.lower, BUILT_IN_TOOLS) or tool.name.startswith("Search_"):
+            raise UsageError(f"The name {tool.name} is kept for a built-in tool. Rename yours.")
+        if tool.name.lower() in map(str.lower, named):
+            raise UsageError(f"Two tools are named {tool.name}. Rename one, or leave it out.")
+        named[tool.name] = tool
+    return named
+
+
+def valid_name(name: str) -> str:
+    """As OpenAI's API wants it. Where letters are lost, a digest keeps names apart."""
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name)
+    if name.isascii() and 0 < len(plain) <= _LONGEST_NAME:
+        return plain
+    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:6]
+    return f"{plain[: _LONGEST_NAME - 7].strip('_') or 'tool'}_{digest}"
+
+
+def described(name: str, description: str | None) -> dict[str, Any]:
+    text = clean(description or "").strip() or name.replace("_", " ")
+    return {"name": valid_name(name), "description": text[:_LONGEST_DESCRIPTION]}
 
 
 def has_side_effects(tool: BaseTool) -> bool:
     return bool((tool.metadata or {}).get("side_effects", True))
 
 
-def observe(tool: BaseTool, output: object) -> Observation:
+def observe(tool: BaseTool, output: object, code: str = "") -> Observation:
     if isinstance(output, Observation):
         return output
-    text = (
-        output if isinstance(output, str) else json.dumps(output, ensure_ascii=False, default=str)
-    )
-    found = passages.split(clean(text[:_LONGEST_OUTPUT]))
-    note = "The rest of the output was cut." if len(text) > _LONGEST_OUTPUT else ""
+    text = _as_text(output)
+    found = passages.split(clean(text[:LONGEST_OUTPUT]))
+    note = "The rest of the output was cut." if len(text) > LONGEST_OUTPUT else ""
+    source = f"tool:{tool.name}"
     return Observation(
         text=note if found else "The tool returned nothing.",
-        passages=tuple(Passage(source=f"tool:{tool.name}", text=t, heading=h) for h, t in found),
+        passages=tuple(Passage(source=source, text=t, heading=h, code=code) for h, t in found),
     )
+
+
+def _as_text(output: object) -> str:
+    if output is None or isinstance(output, str):
+        return output or ""
+    if isinstance(output, bytes):
+        return output.decode(errors="replace")
+    data = to_jsonable_python(output, fallback=str, bytes_mode="base64")
+    if isinstance(data, list) and data:  # a line each, so that one record can be cited
+        return "\n".join(map(_as_text, data))
+    return json.dumps(data, ensure_ascii=False)
+
+
+def _from_function(function: Any) -> BaseTool:
+    plain = function.func if isinstance(function, partial) else function
+    if not inspect.isroutine(plain) or plain.__name__ == "<lambda>":
+        raise TypeError("it is not a named function")
+    checked = validate_call(function)
+    bound = list(function.keywords) if isinstance(function, partial) else []
+    return CustomTool(
+        **described(plain.__name__, inspect.getdoc(plain)),
+        args_schema=create_schema_from_function("Arguments", function, filter_args=bound),
+        call=lambda arguments: checked(**{k: v for k, v in arguments.items() if k not in bound}),
+        metadata=_flags(function),
+    )
+
+
+def _from_tool(tool: BaseTool) -> BaseTool:
+    if isinstance(tool, CustomTool):
+        return tool
+    schema = tool.tool_call_schema
+    if list(tool.args if tool.args_schema is None else ()) == ["tool_input"]:  # a plain `Tool`
+        schema = {"type": "object", "properties": tool.args, "required": list(tool.args)}
+    return CustomTool(
+        **described(tool.name, tool.description),
+        args_schema={"properties": {}, **schema} if isinstance(schema, dict) else schema,
+        call=partial(_invoke, tool),
+        metadata=_flags(tool),
+    )
+
+
+def _flags(given: object) -> dict[str, bool]:
+    metadata = getattr(given, "metadata", None) or {}
+    return {flag: bool(metadata[flag]) for flag in _FLAGS if flag in metadata}
+
+
+def _invoke(tool: BaseTool, arguments: dict[str, Any]) -> object:
+    """Only a whole tool call tells a result from an error that the tool has handled."""
+    call = {"type": "tool_call", "id": "call", "name": tool.name, "args": arguments}
+
+    async def later() -> object:
+        return _content(await tool.ainvoke(call))
+
+    try:
+        return _content(tool.invoke(call))
+    except NotImplementedError:
+        if not getattr(tool, "coroutine", type(tool)._arun is not BaseTool._arun):
+            raise
+        return later()
+
+
+def _content(reply: object) -> object:
+    if not isinstance(reply, ToolMessage):
+        return reply
+    if reply.status == "error":
+        raise ToolException(reply.text)
+    return reply.text

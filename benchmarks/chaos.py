@@ -1,6 +1,6 @@
 """Objectives through killed and frozen workers, a killed Redis and a failing model.
 
-    .venv/bin/python benchmarks/chaos.py [--seed N]
+    .venv/bin/python benchmarks/chaos.py [--seed N] [--spaced]
 
 It needs the test tools (scripts/install dev), takes about ten minutes, and exits with 1 if
 anything was lost, changed or paid for twice without cause.
@@ -15,20 +15,21 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from support.chaos import Storm, run_storm
+from taskmill_config.settings import Settings
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    storm = Storm(
-        objectives=100,
-        kills=50,
-        freezes=5,
-        redis_kills=3,
-        lease_s=10,
-        latency_s=1.5,
-        seed=parser.parse_args().seed,
+    parser.add_argument(
+        "--spaced", action="store_true", help="10 kills, far enough apart to recover"
     )
+    options = parser.parse_args()
+    common = {"lease_s": Settings().lease, "latency_s": 1.5, "seed": options.seed}
+    if options.spaced:
+        storm = Storm(objectives=30, kills=10, freezes=0, redis_kills=0, gap_s=12, **common)
+    else:
+        storm = Storm(objectives=100, kills=50, freezes=5, redis_kills=3, gap_s=4.5, **common)
     folder = tempfile.mkdtemp(prefix="taskmill-chaos-")
     print(f"The workers' logs are in {folder}", file=sys.stderr)
     measured = run_storm(folder, storm)

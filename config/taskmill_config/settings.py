@@ -114,7 +114,7 @@ class Settings(BaseModel):
     max_parallel: Annotated[int, Field(ge=1, le=64)] | None = None
 
     concurrency: Annotated[int, Field(ge=1, le=512)] = 8
-    lease: Annotated[Seconds, Field(ge=1)] = 10
+    lease: Annotated[Seconds, Field(ge=1)] = 6
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 

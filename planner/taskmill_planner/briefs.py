@@ -44,6 +44,12 @@ class PriorityBrief(Situation):
     tasks: tuple[Task, ...]
 
 
+class Chat(Value):
+    topic: str  # the objective that the conversation is about
+    history: tuple[Finding, ...]  # each earlier message as a title, with its reply
+    persona: str = ""
+
+
 class TaskBrief(Situation):
     task: Task
     needs_evidence: bool
@@ -51,6 +57,7 @@ class TaskBrief(Situation):
     opening: str | None = None  # the search tool that code calls first, if one is the obvious one
     tables: tuple[str, ...] = ()  # a line for each, the likeliest for this task first
     about_tables: bool = False  # the likeliest table fits the task better than any document
+    chat: Chat | None = None  # set when the task is to reply to a message
 
 
 class FinishingBrief(Situation):

@@ -69,10 +69,11 @@ class Ledger:
             parts.append(f"No document mentions: {', '.join(observation.unknown_names)}.")
         return "\n".join([*parts, observation.text]).strip()
 
-    def show_finding(self, finding: Finding, *, numbered: bool = True) -> str:
+    def show_finding(self, finding: Finding, *, numbered: bool = True, chat: bool = False) -> str:
         """A finding has no number: it can't be cited, but the sentences behind it can."""
         text = self.adopt(finding) if numbered else without_markers(finding)
-        lines = [f"Task {finding.task_id}: {finding.title}", f"Result: {text}"]
+        asked, answered = ("User", "You") if chat else (f"Task {finding.task_id}", "Result")
+        lines = [f"{asked}: {finding.title}", f"{answered}: {text or 'NOT FOUND'}"]
         for passage in dict.fromkeys(quote.passage for quote in finding.quotes):
             quotes = [quote for quote in finding.quotes if quote.passage == passage]
             lines.append(self._show_quotes(passage, quotes, numbered))

@@ -74,6 +74,11 @@ class _Agent:
         """Show the dependencies' results, and run the obvious first search without being asked."""
         brief, numbered = self._brief, not self._transcript.compact
         earlier = [self._ledger.show_finding(f, numbered=numbered) for f in brief.dependencies]
+        earlier += (
+            [self._ledger.show_finding(f, chat=True) for f in brief.chat.history]
+            if brief.chat
+            else []
+        )
         self._transcript.earlier = "\n".join(squeeze(earlier, brief.limits.window_tokens // 3))
         if brief.opening and brief.needs_evidence:
             leads = [clip(without_markers(f), 30) for f in brief.dependencies[:3] if f.found]

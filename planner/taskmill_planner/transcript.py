@@ -42,7 +42,7 @@ class Transcript:
         results = [result for turn in self.turns for _, result in turn]
         brief = self.brief
         texts = [
-            brief.objective,
+            brief.chat.topic if brief.chat else brief.objective,
             brief.task.title,
             "\n".join(brief.tables),
             self.earlier,
@@ -71,6 +71,8 @@ class Transcript:
         values |= {"seen": f"{latest}\n\n", "protocol": describe(self.tools)}
         messages = prompts.fit("compact_execution", room_tokens, **values)
         # Allowed both, a small model gives its answer and then calls a tool as well.
+        if not self.tools:
+            return Request(PURPOSE, messages, object_schema(answer=STRING))
         tool = STRING | {"enum": list(self.tools)}
         asks = object_schema(answer={"const": "not stated"}, tool=tool, input=STRING)
         return Request(PURPOSE, messages, {"anyOf": [object_schema(answer=STRING), asks]})
@@ -85,15 +87,19 @@ class Transcript:
         protocol = prompts.fragment(f"protocol_{self.protocol}")
         if self.protocol is not AgentProtocol.TOOLS:
             protocol += f"\n{describe(self.tools)}"
+        chat = self.brief.chat
         messages = prompts.fill(
-            "execution",
+            "conversation" if chat else "execution",
+            persona=prompts.section("Speak from this point of view", chat.persona if chat else ""),
             grounds=prompts.fragment(f"grounds_{grounds}"),
             protocol=protocol,
             today=self.brief.today,
             objective=objective,
             task=task,
             tables=prompts.section("Tables", tables),
-            earlier=prompts.section("Results that this task builds on", earlier),
+            earlier=prompts.section(
+                "So far" if chat else "Results that this task builds on", earlier
+            ),
             seen=prompts.section("A first search found", seen),
         )
         remaining = iter(results)

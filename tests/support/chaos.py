@@ -5,6 +5,7 @@ import os
 import random
 import re
 import signal
+import statistics
 import subprocess
 import sys
 import threading
@@ -30,6 +31,7 @@ class Storm:
     redis_kills: int
     lease_s: float
     latency_s: float
+    gap_s: float  # between faults, on average
     error_share: float = 0.1
     workers: int = 3
     seed: int = 1
@@ -189,7 +191,7 @@ def run_storm(folder, storm):
         site.random.shuffle(faults)
         for number, fault in enumerate(faults, start=1):
             site.submit(-(-storm.objectives * number // len(faults)))
-            time.sleep(storm.latency_s * site.random.uniform(2, 4))
+            time.sleep(storm.gap_s * site.random.uniform(0.6, 1.4))
             fault(site.await_work())
         results = site.results()
         return _compare(calm, expected, site, results) | {"seconds": time.monotonic() - started}
@@ -228,7 +230,11 @@ def _compare(calm, expected, site, results):
         "paid twice": len(repeats),
         "model errors": site.errors,
         "usage over the server's count": _tokens(results) / site.model.tokens,
-        "seconds from a kill to the call's repeat": sorted(round(delay, 1) for delay in delays),
+        "seconds from a kill to the call's repeat": {
+            "median": round(statistics.median(delays or [0]), 1),
+            "most": round(max(delays, default=0), 1),
+            "calls": len(delays),
+        },
     }
 
 

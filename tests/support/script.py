@@ -11,6 +11,7 @@ _CHAINS = {
     "You order": "order",
     "You do one task": "task",
     "You write": "finish",
+    "You are in a conversation": "chat",
 }
 
 
@@ -76,6 +77,7 @@ class Script:
             "order": {"order": []},
             "task": lambda asked: f"Did: {title_of(asked)}",
             "finish": recite,
+            "chat": "Hello!",
             None: "OK",
         }
         self.before = lambda asked: None  # may return a reply that takes the chain's place

@@ -155,6 +155,8 @@ def test_doctor_makes_one_real_call(cli, redis, model):
 def test_every_command_has_an_example_and_is_in_the_docs(command, root):
     assert f"Example: taskmill {command}" in CliRunner().invoke(app, [command, "--help"]).output
     manual = (root / "docs" / "usage.md").read_text()
-    flags = [flag for p in get_command(app).commands[command].params for flag in p.opts]
+    found = get_command(app).commands[command]
+    parameters = [p for c in [found, *getattr(found, "commands", {}).values()] for p in c.params]
+    flags = [flag for parameter in parameters for flag in parameter.opts]
     assert f"`{command}" in manual
     assert [flag for flag in flags if flag.startswith("--") and flag not in manual] == []

@@ -11,11 +11,12 @@ from taskmill_config.errors import ServiceError, SetupError, TaskmillError, Usag
 if TYPE_CHECKING:
     from taskmill._api.client import Client
     from taskmill._api.foreground import run
-    from taskmill._api.views import Call, Result, Summary
+    from taskmill._api.views import Call, Index, Result, Summary
 
 __all__ = [
     "Call",
     "Client",
+    "Index",
     "Result",
     "ServiceError",
     "SetupError",

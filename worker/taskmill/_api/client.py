@@ -1,14 +1,21 @@
 """The client: submit objectives to background workers, follow them and steer them."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from taskmill._api import views
-from taskmill._api.submission import BudgetOptions, Options, Submission, checked_text, raised
-from taskmill._api.views import Call, Result, Summary
+from taskmill._api import indexing, views
+from taskmill._api.submission import (
+    BudgetOptions,
+    Options,
+    Source,
+    Submission,
+    checked_text,
+    raised,
+)
+from taskmill._api.views import Call, Index, Result, Summary
 from taskmill.engine import transitions
 from taskmill.local import redis_server
 from taskmill.store import Store
@@ -16,6 +23,10 @@ from taskmill.store.connection import Connection
 from taskmill.store.records import Decision, Objective, State
 from taskmill_config.errors import UsageError
 from taskmill_config.loading import load_settings
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.tools import BaseTool
 
 _POLL_S = 0.2
 _LONGEST_NOTE = 500  # characters
@@ -126,6 +137,45 @@ class Client:
         """The reason goes back to the planner or the agent, which tries another way."""
         reason = reason.strip() and checked_text(reason, "reason", _LONGEST_NOTE)
         return self._decide(objective_id, request, Decision(approved=False, reason=reason))
+
+    def ask(
+        self,
+        objective_id: str,
+        question: str,
+        *,
+        persona: str | None = None,
+        llm: "BaseChatModel | None" = None,
+        tools: "Sequence[BaseTool | Callable[..., Any]]" = (),
+    ) -> Result:
+        """One turn of the conversation on what an objective learned. The reply is its `report`."""
+        from taskmill._api.foreground import Foreground
+
+        with Foreground(self, llm, tools) as foreground:
+            foreground.ask(objective_id, question, persona)
+            foreground.wait()
+        return self.status(foreground.id)
+
+    def conversation(self, objective_id: str) -> list[Result]:
+        """The turns so far. The `objective` of each is what was asked."""
+        with self._store() as store:
+            turns = store.objectives.turns(store.objectives.resolve(objective_id))
+        return [self.status(turn) for turn in turns]
+
+    def add_index(
+        self, name: str, sources: Source | Sequence[Source], *, description: str | None = None
+    ) -> Index:
+        """Build a collection, or make it match the sources, embedding only what changed."""
+        with self._store() as store:
+            return Index(**dict(indexing.build(store, self._settings, name, sources, description)))
+
+    def indexes(self) -> list[Index]:
+        with self._store() as store:
+            return [Index(**dict(index)) for index in store.indexes.all().values()]
+
+    def remove_index(self, name: str) -> None:
+        """Objectives that were submitted with it keep their copy."""
+        with self._store() as store:
+            store.indexes.remove(name)
 
     def workers(self) -> int:
         """How many background worker processes are alive."""

@@ -8,7 +8,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from taskmill._api.client import Client, is_moving
-from taskmill._api.submission import BudgetOptions, Options, Submission, checked_text, raised
+from taskmill._api.submission import (
+    BudgetOptions,
+    Options,
+    Submission,
+    checked_text,
+    next_turn,
+    raised,
+)
 from taskmill._api.views import Result
 from taskmill.engine import catalog, transitions
 from taskmill.local import weights
@@ -25,6 +32,7 @@ log = logging.getLogger("taskmill")
 
 _REFRESH_S = 0.25
 _GRACE_S = 3
+_LONGEST_PERSONA = 500
 
 
 def run(
@@ -43,9 +51,7 @@ def run(
     """
     with Foreground(client or Client(), llm, tools) as foreground:
         foreground.start(objective, resume, options)
-        for result in foreground.follow():
-            if not is_moving(result):
-                break
+        foreground.wait()
     return foreground.client.status(foreground.id)
 
 
@@ -91,6 +97,27 @@ class Foreground:
                 raise UsageError(f"Only the budget can change on resuming. Leave {min(fixed)} out.")
             self._take_over(resume, cast(BudgetOptions, given))
 
+    def ask(self, objective_id: str, question: str, persona: str | None) -> None:
+        """Start the next turn of the conversation. Turns in a row share this process's caches."""
+        question = checked_text(question, "question")
+        persona = checked_text(persona, "persona", _LONGEST_PERSONA) if persona else ""
+        with self.client._store() as store:
+            about = store.objectives.load(store.objectives.resolve(objective_id))
+            about = store.objectives.load(about.turn.about) if about.turn else about
+        if not (about.iterations or about.collections):
+            mend = f"Ask once it has; `taskmill watch {about.id}` follows it."
+            raise UsageError(f"{about.id} has gathered nothing yet. {mend}")
+        self._require_same_means(about)
+        queue = self._worker.queue if self._worker else self._prepare(about.model.name, 1)
+        with self.client._store() as store:
+            self.id = next_turn(store, about, question, persona, queue)
+
+    def wait(self) -> None:
+        """Until it finishes or needs a person."""
+        for result in self.follow():
+            if not is_moving(result):
+                return
+
     def follow(self) -> Iterator[Result]:
         """The objective as it changes, until another worker takes it over."""
         assert self._worker is not None
@@ -112,6 +139,8 @@ class Foreground:
     def _begin(self, text: str, options: Options) -> None:
         submission = Submission(self._settings, options, self._llm_name, list(self._tools))
         submission.hint(text)
+        with self.client._store() as store:
+            submission.check_indexes(store)
         slots = submission.budget.max_parallel
         queue = self._prepare(submission.model.name, slots, embeds=submission.has_documents)
         with self.client._store() as store:
@@ -125,7 +154,7 @@ class Foreground:
             trial = store.objectives.load(store.objectives.resolve(objective_id))
         self._require_same_means(trial)
         move(trial, "")  # on a copy, so that a refusal comes before any download
-        queue = self._prepare(trial.model.name, trial.budget.max_parallel, embeds=False)
+        queue = self._prepare(trial.model.name, trial.budget.max_parallel)
         self.id = self.client._change(trial.id, partial(move, queue=queue)).id
 
     def _require_same_means(self, objective: Objective) -> None:
@@ -133,9 +162,9 @@ class Foreground:
         if llm != self._llm_name or not set(objective.python_tools) <= set(self._tools):
             means = f"llm={llm}, tools=[{', '.join(objective.python_tools)}]"
             call = f"taskmill.run(resume={objective.id!r}, {means})"
-            raise UsageError(f"{objective.id} resumes only with what it was given: {call}")
+            raise UsageError(f"{objective.id} works only with what it was given, as in {call}")
 
-    def _prepare(self, model: str, slots: int, *, embeds: bool) -> str:
+    def _prepare(self, model: str, slots: int, *, embeds: bool = False) -> str:
         """Meet every fault of the set-up, and every download, before there is an objective."""
         with self.client._store() as store:
             url = store.connection.url

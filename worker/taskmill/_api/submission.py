@@ -11,7 +11,14 @@ from taskmill.knowledge.sources import Gathered, gather, paths_named_in
 from taskmill.local import weights
 from taskmill.store import Store
 from taskmill.store.objectives import new_id
-from taskmill.store.records import BUILT_IN_TOOLS, Budget, ModelRef, Objective
+from taskmill.store.records import (
+    BUILT_IN_TOOLS,
+    Budget,
+    ModelRef,
+    Objective,
+    Turn,
+    index_tool_name,
+)
 from taskmill_config.errors import UsageError
 from taskmill_config.loading import override
 from taskmill_config.settings import Settings
@@ -25,6 +32,11 @@ LONGEST_OBJECTIVE = 10_000  # characters
 _DEFAULT_MAX_COST = 1.0
 _DEFAULT_MAX_PARALLEL = 4
 _MOST_WARNINGS = 5
+_TURNS_REMEMBERED = 12
+_INHERITED = (
+    *("model", "budget", "collection", "indexes", "web", "approve"),
+    *("tool_sources", "python_llm", "python_tools"),
+)
 
 
 class BudgetOptions(TypedDict, total=False):
@@ -37,6 +49,7 @@ class BudgetOptions(TypedDict, total=False):
 
 class Options(BudgetOptions, total=False):
     docs: Source | Sequence[Source] | None
+    index: str | Sequence[str] | None
     web: bool | None
     model: str | None
     review_plan: bool | None
@@ -59,33 +72,39 @@ class Submission:
         given = {name: options.get(name) for name in ("model", *Budget.model_fields)}
         settings = override(settings, **given)
         self._sources: Gathered | None = None
-        if docs := _listed(options.get("docs")):
+        if docs := listed(options.get("docs")):
             self._sources = gather(docs, settings)
-            _warn_of(self._sources.unread)
+            warn_of_unread(self._sources.unread)
+        self._indexes = list(dict.fromkeys(name.lower() for name in listed(options.get("index"))))
         if llm_name:
             self.model = ModelRef(name=llm_name, price=catalog.price_of(llm_name, settings))
         else:
             self.model = catalog.choose(settings)
         self.budget = _budget(settings, self.model)
+        others = [*tool_names, *map(index_tool_name, self._indexes)]
         self._fields: dict[str, Any] = {
             # Off beside private material, so that its text doesn't leak into queries unasked.
-            "web": not docs if (web := options.get("web")) is None else web,
+            "web": not self.has_documents if (web := options.get("web")) is None else web,
             "tool_sources": settings.tool_sources,
             "review_plan": bool(options.get("review_plan")),
-            "approve": _tools_named(_listed(options.get("approve")), tool_names, settings),
+            "approve": _tools_named(listed(options.get("approve")), others, settings),
             "python_llm": llm_name is not None,
             "python_tools": list(tool_names),
         }
 
     @property
     def has_documents(self) -> bool:
-        return self._sources is not None
+        return bool(self._sources or self._indexes)
 
     def hint(self, text: str) -> None:
-        if not self._sources and (paths := paths_named_in(text)):
+        if not self.has_documents and (paths := paths_named_in(text)):
             log.warning(
                 "The objective names %s. To let Taskmill read it, add --docs %s", *paths[:1] * 2
             )
+
+    def check_indexes(self, store: Store) -> None:
+        for name in self._indexes:
+            store.indexes.get(name)
 
     def create(self, store: Store, text: str, queue: str) -> str:
         objective = Objective(
@@ -97,12 +116,31 @@ class Submission:
             queue=queue,
             **self._fields,
         )
+        self.check_indexes(store)
+        objective.indexes = [store.indexes.pin(name, objective.id) for name in self._indexes]
         if sources := self._sources:
             read = sources.data.__getitem__
             objective.collection = store.documents.pin(sources.manifest(), objective.id, read)
         transitions.schedule(objective)
         store.objectives.create(objective)
         return objective.id
+
+
+def next_turn(store: Store, about: Objective, question: str, persona: str, queue: str) -> str:
+    """A turn has its objective's model, sources and approvals, and a budget of the same size."""
+    earlier = tuple(store.objectives.turns(about.id)[-_TURNS_REMEMBERED:])
+    turn = Objective(
+        **{name: getattr(about, name) for name in _INHERITED},
+        id=new_id(),
+        text=question,
+        created_at=time.time(),
+        queue=queue,
+        turn=Turn(about=about.id, earlier=earlier, persona=persona),
+        settled=about.iterations,
+    )
+    transitions.schedule(turn)
+    store.objectives.create(turn)
+    return turn.id
 
 
 def checked_text(
@@ -154,7 +192,7 @@ def _require_price(model: ModelRef) -> None:
         )
 
 
-def _listed(given: Any) -> list[Any]:
+def listed(given: Any) -> list[Any]:
     return [given] if isinstance(given, str | os.PathLike) else list(given or ())
 
 
@@ -168,7 +206,7 @@ def _tools_named(names: list[str], others: Sequence[str], settings: Settings) ->
     return [known.get(name.lower(), name) for name in names]
 
 
-def _warn_of(unread: list[str]) -> None:
+def warn_of_unread(unread: list[str]) -> None:
     for problem in unread[:_MOST_WARNINGS]:
         log.warning("Not read: %s", problem)
     if len(unread) > _MOST_WARNINGS:

@@ -107,6 +107,16 @@ class Call(Value):
     estimated: bool
 
 
+class Index(Value):
+    """A named collection. `language` is a code such as "en"."""
+
+    name: str
+    description: str
+    language: str
+    files: int
+    passages: int
+
+
 def summary(snapshot: Snapshot, *, abandoned: bool) -> Summary:
     """`abandoned`: it is on a private queue that nobody listens to any more."""
     objective, meter, _ = snapshot

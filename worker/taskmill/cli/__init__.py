@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from taskmill.cli import inspecting, operating, steering, working
+from taskmill.cli import asking, indexes, inspecting, operating, steering, working
 from taskmill.cli.output import note
 from taskmill_config.errors import TaskmillError, UsageError
 
@@ -20,8 +20,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _commands in (working, inspecting, steering, operating):
+for _commands in (working, inspecting, steering, asking, operating):
     app.add_typer(_commands.app)
+app.add_typer(indexes.app, name="index")
 
 
 def _print_version(wanted: bool) -> None:

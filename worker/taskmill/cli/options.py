@@ -20,6 +20,7 @@ Docs = Annotated[
     list[str] | None,
     Option(metavar="SOURCE", help="A file, folder or URL to work from. Repeatable."),
 ]
+Index = Annotated[list[str] | None, Option(metavar="NAME", help="A named collection. Repeatable.")]
 Web = Annotated[
     bool | None, Option("--web/--no-web", help="On by default, but off with --docs or --index.")
 ]

@@ -112,12 +112,22 @@ def conclude(
         show_json(result)
     elif result.report is not None:
         show(result.markdown().rstrip())
-    note("\n".join([f"\n{result.id} is {state_of(result)}: {spent(result)}.", *advice(result)]))
+    note(f"\n{result.id} is {state_of(result)}: {spent(result)}.")
+    note_next_steps(result, saved=out is not None)
     if out and result.report is not None:
         _save(client, result, out, force)
-    elif len(result.files) > 1:
+    raise typer.Exit(exit_status(result))
+
+
+def note_next_steps(result: "Result", *, saved: bool = False) -> None:
+    for line in advice(result):
+        note(line)
+    if len(result.files) > 1 and not saved:
         note(f"Save its {len(result.files)} files with: taskmill result {result.id} --out DIR")
-    raise typer.Exit(_EXIT_STATUS.get(result.state, UNFINISHED))
+
+
+def exit_status(result: "Result") -> int:
+    return _EXIT_STATUS.get(result.state, UNFINISHED)
 
 
 def require_room(out: Path, names: Sequence[str], force: bool) -> None:

@@ -26,14 +26,21 @@ _DEEPEST_BRANCH = 4
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, *, fleeting: bool = False) -> None:
+        """Fleeting progress leaves no trace, as suits a conversation."""
+        self._fleeting = fleeting
         self._console = Console(stderr=True)
         self._live: Live | None = None
         self._said: dict[str, str] = {}
 
     def __enter__(self) -> Self:
         if sys.stderr.isatty() and not self._console.is_dumb_terminal:
-            self._live = Live(console=self._console, auto_refresh=False, redirect_stdout=False)
+            self._live = Live(
+                console=self._console,
+                auto_refresh=False,
+                redirect_stdout=False,
+                transient=self._fleeting,
+            )
             self._live.start()
         return self
 
@@ -53,6 +60,8 @@ class Progress:
             self._live.update(
                 tree(result, most_tasks=(self._console.height - 5) // 2), refresh=True
             )
+            return
+        if self._fleeting:
             return
         self._say("id", "Objective", result.id)
         for task in result.tasks:

@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 from typer import Argument, Option
 
+from taskmill.cli import attending, output
 from taskmill.cli import options as o
-from taskmill.cli import output
 from taskmill_config.errors import UsageError
 
 if TYPE_CHECKING:
-    from taskmill import Client, Result
-    from taskmill._api.foreground import Foreground
     from taskmill._api.submission import Options, Submission
 
 app = typer.Typer()
@@ -33,6 +31,7 @@ def run(
     context: typer.Context,
     objective: Objective = None,
     docs: o.Docs = None,
+    index: o.Index = None,
     web: o.Web = None,
     model: o.Model = None,
     max_iterations: o.MaxIterations = None,
@@ -56,14 +55,12 @@ def run(
     client = o.open_client()
     if out:
         output.require_room(out, [REPORT_FILE], force)
-    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if ending == signal.SIGINT or signal.getsignal(ending) != signal.SIG_IGN:  # as by nohup
-            signal.signal(ending, signal.default_int_handler)
+    attending.interrupt_on_signals()
     foreground = Foreground(client)
     try:
         with foreground:
             foreground.start(_text(objective), resume, _options(context))
-            _attend(foreground)
+            attending.attend(foreground)
     except (KeyboardInterrupt, typer.Abort):
         if not foreground.id:
             raise
@@ -76,6 +73,7 @@ def submit(
     objective: Objective = None,
     from_file: Annotated[Path | None, Option(metavar="FILE", help="One objective a line.")] = None,
     docs: o.Docs = None,
+    index: o.Index = None,
     web: o.Web = None,
     model: o.Model = None,
     max_iterations: o.MaxIterations = None,
@@ -130,45 +128,6 @@ def _options(context: typer.Context) -> "Options":
 
     given = {name: context.params.get(name) for name in Options.__annotations__}
     return cast(Options, {name: value for name, value in given.items() if value not in (None, ())})
-
-
-def _attend(foreground: "Foreground") -> None:
-    from taskmill._api.client import is_moving
-    from taskmill.cli.progress import Progress
-
-    can_ask = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-    with Progress() as progress:
-        for result in foreground.follow():
-            progress.update(result)
-            if result.pending and can_ask and result.state != "paused":
-                with progress.suspended():
-                    _ask(foreground.client, result)
-            elif not is_moving(result):
-                return
-
-
-def _ask(client: "Client", result: "Result") -> None:
-    request = result.pending[0]
-    output.note(output.describe_request(request))
-    while (answer := _typed("Approve? [y/n]").lower()) not in ("y", "yes", "n", "no"):
-        pass
-    approved = answer.startswith("y")
-    reason = "" if approved else _typed("Why not?")
-    try:
-        if approved:
-            client.approve(result.id, request=request.id)
-        else:
-            client.reject(result.id, request=request.id, reason=reason)
-    except UsageError as error:  # it was answered elsewhere meanwhile
-        output.note(str(error))
-
-
-def _typed(prompt: str) -> str:
-    """Click's prompts write a space to stdout, which is for results alone."""
-    print(prompt, end=" ", file=sys.stderr, flush=True)
-    if not (line := sys.stdin.readline()):
-        raise typer.Abort
-    return line.strip()
 
 
 def _text(objective: str | None) -> str | None:

@@ -33,7 +33,6 @@ _DOING = {
     "task_creation": "planning",
     "task_screening": "checking for repeats",
     "task_prioritization": "prioritizing",
-    "task_execution": "thinking",
     "finishing": "writing the deliverable",
 }
 
@@ -68,7 +67,7 @@ class ModelCalls:
             if away := self._still_away():
                 return self._failed(intent, journal.begin(intent, "waiting for the model"), away)
             intent = self._charged(intent, model.upper_bound(request))
-            begun = journal.begin(intent, _DOING[request.purpose])
+            begun = journal.begin(intent, _DOING.get(request.purpose, "thinking"))
             try:
                 reply, tokens = self._complete(model, request, begun)
             except (Adapted, ModelError, ServiceError, SetupError) as error:

@@ -5,6 +5,8 @@ from datetime import date
 from functools import cached_property, partial
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
+
 from taskmill.engine import budget
 from taskmill.engine.calls import ModelCalls, ToolCalls
 from taskmill.engine.endpoints import Endpoint
@@ -16,7 +18,7 @@ from taskmill.store.steps import Lease
 from taskmill.tools.selection import Offer, offer
 from taskmill.tools.workspace import Workspace
 from taskmill_planner.briefs import Situation
-from taskmill_planner.values import Limits, Outcome
+from taskmill_planner.values import Limits, Observation, Outcome, Passage
 
 
 class Snapshot(Situation):
@@ -35,7 +37,9 @@ class StepContext:
         self.toolkit, self.objective, self.name = toolkit, objective, lease.step.name
         self.journal = Journal(toolkit, lease, objective)
         self.use_tool = ToolCalls(self.journal, toolkit.settings.tool_timeout)
-        self.memory = toolkit.memory(objective.id)
+        self._about = objective.turn.about if objective.turn else objective.id
+        self.memory = toolkit.memory(self._about)
+        self.config = RunnableConfig(metadata={"thread_id": self._about, "step": self.name})
 
     @cached_property
     def endpoint(self) -> Endpoint:
@@ -73,4 +77,11 @@ class StepContext:
             partial(toolkit.library.open, report=self.journal.progress),
             partial(self.memory.recall, objective.settled) if objective.settled else None,
             toolkit.custom_tools(objective),
+            self.memory.gathered(self._returned_passages) if objective.turn else None,
         )
+
+    def _returned_passages(self) -> list[Passage]:
+        """What the objective's tools brought in from outside its documents, cited or not."""
+        calls = [e for e in self.toolkit.store.steps.journal(self._about) if e.kind == "tool"]
+        seen = [Observation.model_validate(call.output) for call in calls if call.output]
+        return [p for observation in seen for p in observation.passages if not p.document]

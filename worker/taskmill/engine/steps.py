@@ -8,10 +8,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from langchain_core.runnables import RunnableConfig
-
 from taskmill.engine import budget, transitions
 from taskmill.engine.context import Snapshot, StepContext
+from taskmill.engine.conversation import reply
 from taskmill.engine.journal import BudgetSpent
 from taskmill.engine.transitions import Step
 from taskmill.store.objectives import Result
@@ -46,6 +45,8 @@ def perform(step: StepContext) -> Commit:
             return _ingest(step)
         case Step.PLAN:
             return _plan(step)
+        case Step.REPLY:
+            return Commit(*reply(step))
         case Step.FINISH | Step.ASSEMBLE:
             return _finish(step)
         case _:
@@ -122,7 +123,7 @@ def _propose(
     step: StepContext, now: Snapshot, brief: PlanningBrief, latest: list[Outcome]
 ) -> tuple[Sequence[Criterion], list[Task]]:
     """Create, drop repeats, prioritize. Subtasks that agents asked for need no creation call."""
-    similarity, config = step.toolkit.embedder.similarity, _traced(step)
+    similarity, config = step.toolkit.embedder.similarity, step.config
     subtasks = tuple(
         Proposal(title=title, criteria=o.task.criteria, needs=(o.task.id,), parent=o.task.id)
         for o in latest
@@ -166,7 +167,7 @@ def _execute(step: StepContext) -> Commit:
     )
     chain = execution_chain(step.model, tools, step.use_tool)
     try:
-        return _executed(chain.invoke(brief, _traced(step)))
+        return _executed(chain.invoke(brief, step.config))
     except ModelError as error:
         return failure(objective, task.id, str(error))
 
@@ -199,12 +200,8 @@ def _finish(step: StepContext) -> Commit:
     )
     try:
         chain = finishing_chain(step.model if by_model else None, library.holds)
-        deliverable = chain.invoke(brief, _traced(step))
+        deliverable = chain.invoke(brief, step.config)
     except BudgetSpent:
-        deliverable = finishing_chain(None, library.holds).invoke(brief, _traced(step))
+        deliverable = finishing_chain(None, library.holds).invoke(brief, step.config)
     change = partial(transitions.finished, step=step.name, criteria=criteria)
     return Commit(change, Result(deliverable=deliverable))
-
-
-def _traced(step: StepContext) -> RunnableConfig:
-    return {"metadata": {"thread_id": step.objective.id, "step": step.name}}

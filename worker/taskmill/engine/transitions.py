@@ -17,6 +17,7 @@ class Step(StrEnum):
     INGEST = "ingest"
     PLAN = "plan"
     FINISH = "finish"
+    REPLY = "reply"  # the one step of a turn of conversation
     ASSEMBLE = "assemble"  # finishing without a model, after finishing has failed
 
 
@@ -27,6 +28,8 @@ def schedule(objective: Objective) -> None:
     if objective.stop_reason:
         objective.pending = []
         objective.steps = objective.steps or [Step.FINISH]
+    elif objective.turn:
+        objective.steps = [] if objective.pending else [Step.REPLY]
     elif objective.collections and not objective.ingested:
         objective.steps = [Step.INGEST]
     else:
@@ -126,6 +129,14 @@ def finished(objective: Objective, step: str, criteria: Sequence[Criterion]) -> 
     else:
         objective.reason = None
         objective.state = State.DONE if objective.stop_reason is StopReason.MET else State.PARTIAL
+
+
+def replied(objective: Objective, *, found: bool) -> None:
+    _vacate(objective, Step.REPLY)
+    if objective.state is not State.CANCELLED:
+        objective.iterations += 1
+        objective.stop_reason = StopReason.MET if found else StopReason.NO_EVIDENCE
+        objective.state = State.DONE if found else State.PARTIAL
 
 
 def out_of_budget(objective: Objective, step: str, limit: StopReason, budget: Budget) -> None:

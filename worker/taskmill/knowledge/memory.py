@@ -1,13 +1,14 @@
 """An objective's outcomes, cached per process and caught up as more are committed."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from taskmill.knowledge.embedding import Embedder, Vectors
 from taskmill.knowledge.index import Index
+from taskmill.knowledge.shelf import Shelf
 from taskmill.store.objectives import Objectives
 from taskmill_planner.evidence import without_markers
-from taskmill_planner.values import Finding, Outcome
+from taskmill_planner.values import Finding, Outcome, Passage
 
 
 def in_task_order(outcomes: list[Outcome]) -> list[Outcome]:
@@ -21,6 +22,7 @@ class Memory:
         self._outcomes: list[Outcome] = []
         self._index: Index | None = None
         self._indexed: list[Finding] = []
+        self._gathered: Shelf | None = None
         self._lock = threading.RLock()
 
     def outcomes(self, count: int) -> list[Outcome]:
@@ -35,6 +37,16 @@ class Memory:
     def findings_of(self, task_ids: Sequence[str], count: int) -> list[Finding]:
         outcomes = self.outcomes(count) if task_ids else []
         return [o.finding for o in in_task_order([o for o in outcomes if o.task.id in task_ids])]
+
+    def gathered(self, load: Callable[[], list[Passage]]) -> Shelf | None:
+        """A shelf of passages that belong to no collection, such as those of web pages."""
+        with self._lock:
+            known = set(self._gathered.passages if self._gathered else ())
+            if fresh := [passage for passage in dict.fromkeys(load()) if passage not in known]:
+                self._gathered = self._gathered or Shelf(self._embedder.width)
+                texts = [f"{passage.heading}\n{passage.text}" for passage in fresh]
+                self._gathered.add(fresh, self._embedder.embed(texts))
+            return self._gathered
 
     def recall(self, count: int, query: str, vector: Vectors | None, most: int) -> list[Finding]:
         """The findings most like the query, among the first `count` outcomes."""

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import PurePosixPath
+from statistics import mode
 from typing import NamedTuple
 
 from taskmill.knowledge.embedding import Vectors
 from taskmill.knowledge.index import Index
-from taskmill_planner.language import script_of
+from taskmill_planner.language import language_of, script_of
 from taskmill_planner.text import names, sentences, term_set
 from taskmill_planner.values import Limits, Link, Observation, Passage, Quote
 
@@ -30,6 +31,12 @@ class Shelf:
     def __init__(self, width: int) -> None:
         self.passages: list[Passage] = []
         self._index = Index(width)
+
+    @property
+    def language(self) -> str:
+        """That of most of a sample of the passages."""
+        sample = self.passages[:: len(self.passages) // 20 + 1]
+        return mode([language_of(passage.text[:500]) for passage in sample] or ["en"])
 
     def add(self, passages: list[Passage], vectors: Vectors) -> None:
         self.passages += passages

@@ -1,8 +1,11 @@
 """Records and atomic operations: the only Redis commands in the project."""
 
+from contextlib import suppress
+
 from taskmill.store.connection import Connection
 from taskmill.store.documents import Documents
-from taskmill.store.objectives import Objectives
+from taskmill.store.indexes import Indexes
+from taskmill.store.objectives import Gone, Objectives
 from taskmill.store.outputs import Outputs
 from taskmill.store.queues import Queues
 from taskmill.store.steps import Steps
@@ -16,9 +19,13 @@ class Store:
         self.steps = Steps(connection)
         self.outputs = Outputs(connection)
         self.documents = Documents(connection)
+        self.indexes = Indexes(connection, self.documents)
 
     def delete(self, objective_id: str) -> None:
         """Remove an objective and everything that only it used."""
+        for turn in self.objectives.turns(objective_id):
+            with suppress(Gone):
+                self.delete(turn)
         objective = self.objectives.delete(objective_id)
         for collection in objective.collections:
             self.documents.unpin(collection, objective.id)

@@ -7,6 +7,7 @@ from taskmill.store.connection import Connection
 from taskmill.store.records import Manifest
 
 _UPLOAD_BATCH_BYTES = 8_000_000
+_SHARE = "return redis.call('EXISTS', KEYS[1]) == 1 and 1 + redis.call('SADD', KEYS[2], ARGV[1])"
 _PUT = "if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], unpack(ARGV)) end"
 
 
@@ -33,6 +34,11 @@ class Documents:
             self.unpin(digest, user)
             raise
         return digest
+
+    def share(self, digest: str, user: str) -> bool:
+        """Keep a stored collection for one more user. False if it is gone."""
+        key = self._key("collection", digest)
+        return bool(self._redis.eval(_SHARE, 2, key, f"{key}:users", user))
 
     def unpin(self, digest: str, user: str) -> None:
         key = self._key("collection", digest)

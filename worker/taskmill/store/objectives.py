@@ -14,7 +14,7 @@ from taskmill_planner.values import Deliverable, Outcome
 
 _Command = tuple[str | int | float, ...]
 _ID_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
-_PARTS = ("objective", "meter", "journal", "outcomes", "steps", "outputs", "urls")
+_PARTS = ("objective", "meter", "journal", "outcomes", "steps", "outputs", "urls", "turns")
 
 
 class Gone(UsageError):
@@ -47,7 +47,9 @@ class Objectives:
         now_ms = _ms(self._redis.time())
         commands: list[_Command] = [
             ("ZADD", self._key("ids"), 0, objective.id),
-            ("ZADD", self._key("created"), objective.created_at, objective.id),
+            ("RPUSH", self._key("turns", objective.turn.about), objective.id)
+            if objective.turn
+            else ("ZADD", self._key("created"), objective.created_at, objective.id),
             *self._writes(objective, objective.queue, [], now_ms),
         ]
         if self._commit(objective.id, "", commands):
@@ -91,6 +93,8 @@ class Objectives:
                 *(("ZREM", self._key(i), objective_id) for i in ("ids", "created", "finished")),
                 ("UNLINK", *(self._key(part, objective_id) for part in _PARTS)),
             ]
+            if objective.turn:
+                commands.append(("LREM", self._key("turns", objective.turn.about), 0, objective_id))
             if self._commit(objective_id, after, commands):
                 return objective
 
@@ -148,6 +152,11 @@ class Objectives:
             raise _gone(prefix)
         return str(ids[0])
 
+    def turns(self, objective_id: str) -> list[str]:
+        return [
+            turn.decode() for turn in self._redis.lrange(self._key("turns", objective_id), 0, -1)
+        ]
+
     def newest(self, limit: int) -> list[str]:
         return [item.decode() for item in self._redis.zrevrange(self._key("created"), 0, limit - 1)]
 
@@ -176,11 +185,11 @@ class Objectives:
             yield "SADD", self._key("steps", objective.id), name
             yield "HDEL", self._key("step", step), "not_before", "failures", "failing_since"
             yield "ZADD", self._key("due", objective.queue), now_ms + GRACE_MS, step
-        if objective.state.finished:
-            yield "ZADD", self._key("finished"), "NX", now_ms, objective.id
-        else:
+        if not objective.state.finished:
             yield "ZREM", self._key("finished"), objective.id
             yield "HDEL", key, "deliverable"
+        elif not objective.turn:  # which is kept for as long as the objective that it is about
+            yield "ZADD", self._key("finished"), "NX", now_ms, objective.id
 
     def _step_writes(
         self, lease: Lease, result: Result | None, finished: bool

@@ -29,7 +29,9 @@ class Queues:
 
         return Queue(name, connection=self._connection.redis, serializer="json")
 
-    def enqueue(self, queue: str, jobs: Sequence[tuple[StepRef, str]]) -> None:
+    def enqueue(
+        self, queue: str, jobs: Sequence[tuple[StepRef, str]], *, at_front: bool = False
+    ) -> None:
         """Each job is a step and a description for people."""
         if not jobs:
             return
@@ -44,6 +46,7 @@ class Queues:
                 timeout=-1,  # a thread can't be killed; each call has its own deadline
                 result_ttl=0,
                 failure_ttl=_FAILED_JOB_TTL_S,
+                at_front=at_front,
                 pipeline=pipeline,
             )
         pipeline.execute()
@@ -53,8 +56,11 @@ class Queues:
         for _ in range(slots):
             self.rq(queue).enqueue_call(JOB_FUNCTION, description="stop", timeout=-1, result_ttl=0)
 
-    def overdue(self, queue: str) -> list[StepRef]:
-        """Steps that are due, but that no worker holds and no job in the queue names."""
+    def overdue(self, queue: str) -> dict[StepRef, bool]:
+        """Steps that are due, but that no worker holds and no job in the queue names.
+
+        Each is mapped to whether a worker died holding it.
+        """
         members = self._connection.run(
             "overdue",
             [self._connection.key("due", queue)],
@@ -62,10 +68,10 @@ class Queues:
             grace_ms=GRACE_MS,
         )
         if not members:
-            return []
+            return {}
         queued = {job_id.rpartition("-")[0] for job_id in self.rq(queue).get_job_ids()}
-        steps = [StepRef(*member.decode().split(":")) for member in members]
-        return [step for step in steps if _job_stem(step) not in queued]
+        steps = {StepRef(*member.decode().split(":")): bool(lost) for member, lost in members}
+        return {step: lost for step, lost in steps.items() if _job_stem(step) not in queued}
 
     def unfinished_steps(self, queue: str) -> int:
         return int(self._connection.redis.zcard(self._connection.key("due", queue)))

@@ -62,6 +62,10 @@ class ModelRef(Value):
     price: Price | None = None
 
 
+def index_tool_name(name: str) -> str:
+    return f"Search_{name}"
+
+
 class IndexRef(Value):
     """A named collection, as it stood when it was looked up."""
 
@@ -74,7 +78,7 @@ class IndexRef(Value):
 
     @property
     def tool(self) -> str:
-        return f"Search_{self.name}"
+        return index_tool_name(self.name)
 
 
 class Budget(Value):
@@ -100,6 +104,14 @@ class Decision(Value):
     reason: str = ""
 
 
+class Turn(Value):
+    """What makes an objective one turn of the conversation on another, whose sources it shares."""
+
+    about: str  # the other objective's id
+    earlier: tuple[str, ...]  # the ids of the turns that it remembers
+    persona: str = ""
+
+
 class Objective(BaseModel):
     """Only open tasks are kept here, so the record stays small however many are done."""
 
@@ -114,6 +126,7 @@ class Objective(BaseModel):
     tool_sources: list[str] = []  # what the submitter's settings named; a worker must have them too
     review_plan: bool = False
     approve: list[str] = []
+    turn: Turn | None = None
     python_llm: bool = False  # given `llm=`, which only the caller's process has
     python_tools: list[str] = []
 

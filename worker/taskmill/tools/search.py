@@ -3,7 +3,7 @@
 Each named index is a search tool of its own.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from langchain_core.tools import BaseTool, StructuredTool
@@ -15,7 +15,7 @@ from taskmill.store.records import IndexRef
 from taskmill.tools.web import WebSearch
 from taskmill.tools.workspace import Workspace
 from taskmill_planner.execution import SEARCH
-from taskmill_planner.language import language_name
+from taskmill_planner.language import language_name, language_of
 from taskmill_planner.values import Finding, Observation
 
 Recall = Callable[[str, Vectors | None, int], list[Finding]]
@@ -28,28 +28,34 @@ class _Input(BaseModel):
 @dataclass(frozen=True)
 class _Search:
     workspace: Workspace
-    shelf: Shelf | None
+    shelves: Sequence[Shelf]
     recall: Recall | None = None
     web: WebSearch | None = None
 
     def search(self, query: str) -> Observation:
         embedder, limits = self.workspace.embedder, self.workspace.limits
-        embeds = (self.shelf or self.recall) and embedder.reads(query)
+        embeds = (self.shelves or self.recall) and embedder.reads(query)
         vector = embedder.embed([query]) if embeds else None
-        found = self.shelf.search(query, vector, limits) if self.shelf else Observation()
-        if self.web:
-            online = self.web(query)
-            both = {
-                "passages": found.passages + online.passages,
-                "links": found.links + online.links,
-            }
-            found = online.model_copy(update=both)
+        parts = [shelf.search(query, vector, limits) for shelf in self.shelves]
+        parts += [self.web(query)] if self.web else []
+        passages = tuple(dict.fromkeys(passage for part in parts for passage in part.passages))
         recalled = self.recall(query, vector, max(2, limits.passages // 2)) if self.recall else []
-        if not (found.passages or recalled or found.text):
-            return found.model_copy(update={"text": "No results."})
-        return found.model_copy(update={"findings": tuple(recalled)})
+        last = parts[-1] if parts else Observation()  # the web's, with its charge or its failure
+        merged = {
+            "passages": passages,
+            "findings": tuple(recalled),
+            "links": tuple(link for part in parts for link in part.links),
+            "unknown_names": last.unknown_names if len(parts) == 1 else (),
+            "text": last.text or ("" if passages or recalled else "No results."),
+        }
+        return last.model_copy(update=merged)
 
     def as_tool(self, name: str, description: str) -> BaseTool:
+        """The agent is told of a language that isn't the objective's, to search in that."""
+        languages = {shelf.language for shelf in self.shelves}
+        for code in sorted(languages - {language_of(self.workspace.objective.text)}):
+            if language := language_name(code):
+                description += f" The text is in {language}: write the query in {language}."
         return StructuredTool(
             name=name,
             description=description,
@@ -60,19 +66,17 @@ class _Search:
 
 
 def search_tools(
-    workspace: Workspace, shelf: Shelf | None, recall: Recall | None
+    workspace: Workspace, shelves: Sequence[Shelf], recall: Recall | None
 ) -> list[BaseTool]:
     """Nothing, when there is nothing to search."""
     web = WebSearch(workspace) if workspace.objective.web else None
-    places = {"the user's documents": shelf, "the web": web, "earlier findings": recall}
+    places = {"the documents": shelves, "the web": web, "earlier findings": recall}
     if not (named := [name for name, place in places.items() if place]):
         return []
     description = f"Find passages in {' and '.join(named)}."
-    return [_Search(workspace, shelf, recall, web).as_tool(SEARCH, description)]
+    return [_Search(workspace, shelves, recall, web).as_tool(SEARCH, description)]
 
 
 def index_tool(workspace: Workspace, index: IndexRef, shelf: Shelf) -> BaseTool:
-    language = language_name(index.language)
-    told = f" It is in {language}, so write the query in {language}." if language else ""
-    description = f"Find passages in this collection: {index.description.rstrip('.')}.{told}"
-    return _Search(workspace, shelf).as_tool(index.tool, description)
+    description = f"Find passages in this collection: {index.description.rstrip('.')}."
+    return _Search(workspace, [shelf]).as_tool(index.tool, description)

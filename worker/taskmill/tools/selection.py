@@ -32,10 +32,12 @@ def offer(
     open_shelf: Callable[[str], Shelf],
     recall: Recall | None,
     custom: Sequence[BaseTool],
+    gathered: Shelf | None,
 ) -> Offer:
     objective, compact = workspace.objective, workspace.limits.compact
     shelves = {collection: open_shelf(collection) for collection in objective.collections}
-    tools = search_tools(workspace, shelves.get(objective.collection or ""), recall)
+    own = [shelf for shelf in (shelves.get(objective.collection or ""), gathered) if shelf]
+    tools = search_tools(workspace, own, recall)
     tools += [
         index_tool(workspace, index, shelves[index.collection]) for index in objective.indexes
     ]

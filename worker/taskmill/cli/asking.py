@@ -1,0 +1,64 @@
+"""The `ask` command: a conversation on what an objective learned."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from taskmill.cli import attending, output
+from taskmill.cli import options as o
+
+if TYPE_CHECKING:
+    from taskmill import Client, Result
+
+app = typer.Typer()
+
+_TURNS_RECAPPED = 3
+
+
+@app.command(epilog='Example: taskmill ask k3f9 "And its price?" --persona "a wary accountant"')
+def ask(
+    objective_id: o.Id,
+    question: Annotated[
+        str | None, Argument(metavar="QUESTION", help="Without one, each line of stdin is one.")
+    ] = None,
+    persona: Annotated[
+        str | None, Option(metavar="TEXT", help="The point of view to answer from.")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Hold a conversation on what an objective learned. It is kept from one time to the next."""
+    from taskmill._api.foreground import Foreground
+
+    client = o.open_client()
+    about = client.status(objective_id)
+    attending.interrupt_on_signals()
+    turns: list[Result] = []
+    with suppress(KeyboardInterrupt, typer.Abort), Foreground(client) as foreground:
+        for message in _messages(client, about) if question is None else [question]:
+            foreground.ask(about.id, message, persona)
+            attending.attend(foreground, fleeting=True)
+            turns.append(turn := client.status(foreground.id))
+            if turn.report and not as_json:
+                output.show(turn.markdown())
+            output.note_next_steps(turn)
+    if as_json:
+        output.show_json(turns[0] if turns and question is not None else turns)
+    if question is not None:
+        raise typer.Exit(output.exit_status(turns[0]) if turns else output.UNFINISHED)
+
+
+def _messages(client: "Client", about: "Result") -> Iterator[str]:
+    if not sys.stdin.isatty():
+        yield from (line for line in sys.stdin if line.strip())
+        return
+    output.note(f"About: {output.shorten(about.objective, 200)}")
+    for turn in client.conversation(about.id)[-_TURNS_RECAPPED:]:
+        output.note(f"> {output.shorten(turn.objective, 200)}\n{turn.answer or ''}")
+    output.note("Ask away. Ctrl-D ends the conversation for now.")
+    while True:
+        if message := attending.typed(">"):
+            yield message

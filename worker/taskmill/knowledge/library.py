@@ -1,23 +1,27 @@
 """Collections as workers hold them: parsed and embedded once, resumably, then cached in memory."""
 
-import json
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
 
 import numpy as np
 
-from taskmill.knowledge import passages
-from taskmill.knowledge.decoding import Unreadable, decode
 from taskmill.knowledge.embedding import Embedder, Vectors
+from taskmill.knowledge.readers import KINDS, TABLE_READERS, File, read_files
+from taskmill.knowledge.readers.extract import Extract
 from taskmill.knowledge.shelf import Shelf
+from taskmill.knowledge.table import Table, named
 from taskmill.store.documents import Documents
 from taskmill_planner.values import Passage, Quote
 
 Report = Callable[[str], None]
 
-_PARSED = "passages:1"  # a new way of cutting gets a new name, and with it new vectors
+_PARSED = "passages:2"  # a new way of reading gets a new name, and with it new vectors
+_PROBLEMS, _TABLES, _PARQUET = (f"{_PARSED}:{part}" for part in ("problems", "tables", "parquet"))
 _BATCH = 64
+_FILES_AT_ONCE = 50
+_BYTES_AT_ONCE = 2_000_000
 _MOST_SHELVES = 16
 _MOST_PASSAGES = 200_000
 
@@ -28,6 +32,7 @@ class Library:
         self._shelves: OrderedDict[str, Shelf] = OrderedDict()
         self._guard = threading.Lock()
         self._building = [threading.Lock() for _ in range(16)]
+        self._reading = [threading.Lock() for _ in range(16)]
 
     def open(self, collection: str, report: Report) -> Shelf:
         """`report` hears of each piece of new work that is stored, and may raise to interrupt."""
@@ -41,46 +46,110 @@ class Library:
         return shelf
 
     def holds(self, quote: Quote) -> bool:
-        """Whether the quote stands in the uploaded file itself, or in the tool's output."""
+        """Whether the quote stands in the text of the uploaded file, or in the tool's output."""
         if not quote.passage.document:
             return quote.text in quote.passage.text
-        (data,) = self._documents.get([quote.passage.document], "data")
-        return data is not None and quote.text in decode(data)
+        return any(quote.text in found.text for found in self.passages(quote.passage.document))
+
+    def passages(self, document: str) -> tuple[Passage, ...]:
+        """All that was read from the file with this digest, in order and without a source."""
+        self._read([document], _unheard)
+        (stored,) = self._documents.get([document], _PARSED)
+        return Extract.model_validate_json(stored).passages if stored else ()
+
+    def tables(self, collection: str, report: Report | None = None) -> list[Table]:
+        """The collection's tables, each under a name of its own. Nothing is embedded for this."""
+        documents = [
+            (name, digest)
+            for name, digest in self._documents.manifest(collection).documents
+            if (kind := KINDS.get(_suffix(digest))) and kind.reader in TABLE_READERS
+        ]
+        digests = [digest for _, digest in documents]
+        self._read(digests, report or _unheard)
+        listed = zip(documents, self._documents.get(digests, _TABLES), strict=True)
+        return named(
+            table.model_copy(update={"source": name, "document": digest, "part": part})
+            for (name, digest), stored in listed
+            for part, table in enumerate(Extract.model_validate_json(stored or "{}").tables)
+        )
+
+    def table_data(self, table: Table) -> bytes:
+        """The table's rows, as a Parquet file."""
+        (data,) = self._documents.get([table.document], f"{_PARQUET}:{table.part}")
+        if data is None:
+            raise LookupError(f"{table.source} is no longer stored.")
+        return data
 
     def unread(self, collection: str) -> list[str]:
         manifest = self._documents.manifest(collection)
-        problems = self._documents.get([digest for _, digest in manifest.documents], "problem")
-        named = zip(manifest.documents, problems, strict=True)
-        return [*manifest.unread, *(f"{name}: {why.decode()}" for (name, _), why in named if why)]
+        problems = self._documents.get([digest for _, digest in manifest.documents], _PROBLEMS)
+        listed = zip(manifest.documents, problems, strict=True)
+        return [*manifest.unread, *(f"{name}: {why.decode()}" for (name, _), why in listed if why)]
 
     def _too_large(self) -> bool:
         held = sum(len(shelf.passages) for shelf in self._shelves.values())
         return len(self._shelves) > _MOST_SHELVES or held > _MOST_PASSAGES
 
     def _build(self, collection: str, report: Report) -> Shelf:
-        documents = self._documents.manifest(collection).documents
+        manifest = self._documents.manifest(collection)
+        digests, retrieved = [digest for _, digest in manifest.documents], dict(manifest.retrieved)
+        self._read(digests, report)
         shelf = Shelf(self._embedder.width)
-        parsed = self._documents.get([digest for _, digest in documents], _PARSED)
-        for number, ((name, digest), stored) in enumerate(zip(documents, parsed, strict=True), 1):
-            found = [
-                Passage(source=name, text=text, heading=heading, document=digest)
-                for heading, text in (json.loads(stored) if stored else self._parse(digest))
-            ]
+        parsed = zip(manifest.documents, self._documents.get(digests, _PARSED), strict=True)
+        for number, ((name, digest), stored) in enumerate(parsed, 1):
+            origin = {"source": name, "document": digest, "retrieved": retrieved.get(name, "")}
+            extract = Extract.model_validate_json(stored or "{}")
+            found = [passage.model_copy(update=origin) for passage in extract.passages]
+            done = 0
             for batch, vectors, is_new in self._embedded(digest, found):
                 shelf.add(batch, vectors)
+                done += len(batch)
                 if is_new:
-                    report(f"reading file {number:,} of {len(documents):,}")
+                    share = f" ({done / len(found):.0%})" if done < len(found) else ""
+                    report(f"reading file {number:,} of {len(digests):,}{share}")
         return shelf
 
-    def _parse(self, digest: str) -> list[tuple[str, str]]:
-        (data,) = self._documents.get([digest], "data")
-        try:
-            found = passages.split(decode(data or b""))
-        except Unreadable as problem:
-            self._documents.put(digest, "problem", str(problem).encode())
-            found = []
-        self._documents.put(digest, _PARSED, json.dumps(found, ensure_ascii=False).encode())
-        return found
+    def _read(self, digests: list[str], report: Report) -> None:
+        """Parse the files that no worker has parsed yet."""
+        if not self._unparsed(digests):
+            return
+        with self._reading[hash(tuple(digests)) % len(self._reading)]:
+            waiting = self._unparsed(digests)
+            done = len(digests) - len(waiting)
+            for group in self._groups(waiting):
+                for digest, extract in zip(group, read_files(list(group.values())), strict=True):
+                    self._store(digest, extract)
+                done += len(group)
+                report(f"opening file {done:,} of {len(digests):,}")
+
+    def _unparsed(self, digests: list[str]) -> list[str]:
+        marks = zip(digests, self._documents.get(digests, _PROBLEMS), strict=True)
+        return list(dict.fromkeys(digest for digest, mark in marks if mark is None))
+
+    def _groups(self, digests: list[str]) -> Iterator[dict[str, File]]:
+        group: dict[str, File] = {}
+        for digest in digests:
+            (data,) = self._documents.get([digest], "data")
+            if data is None:
+                continue  # it has been freed
+            size = len(data) + sum(len(held) for held, _ in group.values())
+            if group and (len(group) == _FILES_AT_ONCE or size > _BYTES_AT_ONCE):
+                yield group
+                group = {}
+            group[digest] = data, _suffix(digest)
+        if group:
+            yield group
+
+    def _store(self, digest: str, extract: Extract) -> None:
+        put = self._documents.put
+        for part, data in enumerate(extract.parquet):
+            put(digest, f"{_PARQUET}:{part}", data)
+        if extract.tables:
+            put(digest, _TABLES, extract.model_dump_json(include={"tables"}).encode())
+        passages = extract.model_dump_json(include={"passages"}, exclude_defaults=True)
+        put(digest, _PARSED, passages.encode())
+        # Written last, and even when empty: it marks the file as parsed.
+        put(digest, _PROBLEMS, "; ".join(extract.problems).encode())
 
     def _embedded(
         self, digest: str, found: list[Passage]
@@ -96,3 +165,11 @@ class Library:
             vectors = self._embedder.embed([f"{p.heading}\n{p.text}" for p in batch])
             self._documents.put(digest, field, vectors.astype("<f4").tobytes())
             yield batch, vectors, True
+
+
+def _suffix(digest: str) -> str:
+    return PurePosixPath(digest).suffix
+
+
+def _unheard(_: str) -> None:
+    """For callers that show no progress."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from taskmill_planner.sizing import estimate_tokens
 from taskmill_planner.text import one_line, sentence_spans
 
-_PASSAGE_TOKENS = 300
+PASSAGE_TOKENS = 300
 _LONGEST_HEADING = 200
 _STRUCTURE = re.compile(
     r"^(?P<fence>```|~~~)|^(?P<hashes>#{1,6})[ \t]+(?P<title>.+)$"
@@ -17,7 +17,7 @@ _STRUCTURE = re.compile(
 
 def split(text: str) -> list[tuple[str, str]]:
     """(heading, text) pairs. Each text is an exact stretch of the original."""
-    return [(heading, piece) for heading, body in _sections(text) for piece in _pieces(body)]
+    return [(heading, piece) for heading, body in _sections(text) for piece in pieces(body)]
 
 
 def _sections(text: str) -> Iterator[tuple[str, str]]:
@@ -30,23 +30,26 @@ def _sections(text: str) -> Iterator[tuple[str, str]]:
             continue
         level = len(match["hashes"] or "") or 1 + match["rule"].startswith("-")
         body = text[start : match.start()]
-        yield _path(trail), bare[1] if bare and level <= bare[0] and not body.strip() else body
+        yield (
+            heading_path(trail),
+            bare[1] if bare and level <= bare[0] and not body.strip() else body,
+        )
         title = (match["title"] or match["underlined"]).rstrip(" \t")
         trail = {depth: name for depth, name in trail.items() if depth < level} | {level: title}
         start, bare = match.end(), (level, title)
     # A heading with nothing under it may be the fact itself, so it becomes its own text.
-    yield _path(trail), text[start:] if text[start:].strip() or not bare else bare[1]
+    yield heading_path(trail), text[start:] if text[start:].strip() or not bare else bare[1]
 
 
-def _path(trail: dict[int, str]) -> str:
+def heading_path(trail: dict[int, str]) -> str:
     return one_line(" > ".join(trail.values()))[:_LONGEST_HEADING]
 
 
-def _pieces(body: str) -> Iterator[str]:
+def pieces(body: str) -> Iterator[str]:
     """Pieces of about one size, so that no short tail is left without its context."""
     spans = sentence_spans(body)
     sizes = [estimate_tokens(body[start:end]) for start, end in spans]
-    target = sum(sizes) / max(1, round(sum(sizes) / _PASSAGE_TOKENS))
+    target = sum(sizes) / max(1, round(sum(sizes) / PASSAGE_TOKENS))
     first = size = 0
     for index, tokens in enumerate(sizes):
         size += tokens

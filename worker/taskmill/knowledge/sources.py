@@ -1,20 +1,25 @@
-"""Gather the files that `--docs` names, on the submitter's machine."""
+"""Gather the files and pages that `--docs` names, on the submitter's machine."""
 
 import hashlib
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 
+from taskmill.knowledge.readers import KIND_NAMES, KINDS
 from taskmill.store.records import Manifest
 from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
 from taskmill_planner.text import clean
 
-SUFFIXES = (".md", ".markdown", ".txt", ".text", ".rst")
-LARGEST_FILE_MB = 20
-LARGEST_TOTAL_MB = 200
+_SAVE_AS = {
+    **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), "DOCX"),
+    **dict.fromkeys((".xls", ".xlsm", ".xlsb", ".ods", ".numbers"), "XLSX"),
+    **dict.fromkeys((".ppt", ".pptx", ".odp"), "PDF"),
+}
+LARGEST_TOTAL_MB = 500
 MOST_FILES = 20_000
 
 
@@ -23,30 +28,66 @@ class Gathered:
     documents: dict[str, str] = field(default_factory=dict)  # digests by name
     data: dict[str, bytes] = field(default_factory=dict)  # by digest
     unread: list[str] = field(default_factory=list)
+    retrieved: dict[str, str] = field(default_factory=dict)  # days by URL
 
     def manifest(self) -> Manifest:
-        return Manifest(documents=tuple(self.documents.items()), unread=tuple(self.unread))
+        return Manifest(
+            documents=tuple(self.documents.items()),
+            unread=tuple(self.unread),
+            retrieved=tuple(self.retrieved.items()),
+        )
+
+    def add(self, name: str, data: bytes, suffix: str) -> None:
+        digest = hashlib.sha256(data).hexdigest() + suffix.lower()
+        self.documents[name], self.data[digest] = digest, data
 
 
 def gather(sources: Sequence[str | os.PathLike[str]], settings: Settings) -> Gathered:
     gathered = Gathered()
     readable = []
-    for name, path, problem in _survey(sources):
+    for name, path, problem in _survey([source for source in sources if not is_url(source)]):
         if problem:
             gathered.unread.append(f"{name}: {problem}")
         else:
             readable.append((name, path))
-    if sum(path.stat().st_size for _, path in readable) > LARGEST_TOTAL_MB * 10**6:
-        raise UsageError(f"The documents come to over {LARGEST_TOTAL_MB} MB. Give fewer of them.")
+    _check_total(sum(path.stat().st_size for _, path in readable))
     for name, path in readable:
-        data = path.read_bytes()
-        digest = hashlib.sha256(data).hexdigest() + path.suffix.lower()
-        gathered.documents[name], gathered.data[digest] = digest, data
+        try:
+            gathered.add(name, path.read_bytes(), path.suffix)
+        except OSError as error:
+            gathered.unread.append(f"{name}: it can't be opened ({error.strerror})")
+    for url in dict.fromkeys(str(source) for source in sources if is_url(source)):
+        _download(url, settings, gathered)
+        _check_total(sum(map(len, gathered.data.values())))
     if not gathered.documents:
         why = "; ".join(gathered.unread[:3]) or "there are no files"
-        kinds = ", ".join(SUFFIXES)
-        raise UsageError(f"Nothing in --docs can be read ({why}). Give files ending in {kinds}.")
+        kinds = "" if KIND_NAMES in why else f" Taskmill reads {KIND_NAMES}."
+        raise UsageError(f"None of the documents can be read ({why}).{kinds}")
     return gathered
+
+
+def is_url(source: str | os.PathLike[str]) -> bool:
+    return bool(re.match(r"https?://", str(source), re.IGNORECASE))
+
+
+def _check_total(size: int) -> None:
+    if size > LARGEST_TOTAL_MB * 10**6:
+        raise UsageError(f"The documents come to over {LARGEST_TOTAL_MB} MB. Give fewer of them.")
+
+
+def _download(url: str, settings: Settings, gathered: Gathered) -> None:
+    from taskmill.internet.fetching import FetchError, download
+
+    try:
+        page = download(url, settings)
+    except FetchError as error:
+        gathered.unread.append(f"{url}: {error}")
+        return
+    if problem := _unsuitable(page.suffix, len(page.data)):
+        gathered.unread.append(f"{url}: {problem}")
+    else:
+        gathered.add(url, page.data, page.suffix)
+        gathered.retrieved[url] = date.today().isoformat()
 
 
 def paths_named_in(objective: str) -> list[str]:
@@ -80,13 +121,18 @@ def _survey(sources: Sequence[str | os.PathLike[str]]) -> Iterator[tuple[str, Pa
                 )
             name = (shown / path.relative_to(root)).as_posix()
             names.add(name := clean(path.as_posix() if name in names else name))
-            inside = real.is_relative_to(real_root)
-            yield name, path, _problem(path) if inside else "it links outside the folder"
+            yield name, path, _bad_link(real, real_root) or _problem(path)
+
+
+def _bad_link(real: Path, root: Path) -> str | None:
+    if not real.is_relative_to(root):
+        return "it links outside the folder"
+    if any(part.startswith(".") for part in real.relative_to(root).parts):
+        return "it links to a hidden file"
+    return None
 
 
 def _existing(source: str | os.PathLike[str]) -> Path:
-    if re.match(r"https?://", str(source)):
-        raise UsageError(f"--docs takes files and folders. Save {source} as text, and give that.")
     path = _expanded(source)
     if not str(source).strip() or not os.access(path, os.F_OK):
         where = "" if path.is_absolute() else f" in {Path.cwd()}"
@@ -112,8 +158,14 @@ def _problem(path: Path) -> str | None:
         return "it can't be opened"
     if not path.is_file():
         return "it isn't a regular file"
-    if path.suffix.lower() not in SUFFIXES:
-        return "only text and Markdown are read"
-    if path.stat().st_size > LARGEST_FILE_MB * 10**6:
-        return f"it is over {LARGEST_FILE_MB} MB"
+    return _unsuitable(path.suffix.lower(), path.stat().st_size)
+
+
+def _unsuitable(suffix: str, size: int) -> str | None:
+    if suffix in _SAVE_AS:
+        return f"{suffix} files aren't read; save it as {_SAVE_AS[suffix]}"
+    if suffix not in KINDS:
+        return f"only {KIND_NAMES} are read"
+    if size > KINDS[suffix].largest_mb * 10**6:
+        return f"it is over {KINDS[suffix].largest_mb} MB"
     return None

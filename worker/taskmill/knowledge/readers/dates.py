@@ -1,0 +1,89 @@
+"""Dates as people write them. Which of 01/02/2024 is the day is left to the whole column."""
+
+import re
+import unicodedata
+from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
+
+_MONTH_NAMES = """
+    january januar janvier enero|february februar février febrero|march märz mars marzo mrz
+    |april avril abril|may mai mayo|june juni juin junio|july juli juillet julio|august août agosto
+    |september septembre septiembre|october oktober octobre octubre|november novembre noviembre
+    |december dezember décembre diciembre"""
+_MONTHS = {
+    name[:length]: month
+    for month, names in enumerate(_MONTH_NAMES.split("|"), 1)
+    for name in names.split()
+    for length in (3, 4, None)
+    if name[:length] != "jui"
+}
+_TIME = re.compile(
+    r"(?:T|,? +)(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d{1,9})?))? ?([AP]M)?"
+    r" ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?$",
+    re.IGNORECASE,
+)
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,2})日?")
+_YEAR_LAST = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d\d)")
+_WEEKDAY = r"(?:[^\W\d]{3,10}, )?"
+_DAY, _MONTH = r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?", r"(?P<month>[^\W\d]{3,10})\.?"
+_NAMED = [
+    re.compile(rf"{_WEEKDAY}{first}[- /]{second},?[- /](?P<year>\d{{4}}|\d\d)")
+    for first, second in ((_DAY, _MONTH), (_MONTH, _DAY))
+]
+_LONGEST = 50
+CENTURY_TURN = 30  # as in spreadsheets, 29 is 2029 and 30 is 1930
+
+
+class Moment(NamedTuple):
+    """Its ISO form under each order, or None where there is no such day."""
+
+    day_first: str | None
+    month_first: str | None
+    short_year: bool = False
+    zoned: bool = False
+
+
+def moment(text: str) -> Moment | None:
+    if len(text) > _LONGEST:
+        return None
+    text = unicodedata.normalize("NFKC", text)
+    time = _TIME.search(text) if ":" in text else None
+    parts = _parts(text[: time.start()] if time else text)
+    if parts is None:
+        return None
+    year, month, day, either_order = parts
+    day_first = _iso(year, month, day, time)
+    month_first = _iso(year, day, month, time) if either_order else day_first
+    if not day_first and not month_first:
+        return None
+    return Moment(day_first, month_first, len(year) == 2, bool(time and time[5]))
+
+
+def _parts(text: str) -> tuple[str, int, int, bool] | None:
+    if match := _YEAR_FIRST.fullmatch(text):
+        return match[1], int(match[2]), int(match[3]), False
+    if match := _YEAR_LAST.fullmatch(text):
+        version = match[2] == "." and len(text) < len("01.02.24")
+        return None if version else (match[4], int(match[3]), int(match[1]), True)
+    for pattern in _NAMED:
+        if (match := pattern.fullmatch(text)) and (month := _MONTHS.get(match["month"].lower())):
+            return match["year"], month, int(match["day"]), False
+    return None
+
+
+def _iso(year: str, month: int, day: int, time: re.Match[str] | None) -> str | None:
+    century = 0 if len(year) == 4 else 2000 if int(year) < CENTURY_TURN else 1900
+    try:
+        found = date(century + int(year), month, day).isoformat()
+        return _at(found, time) if time else found
+    except (ValueError, OverflowError):
+        return None
+
+
+def _at(day: str, time: re.Match[str]) -> str:
+    hour, minute, second, half, zone = time.groups()
+    hours = int(hour) % 12 + 12 * (half.upper() == "PM") if half else int(hour)
+    offset = zone if zone and zone[0] in "+-" else "Z"
+    found = datetime.fromisoformat(f"{day} {hours:02}:{minute}{offset}").astimezone(UTC)
+    found += timedelta(seconds=float((second or "0").replace(",", ".")))
+    return found.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")

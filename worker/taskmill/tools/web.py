@@ -1,12 +1,109 @@
 """The web's share of Search."""
 
+from concurrent.futures import ThreadPoolExecutor
+
+from taskmill.internet.fetching import FetchError
+from taskmill.internet.providers import chosen, hosted
+from taskmill.internet.searching import Found, Searcher
+from taskmill.internet.urls import urls_in
+from taskmill.store.records import Budget
+from taskmill.store.web import WebStore
+from taskmill.tools.fetch import FETCH, unread
+from taskmill.tools.pages import Pages
+from taskmill.tools.relevance import best_few, ranked
 from taskmill.tools.workspace import Workspace
-from taskmill_planner.values import Charge, Observation
+from taskmill_planner.values import Charge, Observation, Passage
+
+_PAGES_READ = 5
+_MOST_USER_PAGES = 3
+_FEWEST_HITS_SHOWN = 5
+_SEARCHES_A_BUDGET_MUST_HOLD = 2
+_TOO_DEAR = "openai: the budget is too small for hosted search; raise --max-tokens or --max-cost"
+_READ_ON = f"Snippets are partial and may be out of date. {FETCH} a page to read it."
 
 
 class WebSearch:
     def __init__(self, workspace: Workspace) -> None:
+        objective, settings = workspace.objective, workspace.settings
+        self._workspace, self._store = workspace, WebStore(workspace.store.connection)
+        model = None if objective.python_llm else objective.model
+        providers = chosen(settings, model.name if model else None)
         self.most_charge: Charge | None = None
+        self._left_out: list[str] = []
+        if model and "openai" in providers and hosted.can_use(model.name):
+            if _affords(objective.budget, most := hosted.most_charge(model)):
+                self.most_charge = most
+            else:  # reserving it would end the objective, when another provider might do
+                providers.remove("openai")
+                self._left_out.append(_TOO_DEAR)
+        self._searcher = Searcher(settings, self._store, providers, model)
 
     def __call__(self, query: str) -> Observation:
-        return Observation()
+        searched = self._searcher.search(query)
+        found = searched.found or Found(hits=(), retrieved="")
+        self._store.allow(self._workspace.objective.id, [hit.url for hit in found.hits])
+        seen = self._observe(query, found)
+        if searched.found is None:
+            why = ". ".join([*self._left_out, *searched.failures])
+            text = f"The web could not be searched. {why}. {seen.text}".strip()
+            seen = seen.model_copy(update={"text": text, "failed": True})
+        return seen.model_copy(update={"charge": searched.charge})
+
+    def _observe(self, query: str, found: Found) -> Observation:
+        """Code reads the pages for a small model, which seldom would, and if no snippets came."""
+        limits = self._workspace.limits
+        most = limits.passages if limits.compact else max(_FEWEST_HITS_SHOWN, limits.passages)
+        snippets = _snippets(found)[:most]
+        read, problems = self._read(found) if limits.compact or not snippets else ([], [])
+        if read:
+            ranking = ranked(read, query, self._workspace.embedder)
+            if limits.compact:
+                return Observation(passages=tuple(best_few(ranking, query, limits.passages)))
+            snippets = ranking[: limits.passages]
+        shown = {passage.source for passage in snippets}
+        others = [f"- {hit.title} <{hit.url}>" for hit in found.hits[:most] if hit.url not in shown]
+        if problems and not read:
+            return Observation(passages=tuple(snippets), text=" ".join(problems), failed=True)
+        notes = [_READ_ON] * bool(snippets and not read)
+        notes += [f"Other results, which {FETCH} can read:", *others] if others else []
+        return Observation(passages=tuple(snippets), text="\n".join([*notes, *problems]))
+
+    def _read(self, found: Found) -> tuple[list[Passage], list[str]]:
+        """The passages of the user's own URLs and the top hits, and why any can't be read."""
+        objective, pages = self._workspace.objective, Pages(self._workspace)
+        if FETCH.lower() in map(str.lower, objective.approve):
+            return [], []  # the user wants a say in each page
+
+        def read(url: str) -> tuple[Passage, ...] | str:
+            try:
+                return pages.read(url).passages
+            except FetchError as error:
+                return unread(url, error)
+
+        own = urls_in(objective.text)[:_MOST_USER_PAGES]
+        urls = dict.fromkeys([*own, *(hit.url for hit in found.hits[:_PAGES_READ])])
+        with ThreadPoolExecutor(_PAGES_READ + _MOST_USER_PAGES) as pool:
+            results = list(pool.map(read, urls))
+        passages = [passage for r in results if not isinstance(r, str) for passage in r]
+        return list(dict.fromkeys(passages)), [r for r in results if isinstance(r, str)]
+
+
+def _snippets(found: Found) -> list[Passage]:
+    return [
+        Passage(
+            source=hit.url,
+            text=hit.snippet,
+            heading=hit.title,
+            location="search snippet",
+            published=hit.published,
+            retrieved=found.retrieved,
+        )
+        for hit in found.hits
+        if hit.snippet
+    ]
+
+
+def _affords(budget: Budget, search: Charge) -> bool:
+    tokens = (search.tokens.input + search.tokens.output) * _SEARCHES_A_BUDGET_MUST_HOLD
+    dollars = search.nanodollars * _SEARCHES_A_BUDGET_MUST_HOLD / 10**9
+    return tokens <= budget.max_tokens and (budget.max_cost is None or dollars <= budget.max_cost)

@@ -1,0 +1,32 @@
+"""The search providers, one a module, and which of them the settings choose."""
+
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from taskmill.internet.providers import duckduckgo, google, hosted, searxng, tavily
+from taskmill.internet.providers.common import Query, Results
+from taskmill_config.settings import Settings
+
+PROVIDERS: dict[str, Callable[[Query, Settings], Results]] = {
+    "google": google.search,
+    "tavily": tavily.search,
+    "searxng": searxng.search,
+    "openai": hosted.search,
+    "duckduckgo": duckduckgo.search,
+}
+
+
+def chosen(settings: Settings, model_name: str | None) -> list[str]:
+    """The providers to try, in order. A model that was given in Python has no name here."""
+    if settings.search_providers:
+        return list(dict.fromkeys(settings.search_providers))
+    configured = {
+        "google": settings.google_cse_id,
+        "tavily": settings.tavily_api_key,
+        "searxng": settings.searxng_url,
+    }
+    if named := [name for name, setting in configured.items() if setting]:
+        return named
+    host = urlsplit(settings.openai_base_url or hosted.OPENAI_URL).hostname
+    at_openai = settings.openai_api_key and host == urlsplit(hosted.OPENAI_URL).hostname
+    return ["openai", "duckduckgo"] if at_openai and hosted.can_use(model_name) else ["duckduckgo"]

@@ -1,0 +1,108 @@
+"""What every provider takes, gives and raises."""
+
+import json
+import re
+from collections.abc import Mapping
+from http.client import responses
+from typing import Any, NamedTuple
+
+from taskmill.internet.urls import as_sent, is_web_url
+from taskmill.store.records import ModelRef
+from taskmill_config.errors import TaskmillError
+from taskmill_planner.text import clean, one_line
+from taskmill_planner.values import Charge, Value
+
+MOST_HITS = 10
+TIMEOUT_S = 15
+_LONGEST_TITLE = 200
+_LONGEST_SNIPPET = 600
+
+
+class Query(NamedTuple):
+    text: str
+    model: ModelRef | None = None  # only hosted search needs it
+
+
+class Hit(Value):
+    url: str
+    title: str = ""
+    snippet: str = ""  # the page's own words, so never a model's summary
+    published: str = ""
+
+
+class Results(NamedTuple):
+    hits: list[Hit]
+    charge: Charge | None = None
+
+
+class ProviderError(TaskmillError):
+    """The search didn't take place, which is not the same as finding nothing."""
+
+    def __init__(self, why: str, *, rest_s: float = 0, charge: Charge | None = None) -> None:
+        super().__init__(why)
+        self.rest_s, self.charge = rest_s, charge
+
+
+def hits_from(items: object, url: str, snippet: str = "", date: str = "") -> list[Hit]:
+    """The usable items of a reply, given the names of their fields."""
+    if not isinstance(items, list):
+        raise ProviderError("its reply holds no list of results")
+    found: dict[str, Hit] = {}
+    for item in items:
+        if isinstance(item, dict) and is_web_url(address := as_sent(_text(item.get(url)))):
+            day = re.match(r"\d{4}-\d\d-\d\d", _text(item.get(date)), re.ASCII)
+            hit = Hit(
+                url=address,
+                title=_text(item.get("title"))[:_LONGEST_TITLE],
+                snippet=_shortened(_text(item.get(snippet))),
+                published=day[0] if day else "",
+            )
+            found.setdefault(address, hit)
+    return list(found.values())[:MOST_HITS]
+
+
+def request_json(method: str, url: str, mends: Mapping[int, str], **options: Any) -> dict[str, Any]:
+    """Redirects are not followed: they would carry the query to another host."""
+    import httpx2
+
+    try:
+        reply = httpx2.request(method, url, timeout=TIMEOUT_S, follow_redirects=False, **options)
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        slow = isinstance(error, httpx2.TimeoutException)
+        raise ProviderError("it didn't answer in time" if slow else "it can't be reached") from None
+    if reply.status_code != 200:
+        raise refusal(reply.status_code, reply.content, reply.headers, mends)
+    if not isinstance(data := _json(reply.content), dict):
+        raise ProviderError("its reply is not the JSON that was asked for")
+    return data
+
+
+def refusal(
+    status: int, body: bytes, headers: Mapping[str, str], mends: Mapping[int, str]
+) -> ProviderError:
+    said = _json(body)
+    for field in ("detail", "error", "message"):
+        said = said.get(field, said) if isinstance(said, dict) else said
+    why = f"it answered {status} {responses.get(status, '')}".strip()
+    why += f"; {mends[status]}" if status in mends else ""
+    why += f" ({_text(said)})" if _text(said) else ""
+    wait = re.fullmatch(r"[0-9]{1,9}", headers.get("retry-after", ""))
+    return ProviderError(why, rest_s=int(wait[0]) if wait else 0)
+
+
+def _json(body: bytes) -> object:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _text(value: object) -> str:
+    return one_line(clean(value)) if isinstance(value, str) else ""
+
+
+def _shortened(snippet: str) -> str:
+    """Cut between words, as half of a figure would be a wrong figure."""
+    if len(snippet) <= _LONGEST_SNIPPET:
+        return snippet
+    return re.sub(r"[!-~]{0,80}$", "", snippet[:_LONGEST_SNIPPET]).rstrip() + " …"

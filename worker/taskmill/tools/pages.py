@@ -1,0 +1,68 @@
+"""The pages that an objective may open, read into dated passages and cached."""
+
+import zlib
+from datetime import date
+from itertools import islice
+
+from taskmill.internet.fetching import FetchError, download
+from taskmill.internet.urls import links_of, urls_in
+from taskmill.knowledge.decoding import Unreadable
+from taskmill.store.web import WebStore
+from taskmill.tools.workspace import Workspace
+from taskmill_planner.values import Passage, Value
+
+MOST_PASSAGES = 2000
+_MOST_WRITTEN_URLS = 200
+
+
+class Reading(Value):
+    url: str
+    passages: tuple[Passage, ...]
+    links: dict[str, str]  # each URL's label
+    cut: bool = False
+
+
+class Pages:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._store = WebStore(workspace.store.connection)
+
+    def was_given(self, url: str) -> bool:
+        """A URL that a model made up or changed could carry private text to its host."""
+        objective_id = self._workspace.objective.id
+        return self._store.allows(objective_id, url) or url in self._from_the_user()
+
+    def read(self, url: str) -> Reading:
+        """Raises FetchError. The page's links may be opened from now on."""
+        settings = self._workspace.settings
+        name = ["page", settings.allow_private_urls, url]  # a strict worker reads no lax one's
+        if stored := self._store.cached(name):
+            reading = Reading.model_validate_json(zlib.decompress(stored))
+        else:
+            reading = self._fetch(url)
+            packed = zlib.compress(reading.model_dump_json(exclude_defaults=True).encode())
+            self._store.cache(name, packed, settings.web_cache)
+        self._store.allow(self._workspace.objective.id, [*urls_in(reading.url), *reading.links])
+        return reading
+
+    def _from_the_user(self) -> list[str]:
+        store = self._workspace.store
+        objective = store.objectives.load(self._workspace.objective.id)  # a note may be new
+        manifests = map(store.documents.manifest, objective.collections)
+        sources = [url for manifest in manifests for url, _ in manifest.retrieved]
+        return urls_in("\n".join([objective.text, *objective.notes, *sources]))
+
+    def _fetch(self, url: str) -> Reading:
+        from taskmill.knowledge.readers import read_passages
+
+        page = download(url, self._workspace.settings)
+        try:
+            found = read_passages(page.data, page.suffix, page.url)
+        except Unreadable as problem:
+            raise FetchError(str(problem)) from None
+        today = {"retrieved": date.today().isoformat()}
+        passages = tuple(passage.model_copy(update=today) for passage in found[:MOST_PASSAGES])
+        links = links_of(page)
+        for written in islice((u for p in passages for u in urls_in(p.text)), _MOST_WRITTEN_URLS):
+            links.setdefault(written, "")
+        return Reading(url=page.url, passages=passages, links=links, cut=len(found) > len(passages))

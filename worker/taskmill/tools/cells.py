@@ -1,0 +1,42 @@
+"""How the values of a result are written out."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, time
+from decimal import Decimal
+
+_LONGEST_CELL = 200
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+
+
+def number(value: float | Decimal, decimals: int = 4) -> str:
+    """Rounded, without an exponent. A small number keeps its first digits."""
+    exact = Decimal(str(value))
+    if not exact.is_finite() or not -20 < exact.adjusted() < 30:
+        return str(value)
+    text = f"{exact:.{max(decimals, decimals - 1 - exact.adjusted())}f}"
+    return text.rstrip("0").rstrip(".") if exact else "0"
+
+
+def cell(value: object, longest: int = _LONGEST_CELL) -> str:
+    if value is None:
+        return "NULL"
+    if isinstance(value, float | Decimal):
+        return number(value)
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, list):
+        value = ", ".join(map(cell, value))
+    text = " ".join(str(value).split())
+    return text if len(text) <= longest else f"{text[:longest].rstrip('0123456789.,')}…"
+
+
+def row_line(cells: Iterable[tuple[str, object]]) -> str:
+    """A row that makes sense alone. The evidence check never splits a line that starts with |."""
+    parts = (f"{cell(name).replace(': ', ':')}: {cell(value)}" for name, value in cells)
+    return "| " + " | ".join(part.replace("|", "¦") for part in parts) + " |"
+
+
+def spreadsheet_text(value: object) -> object:
+    """A spreadsheet runs text that looks like a formula, unless an apostrophe leads."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -1,0 +1,35 @@
+"""Chart: a query's result as a PNG, which the report shows."""
+
+import re
+
+from langchain_core.tools import BaseTool
+from pydantic import BaseModel, Field
+
+from taskmill.tools.drawing import Kind, draw
+from taskmill.tools.tables import LONGEST_CODE, Tables, data_tool
+from taskmill_planner.values import Observation
+
+
+class _Input(BaseModel):
+    query: str = Field(min_length=1, max_length=LONGEST_CODE)
+    kind: Kind = "bar"
+    title: str = Field("", max_length=300)
+
+
+def chart_tool(tables: Tables) -> BaseTool:
+    def run(query: str, kind: Kind = "bar", title: str = "") -> Observation:
+        drawn = tables.compute(draw, tables.named_in(query), query, kind, title, tables.most_rows)
+        stem = "-".join(re.findall(r"[^\W_]+", drawn.title.lower()))[:70].strip("-")
+        name = tables.save(stem or "chart", ".png", drawn.png)
+        said = f"Wrote {name}. The report will show it."
+        if drawn.lacks_glyphs:
+            said += " The worker has no font for some of its characters, which show as boxes."
+        summarizes = kind in ("bar", "line") and not drawn.result.more
+        passages = tables.observe(query, drawn.result).passages if summarizes else ()
+        return Observation(passages=passages, text=said)
+
+    description = (
+        "Draw a SELECT for the report. Its columns: x, then one or more numbers; or x, a group "
+        "and a number. A histogram takes one column."
+    )
+    return data_tool("Chart", description, _Input, run)

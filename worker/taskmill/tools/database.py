@@ -1,0 +1,166 @@
+"""DuckDB, holding some tables and closed to the host. It is used only in an isolated process."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+Files = Mapping[str, str]  # each table's name, and the path of its Parquet file
+Row = tuple[Any, ...]
+
+MOST_ROWS = 1_000_000
+MEMORY_MB = 2000
+_SETTINGS: dict[str, Any] = {
+    "memory_limit": f"{MEMORY_MB * 2 // 3}MB",
+    "threads": 1,  # so that the same query gives its rows in the same order
+    "temp_directory": "",
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+_GENERATORS = {"range", "generate_series", "unnest", "repeat", "json_each", "json_tree"}
+_ABOUT_THE_HOST = {"current_setting", "getenv", "write_log"}
+_FROM_DATA = {"COLUMN_REF", "STAR", "SUBQUERY", "WINDOW", "POSITIONAL_REFERENCE"}
+
+
+class BadQuery(Exception):
+    """A query that can't be run. The message is for the agent."""
+
+
+class Rows(NamedTuple):
+    columns: list[str]
+    rows: list[Row]
+    more: bool  # there were rows beyond these
+    tables: list[str]  # those that the result comes from
+    typed: list[int]  # the positions of columns that owe nothing to a table
+
+
+class Database:
+    def __init__(self, files: Files) -> None:
+        self._files, self._connection = files, _connect(files)
+
+    def select(self, query: str, most: int = MOST_ROWS) -> Rows:
+        import duckdb
+
+        try:
+            tree = self._parse(query)
+            tables = self._sources(tree, {})
+            cursor = self._connection.execute(query)
+            columns = [column[0] for column in cursor.description]
+            rows = cursor.fetchmany(most + 1)
+        except duckdb.Error as error:
+            raise BadQuery(str(error).split("\n\nLINE")[0][:600]) from None
+        typed = _typed_columns(tree, len(columns))
+        read = sorted(tables) if len(typed) < len(columns) else []
+        return Rows(columns, rows[:most], len(rows) > most, read, typed)
+
+    def _parse(self, query: str) -> Any:
+        (row,) = self._connection.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
+        parsed = json.loads(row[0])
+        if parsed.get("error_type") == "parser":
+            raise BadQuery(f"Parser Error: {parsed['error_message'][:300]}")
+        if parsed["error"] or len(parsed["statements"]) != 1:
+            raise BadQuery("The tables are read-only. Give one SELECT statement.")
+        return parsed["statements"][0]["node"]
+
+    def _sources(self, node: Any, named: Mapping[str, set[str]]) -> set[str]:
+        """The tables that a part of a query reads. `named` has those behind each WITH name."""
+        if isinstance(node, list):
+            return {table for child in node for table in self._sources(child, named)}
+        if not isinstance(node, dict):
+            return set()
+        _check_function(node)
+        if node.get("type") == "BASE_TABLE":
+            return self._table(node, named)
+        if "cte_name" in node:
+            named = {**named, node["cte_name"].lower(): set()}
+        for entry in node.get("cte_map", {}).get("map", []):
+            named = {**named, entry["key"].lower(): self._sources(entry["value"], named)}
+        return self._sources([child for key, child in node.items() if key != "cte_map"], named)
+
+    def _table(self, node: dict[str, Any], named: Mapping[str, set[str]]) -> set[str]:
+        name = node["table_name"].lower()
+        if name in named and not node["schema_name"]:
+            return named[name]
+        if name not in self._files or node["schema_name"].lower() not in ("", "main"):
+            raise UnknownTable(f"There is no table {node['table_name'][:80]}.")
+        return {name}
+
+
+class UnknownTable(BadQuery):
+    pass
+
+
+def select(files: Files, query: str, most: int) -> Rows:
+    return Database(files).select(query, most)
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def identifier(name: str) -> str:
+    """The name as a person would write it in SQL: in quotes only if it needs them."""
+    plain = re.fullmatch(r"[^\W\d]\w*", name) and name.lower() not in _keywords()
+    return name if plain else quoted(name)
+
+
+@cache
+def _keywords() -> set[str]:
+    import duckdb
+
+    listing = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN (?, ?)"
+    with duckdb.connect() as connection:
+        rows = connection.execute(listing, ["reserved", "type_function"]).fetchall()
+    return {word for (word,) in rows}
+
+
+def _connect(files: Files) -> "DuckDBPyConnection":
+    import duckdb
+
+    connection = duckdb.connect(config=_SETTINGS)
+    for name, path in files.items():
+        connection.execute(f"CREATE TABLE {quoted(name)} AS FROM read_parquet(?)", [path])
+    connection.execute(
+        "SET TimeZone = 'UTC'; SET python_enable_replacements = false;"
+        "SET enable_external_access = false; SET lock_configuration = true"
+    )
+    return connection
+
+
+def _check_function(node: dict[str, Any]) -> None:
+    """DuckDB's own lock keeps files and the network shut; this keeps its settings unread too."""
+    if node.get("type") == "SHOW_REF" and not node.get("query"):
+        raise UnknownTable("SHOW is not available.")
+    makes_rows = node.get("type") == "TABLE_FUNCTION"
+    name = (node["function"] if makes_rows else node).get("function_name", "").lower()
+    if name in _ABOUT_THE_HOST or (makes_rows and name not in _GENERATORS):
+        raise UnknownTable(f"{name}() is not available: a query can read only the user's tables.")
+
+
+def _typed_columns(tree: dict[str, Any], width: int) -> list[int]:
+    """As in `SELECT 6 * 7, count(*) FROM t`, where the first column is only the model's word."""
+    if tree["type"] != "SELECT_NODE" or len(tree["select_list"]) != width:
+        return []
+    return [
+        at
+        for at, column in enumerate(tree["select_list"])
+        if not any(map(_comes_from_data, _parts(column)))
+    ]
+
+
+def _comes_from_data(part: dict[str, Any]) -> bool:
+    counts = part.get("function_name", "").lower() in ("count", "count_star", "sum")
+    return counts or part.get("class") in _FROM_DATA
+
+
+def _parts(node: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(node, dict):
+        yield node
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from _parts(child)

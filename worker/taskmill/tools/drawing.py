@@ -1,0 +1,165 @@
+"""Draw a query's result with Matplotlib. It runs in an isolated process."""
+
+import io
+import re
+import textwrap
+import warnings
+from collections import defaultdict
+from datetime import date
+from decimal import Decimal
+from math import isfinite
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from taskmill.tools.cells import cell, number
+from taskmill.tools.database import MOST_ROWS, BadQuery, Database, Files, Rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Kind = Literal["bar", "line", "scatter", "histogram"]
+_Series = dict[str, list[tuple[Any, float]]]
+
+_MOST_BARS = 60
+_MOST_SERIES = 10
+_MOST_TICKS = 12
+_LONGEST_LABEL = 40
+_WIDE_FONTS = re.compile(
+    "CJK|Source Han|Hiragino|PingFang|Yu Gothic|Meiryo|YaHei|Malgun|WenQuanYi|IPA\\w*Gothic|Nanum"
+    "|Noto Sans (?:JP|SC|TC|KR|Thai|Devanagari)$|Arial Unicode|Droid Sans Fallback"
+)
+
+
+class Drawn(NamedTuple):
+    png: bytes
+    title: str
+    result: Rows  # its first rows
+    lacks_glyphs: bool
+
+
+def draw(files: Files, query: str, kind: Kind, title: str, most_rows: int) -> Drawn:
+    result = Database(files).select(query)
+    if not result.tables:
+        raise BadQuery("A chart must come from the tables, and this query reads none.")
+    if result.more:
+        raise BadQuery(f"The result has over {MOST_ROWS:,} rows. Aggregate or sample it.")
+    series = _series(result, kind)
+    across = result.columns[0]
+    title = cell(title) or cell(across if kind == "histogram" else _subject(result, series))
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        png = _render(series, kind, title, across, _measure(result, series))
+    first = result._replace(rows=result.rows[:most_rows], more=len(result.rows) > most_rows)
+    return Drawn(png, title, first, any("Glyph" in str(warning.message) for warning in warned))
+
+
+def _subject(result: Rows, series: _Series) -> str:
+    return f"{_measure(result, series) or ', '.join(series)} by {result.columns[0]}"
+
+
+def _measure(result: Rows, series: _Series) -> str:
+    if set(series) <= set(result.columns):
+        return next(iter(series)) if len(series) == 1 else ""
+    return result.columns[-1]
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float | Decimal) and isfinite(value)
+
+
+def _series(result: Rows, kind: Kind) -> _Series:
+    columns = result.columns
+    grouped = len(columns) == 3 and any(isinstance(row[1], str) for row in result.rows)
+    measures = [0] if kind == "histogram" else [2] if grouped else range(1, len(columns))
+    series: _Series = defaultdict(list)
+    for row in result.rows:
+        for at in measures:
+            if _is_number(row[at]) and (row[0] is not None or kind == "bar"):
+                series[cell(row[1]) if grouped and at else columns[at]].append(
+                    (row[0], float(row[at]))
+                )
+    if not series:
+        wanted = "a column of numbers" if kind == "histogram" else "x and then a column of numbers"
+        raise BadQuery(f"There is nothing to draw. The query must give rows with {wanted}.")
+    if len(series) > _MOST_SERIES:
+        raise BadQuery(f"A chart can show {_MOST_SERIES} series at most. Select the main ones.")
+    return series
+
+
+def _render(series: _Series, kind: Kind, title: str, across: str, measure: str) -> bytes:
+    from matplotlib import font_manager, rc_context
+    from matplotlib.figure import Figure
+
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    style: Any = {
+        "font.family": ["DejaVu Sans", *sorted(filter(_WIDE_FONTS.search, installed))[:8]],
+        "text.parse_math": False,  # "$5 to $10" is not a formula
+        "text.usetex": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.formatter.useoffset": False,
+        "axes.formatter.limits": (-6, 12),
+        "date.converter": "concise",
+        "agg.path.chunksize": 10_000,
+    }
+    with rc_context(style):
+        figure = Figure(figsize=(8, 5), dpi=120, layout="constrained")
+        axes = figure.add_subplot()
+        if kind == "bar":
+            figure.set_figheight(max(3, 1.5 + 0.28 * _bars(axes, series)))
+            across, measure = measure, across
+        elif kind == "histogram":
+            _histogram(axes, [value for points in series.values() for _, value in points])
+            measure = "rows"
+        else:
+            _points(axes, series, joined=kind == "line")
+        axes.set(xlabel=cell(across, 70), ylabel=cell(measure, 50))
+        figure.suptitle(textwrap.fill(title, 70))
+        if len(series) > 1:
+            labels = [cell(name, _LONGEST_LABEL) for name in series]
+            marks: list[Any] = [*(axes.containers or axes.lines)]
+            figure.legend(marks, labels, loc="outside lower center", ncols=3, frameon=False)
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png")
+    return picture.getvalue()
+
+
+def _bars(axes: "Axes", series: _Series) -> int:
+    """Lying bars, whose labels can be read however long they are. Returns how many there are."""
+    count = sum(map(len, series.values()))
+    if count > _MOST_BARS:
+        raise BadQuery(f"That is over {_MOST_BARS} bars. Aggregate, add a LIMIT or draw a line.")
+    if any(len({cell(x) for x, _ in points}) < len(points) for points in series.values()):
+        raise BadQuery("Some bars have the same label and would hide each other. Use GROUP BY.")
+    labels = list(dict.fromkeys(cell(x) for points in series.values() for x, _ in points))
+    height = 0.8 / len(series)
+    for at, points in enumerate(series.values()):
+        places = [labels.index(cell(x)) - 0.4 + (at + 0.5) * height for x, _ in points]
+        bars = axes.barh(places, [value for _, value in points], height)
+        axes.bar_label(bars, [number(value, 2) for _, value in points], padding=3)
+    axes.set_yticks(range(len(labels)), [cell(label, _LONGEST_LABEL) for label in labels])
+    axes.invert_yaxis()
+    axes.margins(x=0.12)
+    return count
+
+
+def _histogram(axes: "Axes", values: list[float]) -> None:
+    axes.hist(values, bins=max(5, min(40, round(len(values) ** 0.5))), edgecolor="white")
+
+
+def _points(axes: "Axes", series: _Series, *, joined: bool) -> None:
+    xs = [x for points in series.values() for x, _ in points]
+    scaled = all(_is_number(x) or isinstance(x, date) for x in xs)
+    places = {} if scaled else {x: at for at, x in enumerate(dict.fromkeys(map(cell, xs)))}
+    marker = "o" if len(xs) <= 50 or not joined else ""
+    size, alpha = (5, 0.9 if joined else 0.6) if len(xs) < 2000 else (2, 0.9 if joined else 0.2)
+    for points in series.values():
+        placed = sorted(points if scaled else [(places[cell(x)], y) for x, y in points])
+        line = "-" if joined else ""
+        axes.plot(*zip(*placed, strict=True), marker=marker, ls=line, ms=size, alpha=alpha, mew=0)
+    if places:
+        ticks = list(places)[:: -(-len(places) // _MOST_TICKS)]
+        labels = [cell(tick, 20) for tick in ticks]
+        axes.set_xticks([places[tick] for tick in ticks], labels, rotation=30, ha="right")
+    elif all(isinstance(x, int) for x in xs):
+        axes.locator_params(axis="x", integer=True)  # there is no year 2024.5
+    axes.grid(alpha=0.3)

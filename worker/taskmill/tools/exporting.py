@@ -1,0 +1,22 @@
+"""Write a query's result as CSV. It runs in an isolated process."""
+
+import csv
+import io
+
+from taskmill.tools.cells import spreadsheet_text
+from taskmill.tools.database import MOST_ROWS, BadQuery, Database, Files
+
+
+def as_csv(files: Files, query: str, largest_mb: int) -> tuple[bytes, int, list[str]]:
+    """The file, its number of rows, and the tables that were read."""
+    result = Database(files).select(query)
+    if result.more:
+        raise BadQuery(f"The result has over {MOST_ROWS:,} rows. Filter or aggregate it.")
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for row in (result.columns, *result.rows):
+        writer.writerow(map(spreadsheet_text, row))
+        if text.tell() > largest_mb * 10**6:
+            raise BadQuery(f"The file would be over {largest_mb} MB. Select fewer rows or columns.")
+    # Without the byte order mark, Excel reads UTF-8 as a local encoding.
+    return text.getvalue().encode("utf-8-sig"), len(result.rows), result.tables

@@ -1,0 +1,56 @@
+"""Profile: what a table holds, and the patterns in it, as sentences that can be cited."""
+
+import json
+
+from langchain_core.tools import BaseTool
+from pydantic import BaseModel, Field
+
+from taskmill.tools.database import BadQuery
+from taskmill.tools.profiling import profile
+from taskmill.tools.tables import Tables, data_tool
+from taskmill_planner.analyst import SUGGESTED_CHART
+from taskmill_planner.sizing import estimate_tokens
+from taskmill_planner.values import Observation
+
+
+class _Input(BaseModel):
+    table: str = Field(min_length=1, max_length=300)
+
+
+def profile_tool(tables: Tables) -> BaseTool:
+    def run(table: str) -> Observation:
+        name = _meant(tables, table)
+        found = tables.compute(profile, [name], name, tables.by_name[name])
+        kept = _shared_out(tables, found.sections)
+        passages = [
+            tables.passage("\n".join(lines), "Profile", [name], heading)
+            for heading, lines in kept.items()
+            if lines
+        ]
+        notes = [SUGGESTED_CHART + json.dumps(chart, ensure_ascii=False) for chart in found.charts]
+        if kept != found.sections:
+            notes.append("The profile was cut: not every column is described.")
+        return Observation(passages=tuple(passages), text="\n".join(notes))
+
+    description = "Describe a table: its columns, gaps, distributions and strongest correlations."
+    return data_tool("Profile", description, _Input, run)
+
+
+def _meant(tables: Tables, given: str) -> str:
+    """Models give the file's name as often as the table's."""
+    wanted = given.strip().strip('"').lower()
+    if wanted in tables.by_name:
+        return wanted
+    names = [name for name, table in tables.by_name.items() if table.source.lower() == wanted]
+    if len(names) != 1:
+        raise BadQuery(f"Give one table's name. {tables.listing}")
+    return names[0]
+
+
+def _shared_out(tables: Tables, sections: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Short sections stay whole, so that many columns can't crowd out the correlations."""
+    room, kept = tables.most_tokens, dict(sections)
+    for done, heading in enumerate(sorted(sections, key=lambda h: sum(map(len, sections[h])))):
+        kept[heading] = tables.fitting(sections[heading], room // (len(sections) - done))
+        room -= sum(map(estimate_tokens, kept[heading]))
+    return kept

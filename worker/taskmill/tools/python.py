@@ -1,0 +1,40 @@
+"""Python: a sandbox with limits of time and memory. It is also the calculator."""
+
+from langchain_core.tools import BaseTool
+from pydantic import BaseModel, Field
+
+from taskmill.tools.sandbox import run_program
+from taskmill.tools.tables import LONGEST_CODE, Tables, data_tool
+from taskmill_planner.values import Observation
+
+_CALCULATOR = "Calculate an expression, such as 1250 * 12."
+_SANDBOX = (
+    "Calculate in sandboxed Python; print each result with a label. Use only figures that a "
+    "source or the user gave. It has math, statistics, decimal, datetime, re, json, collections "
+    "and itertools, but no numpy, pandas, files, network, yield or del, and keeps no state."
+)
+_QUERY = " query(sql) returns rows of the tables as a list of dicts."
+
+
+class _Input(BaseModel):
+    code: str = Field(min_length=1, max_length=LONGEST_CODE)
+
+
+def python_tool(tables: Tables) -> BaseTool:
+    def run(code: str) -> Observation:
+        ran = tables.compute(run_program, tables.named_in(code), code, tables.seconds / 3)
+        printed = [line for line in ran.output.splitlines() if line.strip()]
+        lines = tables.fitting(printed[: tables.most_rows])
+        notes = [ran.error] if ran.error else []
+        if len(lines) < len(printed):
+            notes.append(f"The output was cut after {len(lines)} lines. Print less.")
+        if not lines:
+            return Observation(text="\n".join(notes) or "The program printed nothing.")
+        # Blank lines keep one line from being read as the rest of the one before.
+        passage = tables.passage("\n\n".join(lines), code, ran.tables)
+        return Observation(passages=(passage,), text="\n".join(notes))
+
+    full = _SANDBOX + _QUERY * bool(tables.by_name)
+    return data_tool(
+        "Python", _CALCULATOR if tables.workspace.limits.compact else full, _Input, run
+    )

@@ -1,0 +1,21 @@
+"""SQL: one read-only query across the objective's tables."""
+
+from langchain_core.tools import BaseTool
+from pydantic import BaseModel, Field
+
+from taskmill.tools.database import select
+from taskmill.tools.tables import LONGEST_CODE, Tables, data_tool
+from taskmill_planner.values import Observation
+
+
+class _Input(BaseModel):
+    query: str = Field(min_length=1, max_length=LONGEST_CODE)
+
+
+def sql_tool(tables: Tables) -> BaseTool:
+    def run(query: str) -> Observation:
+        result = tables.compute(select, tables.named_in(query), query, tables.most_rows)
+        return tables.observe(query, result)
+
+    description = "Run one DuckDB SELECT on the tables. Let it do all counting and arithmetic."
+    return data_tool("SQL", description, _Input, run)

@@ -1,0 +1,141 @@
+"""An objective's tables, and how the tools that compute on them run and report."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from langchain_core.tools import BaseTool, StructuredTool
+from pydantic import BaseModel
+
+from taskmill.knowledge.table import Table
+from taskmill.local.isolation import Killed, isolated
+from taskmill.store.outputs import BadOutput
+from taskmill.tools.cells import row_line
+from taskmill.tools.database import MEMORY_MB, BadQuery, Rows, UnknownTable
+from taskmill.tools.workspace import Workspace
+from taskmill_planner.sizing import estimate_tokens
+from taskmill_planner.text import clean, one_line
+from taskmill_planner.values import Observation, Passage
+
+T = TypeVar("T")
+
+LONGEST_CODE = 20_000  # characters
+_LONGEST_RUN_S = 60
+_MOST_NAMED = 40
+_LONGEST_LOCATION = 400
+
+
+class Tables:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.by_name = _uniquely_named(
+            table
+            for collection in workspace.objective.collections
+            for table in workspace.library.tables(collection)
+        )
+        window = workspace.limits.window_tokens
+        self.most_rows = max(10, min(window // 200, 200))
+        self.most_tokens = max(300, min(window // 4, 8000))
+        # Ahead of the engine's own deadline, which would leave the process running.
+        self.seconds = min(_LONGEST_RUN_S, workspace.settings.tool_timeout * 0.9)
+
+    def named_in(self, code: str) -> list[str]:
+        lowered = code.lower()
+        return [n for n in self.by_name if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", lowered)]
+
+    def compute(self, function: Callable[..., T], names: Iterable[str], *arguments: Any) -> T:
+        """Call `function(files, *arguments)` in a process that is given only these tables."""
+        with TemporaryDirectory(prefix="taskmill-") as folder:
+            files = {name: f"{folder}/{number}.parquet" for number, name in enumerate(names)}
+            for name, path in files.items():
+                Path(path).write_bytes(self.workspace.library.table_data(self.by_name[name]))
+            try:
+                return isolated(
+                    function, files, *arguments, seconds=self.seconds, memory_mb=MEMORY_MB
+                )
+            except UnknownTable as problem:
+                raise BadQuery(f"{problem} {self.listing}") from None
+            except Killed as why:
+                raise BadQuery(f"It was stopped, as it {why}. Ask for less.") from None
+
+    @property
+    def listing(self) -> str:
+        names = list(self.by_name)
+        more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+        return f"The tables are: {', '.join(names[:_MOST_NAMED]) or 'none'}{more}."
+
+    def save(self, name: str, extension: str, data: bytes) -> str:
+        name = name.strip().removesuffix(extension) + extension
+        self.workspace.store.outputs.put(self.workspace.objective.id, name, data)
+        return name
+
+    def fitting(self, lines: Sequence[str], tokens: int | None = None) -> list[str]:
+        """The first lines that fit, whole. A cut figure would be a wrong one."""
+        room, kept = tokens or self.most_tokens, []
+        for line in lines:
+            if (room := room - estimate_tokens(line)) < 0:
+                break
+            kept.append(line)
+        return kept
+
+    def passage(self, text: str, code: str, read: Sequence[str], heading: str = "") -> Passage:
+        """A citation shows the code as its location, so that a reader can check it."""
+        sources = dict.fromkeys(self.by_name[name].source for name in read)
+        shown = one_line(code)
+        return Passage(
+            source=", ".join(sources) or "calculation",
+            text=clean(text),
+            heading=heading,
+            location=shown[:_LONGEST_LOCATION] + "…" * (len(shown) > _LONGEST_LOCATION),
+            code=code,
+            reads_data=bool(read),
+        )
+
+    def observe(self, query: str, result: Rows) -> Observation:
+        if not result.rows:
+            return Observation(passages=(self.passage("No rows match.", query, result.tables),))
+        typed = [at for at in result.typed if result.tables and not _is_label(result.rows[0][at])]
+        kept = [at for at in range(len(result.columns)) if at not in typed]
+        lines = self.fitting(
+            [row_line((result.columns[at], row[at]) for at in kept) for row in result.rows]
+        )
+        notes = [f"{result.columns[at]} is left out: it was typed, not read." for at in typed]
+        if result.more or len(lines) < len(result.rows):
+            mend = "Aggregate, filter or select fewer columns."
+            notes.append(f"The result was cut after {len(lines)} rows. {mend}")
+        passages = (self.passage("\n".join(lines), query, result.tables),) if lines else ()
+        return Observation(passages=passages, text=" ".join(notes))
+
+
+def data_tool(
+    name: str, description: str, schema: type[BaseModel], function: Callable[..., Observation]
+) -> BaseTool:
+    def call(**arguments: Any) -> Observation:
+        try:
+            return function(**arguments)
+        except (BadQuery, BadOutput) as problem:
+            return Observation(text=clean(f"{name} failed. {problem}"))
+
+    metadata = {"side_effects": False}  # writing the same output twice does no harm
+    return StructuredTool(
+        name=name, description=description, args_schema=schema, func=call, metadata=metadata
+    )
+
+
+def _is_label(value: object) -> bool:
+    return isinstance(value, str) and any(map(str.isalpha, value))
+
+
+def _uniquely_named(tables: Iterable[Table]) -> dict[str, Table]:
+    """A name is unique in its collection, but an objective may have several collections."""
+    distinct = list(dict.fromkeys(tables))
+    own = {table.name for table in distinct}
+    named: dict[str, Table] = {}
+    for table in distinct:
+        name, number = table.name, 1
+        while name in named or (number > 1 and name in own):
+            name = f"{table.name}_{(number := number + 1)}"
+        named[name] = table
+    return named

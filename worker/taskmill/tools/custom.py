@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from langchain_core.messages import ToolMessage
-from langchain_core.tools import BaseTool, ToolException, create_schema_from_function
+from langchain_core.tools import BaseTool, Tool, ToolException, create_schema_from_function
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import validate_call
 from pydantic_core import to_jsonable_python
@@ -120,15 +120,13 @@ def _as_text(output: object) -> str:
 
 
 def _from_function(function: Any) -> BaseTool:
-    plain = function.func if isinstance(function, partial) else function
-    if not inspect.isroutine(plain) or plain.__name__ == "<lambda>":
+    if not inspect.isroutine(function) or function.__name__ == "<lambda>":
         raise TypeError("it is not a named function")
     checked = validate_call(function)
-    bound = list(function.keywords) if isinstance(function, partial) else []
     return CustomTool(
-        **described(plain.__name__, inspect.getdoc(plain)),
-        args_schema=create_schema_from_function("Arguments", function, filter_args=bound),
-        call=lambda arguments: checked(**{k: v for k, v in arguments.items() if k not in bound}),
+        **described(function.__name__, inspect.getdoc(function)),
+        args_schema=create_schema_from_function("Arguments", function),
+        call=lambda arguments: checked(**arguments),
         metadata=_flags(function),
     )
 
@@ -137,7 +135,7 @@ def _from_tool(tool: BaseTool) -> BaseTool:
     if isinstance(tool, CustomTool):
         return tool
     schema = tool.tool_call_schema
-    if list(tool.args if tool.args_schema is None else ()) == ["tool_input"]:  # a plain `Tool`
+    if isinstance(tool, Tool) and tool.args_schema is None:  # it takes one string
         schema = {"type": "object", "properties": tool.args, "required": list(tool.args)}
     return CustomTool(
         **described(tool.name, tool.description),
@@ -154,6 +152,9 @@ def _flags(given: object) -> dict[str, bool]:
 
 def _invoke(tool: BaseTool, arguments: dict[str, Any]) -> object:
     """Only a whole tool call tells a result from an error that the tool has handled."""
+    if tool.args_schema is None and not isinstance(tool, Tool):  # LangChain converts nothing then
+        typed = dict(tool.get_input_schema()(**arguments))
+        arguments = {name: typed[name] for name in arguments if name in typed}
     call = {"type": "tool_call", "id": "call", "name": tool.name, "args": arguments}
 
     async def later() -> object:

@@ -1,7 +1,8 @@
-"""URLs as they are written in text and in a page's links."""
+"""URLs as they are written in text, and a page's title and links."""
 
 import re
 from contextlib import suppress
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from taskmill.internet.fetching import LONGEST_URL, Page
@@ -40,12 +41,7 @@ def urls_in(text: str) -> list[str]:
 
 def links_of(page: Page) -> dict[str, str]:
     """The label of each URL that an HTML page links to, in the page's order."""
-    from lxml import etree
-
-    if page.suffix != ".html":
-        return {}
-    parser = etree.HTMLParser(encoding=_known_encoding(page.data))
-    if (root := etree.fromstring(page.data[:_MOST_HTML_BYTES] or b" ", parser)) is None:
+    if (root := _tree(page)) is None:
         return {}
     base = _joined(page.url, root.xpath("string(//base/@href)")) or page.url
     links: dict[str, str] = {}
@@ -56,6 +52,20 @@ def links_of(page: Page) -> dict[str, str]:
         if len(links) == _MOST_LINKS:
             break
     return links
+
+
+def title_of(page: Page) -> str:
+    root = _tree(page)
+    return "" if root is None else one_line(root.findtext("head/title") or "")[:_LONGEST_LABEL]
+
+
+def _tree(page: Page) -> Any:
+    from lxml import etree
+
+    if page.suffix != ".html":
+        return None
+    parser = etree.HTMLParser(encoding=_known_encoding(page.data))
+    return etree.fromstring(page.data[:_MOST_HTML_BYTES] or b" ", parser)
 
 
 def _known_encoding(data: bytes) -> str | None:

@@ -5,10 +5,11 @@ from datetime import date
 from itertools import islice
 
 from taskmill.internet.fetching import FetchError, download
-from taskmill.internet.urls import links_of, urls_in
+from taskmill.internet.urls import links_of, title_of, urls_in
 from taskmill.knowledge.decoding import Unreadable
 from taskmill.store.web import WebStore
 from taskmill.tools.workspace import Workspace
+from taskmill_planner.text import term_set
 from taskmill_planner.values import Passage, Value
 
 MOST_PASSAGES = 2000
@@ -60,9 +61,19 @@ class Pages:
             found = read_passages(page.data, page.suffix, page.url)
         except Unreadable as problem:
             raise FetchError(str(problem)) from None
-        today = {"retrieved": date.today().isoformat()}
-        passages = tuple(passage.model_copy(update=today) for passage in found[:MOST_PASSAGES])
+        title, today = title_of(page), date.today().isoformat()
+        passages = tuple(
+            passage.model_copy(update={"retrieved": today, "heading": _under(title, passage)})
+            for passage in found[:MOST_PASSAGES]
+        )
         links = links_of(page)
         for written in islice((u for p in passages for u in urls_in(p.text)), _MOST_WRITTEN_URLS):
             links.setdefault(written, "")
         return Reading(url=page.url, passages=passages, links=links, cut=len(found) > len(passages))
+
+
+def _under(title: str, passage: Passage) -> str:
+    """Under a bare heading such as "Pricing", only the page's title says whose prices they are."""
+    if term_set(title) <= term_set(passage.heading):
+        return passage.heading
+    return " > ".join(filter(None, [title, passage.heading]))

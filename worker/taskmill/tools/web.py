@@ -9,12 +9,14 @@ from taskmill.internet.urls import urls_in
 from taskmill.store.records import Budget
 from taskmill.store.web import WebStore
 from taskmill.tools.fetch import FETCH, unread
-from taskmill.tools.pages import Pages
+from taskmill.tools.pages import Pages, Reading
 from taskmill.tools.relevance import best_few, ranked
 from taskmill.tools.workspace import Workspace
+from taskmill_planner.text import term_set
 from taskmill_planner.values import Charge, Observation, Passage
 
 _PAGES_READ = 5
+_LINKS_FOLLOWED = 2
 _MOST_USER_PAGES = 3
 _FEWEST_HITS_SHOWN = 5
 _SEARCHES_A_BUDGET_MUST_HOLD = 2
@@ -54,7 +56,7 @@ class WebSearch:
         limits = self._workspace.limits
         most = limits.passages if limits.compact else max(_FEWEST_HITS_SHOWN, limits.passages)
         snippets = _snippets(found)[:most]
-        read, problems = self._read(found) if limits.compact or not snippets else ([], [])
+        read, problems = self._read(query, found) if limits.compact or not snippets else ([], [])
         if read:
             ranking = ranked(read, query, self._workspace.embedder)
             if limits.compact:
@@ -68,24 +70,37 @@ class WebSearch:
         notes += [f"Other results, which {FETCH} can read:", *others] if others else []
         return Observation(passages=tuple(snippets), text="\n".join([*notes, *problems]))
 
-    def _read(self, found: Found) -> tuple[list[Passage], list[str]]:
-        """The passages of the user's own URLs and the top hits, and why any can't be read."""
+    def _read(self, query: str, found: Found) -> tuple[list[Passage], list[str]]:
+        """The user's own URLs, the top hits and their best links; and why any can't be read."""
         objective, pages = self._workspace.objective, Pages(self._workspace)
         if FETCH.lower() in map(str.lower, objective.approve):
             return [], []  # the user wants a say in each page
 
-        def read(url: str) -> tuple[Passage, ...] | str:
+        def read(url: str) -> Reading | str:
             try:
-                return pages.read(url).passages
+                return pages.read(url)
             except FetchError as error:
                 return unread(url, error)
 
         own = urls_in(objective.text)[:_MOST_USER_PAGES]
-        urls = dict.fromkeys([*own, *(hit.url for hit in found.hits[:_PAGES_READ])])
+        urls = list(dict.fromkeys([*own, *(hit.url for hit in found.hits[:_PAGES_READ])]))
         with ThreadPoolExecutor(_PAGES_READ + _MOST_USER_PAGES) as pool:
             results = list(pool.map(read, urls))
-        passages = [passage for r in results if not isinstance(r, str) for passage in r]
+            leads = _leads([r for r in results if isinstance(r, Reading)], query)
+            results += pool.map(read, [url for url in leads if url not in urls][:_LINKS_FOLLOWED])
+        passages = [passage for r in results if isinstance(r, Reading) for passage in r.passages]
         return list(dict.fromkeys(passages)), [r for r in results if isinstance(r, str)]
+
+
+def _leads(readings: list[Reading], query: str) -> list[str]:
+    """Links that name a part of the query which their page's heading lacks, best first."""
+    asked, cover = term_set(query), {}
+    for reading in readings:
+        about = asked & term_set(*(passage.heading for passage in reading.passages[:1]))
+        for url, label in reading.links.items():
+            if about and (added := asked & term_set(label) - about):
+                cover[url] = len(about | added)
+    return sorted((url for url in cover if cover[url] * 2 > len(asked)), key=lambda u: -cover[u])
 
 
 def _snippets(found: Found) -> list[Passage]:

@@ -61,7 +61,7 @@ def _ask(text: str, model: ModelRef, settings: Settings) -> Any:
             return client.responses.with_raw_response.create(
                 model=model.name,
                 instructions=_INSTRUCTIONS,
-                input=text,
+                input=[{"role": "user", "content": text}],
                 tools=[{"type": "web_search", "search_context_size": "low"}],
                 tool_choice="required",
                 include=["web_search_call.action.sources"],

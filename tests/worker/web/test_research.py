@@ -149,6 +149,20 @@ def test_a_url_in_a_steering_note_can_be_fetched(research, site, client):
     assert "14 USD" in research("What does it cost?", steer_then_fetch, repeat("USD")).report
 
 
+def test_a_url_source_can_be_fetched(research, site):
+    url = f"{site.url}/birch/pricing"
+    research("Tell me about quokkas", call("Fetch", url=url), "Done.", docs=[url])
+    assert "Not fetched" not in research.results[0] and site.targets.count("/birch/pricing") == 2
+
+
+def test_a_conversation_can_fetch_what_its_objective_was_given(research, site, script, client):
+    result = research(WEATHER, fetch("/weather/sf"), repeat("57"))
+    moves = iter([call("Fetch", url=f"{site.url}/weather/la")])
+    script.before = lambda asked: next(moves, "It is 73 F.") if "tools" in asked.body else None
+    client.ask(result.id, "And further south?")
+    assert "/weather/la" in site.targets
+
+
 def test_a_search_result_at_a_private_address_is_refused(research, site):
     research(WEATHER, fetch("/weather/sf"), "Done.")  # which leaves the page in the cache
     research(WEATHER, fetch("/weather/sf"), "Done.", settings={"allow_private_urls": False})

@@ -5,7 +5,7 @@ from datetime import date
 from itertools import islice
 
 from taskmill.internet.fetching import FetchError, download
-from taskmill.internet.urls import links_of, title_of, urls_in
+from taskmill.internet.urls import as_sent, links_of, title_of, urls_in
 from taskmill.knowledge.decoding import Unreadable
 from taskmill.store.web import WebStore
 from taskmill.tools.workspace import Workspace
@@ -30,8 +30,10 @@ class Pages:
 
     def was_given(self, url: str) -> bool:
         """A URL that a model made up or changed could carry private text to its host."""
-        objective_id = self._workspace.objective.id
-        return self._store.allows(objective_id, url) or url in self._from_the_user()
+        objective = self._workspace.objective
+        related = [objective.turn.about, *objective.turn.earlier] if objective.turn else []
+        ids = [objective.id, *related]
+        return any(self._store.allows(i, url) for i in ids) or url in self._from_the_user(ids)
 
     def read(self, url: str) -> Reading:
         """Raises FetchError. The page's links may be opened from now on."""
@@ -46,12 +48,13 @@ class Pages:
         self._store.allow(self._workspace.objective.id, [*urls_in(reading.url), *reading.links])
         return reading
 
-    def _from_the_user(self) -> list[str]:
+    def _from_the_user(self, ids: list[str]) -> list[str]:
         store = self._workspace.store
-        objective = store.objectives.load(self._workspace.objective.id)  # a note may be new
-        manifests = map(store.documents.manifest, objective.collections)
-        sources = [url for manifest in manifests for url, _ in manifest.retrieved]
-        return urls_in("\n".join([objective.text, *objective.notes, *sources]))
+        stored = [found.objective for found in store.objectives.snapshots(ids)]  # with new notes
+        written = [text for objective in stored for text in (objective.text, *objective.notes)]
+        manifests = map(store.documents.manifest, self._workspace.objective.collections)
+        sources = [as_sent(url) for manifest in manifests for url, _ in manifest.retrieved]
+        return [*urls_in("\n".join(written)), *sources]
 
     def _fetch(self, url: str) -> Reading:
         from taskmill.knowledge.readers import read_passages

@@ -48,7 +48,9 @@ def mended(query: str, lines: Sequence[str]) -> str:
     values = re.findall(_LITERAL, schema)
     spelled = {value.lower(): value for value in values}
     awkward = [name for name in _COLUMN.findall(schema) if not name.strip('"').isidentifier()]
-    quoted = {form.lower(): name for name in awkward for form in _loose_forms(name[1:-1])}
+    quoted: dict[str, str] = {
+        form.lower(): name for name in awkward for form in _loose_forms(name[1:-1])
+    }
     loose = [rf"(?<!\w){re.escape(form)}(?!\w)" for form in sorted(quoted, key=len, reverse=True)]
 
     def mend(match: re.Match[str]) -> str:

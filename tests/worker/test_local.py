@@ -72,6 +72,15 @@ def test_commands_that_start_at_once_share_one_private_persistent_redis(cli, hom
     assert len(cli.json("status")) == 3
 
 
+def test_a_failed_download_of_redis_says_so(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("TASKMILL_CACHE_DIR", str(tmp_path / "cache"))
+    for name in ("HTTPS_PROXY", "https_proxy"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
+    said = cli("status", status=1).stderr.splitlines()[-1]
+    assert ("could not be downloaded" in said, "TASKMILL_REDIS_URL" in said) == (True, True)
+
+
 def test_a_home_too_long_for_a_socket_path(cli, home, monkeypatch):
     monkeypatch.setenv("TASKMILL_HOME", str(home / ("long name " * 12)))
     assert cli.json("status") == []

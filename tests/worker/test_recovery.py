@@ -122,6 +122,16 @@ def test_time_after_a_lease_ran_out_is_not_working_time(client):
     assert client.status(objective).usage.seconds == 0.1
 
 
+def test_waiting_for_the_built_in_model_is_not_working_time(client):
+    objective = client.submit("Do the work")
+    with client._store() as store:
+        lease = Lease(StepRef(objective, "plan"), store.queues.shared, 60, off_the_clock=True)
+        store.steps.acquire(lease)
+        time.sleep(0.3)
+        assert store.steps.renew(lease)
+    assert client.status(objective).usage.seconds == 0
+
+
 def test_a_tool_that_outlasts_its_lease_runs_once(run, script):
     runs = []
 

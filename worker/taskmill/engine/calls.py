@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from langchain_core.messages import convert_to_openai_messages
@@ -59,7 +60,8 @@ class ModelCalls:
 
     def _attempt(self, request: Request) -> Entry | None:
         journal = self._journal
-        with self._endpoint.open(while_waiting=journal.checkpoint) as model:
+        with self._endpoint.open(partial(journal.waiting, "waiting for the model")) as model:
+            journal.working()
             journal.checkpoint()
             request = _steered(request, journal.objective.notes)
             sent = convert_to_openai_messages(list(request.messages))

@@ -13,6 +13,7 @@ from taskmill.engine.endpoints import Endpoint
 from taskmill.engine.journal import Journal
 from taskmill.engine.toolkit import Toolkit
 from taskmill.knowledge.memory import in_task_order
+from taskmill.local import weights
 from taskmill.store.records import Objective
 from taskmill.store.steps import Lease
 from taskmill.tools.selection import Offer, offer
@@ -44,7 +45,11 @@ class StepContext:
     @cached_property
     def endpoint(self) -> Endpoint:
         objective = self.objective
-        return self.toolkit.endpoint(objective.model.name, python_llm=objective.python_llm)
+        if weights.is_local(objective.model.name):  # which may first have to be downloaded
+            self.journal.waiting("preparing the built-in model")
+        endpoint = self.toolkit.endpoint(objective.model.name, python_llm=objective.python_llm)
+        self.journal.working()
+        return endpoint
 
     @cached_property
     def model(self) -> ModelCalls:

@@ -82,11 +82,24 @@ class Journal:
 
     def progress(self, doing: str) -> None:
         """Show what a step that makes no calls is doing, and let it be interrupted."""
-        self._steps.renew(self._lease, doing)
+        self._steps.renew(self._lease, doing, progressed=True)
+        self._lease.crashes = 0
         self.checkpoint()
         used_ms = self._toolkit.store.objectives.meter(self.objective.id).ms
         if used_ms >= budget.allowance(self.objective, finishing=False).ms:
             raise BudgetSpent(StopReason.MAX_TIME)
+
+    def waiting(self, doing: str) -> None:
+        """Stop the objective's clock until `working`, and let the step be interrupted meanwhile."""
+        if not self._lease.off_the_clock:
+            self._steps.renew(self._lease, doing)
+            self._lease.off_the_clock = True
+        self.checkpoint()
+
+    def working(self) -> None:
+        if self._lease.off_the_clock:
+            self._steps.renew(self._lease)
+            self._lease.off_the_clock = False
 
     def begin(self, intent: Entry, doing: str) -> Begun:
         """Reserve the intent's cost, waiting a little for neighbours to settle or for our turn."""

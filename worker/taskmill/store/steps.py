@@ -29,6 +29,7 @@ class Lease:
     queue: str
     seconds: float
     token: str = field(default_factory=lambda: secrets.token_hex(12))
+    off_the_clock: bool = False  # waiting, which spends none of the time budget
     alone: bool = False  # its worker runs nothing else meanwhile
     failures: int = 0  # attempts at the current call
     crashes: int = 0  # holders that vanished since the step last made progress
@@ -82,9 +83,18 @@ class Steps:
         self._restore(lease, decoded(dict(zip(rest[0][::2], rest[0][1::2], strict=True))))
         return "taken"
 
-    def renew(self, lease: Lease, progress: str | None = None) -> bool:
+    def renew(self, lease: Lease, doing: str | None = None, *, progressed: bool = False) -> bool:
         lease_ms = int(lease.seconds * 1000)
-        return bool(self._run("renew", lease, lease_ms=lease_ms, progress=progress))
+        return bool(
+            self._run(
+                "renew",
+                lease,
+                lease_ms=lease_ms,
+                doing=doing,
+                progressed=progressed,
+                off_the_clock=lease.off_the_clock,
+            )
+        )
 
     def release(self, lease: Lease, delay_s: float = 0, why: str | None = None) -> None:
         self._run("release", lease, delay_ms=int(delay_s * 1000), why=why)

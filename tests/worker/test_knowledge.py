@@ -1,6 +1,11 @@
 """Reading files as people save them, and finding things in them."""
 
 import os
+import shutil
+import threading
+from datetime import date
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -8,9 +13,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import taskmill
+from support import files
 from support.script import plan
-from taskmill.knowledge import passages, sources
+from taskmill.knowledge import library, passages, sources
 from taskmill.knowledge.decoding import decode
+from taskmill.knowledge.embedding import Embedder
+from taskmill.knowledge.readers import KINDS, Kind
+from taskmill.store.connection import Connection
+from taskmill.store.documents import Documents
+from taskmill_config.loading import load_settings
+from taskmill_planner.values import Quote
 
 WESTERN = "# Café\n\nZoë’s fee is £2,340 – “più o meno”.\n"
 JAPANESE = "# 青葉橋\n\n青葉橋は佐藤花子が設計した。\n"
@@ -113,9 +125,11 @@ def test_a_new_vector_width_means_embedding_again(search, model):
 
 
 def test_what_cannot_be_read_is_named_and_the_rest_goes_on(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "LARGEST_FILE_MB", 1)
+    monkeypatch.setitem(KINDS, ".md", Kind("text", 1))
     folder = Path(write(good="Fine.", big="x" * 1_000_001, **{".hidden": "Secret."}))
-    (folder / "scan.pdf").write_bytes(b"%PDF")
+    (folder / "scan.pdf").write_bytes(files.pdf("Typed.", files.SCAN))
+    (folder / "old.xls").touch()
+    (folder / "shown.md").symlink_to(".hidden.md")
     (folder / "binary.txt").write_bytes(bytes(range(256)) + b"\0\0\0a")
     (tmp_path / "outside.md").write_text("Private.")
     (folder / "link.md").symlink_to(tmp_path / "outside.md")
@@ -123,9 +137,11 @@ def test_what_cannot_be_read_is_named_and_the_rest_goes_on(run, tmp_path, monkey
     assert run(docs="d").report.split("could not be read\n\n")[1].splitlines() == [
         "- d/big.md: it is over 1 MB",
         "- d/link.md: it links outside the folder",
+        "- d/old.xls: .xls files aren't read; save it as XLSX",
         "- d/pipe.md: it isn't a regular file",
-        "- d/scan.pdf: only text and Markdown are read",
+        "- d/shown.md: it links to a hidden file",
         "- d/binary.txt: it isn't text",
+        "- d/scan.pdf: page 2 is scanned, with no text to read; run OCR on it first",
     ]
 
 
@@ -135,3 +151,79 @@ def test_documents_are_freed_with_their_last_user(client, redis, docs):
     assert len(redis.keys("*:document:*.md")) == 1
     client.delete(second)
     assert not redis.keys("*:document:*") + redis.keys("*:collection:*")
+
+
+@pytest.fixture
+def stored(redis, model):
+    """Upload sources, and give their collection with a maker of libraries that share nothing."""
+    settings = load_settings(embedding_model="openai:letters", allow_private_urls=True)
+    documents = Documents(Connection(settings.redis_url.get_secret_value(), settings.key_prefix))
+
+    def stored(*given):
+        gathered = sources.gather(given, settings)
+        collection = documents.pin(gathered.manifest(), "test", gathered.data.__getitem__)
+        return collection, lambda: library.Library(documents, Embedder(settings))
+
+    return stored
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "location"),
+    [
+        ("a.pdf", files.pdf("Contents", "The toll is 7 EUR."), "page 2"),
+        ("a.docx", files.word("Fees", "The toll is 7 EUR."), "Fees"),
+        ("a.csv", b"item;fee\n\ntoll;7 EUR\n", "row 3"),
+    ],
+    ids=["pdf", "docx", "csv"],
+)
+def test_a_citation_names_its_place(run, script, name, data, location):
+    Path(name).write_bytes(data)
+    script.plan = plan("What is the toll?")
+    cited = [c for c in run("What is the toll?", docs=name).citations if "7 EUR" in c.quote]
+    assert [(c.source, c.location, c.verified) for c in cited] == [(name, location, True)]
+
+
+def test_tables_and_quotes_come_from_the_stored_file(stored, model):
+    book = files.workbook(Staff=[["Name", "Age"], ["Ida", 41]], Rooms=[["Room"], ["Hall"]])
+    Path(write(a="Apples."), "Firm.xlsx").write_bytes(files.saved(book))
+    collection, fresh = stored("d")
+    shutil.rmtree("d")
+    staff, rooms = fresh().tables(collection)
+    assert (staff.name, rooms.name, rooms.source) == ("firm_staff", "firm_rooms", "d/Firm.xlsx")
+    assert fresh().table_data(staff) != fresh().table_data(rooms)
+    assert not model.embedded
+    row = fresh().open(collection, print).passages[0]
+    assert fresh().holds(Quote(passage=row, text="| Name: Ida | Age: 41 |"))
+    forged = row.model_copy(update={"text": "| Name: Ida | Age: 14 |"})
+    assert not fresh().holds(Quote(passage=forged, text=forged.text))
+
+
+def test_interrupted_reading_goes_on_where_it_stopped(stored, monkeypatch):
+    monkeypatch.setattr(library, "_FILES_AT_ONCE", 1)
+    collection, fresh = stored(write(a="Apples.", b="Pears."))
+    heard = []
+
+    def interrupt(doing):
+        heard.append(doing)
+        raise InterruptedError
+
+    for _ in range(4):
+        with pytest.raises(InterruptedError):
+            fresh().open(collection, interrupt)
+    assert len(fresh().open(collection, interrupt).passages) == 2
+    assert heard == [f"{verb} file {n} of 2" for verb in ("opening", "reading") for n in (1, 2)]
+
+
+def test_a_url_is_a_source_with_its_dates(stored):
+    Path(write(), "a.html").write_text('<meta name="date" content="2021-03-04"><p>Apples.</p>')
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory="d")) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{site.server_port}/a.html"
+        collection, fresh = stored(url, f"{url}x")
+        site.shutdown()
+    (found,) = fresh().open(collection, print).passages
+    assert (found.source, found.published) == (url, "2021-03-04")
+    assert found.retrieved == date.today().isoformat()
+    (missing,) = fresh().unread(collection)
+    assert missing.startswith(f"{url}x: ")
+    assert "404" in missing

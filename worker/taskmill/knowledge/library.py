@@ -1,8 +1,11 @@
 """Collections as workers hold them: parsed and embedded once, resumably, then cached in memory."""
 
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from functools import partial
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -20,6 +23,7 @@ Report = Callable[[str], None]
 _PARSED = "passages:2"  # a new way of reading gets a new name, and with it new vectors
 _PROBLEMS, _TABLES, _PARQUET = (f"{_PARSED}:{part}" for part in ("problems", "tables", "parquet"))
 _BATCH = 64
+_REPORT_SECONDS = 3
 _FILES_AT_ONCE = 50
 _BYTES_AT_ONCE = 2_000_000
 _MOST_SHELVES = 16
@@ -117,10 +121,13 @@ class Library:
             waiting = self._unparsed(digests)
             done = len(digests) - len(waiting)
             for group in self._groups(waiting):
-                for digest, extract in zip(group, read_files(list(group.values())), strict=True):
-                    self._store(digest, extract)
                 done += len(group)
-                report(f"opening file {done:,} of {len(digests):,}")
+                doing = f"opening file {done:,} of {len(digests):,}"
+                _reporting(partial(self._parse, group), doing, report)
+
+    def _parse(self, group: dict[str, File]) -> None:
+        for digest, extract in zip(group, read_files(list(group.values())), strict=True):
+            self._store(digest, extract)
 
     def _unparsed(self, digests: list[str]) -> list[str]:
         marks = zip(digests, self._documents.get(digests, _PROBLEMS), strict=True)
@@ -165,6 +172,24 @@ class Library:
             vectors = self._embedder.embed([f"{p.heading}\n{p.text}" for p in batch])
             self._documents.put(digest, field, vectors.astype("<f4").tobytes())
             yield batch, vectors, True
+
+
+def _reporting(work: Callable[[], None], doing: str, report: Report) -> None:
+    """Work that is interrupted goes on unseen, so that a large file isn't parsed twice."""
+    outcome: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    started = time.monotonic()
+    threading.Thread(target=run, daemon=True).start()
+    while wait([outcome], _REPORT_SECONDS).not_done:
+        report(f"{doing} ({time.monotonic() - started:.0f} s)")
+    outcome.result()
+    report(doing)
 
 
 def _suffix(digest: str) -> str:

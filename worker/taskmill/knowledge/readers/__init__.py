@@ -27,7 +27,7 @@ KINDS = {
 KIND_NAMES = "text, Markdown, HTML, PDF, DOCX, CSV, TSV, XLSX and JSON"
 TABLE_READERS = ("delimited", "workbook", "records")
 
-_SECONDS, _SECONDS_A_MB = 60, 5
+_SECONDS, _SECONDS_A_MB = 120, 5
 _MEMORY_MB = 4000
 
 File = tuple[bytes, str]  # its bytes and its suffix
@@ -62,6 +62,8 @@ def read_here(files: Sequence[File]) -> list[Extract]:
 def _read(data: bytes, suffix: str) -> Extract:
     if suffix not in KINDS:
         return Extract(problems=(f"only {KIND_NAMES} are read",))
+    if not data and KINDS[suffix].reader != "text":
+        return Extract(problems=("it is empty",))
     reader = import_module(f"{__name__}.{KINDS[suffix].reader}")
     try:
         extract: Extract = reader.read(data)
@@ -70,6 +72,6 @@ def _read(data: bytes, suffix: str) -> Extract:
     except Exception as error:  # parsers raise all kinds of things at a damaged file
         detail = ascii(str(error)[:100] or type(error).__name__)[1:-1]
         return Extract(problems=(f"it is damaged, or isn't {suffix[1:].upper()} ({detail})",))
-    if extract.passages or extract.problems or not data.strip():
+    if extract.passages or extract.problems or KINDS[suffix].reader == "text":
         return extract
     return Extract(problems=("it holds no text",))

@@ -22,7 +22,7 @@ def read(data: bytes) -> Extract:
     if data.startswith(b"PK\x03\x04"):
         raise Unreadable("it is a workbook or an archive, not CSV; end its name in .xlsx")
     csv.field_size_limit(_LONGEST_CELL)
-    text = decode(data)
+    text = decode(data).replace("\xa0", " ")
     declared = _DECLARED.match(text)
     lines = [f"{line}\n" for line in text[declared.end() if declared else 0 :].split("\n")]
     separator = declared[1] if declared else _separator(lines)

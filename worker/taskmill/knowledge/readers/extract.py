@@ -1,4 +1,4 @@
-"""What a reader gets out of a file. The file's name isn't in it: the same bytes may have several."""
+"""What a reader gets out of a file. It has no name, as the same bytes may have several."""
 
 from collections.abc import Iterable
 

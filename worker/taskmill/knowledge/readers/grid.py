@@ -11,9 +11,10 @@ from pathlib import Path
 import duckdb
 
 from taskmill.knowledge.decoding import Unreadable
+from taskmill.knowledge.readers.cells import Row
 from taskmill.knowledge.readers.columns import Habits, Typed, habits_of, typed
 from taskmill.knowledge.readers.extract import Extract, joined
-from taskmill.knowledge.readers.layout import Layout, Row, layouts
+from taskmill.knowledge.readers.layout import Layout, layouts
 from taskmill.knowledge.readers.rows import line_passages, row_lines
 from taskmill.knowledge.table import Column, Table
 from taskmill_planner.text import one_line
@@ -23,6 +24,7 @@ MOST_ROWS = 1_048_576  # as many as a spreadsheet holds
 MOST_COLUMNS = 1000
 MOST_CELLS = 30_000_000
 SEARCHED_ROWS = 2000
+SEARCHED_CELLS = 50_000
 _LONGEST_TITLE = 200
 
 
@@ -63,8 +65,8 @@ def read_table(layout: Layout, habits: Habits, sheet: str = "", unit: str = "row
     }
     notes = [*layout.notes, *_naming_notes(layout, header, names, columns, unit)]
     notes += [f"{name}: {note}." for name, found in types.items() for note in found.notes]
-    if len(layout.body) > SEARCHED_ROWS:
-        notes.append(f"Search covers the first {SEARCHED_ROWS:,} {unit}s; SQL covers all.")
+    if len(layout.body) > _searched(names):
+        notes.append(f"Search covers the first {_searched(names):,} {unit}s; SQL covers all.")
     table = Table(
         name="",
         source="",
@@ -119,9 +121,15 @@ def _place(layout: Layout, cells: Sequence[str], unit: str, value: str) -> str:
     return f"{unit} {layout.body[cells.index(value)].number}"
 
 
+def _searched(names: list[str]) -> int:
+    return min(SEARCHED_ROWS, SEARCHED_CELLS // max(1, sum(map(bool, names))))
+
+
 def _passages(layout: Layout, names: list[str], sheet: str, unit: str) -> Iterator[Passage]:
-    rows = [(row, names) for row in (*layout.body[:SEARCHED_ROWS], *layout.totals)]
-    rows += [(row, []) for row in (*layout.titles, *layout.remarks[:SEARCHED_ROWS])]
+    most = _searched(names)
+    labels = [f"{name} {given}" for name, given in zip_longest(names, layout.units, fillvalue="")]
+    rows = [(row, labels) for row in (*layout.body[:most], *layout.totals[-most:])]
+    rows += [(row, []) for row in (*layout.titles, *layout.remarks[:most])]
     rows.sort(key=lambda pair: pair[0].number)
     lines = [line for row, by in rows for line in row_lines(f"{unit} {row.number}", by, row.cells)]
     title = one_line(" ".join(layout.titles[0].filled)) if layout.titles else ""

@@ -1,34 +1,15 @@
 """Find the tables in a sheet's rows: the header, and the titles, totals and remarks around them."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from taskmill.knowledge.readers.columns import is_gap
-from taskmill.knowledge.readers.dates import moment
-from taskmill.knowledge.readers.numbers import number
+from taskmill.knowledge.readers.cells import Row, kind_of, typed_columns
+from taskmill.knowledge.readers.totals import without_totals
 from taskmill_planner.text import one_line
 
 _SAMPLE = 60
-_TOTAL_WORDS = (
-    r"(?:grand |sub-? ?)?totals?|totale|totaal|sum|summe|gesamt(?:summe)?|insgesamt|zwischensumme"
-    r"|somme|suma|итого|[合小総总]\s?[計计]|計"
-)
-_TOTAL = re.compile(rf"(?:{_TOTAL_WORDS}|average|mean|平均)\W*", re.IGNORECASE)
-_MAYBE_TOTAL = re.compile(rf"\b(?:{_TOTAL_WORDS}|average|mean|平均)\b", re.IGNORECASE)
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_MOST_TOTALS_CHECKED = 2000
-
-
-class Row(NamedTuple):
-    number: int
-    cells: tuple[str, ...]
-
-    @property
-    def filled(self) -> list[str]:
-        return list(filter(None, self.cells))
 
 
 @dataclass
@@ -39,6 +20,7 @@ class Layout:
     totals: list[Row] = field(default_factory=list)
     remarks: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    units: Sequence[str] = ()
 
 
 def layouts(rows: list[Row]) -> Iterator[Layout]:
@@ -60,80 +42,84 @@ def _layout(titles: list[Row], rows: list[Row]) -> Layout:
         if len(layout.body) < len(rows) - 1:
             layout.notes.append("Rows that repeat the header were left out.")
         _group_names(layout, rows[0])
+        if layout.body and _is_units(layout.body[0], layout.body[1:_SAMPLE], rows[0]):
+            units = layout.body.pop(0)
+            listed = "; ".join(f"{n}: {u}" for n, u in zip(header, units.cells, strict=False) if u)
+            layout.units = units.cells
+            layout.notes.append(f"Row {units.number} was read as units ({one_line(listed)[:300]}).")
+    doubtful: list[Row] = []
     if len(rows[0].filled) > 1:
         _take_remarks(layout)
-        _take_totals(layout)
-    for left_out, what in (
-        (titles, "titles"),
-        (layout.totals, "totals"),
-        (layout.remarks, "remarks"),
-    ):
-        if left_out:
-            listed = ", ".join(str(row.number) for row in left_out[:8])
-            more = f" and {len(left_out) - 8:,} more" if len(left_out) > 8 else ""
-            layout.notes.append(f"Left out as {what}: row {listed}{more}.")
+        layout.body, layout.totals, doubtful = without_totals(layout.body)
+    layout.notes += [
+        *_listed("Left out as titles", layout.titles),
+        *_listed("Left out as totals", layout.totals),
+        *_listed("Left out as remarks", layout.remarks),
+        *_listed("Kept as data, though it may be a total", doubtful),
+    ]
     return layout
 
 
-def _kind(cell: str) -> str:
-    return "" if is_gap(cell) else "number" if number(cell) else "date" if moment(cell) else "text"
-
-
-def _typed_columns(rows: Sequence[Row]) -> dict[int, str]:
-    """The columns that hold mostly numbers, or mostly dates."""
-    found = {}
-    for index in range(max((len(row.cells) for row in rows), default=0)):
-        kinds = [kind for row in rows if (kind := _kind(_cell(row, index)))]
-        for kind in ("number", "date"):
-            if kinds.count(kind) * 2 > len(kinds):
-                found[index] = kind
-    return found
-
-
-def _cell(row: Row, index: int) -> str:
-    return row.cells[index] if index < len(row.cells) else ""
+def _listed(what: str, rows: list[Row]) -> list[str]:
+    more = f" and {len(rows) - 8:,} more" if len(rows) > 8 else ""
+    return [f"{what}: row {', '.join(str(row.number) for row in rows[:8])}{more}."] if rows else []
 
 
 def _names_columns(row: Row, below: Sequence[Row]) -> bool:
     """Whether it is all words, with one of them above a column of numbers or dates."""
-    if not all(_kind(cell) == "text" for cell in row.filled):
+    if not all(kind_of(cell) in ("text", "gap") for cell in row.filled):
         return False
-    return any(_cell(row, index) for index in _typed_columns(below))
+    return any(kind_of(row.cell(index)) == "text" for index in typed_columns(below))
 
 
 def _header_index(rows: list[Row]) -> int:
     widths = sorted(len(row.filled) for row in rows)
     usual = widths[len(widths) * 3 // 4] if len(rows) > 12 else widths[-1]
-    for index, row in enumerate(rows[:-1]):
-        width, following = len(row.filled), rows[index + 1]
-        if row.filled[0].startswith("# "):
-            continue
-        if width < usual and (width == 1 or row.filled[0].endswith(":")):
-            if _is_corner_header(row, following):
-                return index
-            continue
-        apart = following.number > row.number + 1 and not _names_columns(row, rows[index + 1 :])
-        if width < usual and (apart or _names_columns(following, rows[index + 2 :])):
-            continue
-        if apart and _names_columns(following, rows[index + 2 :]):
-            continue
-        if width * 2 > usual or _names_columns(row, rows[index + 1 :]):
-            return index
-    return 0
+    return next(
+        (i for i, row in enumerate(rows[:-1]) if not _is_title(row, rows[i + 1 :], usual)), 0
+    )
+
+
+def _is_title(row: Row, below: list[Row], usual_width: int) -> bool:
+    width, first = len(row.filled), row.filled[0]
+    if first.startswith("# ") and not _names_columns(row, below[:1]):
+        return True
+    apart = below[0].number > row.number + 1
+    if width >= usual_width:
+        return apart and _names_columns(below[0], below[1:])
+    if width == 1 or first.endswith(":"):
+        return not _is_corner_header(row, below[0])
+    full = next((i for i, other in enumerate(below) if len(other.filled) >= usual_width), 0)
+    if _names_columns(below[full], below[full + 1 :]) and not _is_units(
+        below[full], below[full + 1 :], row
+    ):
+        return True
+    return (apart or width * 2 <= usual_width) and not _names_columns(row, below)
+
+
+def _is_units(row: Row, below: Sequence[Row], header: Row) -> bool:
+    """A second line of the header, with words such as "kg" above all the numbers."""
+    if row.number != header.number + 1 or not _names_columns(row, below):
+        return False
+    above_numbers = [row.cell(index) for index in typed_columns(below)]
+    if any(cell.startswith(("(", "[")) for cell in above_numbers):
+        return True
+    whole_header = len(header.filled) >= len(row.filled)
+    return whole_header and (not row.cells[0] or sum(map(bool, above_numbers)) > 1)
 
 
 def _is_corner_header(row: Row, following: Row) -> bool:
     """Two columns, of which only the second has a name."""
-    return len(row.cells) == 2 and not row.cells[0] and _kind(_cell(following, 1)) == "number"
+    return len(row.cells) == 2 and not row.cells[0] and kind_of(following.cell(1)) == "number"
 
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
-    columns = _typed_columns(below)
-    cells = [_cell(row, index) for index in columns]
+    columns = typed_columns(below)
+    cells = [row.cell(index) for index in columns]
     years = all(map(_YEAR.fullmatch, filter(None, cells[-2:])))
-    if not columns or (years and not _YEAR.fullmatch(_cell(below[0], max(columns)))):
+    if not columns or (years and not _YEAR.fullmatch(below[0].cell(max(columns)))):
         return False
-    return all(_kind(_cell(row, index)) == kind for index, kind in columns.items())
+    return all(kind_of(row.cell(index)) == kind for index, kind in columns.items())
 
 
 def _group_names(layout: Layout, header: Row) -> None:
@@ -145,15 +131,15 @@ def _group_names(layout: Layout, header: Row) -> None:
         return
     group, names = "", []
     for index, name in enumerate(header.cells):
-        group = _cell(above, index) or group
-        names.append(one_line(f"{group} {name}") if name else _cell(above, index))
+        group = above.cell(index) or group
+        names.append(one_line(f"{group} {name}") if name else above.cell(index))
     layout.header = names
     layout.titles.pop()
 
 
 def _end(rows: list[Row], start: int) -> int:
     """Where another table begins: after a blank row, with a header of its own."""
-    columns = _typed_columns(rows[start + 1 : start + 6])
+    columns = typed_columns(rows[start + 1 : start + 6])
     for index in range(start + 2, len(rows) - 1):
         if rows[index].number == rows[index - 1].number + 1:
             continue
@@ -161,7 +147,7 @@ def _end(rows: list[Row], start: int) -> int:
         header, *below = rows[index + titled : index + titled + 6]
         if len(header.filled) < 2 or header.cells == rows[start].cells:
             continue
-        unlike = any(_kind(_cell(header, column)) == "text" for column in columns)
+        unlike = any(kind_of(header.cell(column)) == "text" for column in columns)
         if (unlike or titled) and _names_columns(header, below):
             return index
     return len(rows)
@@ -173,57 +159,12 @@ def _take_remarks(layout: Layout) -> None:
     first = len(body)
     while first > 1 and len(body[first - 1].filled) == 1:
         first -= 1
-    columns = _typed_columns(body[: min(first, _SAMPLE)])
+    columns = typed_columns(body[: min(first, _SAMPLE)])
     for index in range(first, len(body)):
         text = body[index].filled[0]
         apart = body[index].number > body[index - 1].number + 1
         misplaced = body[index].cells.index(text) in columns
         worded = re.search(r"^[*#※(]|[:：]\s|\d+ (?:rows|records)|(?:\S+ ){4}", text)
-        if _kind(text) == "text" and (apart or misplaced or worded):
+        if kind_of(text) == "text" and (apart or misplaced or worded):
             layout.body, layout.remarks = body[:index], body[index:]
             return
-
-
-def _take_totals(layout: Layout) -> None:
-    body: list[Row] = []
-    since = checked = 0  # where the rows begin that a subtotal would add up
-    for index, row in enumerate(layout.body):
-        label = row.cells[0] or row.filled[0]
-        last = index >= len(layout.body) - 3
-        if body and (last or (checked < _MOST_TOTALS_CHECKED and _MAYBE_TOTAL.search(label))):
-            checked += 1
-            if _is_total(row, body, since, layout.body[index + 1 : index + 4]):
-                layout.totals.append(row)
-                since = len(body)
-                continue
-        body.append(row)
-    layout.body = body
-
-
-def _is_total(row: Row, above: list[Row], since: int, below: list[Row]) -> bool:
-    """A firm may be called Total, so a row in the middle must also add up."""
-    label = row.filled[0]
-    words = [cell for cell in row.filled if _kind(cell) in ("text", "date")]
-    if len(words) > 1:
-        return False
-    if _TOTAL.fullmatch(label) and all(_TOTAL.fullmatch(other.filled[0]) for other in below):
-        return True
-    unlabelled = not words and not row.cells[0] and not below and len(above) > 1
-    if not unlabelled and not _MAYBE_TOTAL.search(label):
-        return False
-    return _adds_up(row, above[since:]) or (since > 0 and not below and _adds_up(row, above))
-
-
-def _adds_up(row: Row, above: Sequence[Row]) -> bool:
-    for index, cell in enumerate(row.cells):
-        for decimal in ".,":
-            if total := _amount(cell, decimal):
-                found = sum(_amount(_cell(other, index), decimal) for other in above)
-                if math.isclose(total, found, rel_tol=1e-6):
-                    return True
-    return False
-
-
-def _amount(cell: str, decimal: str) -> float:
-    found = number(cell)
-    return float((found and found.value(decimal)) or 0)

@@ -18,7 +18,6 @@ from taskmill_planner.text import clean
 MOST_VALUES = 20_000  # outside tables
 MOST_TABLES = 50
 _SPACE = re.compile(r"\s*")
-_EMPTY = ("", None, [], {})
 
 
 def read(data: bytes) -> Extract:
@@ -95,7 +94,7 @@ def _text(value: Any) -> str:
     if isinstance(value, str):
         plain = value.isascii() and value.isprintable()
         return value if plain else unicodedata.normalize("NFC", clean(value).replace("\r", ""))
-    if value in _EMPTY:
+    if value is None or value == {}:
         return ""
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(map(_text, value))

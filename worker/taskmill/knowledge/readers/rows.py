@@ -9,7 +9,7 @@ from taskmill_planner.sizing import estimate_tokens
 from taskmill_planner.text import one_line
 from taskmill_planner.values import Passage
 
-_LONGEST_LINE = 700  # a longer one would be cut into sentences that have lost their row
+_LONGEST_LINE = 690  # a longer one would be cut into sentences that have lost their row
 _LONGEST_NAME = 100
 _LONGEST_KEY = 120
 
@@ -19,7 +19,7 @@ Line = tuple[str, str]  # where it stands, and its text
 def row_lines(place: str, names: Sequence[str], cells: Sequence[str]) -> list[Line]:
     """One line, or for a very long row several, which each begin with the row's first cell."""
     named = [
-        (f"{one_line(name)[:_LONGEST_NAME]}: " if name else "", one_line(cell))
+        (f"{one_line(name)[:_LONGEST_NAME]}: " if name.strip() else "", one_line(cell))
         for name, cell in zip_longest(names, cells, fillvalue="")
         if cell.strip()
     ]

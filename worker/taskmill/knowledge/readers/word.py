@@ -15,7 +15,7 @@ from taskmill.knowledge.readers.extract import Extract
 from taskmill.knowledge.readers.outline import Outline
 
 _PARAGRAPH, _TABLE, _ROW, _CELL, _TEXT = map(qn, ("w:p", "w:tbl", "w:tr", "w:tc", "w:t"))
-_SIGNS = {qn("w:noBreakHyphen"): "-"} | dict.fromkeys(
+_SIGNS: dict[str, str] = {qn("w:noBreakHyphen"): "-"} | dict.fromkeys(
     map(qn, ("w:tab", "w:br", "w:cr", "w:p")), " "
 )
 # A text box is stored twice, the second time as a fallback for old readers.

@@ -1,7 +1,9 @@
 """Excel workbooks. Each sheet is a table, and a formula gives the value that was saved with it."""
 
 import io
+import re
 import unicodedata
+import zipfile
 from datetime import datetime
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -12,6 +14,9 @@ from taskmill.knowledge.readers.columns import Habits
 from taskmill.knowledge.readers.extract import Extract, joined
 from taskmill.knowledge.readers.grid import numbered, read_sheet
 from taskmill_planner.text import clean
+
+_UNCOMPUTED = re.compile(rb'(?<!t="str")><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_BYTES_CHECKED = 10_000_000
 
 
 def read(data: bytes) -> Extract:
@@ -27,7 +32,21 @@ def read(data: bytes) -> Extract:
             parts.append(_read(workbook.get_sheet_by_name(sheet.name)))
         except Unreadable as problem:
             parts.append(Extract(problems=(f"sheet {sheet.name}: {problem}",)))
+    if not office.is_compound(data) and _has_uncomputed_formulas(data):
+        why = "some formulas have no saved value, and are read as gaps; open and save it in Excel"
+        parts.append(Extract(problems=(why,)))
     return joined(parts)
+
+
+def _has_uncomputed_formulas(data: bytes) -> bool:
+    """Programs that write workbooks leave the computing to Excel."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                with archive.open(name) as sheet:
+                    if _UNCOMPUTED.search(sheet.read(_BYTES_CHECKED)):
+                        return True
+    return False
 
 
 def _read(sheet: CalamineSheet) -> Extract:
@@ -45,7 +64,7 @@ def _read(sheet: CalamineSheet) -> Extract:
 
 def _text(value: object) -> str:
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", clean(value).replace("\r", ""))
+        return unicodedata.normalize("NFC", clean(value).replace("\r", "").replace("\xa0", " "))
     if isinstance(value, float):
         return f"{value:.15g}"  # the digits that a spreadsheet shows
     if isinstance(value, datetime):

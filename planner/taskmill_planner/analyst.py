@@ -94,7 +94,7 @@ class _Analyst:
         if not found.passages:
             self.obstacles.append(found.text)
             return ""
-        sections = []
+        sections: list[str] = []
         for passage in found.passages:
             lines = [self._stated(row) for row in _lines(passage)]
             listed = f"## {passage.heading}\n\n" + "\n".join(f"- {line}" for line in lines)
@@ -150,9 +150,7 @@ class _Analyst:
         """The rows of a result that was read from a table, and not merely typed."""
         ledger = Ledger(self._brief.objective)
         ledger.show(found)
-        if not any(quote.passage.reads_data for quote in ledger.quotes):
-            return []
-        return _lines(found.passages[0])
+        return _lines(found.passages[0]) if ledger.quotes else []
 
     def _write_files(self, query: str) -> None:
         request = self._request

@@ -1,6 +1,7 @@
 """Chart: a query's result as a PNG, which the report shows."""
 
 import re
+from itertools import chain, count
 
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
@@ -20,7 +21,7 @@ def chart_tool(tables: Tables) -> BaseTool:
     def run(query: str, kind: Kind = "bar", title: str = "") -> Observation:
         drawn = tables.compute(draw, tables.named_in(query), query, kind, title, tables.most_rows)
         stem = "-".join(re.findall(r"[^\W_]+", drawn.title.lower()))[:70].strip("-")
-        name = tables.save(stem or "chart", ".png", drawn.png)
+        name = tables.save(_free(tables, stem or "chart", drawn.png), ".png", drawn.png)
         said = f"Wrote {name}. The report will show it."
         if drawn.lacks_glyphs:
             said += " The worker has no font for some of its characters, which show as boxes."
@@ -33,3 +34,10 @@ def chart_tool(tables: Tables) -> BaseTool:
         "and a number. A histogram takes one column."
     )
     return data_tool("Chart", description, _Input, run)
+
+
+def _free(tables: Tables, stem: str, png: bytes) -> str:
+    """Two charts may share a title. The same one, drawn again after a crash, keeps its name."""
+    outputs, objective = tables.workspace.store.outputs, tables.workspace.objective
+    stems = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    return next(s for s in stems if outputs.get(objective.id, f"{s}.png") in (None, png))

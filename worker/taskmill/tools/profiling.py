@@ -14,6 +14,7 @@ _MOST_COMPARED = 24
 _MOST_PATTERNS = 4
 _MOST_GROUPS = 8
 _MOST_VALUES = 6
+_MOST_POINTS = 10_000
 _LEAST_ROWS_A_GROUP = 3
 _LEAST_SHARE_EXPLAINED = 0.06  # of a number's variance, for its groups to differ notably
 _STRENGTHS = ((0.7, "strong"), (0.3, "moderate"), (0.1, "weak"))
@@ -175,10 +176,14 @@ class _Profiler:
         sentence = (
             f"The correlation between {a.label} and {b.label} is {value}, which is {meaning}."
         )
-        columns = f"{quoted(a.name)}, {quoted(b.name)}"
-        return _Pattern(
-            abs(r), sentence, self._chart("scatter", f"{b.label} by {a.label}", columns)
-        )
+        return _Pattern(abs(r), sentence, self._scatter(a, b))
+
+    def _scatter(self, a: _Facts, b: _Facts) -> dict[str, str]:
+        columns, title = f"{quoted(a.name)}, {quoted(b.name)}", f"{b.label} by {a.label}"
+        if self._table.rows <= _MOST_POINTS:
+            return self._chart("scatter", title, columns)
+        sample = f"USING SAMPLE {_MOST_POINTS} ROWS (reservoir, 1)"
+        return self._chart("scatter", f"{title} (a sample)", columns, sample)
 
     def _differences(self, numbers: list[_Facts]) -> list[_Pattern]:
         groupings = [column for column in self._texts if 1 < column.distinct <= _MOST_GROUPS]

@@ -94,9 +94,11 @@ class Tables:
         )
 
     def observe(self, query: str, result: Rows) -> Observation:
+        if not result.tables:  # rows shown earlier would vouch for almost any small operand
+            return Observation(text="Not evidence: the result must come from the tables.")
         if not result.rows:
             return Observation(passages=(self.passage("No rows match.", query, result.tables),))
-        typed = [at for at in result.typed if result.tables and not _is_label(result.rows[0][at])]
+        typed = [at for at in result.typed if not _is_label(result.rows[0][at])]
         kept = [at for at in range(len(result.columns)) if at not in typed]
         lines = self.fitting(
             [row_line((result.columns[at], row[at]) for at in kept) for row in result.rows]

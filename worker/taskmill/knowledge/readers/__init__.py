@@ -1,5 +1,6 @@
 """One reader for each kind of file. Each turns bytes into passages, and some also into tables."""
 
+import gc
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NamedTuple
@@ -47,7 +48,7 @@ def read_files(files: Sequence[File]) -> list[Extract]:
         return read_here(files)
     seconds = _SECONDS + _SECONDS_A_MB * (sum(len(data) for data, _ in files) // 10**6)
     try:
-        return isolated(read_here, files, seconds=seconds, memory_mb=_MEMORY_MB)
+        return isolated(_read_in_child, files, seconds=seconds, memory_mb=_MEMORY_MB)
     except Killed as killed:
         if len(files) == 1:
             return [Extract(problems=(f"reading it {killed}",))]
@@ -57,6 +58,11 @@ def read_files(files: Sequence[File]) -> list[Extract]:
 def read_here(files: Sequence[File]) -> list[Extract]:
     """In this process, with no limit on time or memory."""
     return [_read(data, suffix) for data, suffix in files]
+
+
+def _read_in_child(files: Sequence[File]) -> list[Extract]:
+    gc.set_threshold(2_000_000)  # looking for cycles among a million rows takes seconds
+    return read_here(files)
 
 
 def _read(data: bytes, suffix: str) -> Extract:

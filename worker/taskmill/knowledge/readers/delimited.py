@@ -45,7 +45,7 @@ def _separator(lines: list[str]) -> str:
     if one_column and all(re.fullmatch(r"-?[\d.]+(?:,\d+)?\s*", line) for line in sample[1:]):
         return ";"  # the commas are decimal signs
     best = max(_SEPARATORS, key=lambda separator: _fit(sample, separator))
-    return best if _fit(sample, best)[0] else ","
+    return best if _fit(sample, best)[0] else "\x1f"  # one column: a sign that no text has
 
 
 def _fit(sample: list[str], separator: str) -> tuple[int, int]:
@@ -57,7 +57,7 @@ def _fit(sample: list[str], separator: str) -> tuple[int, int]:
     except csv.Error:
         return 0, 0
     counts = Counter(width for width in widths if width > 1)
-    if counts.total() * 3 < len(widths):
+    if not counts or (counts.total() * 3 < len(widths) and 1 in widths[-2:]):
         return 0, 0
     # The header must be cut too: a list inside each row's cell doesn't make a separator.
     return counts.total() + max(counts.values(), default=0) * (widths[:1] != [1]), counts.total()

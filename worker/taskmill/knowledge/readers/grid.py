@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import zip_longest
+from operator import itemgetter
 from pathlib import Path
 
 import duckdb
@@ -31,16 +32,16 @@ _LONGEST_TITLE = 200
 def numbered(rows: Iterable[Sequence[str]]) -> list[Row]:
     """The rows that aren't blank, under the numbers that a spreadsheet shows beside them."""
     found: list[Row] = []
-    count = 0
+    widest = 0
     for number, row in enumerate(rows, 1):
         cells = tuple(map(sys.intern, map(str.strip, row)))  # most values repeat
         if not any(cells):
             continue
         found.append(Row(number, cells))
-        count += len(cells)
+        widest = max(widest, len(cells))
         if len(found) > MOST_ROWS:
             raise Unreadable(f"it has over {MOST_ROWS:,} rows; split it")
-        if count > MOST_CELLS:
+        if len(found) * widest > MOST_CELLS:
             raise Unreadable(f"it has over {MOST_CELLS:,} cells; split it")
         if len(cells) > MOST_COLUMNS and any(cells[MOST_COLUMNS:]):
             raise Unreadable(f"it has over {MOST_COLUMNS:,} columns; split it")
@@ -81,9 +82,10 @@ def read_table(layout: Layout, habits: Habits, sheet: str = "", unit: str = "row
 
 def _columns(layout: Layout) -> tuple[list[str], list[tuple[str, ...]]]:
     """Each column's name and cells. Only one that is wholly empty is left without a name."""
-    columns: list[tuple[str, ...]] = list(
-        zip_longest(*(row.cells for row in layout.body), fillvalue="")
-    )
+    rows = [row.cells for row in layout.body]
+    width = max(map(len, rows), default=0)
+    rows = [cells + ("",) * (width - len(cells)) for cells in rows]
+    columns = [tuple(map(itemgetter(index), rows)) for index in range(width)]
     columns += [("",) * len(layout.body)] * (len(layout.header) - len(columns))
     given = [one_line(name) for name in layout.header]
     given += [""] * (len(columns) - len(given))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from taskmill.knowledge.readers.cells import Row, kind_of, typed_columns
 from taskmill.knowledge.readers.totals import without_totals
@@ -101,11 +102,14 @@ def _is_units(row: Row, below: Sequence[Row], header: Row) -> bool:
     """A second line of the header, with words such as "kg" above all the numbers."""
     if row.number != header.number + 1 or not _names_columns(row, below):
         return False
-    above_numbers = [row.cell(index) for index in typed_columns(below)]
-    if any(cell.startswith(("(", "[")) for cell in above_numbers):
+    columns = typed_columns(below)
+    if any(row.cell(index).startswith(("(", "[")) for index in columns):
         return True
     whole_header = len(header.filled) >= len(row.filled)
-    return whole_header and (not row.cells[0] or sum(map(bool, above_numbers)) > 1)
+    nameless = row.cells[0].lower() in ("", "-", "unit", "units") or (
+        0 in columns and len(columns) > 1
+    )
+    return whole_header and nameless
 
 
 def _is_corner_header(row: Row, following: Row) -> bool:
@@ -119,7 +123,19 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
     years = all(map(_YEAR.fullmatch, filter(None, cells[-2:])))
     if not columns or (years and not _YEAR.fullmatch(below[0].cell(max(columns)))):
         return False
+    if (
+        len(cells) > (1 if years else 2)
+        and _counts_up(cells)
+        and not _counts_up([below[0].cell(i) for i in columns])
+    ):
+        return False
     return all(kind_of(row.cell(index)) == kind for index, kind in columns.items())
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """As years or weeks do in a header."""
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) <= 4]
+    return len(numbers) == len(cells) and all(b == a + 1 for a, b in pairwise(numbers))
 
 
 def _group_names(layout: Layout, header: Row) -> None:
@@ -145,7 +161,8 @@ def _end(rows: list[Row], start: int) -> int:
             continue
         titled = len(rows[index].filled) == 1
         header, *below = rows[index + titled : index + titled + 6]
-        if len(header.filled) < 2 or header.cells == rows[start].cells:
+        distinct = len(set(header.filled)) == len(header.filled) > 1
+        if not distinct or header.cells == rows[start].cells:
             continue
         unlike = any(kind_of(header.cell(column)) == "text" for column in columns)
         if (unlike or titled) and _names_columns(header, below):

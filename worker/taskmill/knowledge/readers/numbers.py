@@ -11,6 +11,7 @@ _DRESSED = re.compile(
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:[eE][-+]?[0-9]{{1,2}})?)(?P<close>\)?)"
     rf"(?P<last_sign>-?) ?(?P<after>{_UNIT})?"
 )
+_FRACTION = re.compile(r"-?[0-9]+([.,])(?:[0-9]{1,2}|[0-9]{4,})")
 _SIGNS = str.maketrans("−–▲△’", "----'")
 _LONGEST = 60
 PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?")
@@ -40,6 +41,9 @@ def number(text: str) -> Number | None:
         return Number(text, text)
     if len(text) > _LONGEST:
         return None
+    if match := _FRACTION.fullmatch(text):  # the quick way, as a column may have a million
+        value = text.replace(",", ".")
+        return Number(value, None) if match[1] == "." else Number(None, value)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
     bracketed = text.startswith("(") and text.endswith(")")

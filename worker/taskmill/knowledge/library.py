@@ -180,7 +180,8 @@ def _reporting(work: Callable[[], None], doing: str, report: Report) -> None:
 
     def run() -> None:
         try:
-            outcome.set_result(work())
+            work()
+            outcome.set_result(None)
         except BaseException as error:
             outcome.set_exception(error)
 

@@ -30,7 +30,7 @@ def kind_of(cell: str) -> CellKind:
 
 def typed_columns(rows: Sequence[Row]) -> dict[int, CellKind]:
     """The columns that hold mostly numbers, or mostly dates."""
-    found = {}
+    found: dict[int, CellKind] = {}
     for index in range(max((len(row.cells) for row in rows), default=0)):
         kinds = [kind for row in rows if (kind := kind_of(row.cell(index))) != "gap"]
         for kind in set(kinds) - {"text"}:

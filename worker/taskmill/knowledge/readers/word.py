@@ -77,7 +77,7 @@ def _text(element: Any) -> str:
     if element.tag == _TEXT:
         return str(element.text or "")
     inner = "".join(_text(child) for child in element if child.tag not in _UNSEEN)
-    return _SIGNS.get(element.tag, "") + inner + " " * (element.tag == _PARAGRAPH)
+    return _SIGNS.get(element.tag, "") + inner + (" " if element.tag == _PARAGRAPH else "")
 
 
 def _property(element: Any, group: str, name: str) -> str | None:

@@ -12,6 +12,7 @@ _MOST_TABLES = 4
 _LITERAL = r"'(?:[^']|'')*'"
 _QUOTED = r'"(?:[^"]|"")*"'
 _COLUMN = re.compile(rf"({_QUOTED}|\w+) (?:BIGINT|DOUBLE|DATE|TIMESTAMP|BOOLEAN|VARCHAR)\b")
+_SPAN = re.compile(r" \[\d[\d :.-]* to \d[\d :.-]*\]")
 _KEY = re.compile(r"(?:id|key|code|no|number)\"?$", re.IGNORECASE)
 
 
@@ -39,7 +40,8 @@ def relevant(lines: Sequence[str], question: str) -> list[str]:
         named = name_terms(name_of(line)) & term_set(question)
         return bool(named or keys & columns or unexplained & name_terms(line.partition(" -- ")[0]))
 
-    return [first, *filter(is_needed, others)][:_MOST_TABLES]
+    # Shown the span of a column's dates, it filters on them without being asked to.
+    return [_SPAN.sub("", line) for line in (first, *filter(is_needed, others))][:_MOST_TABLES]
 
 
 def mended(query: str, lines: Sequence[str]) -> str:

@@ -217,6 +217,7 @@ def test_slips_in_a_query_are_mended(written, meant):
 def test_a_small_model_sees_only_tables_that_bear_on_the_question():
     lines = ["loans(member_id BIGINT)", "rain(mm DOUBLE)", "people(member_id BIGINT)"]
     assert relevant(lines, "Who has most loans?") == [lines[0], lines[2]]
+    assert relevant(["t(d DATE [2020-01-01 to 2021-02-03])"], "When?") == ["t(d DATE)"]
 
 
 def test_open_requests_are_told_from_questions():

@@ -100,7 +100,7 @@ def _leads(readings: list[Reading], query: str) -> list[str]:
         for url, label in reading.links.items():
             if about and (added := asked & term_set(label) - about):
                 cover[url] = len(about | added)
-    return sorted((url for url in cover if cover[url] * 2 > len(asked)), key=lambda u: -cover[u])
+    return sorted(cover, key=lambda url: -cover[url])
 
 
 def _snippets(found: Found) -> list[Passage]:

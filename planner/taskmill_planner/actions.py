@@ -52,6 +52,8 @@ def read_move(reply: Reply, tools: Mapping[str, BaseTool]) -> Move:
     data = json_object(reply.text, "answer", "final_answer", "action_input", cut_off=reply.cut_off)
     if data is not None and ("tool" in data or is_bare_json(reply.text)):
         answer = as_text(data.get("answer", data.get("final_answer", data.get("action_input"))))
+        if is_bare_json(answer) and set(inner := json_object(answer, "answer") or {}) == {"answer"}:
+            answer = as_text(inner["answer"])  # a small model may wrap its reply twice
         cited = "".join(f"[{number}]" for number in as_numbers(data.get("evidence")))
         return Move(answer=f"{answer} {cited}".strip() if answer else "")
     if re.match(r"(?:```\w*\s*)?\{\s*\"(?:answer|tool|action)\"", reply.text):

@@ -40,6 +40,12 @@ _NAME = "task_creation"
 _MOST_CRITERIA = 12
 _MOST_PROPOSALS = 30
 _TITLE_KEYS = ("title", "task", "task_name", "name", "question", "description", "text")
+# No model knows the present, though a small one takes any "Write …" for a creative task.
+_NOW = re.compile(
+    r"\b(?:today|tonight|tomorrow|yesterday|now|current(?:ly)?|latest|recent(?:ly)?|news"
+    r"|this (?:week|month|year))\b|今日|明日|今天|明天|最新|現在|现在",
+    re.IGNORECASE,
+)
 _TASKS = array_of(object_schema(title=STRING, criteria=array_of(INTEGER), after=array_of(INTEGER)))
 _FIRST_SCHEMA = object_schema(
     criteria=array_of(object_schema(text=STRING, needs_evidence=BOOLEAN)), tasks=_TASKS
@@ -110,7 +116,8 @@ def _split(model: Model, brief: PlanningBrief) -> Plan:
     asked = dict.fromkeys(as_title(item) for item in as_list(data.get("questions")))
     wanted = term_set(brief.objective, *brief.feedback)
     parts = [q for q in asked if same_script(q, brief.objective) and term_set(q) & wanted]
-    needs_evidence = brief.has_sources or data.get("needs") not in ("writing", "arithmetic")
+    own_work = data.get("needs") in ("writing", "arithmetic") and not _NOW.search(brief.objective)
+    needs_evidence = brief.has_sources or not own_work
     splits = needs_evidence and not brief.about_tables and _has_parts(brief.objective)
     if len(parts) < 2 or not splits:
         parts = [one_line(brief.objective)]

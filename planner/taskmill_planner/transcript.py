@@ -73,9 +73,11 @@ class Transcript:
         # Allowed both, a small model gives its answer and then calls a tool as well.
         if not self.tools:
             return Request(PURPOSE, messages, object_schema(answer=STRING))
-        tool = STRING | {"enum": list(self.tools)}
-        asks = object_schema(answer={"const": "not stated"}, tool=tool, input=STRING)
-        return Request(PURPOSE, messages, {"anyOf": [object_schema(answer=STRING), asks]})
+        asks = [
+            object_schema(answer={"const": "not stated"}, tool={"const": name}, input=_input(tool))
+            for name, tool in self.tools.items()
+        ]
+        return Request(PURPOSE, messages, {"anyOf": [object_schema(answer=STRING), *asks]})
 
     def _schema(self) -> dict[str, Any]:
         tool = STRING | {"enum": ["none", *self.tools]}
@@ -134,6 +136,12 @@ def describe(tools: Mapping[str, BaseTool]) -> str:
         f"{name}({', '.join(tool.args)}): {one_line(tool.description)}"
         for name, tool in tools.items()
     )
+
+
+def _input(tool: BaseTool) -> dict[str, Any]:
+    """One string can't fill several arguments. Each is text, which the tool converts."""
+    required = convert_to_openai_tool(tool)["function"]["parameters"].get("required", [])
+    return object_schema(**dict.fromkeys(required, STRING)) if len(required) > 1 else STRING
 
 
 def _shortened(call: ToolCall) -> dict[str, Any]:

@@ -103,7 +103,7 @@ def test_a_terminal_gets_a_live_tree_and_no_control_codes_from_text(redis, model
         (["run", "  "], {}, 2, "The objective is empty"),
         (["submit", "x" * 10_001], {}, 2, "over 10,000 characters"),
         (["run", "Go", "--docs", "nowhere"], {}, 2, "no file or folder 'nowhere'"),
-        (["run", "Go", "--docs", "."], {}, 2, "Nothing in --docs can be read"),
+        (["run", "Go", "--docs", "."], {}, 2, "None of the documents can be read"),
         (["run", "Go", "--max-time", "soon"], {}, 2, "such as 90s"),
         (["run", "Go", "--max-cost", "1"], {}, 2, "TASKMILL_INPUT_PRICE"),
         (["run", "Go", "--approve", "Serch"], {}, 2, "The tools are Search, TODO"),
@@ -145,6 +145,8 @@ def test_doctor_makes_one_real_call(cli, redis, model):
         "redis": "warning",
         "model": "ok",
         "search": "ok",
+        "web": "warning",
+        "tools": "ok",
         "workers": "warning",
     }
     model.close()

@@ -72,3 +72,12 @@ def test_a_plan_in_another_language_is_not_used(ask):
 def test_own_work_needs_no_sources(ask):
     result = ask("Write a haiku", "Rain on tin", needs="writing", docs=None)
     assert (result.state, result.report) == ("done", "Rain on tin")
+
+
+def test_the_present_needs_sources_whatever_the_model_thinks(ask):
+    result = ask("Write up the latest harbour news", "A ship came in.", needs="writing", docs=None)
+    assert (result.stop_reason, "ship" in result.report) == ("no_evidence", False)
+
+
+def test_an_answer_that_is_wrapped_twice_is_read(ask):
+    assert ask("How long is the Vell Tunnel?", {"answer": '{"answer": "4 km"}'}).answer == "4 km"

@@ -24,6 +24,8 @@ def examine(client: Client) -> Iterator[Check]:
         "redis": lambda: _redis(client),
         "model": lambda: _model(client._settings),
         "search": lambda: _search(client._settings),
+        "web": lambda: _web(client._settings),
+        "tools": lambda: _tools(client._settings),
         "workers": lambda: _workers(client),
     }
     for name, check in checks.items():
@@ -72,6 +74,32 @@ def _search(settings: Settings) -> tuple[Verdict, str]:
 
     width = Embedder(settings).width
     return "ok", f"Documents are searched by keyword and with {settings.embedding_model} ({width})."
+
+
+def _web(settings: Settings) -> tuple[Verdict, str]:
+    """Only a warning if it fails, as work on documents doesn't need it."""
+    from taskmill.internet.providers import chosen
+    from taskmill.internet.providers.common import ProviderError
+    from taskmill.internet.searching import try_search
+
+    said, working = [], True
+    for provider in chosen(settings, settings.model or catalog.DEFAULT_OPENAI_MODEL):
+        if provider == "openai":
+            said.append("openai was not tried, as it charges for each search")
+            continue
+        try:
+            said.append(f"{provider} gave {try_search(provider, settings)} results")
+        except ProviderError as error:
+            working = False
+            said.append(f"{provider} failed: {error}")
+    mend = "" if working else " Mend it, or set TAVILY_API_KEY or SEARXNG_URL for another."
+    return "ok" if working else "warning", f"{'; '.join(said)}.{mend}"
+
+
+def _tools(settings: Settings) -> tuple[Verdict, str]:
+    from taskmill.tools.toolbox import check_tools
+
+    return "ok", f"Your own: {', '.join(check_tools(settings)) or 'none'}."
 
 
 def _workers(client: Client) -> tuple[Verdict, str]:

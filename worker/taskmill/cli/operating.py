@@ -10,7 +10,7 @@ app = typer.Typer()
 
 @app.command(epilog="Example: taskmill doctor --model ollama:llama3.2")
 def doctor(model: o.Model = None, as_json: o.Json = False) -> None:
-    """Check Redis, the model (with one real call), search and the workers."""
+    """Check Redis, the model (with one real call), search, the web, your tools and the workers."""
     from taskmill._api.health import examine
 
     checks = []

@@ -139,10 +139,11 @@ class Worker:
         overdue = self._store.queues.overdue(self.queue)
         if overdue and time.monotonic() - self._last_outage < 2 * self._renew_s:
             time.sleep(2 * self._renew_s)  # leases ran out while Redis was away: let holders renew
-        for step in overdue:
+        for step, interrupted in overdue.items():
             with suppress(Gone):
                 objective = self._store.objectives.load(step.objective_id)
-                self._store.queues.enqueue(self.queue, jobs_for(objective, [step.name]))
+                jobs = jobs_for(objective, [step.name])
+                self._store.queues.enqueue(self.queue, jobs, at_front=interrupted)
 
     def _expire(self, retention_s: float) -> None:
         while expired := self._store.objectives.finished_before(retention_s):

@@ -39,7 +39,7 @@ class ChatModel:
     """Makes single attempts. Retries belong to the caller, who pays for each."""
 
     def __init__(self, llm: BaseChatModel, label: str, context_tokens: int) -> None:
-        self._llm, self.label, self.context_tokens = llm, label, context_tokens
+        self.llm, self.label, self.context_tokens = llm, label, context_tokens
         self._refused: set[str] = set()
         self._most_output_tokens = context_tokens
         if not isinstance(llm, BaseChatOpenAI):
@@ -94,10 +94,10 @@ class ChatModel:
         return "max_tokens" in self._refused or self._speaks_responses()
 
     def _speaks_responses(self) -> bool:
-        return isinstance(self._llm, BaseChatOpenAI) and bool(self._llm.use_responses_api)
+        return isinstance(self.llm, BaseChatOpenAI) and bool(self.llm.use_responses_api)
 
     def _invoke(self, request: Request, options: dict[str, Any], timeout_s: float) -> AIMessage:
-        llm, extra = self._llm, dict(options)
+        llm, extra = self.llm, dict(options)
         tools = extra.pop("tools", None)
         if not isinstance(llm, BaseChatOpenAI):
             cap = extra.pop("max_tokens", None) or extra.pop("max_completion_tokens", None)

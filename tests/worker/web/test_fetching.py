@@ -150,7 +150,7 @@ def test_a_failure_has_a_reason(server, monkeypatch, reply, why):
         ("http://a.test/\r\nX: y", "not an http"),
         ("http://me:secret@a.test/", "password"),
         ("http://unknown.test/", "looked up"),
-        (f"http://127.0.0.1:{free_port()}/", "connection failed"),
+        pytest.param(f"http://127.0.0.1:{free_port()}/", "connection failed", id="closed"),
     ],
 )
 def test_a_bad_url_has_a_reason(names, url, why):

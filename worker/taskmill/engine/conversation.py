@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from taskmill_planner.conversation import conversation_chain
-
 from taskmill.engine import transitions
 from taskmill.engine.context import StepContext
 from taskmill.store.objectives import Result
 from taskmill.store.records import Objective
 from taskmill.tools.todo import TODO
 from taskmill_planner.briefs import Chat, TaskBrief
+from taskmill_planner.conversation import conversation_chain
 from taskmill_planner.values import Task
 
 _FINDINGS_IN_VIEW = 8  # Search recalls the others

@@ -1,0 +1,1 @@
+"""What the question and report benchmarks share: the contestants, their records and the scores."""

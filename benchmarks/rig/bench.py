@@ -1,0 +1,120 @@
+"""One model and one folder of documents, for Taskmill and its peers alike."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.language_models import BaseChatModel
+from langchain_core.outputs import LLMResult
+
+import taskmill
+from rig.records import Attempt
+from taskmill.engine import catalog
+from taskmill.engine.toolkit import Toolkit
+from taskmill.knowledge.shelf import Shelf
+from taskmill.knowledge.sources import gather
+from taskmill_planner.evidence import Ledger
+from taskmill_planner.values import Observation
+
+_HOLDER = "benchmark"
+
+
+class Bench:
+    """The peers borrow Taskmill's internals, so that their model and search are the very same."""
+
+    def __init__(self, client: taskmill.Client, docs: Path | None) -> None:
+        self.client, self.docs = client, docs
+        with client._store() as store:
+            self.toolkit = Toolkit(client._settings, store)
+        self.model = catalog.choose(client._settings).name
+        self.endpoint = self.toolkit.endpoint(self.model)
+
+    @cached_property
+    def shelf(self) -> Shelf | None:
+        if not self.docs:
+            return None
+        found, documents = gather([self.docs], self.toolkit.settings), self.toolkit.store.documents
+        collection = documents.pin(found.manifest(), _HOLDER, found.data.__getitem__)
+        return self.toolkit.library.open(collection, lambda _: None)
+
+    def timed(self, system: Callable[["Bench", str], Attempt], text: str) -> Attempt:
+        """Embedding the documents and starting the model are off the clock, for all."""
+        with self.endpoint.open(lambda: None):
+            _ = self.shelf
+        started = time.monotonic()
+        attempt = system(self, text)
+        return attempt.model_copy(update={"seconds": round(time.monotonic() - started, 1)})
+
+    @contextmanager
+    def peer(self, reply_tokens: int) -> Iterator["Peer"]:
+        with self.endpoint.open(lambda: None) as model:
+            yield Peer(self, model.llm, reply_tokens)
+
+
+class Peer(BaseCallbackHandler):
+    """A peer's model and search, and a count of what it spends."""
+
+    def __init__(self, bench: Bench, llm: BaseChatModel, reply_tokens: int) -> None:
+        self._bench = bench
+        self._tokens: list[int] = []
+        self._sources: list[str] = []
+        self._trace: list[str] = []
+        options = {"temperature": 0, "max_tokens": reply_tokens, "callbacks": [self]}
+        self.llm = llm.model_copy(update=options)
+
+    def search(self, query: str) -> str:
+        embedder, shelf = self._bench.toolkit.embedder, self._bench.shelf
+        if not shelf:
+            return ""
+        vector = embedder.embed([query]) if embedder.reads(query) else None
+        passages = shelf.search(query, vector, self._bench.endpoint.limits()).passages
+        self._sources += [Path(passage.source).name for passage in passages]
+        return Ledger(query).show(Observation(passages=passages), numbered=False) or "No results."
+
+    def on_llm_end(self, response: LLMResult, **_: Any) -> None:
+        reply: Any = response.generations[0][0]
+        self._tokens.append((reply.message.usage_metadata or {}).get("total_tokens", 0))
+        self._trace.append(reply.text or str(reply.message.tool_calls))
+
+    def attempt(self, answers: list[str], **outcome: Any) -> Attempt:
+        return Attempt(
+            answers=answers,
+            sources=list(dict.fromkeys(self._sources)),
+            calls=len(self._tokens),
+            tokens=sum(self._tokens),
+            trace=self._trace,
+            **outcome,
+        )
+
+
+def by_taskmill(bench: Bench, text: str) -> Attempt:
+    """Through the public API, with default settings."""
+    client = bench.client
+    result = taskmill.run(text, docs=bench.docs, web=False, client=client)
+    if result.state in ("paused", "waiting"):
+        raise taskmill.ServiceError(f"{result.reason} Mend that, and run the benchmark again.")
+    trace = [_line(call) for call in client.trace(result.id)]
+    client.delete(result.id)
+    abstained = result.stop_reason == "no_evidence"
+    return Attempt(
+        answers=["" if abstained else result.answer or ""],
+        report=result.report or "",
+        finished=bool(result.report) and result.state != "failed",
+        abstained=abstained,
+        sources=list(dict.fromkeys(Path(citation.source).name for citation in result.citations)),
+        quotes=[(c.source, c.quote) for c in result.citations if c.verified],
+        calls=result.usage.model_calls,
+        tokens=result.usage.input_tokens + result.usage.output_tokens,
+        trace=trace,
+    )
+
+
+def _line(call: taskmill.Call) -> str:
+    given = call.input[-1]["content"] if call.kind == "model" else call.input
+    said = call.error or (call.output or {}).get("text", "")
+    return f"{call.step} {call.name}: {json.dumps(given, ensure_ascii=False)} → {said}"

@@ -14,7 +14,8 @@ from taskmill_planner.evidence import Ledger
 from taskmill_planner.model import STRING, Model, Request, ask, object_schema
 from taskmill_planner.queries import mended, name_of, name_terms, relevant
 from taskmill_planner.replies import as_text, json_object
-from taskmill_planner.text import term_set
+from taskmill_planner.requests import aspects
+from taskmill_planner.text import escaped, term_set
 from taskmill_planner.transcript import PURPOSE
 from taskmill_planner.values import Finding, Observation, Outcome, Passage, Quote
 
@@ -42,6 +43,7 @@ _NARROWED = re.compile(
 _WANTS_CHART = re.compile(
     r"\b(?:chart|plot|graph|histogram|visuali[sz]e)|グラフ|图表", re.IGNORECASE
 )
+_WANTS_TOTALS = re.compile(r"\b(?:totals?|sums?|busiest|best.selling)\b|合計|总计", re.IGNORECASE)
 _WANTS_CSV = re.compile(r"(?<!\.)\bcsv\b|\b(?:export|save)\b", re.IGNORECASE)
 _CHART_KINDS = {"histogram": "histogram", "scatter": "scatter", "line": r"\bline\b|over time|trend"}
 
@@ -68,8 +70,8 @@ def analyse(
 
 def is_open(request: str) -> bool:
     """Whether it asks what is in the data, rather than for something in particular."""
-    general = _OPEN_UNLESS_NARROWED.search(request) and not _NARROWED.search(request)
-    return bool(general or _OPEN.search(request))
+    narrowed = _NARROWED.search(request) and len(aspects(request)) < 3
+    return bool((_OPEN_UNLESS_NARROWED.search(request) and not narrowed) or _OPEN.search(request))
 
 
 class _Analyst:
@@ -90,7 +92,8 @@ class _Analyst:
         return "\n\n".join(filter(None, map(self._profile, [first, *named][:_MOST_PROFILED])))
 
     def _profile(self, table: str) -> str:
-        found = self._use("Profile", {"table": table})
+        totals = {"totals": True} if _WANTS_TOTALS.search(self._request) else {}
+        found = self._use("Profile", {"table": table, **totals})
         if not found.passages:
             self.obstacles.append(found.text)
             return ""
@@ -105,12 +108,12 @@ class _Analyst:
         ]
         charts = [self._chart(json.loads(arguments)) for arguments in suggested]
         remarks = [note for note in notes if not note.startswith(SUGGESTED_CHART)]
-        title = f"# {_escaped(found.passages[0].source)}"
+        title = f"# {escaped(found.passages[0].source)}"
         return "\n\n".join(filter(None, [title, *sections[:2], *charts, *sections[2:], *remarks]))
 
     def _chart(self, arguments: dict[str, str]) -> str:
         name = self._write("Chart", arguments)
-        return f"![{_escaped(arguments['title'])}]({url_quoted(name)})" if name else ""
+        return f"![{escaped(arguments['title'])}]({url_quoted(name)})" if name else ""
 
     def _write(self, tool: str, arguments: dict[str, str]) -> str:
         said = self._use(tool, arguments).text
@@ -163,7 +166,7 @@ class _Analyst:
     def _worded(self, rows: Sequence[Quote], *, cut: bool) -> str:
         if not rows[0].text.startswith("|"):
             return self._stated(rows[0])
-        cells = [[c.partition(": ") for c in _escaped(r.text)[2:-2].split(" | ")] for r in rows]
+        cells = [[c.partition(": ") for c in escaped(r.text)[2:-2].split(" | ")] for r in rows]
         if len(rows) <= _MOST_ROWS_IN_A_SENTENCE and not cut:
             said = [f"{_phrase(c)} {self._cite(row)}" for row, c in zip(rows, cells, strict=True)]
             return "; ".join(said)
@@ -177,7 +180,7 @@ class _Analyst:
         return f"The result has {size}.\n\n" + "\n".join(table)
 
     def _stated(self, sentence: Quote) -> str:
-        return f"{_escaped(sentence.text.removesuffix('.'))} {self._cite(sentence)}."
+        return f"{escaped(sentence.text.removesuffix('.'))} {self._cite(sentence)}."
 
     def _cite(self, quote: Quote) -> str:
         if quote not in self.quotes:
@@ -195,8 +198,3 @@ def _phrase(cells: Sequence[tuple[str, str, str]]) -> str:
     if len(values) == 1 or (len(values) == 2 and any(map(str.isalpha, values[0]))):
         return ": ".join(values)
     return ", ".join(map("".join, cells))
-
-
-def _escaped(text: str) -> str:
-    """What a table holds must not turn into a link, a picture or a citation."""
-    return re.sub(r"[\\\[\]<`*]|(?<=\d)】", r"\\\g<0>", text)

@@ -24,10 +24,8 @@ _VOICE_TOKENS = 100
 
 
 def conversation_chain(
-    model: Model, tools: Sequence[BaseTool], use_tool: UseTool, in_source: InSource
+    model: Model, agent: Runnable[TaskBrief, Outcome], in_source: InSource
 ) -> Runnable[TaskBrief, tuple[Outcome, Deliverable]]:
-    agent = execution_chain(model, tools, use_tool)
-
     def converse(brief: TaskBrief) -> tuple[Outcome, Deliverable]:
         if brief.chat and brief.limits.compact:
             finding = _led_by_code(model, agent, brief, brief.chat)

@@ -11,6 +11,9 @@ from langchain_core.tools import BaseTool
 from taskmill_planner.actions import BadCall, Move, gives_up, read_move, resolve
 from taskmill_planner.analyst import analyse
 from taskmill_planner.briefs import TaskBrief
+from taskmill_planner.digest import digest
+from taskmill_planner.requests import asks_for_a_report
+from taskmill_planner.screening import Similarity
 from taskmill_planner.evidence import Ledger, without_markers
 from taskmill_planner.model import Model, ToolCall, ToolsRefused, ask
 from taskmill_planner.sizing import clip, squeeze
@@ -29,11 +32,17 @@ _UNREADABLE = "Your last reply could not be read. Reply again, more briefly, in 
 
 
 def execution_chain(
-    model: Model, tools: Sequence[BaseTool], use_tool: UseTool
+    model: Model, tools: Sequence[BaseTool], use_tool: UseTool, similarity: Similarity
 ) -> Runnable[TaskBrief, Outcome]:
+    by_name = {tool.name: tool for tool in tools}
+
     def execute(brief: TaskBrief) -> Outcome:
+        led_by_code = brief.limits.compact and brief.needs_evidence
         if brief.limits.compact and brief.about_tables:
-            return analyse(model, {tool.name: tool for tool in tools}, use_tool, brief)
+            return analyse(model, by_name, use_tool, brief)
+        if led_by_code and brief.opening and asks_for_a_report(brief.task.title):
+            search = by_name[brief.opening]
+            return digest(lambda query: use_tool(search, {"query": query}), similarity, brief)
         return _Agent(model, tools, use_tool, brief).work()
 
     return RunnableLambda(execute, name=PURPOSE)

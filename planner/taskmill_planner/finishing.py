@@ -7,21 +7,20 @@ from urllib.parse import quote as url_quoted
 from langchain_core.runnables import Runnable, RunnableLambda
 
 from taskmill_planner import prompts
-from taskmill_planner.actions import gives_up, whole_sentences
+from taskmill_planner.actions import gives_up
 from taskmill_planner.briefs import FinishingBrief
 from taskmill_planner.criteria import lacks_evidence
+from taskmill_planner.drafting import PURPOSE, Drafter
 from taskmill_planner.evidence import Ledger, without_markers
 from taskmill_planner.language import phrases_for, same_script
 from taskmill_planner.model import STRING, Model, ModelError, Request, ask, object_schema
-from taskmill_planner.replies import as_text, is_bare_json, json_object
-from taskmill_planner.sizing import clip, squeeze
+from taskmill_planner.replies import as_text, json_object
+from taskmill_planner.sizing import clip
 from taskmill_planner.text import one_line, sentences
 from taskmill_planner.values import Citation, Deliverable, Quote
 
 InSource = Callable[[Quote], bool]
 
-_NAME = "finishing"
-_ANSWER_LINE = re.compile(r"^\W{0,4}answer\W{0,3}[:：]\**[ \t]*(.*)$", re.IGNORECASE | re.MULTILINE)
 _CHOICE = re.compile(r"(?:\bor\b|^(?:is|are|was|were|do|does|did|has|have)\b).*\?", re.IGNORECASE)
 _LONGEST_ANSWER_TOKENS = 150
 _MOST_LISTED = 20
@@ -47,7 +46,7 @@ def finishing_chain(
                 report = report.replace(f"[{citation.n}]", f"[{citation.n}] [{phrases.unverified}]")
         return Deliverable(answer=answer, report=report, citations=citations)
 
-    return RunnableLambda(finish, name=_NAME)
+    return RunnableLambda(finish, name=PURPOSE)
 
 
 class _Writer:
@@ -84,38 +83,14 @@ class _Writer:
             return None  # the one finding is the deliverable
         if self._brief.limits.compact:
             return self._conclude(model) if _CHOICE.search(self._brief.objective) else None
-        answer, body = self._draft(model)
+        answer, body = Drafter(model, self._brief, self._ledger).draft(self._findings)
+        answer, body = answer or _opening(body), body or answer
         if not body or not same_script(body, self._brief.objective):
             return None
         checked = self._ledger.check(body)
         if not any(finding.quotes for finding in self._findings):
             return answer, body, ()
         return (answer, *checked) if checked.quotes else None
-
-    def _draft(self, model: Model) -> tuple[str, str]:
-        brief = self._brief
-        shown = [self._ledger.show_finding(finding) for finding in self._findings]
-        gaps = "\n".join(criterion.text for criterion in brief.criteria if not criterion.met)
-        values = {
-            "objective": brief.objective,
-            "today": brief.today,
-            "gaps": prompts.section("Not established", gaps),
-        }
-
-        def request(room: int) -> Request:
-            findings = "\n\n".join(squeeze(shown, room * 3 // 4))
-            return Request(_NAME, prompts.fit("finishing", room, findings=findings, **values))
-
-        reply = ask(
-            model, brief.limits.window_tokens, brief.limits.report_tokens, request, whole=True
-        )
-        if is_bare_json(reply.text) and (data := json_object(reply.text, "report", "answer")):
-            answer, body = as_text(data.get("answer")), as_text(data.get("report"))
-        else:
-            text = whole_sentences(reply.text) if reply.cut_off else reply.text
-            line = _ANSWER_LINE.search(text)
-            answer, body = (line[1], text[line.end() :].strip()) if line else ("", text)
-        return answer.strip() or _opening(body), body or answer
 
     def _conclude(self, model: Model) -> tuple[str, str, tuple[Quote, ...]] | None:
         """A small model only settles a choice or a yes or no, and only if every part was found."""
@@ -127,7 +102,7 @@ class _Writer:
         def request(room: int) -> Request:
             values = {"findings": facts, "objective": brief.objective}
             messages = prompts.fit("compact_finishing", room, **values)
-            return Request(_NAME, messages, object_schema(answer=STRING))
+            return Request(PURPOSE, messages, object_schema(answer=STRING))
 
         reply = ask(model, brief.limits.window_tokens, brief.limits.reply_tokens, request)
         answer = one_line(as_text((json_object(reply.text, "answer") or {}).get("answer")))

@@ -42,6 +42,8 @@ class Phrases(NamedTuple):
     obstacles: str
     published: str
     retrieved: str
+    extracts: str
+    verdict: str
 
 
 _PHRASES = {
@@ -55,6 +57,8 @@ _PHRASES = {
         "What could not be reached",
         "published",
         "retrieved",
+        "What the sources say, in their own words.",
+        "A recommendation, which takes a larger model",
     ),
     "de": Phrases(
         "Quellen",
@@ -66,6 +70,8 @@ _PHRASES = {
         "Nicht erreichbar",
         "veröffentlicht",
         "abgerufen",
+        "Was die Quellen sagen, in ihren eigenen Worten.",
+        "Eine Empfehlung; dafür ist ein größeres Modell nötig",
     ),
     "es": Phrases(
         "Fuentes",
@@ -77,6 +83,8 @@ _PHRASES = {
         "Lo que no se pudo consultar",
         "publicado",
         "consultado",
+        "Lo que dicen las fuentes, con sus propias palabras.",
+        "Una recomendación, que requiere un modelo mayor",
     ),
     "fr": Phrases(
         "Sources",
@@ -88,6 +96,8 @@ _PHRASES = {
         "Ce qui était inaccessible",
         "publié",
         "consulté",
+        "Ce que disent les sources, dans leurs propres mots.",
+        "Une recommandation, qui demande un modèle plus grand",
     ),
     "it": Phrases(
         "Fonti",
@@ -99,6 +109,8 @@ _PHRASES = {
         "Ciò che non era raggiungibile",
         "pubblicato",
         "consultato",
+        "Ciò che dicono le fonti, con le loro parole.",
+        "Una raccomandazione, che richiede un modello più grande",
     ),
     "pt": Phrases(
         "Fontes",
@@ -110,6 +122,8 @@ _PHRASES = {
         "O que não pôde ser acessado",
         "publicado",
         "acessado",
+        "O que dizem as fontes, nas suas próprias palavras.",
+        "Uma recomendação, que exige um modelo maior",
     ),
     "ru": Phrases(
         "Источники",
@@ -121,6 +135,8 @@ _PHRASES = {
         "Что было недоступно",
         "опубликовано",
         "получено",
+        "Что говорят источники, их собственными словами.",
+        "Рекомендация: для неё нужна более крупная модель",
     ),
     "ja": Phrases(
         "出典",
@@ -132,6 +148,8 @@ _PHRASES = {
         "アクセスできなかったもの",
         "公開",
         "取得",
+        "資料の記述をそのまま抜き出しました。",
+        "推奨案（より大きなモデルが必要です）",
     ),
     "ko": Phrases(
         "출처",
@@ -143,6 +161,8 @@ _PHRASES = {
         "접속하지 못한 대상",
         "게시",
         "조회",
+        "자료의 내용을 그대로 발췌했습니다.",
+        "추천안(더 큰 모델이 필요합니다)",
     ),
     "zh": Phrases(
         "来源",
@@ -154,6 +174,8 @@ _PHRASES = {
         "无法访问的内容",
         "发布",
         "获取",
+        "以下是资料的原文摘录。",
+        "建议（需要更大的模型）",
     ),
 }
 

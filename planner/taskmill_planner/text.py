@@ -56,6 +56,11 @@ def clean(text: str) -> str:
     return text.encode("utf-8", "replace").decode("utf-8").replace("\0", "")
 
 
+def escaped(text: str) -> str:
+    """A source's text must not turn into a link, a picture or a citation."""
+    return re.sub(r"[\\\[\]<`*]|(?<=\d)】", r"\\\g<0>", text)
+
+
 def is_question(text: str) -> bool:
     return bool(re.search(r"[?？]|[か吗呢]。?$", text.strip()))
 

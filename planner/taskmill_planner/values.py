@@ -142,6 +142,7 @@ class Limits(Value):
     window_tokens: int
     compact: bool = False
     protocol: AgentProtocol = AgentProtocol.TOOLS
+    gathering: bool = False  # code reads the passages, so a small model's limit doesn't bind
 
     @property
     def reply_tokens(self) -> int:
@@ -153,6 +154,8 @@ class Limits(Value):
 
     @property
     def passages(self) -> int:
+        if self.gathering:
+            return 10
         return 3 if self.compact else _between(3, self.window_tokens // 1500, 12)
 
     @property

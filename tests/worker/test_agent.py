@@ -157,7 +157,8 @@ def test_what_the_writer_adds_is_marked_unverified(run, script, docs):
 def test_a_quote_that_is_not_in_its_source_is_not_verified(run, script, docs, redis):
     def tamper_then_write(_):
         for key in redis.scan_iter("*:document:*.md"):
-            redis.hset(key, "data", "Something else.")
+            for field, stored in redis.hgetall(key).items():
+                redis.hset(key, field, stored.replace(b"oboe", b"tuba"))
         return "ANSWER: the oboe\n\nShe plays the oboe [1]."
 
     script.plan, script.task, script.finish = plan("What does Holm play?"), oboe, tamper_then_write

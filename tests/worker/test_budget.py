@@ -42,7 +42,7 @@ def test_parallel_tasks_on_two_workers_never_pass_max_tokens(
     result = client.result(client.submit("Go", max_tokens=limit, max_parallel=8), wait=True)
     assert (result.state, result.stop_reason) == ("partial", "max_tokens")
     assert tokens(result) == model.tokens <= limit
-    assert model.tokens > limit // 2 or limit < 5000  # and it doesn't give up early
+    assert limit * 0.8 - model.tokens < 4000  # it gives up only when no reservation fits
     assert result.report
 
 

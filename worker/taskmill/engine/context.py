@@ -19,6 +19,7 @@ from taskmill.store.steps import Lease
 from taskmill.tools.selection import Offer, offer
 from taskmill.tools.workspace import Workspace
 from taskmill_planner.briefs import Situation
+from taskmill_planner.requests import asks_for_a_report
 from taskmill_planner.values import Limits, Observation, Outcome, Passage
 
 
@@ -77,6 +78,8 @@ class StepContext:
     def offer(self, limits: Limits, subject: str) -> Offer:
         objective, toolkit = self.objective, self.toolkit
         shared = toolkit.settings, toolkit.store, toolkit.embedder, toolkit.library
+        if limits.compact and asks_for_a_report(subject):
+            limits = limits.model_copy(update={"gathering": True})
         return offer(
             Workspace(*shared, objective, limits, subject),
             partial(toolkit.library.open, report=self.journal.progress),

@@ -10,6 +10,7 @@ from taskmill.store.records import Objective
 from taskmill.tools.todo import TODO
 from taskmill_planner.briefs import Chat, TaskBrief
 from taskmill_planner.conversation import conversation_chain
+from taskmill_planner.execution import execution_chain
 from taskmill_planner.values import Task
 
 _FINDINGS_IN_VIEW = 8  # Search recalls the others
@@ -38,6 +39,7 @@ def reply(step: StepContext) -> tuple[Callable[[Objective], None], Result]:
         ),
     )
     usable = [tool for tool in tools if tool is not TODO]  # no planning step follows
-    chain = conversation_chain(step.model, usable, step.use_tool, step.toolkit.library.holds)
+    agent = execution_chain(step.model, usable, step.use_tool, step.toolkit.embedder.similarity)
+    chain = conversation_chain(step.model, agent, step.toolkit.library.holds)
     outcome, deliverable = chain.invoke(brief, step.config)
     return partial(transitions.replied, found=outcome.finding.found), Result(outcome, deliverable)

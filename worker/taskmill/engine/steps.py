@@ -27,7 +27,7 @@ from taskmill_planner.creation import creation_chain
 from taskmill_planner.criteria import judge, lacks_evidence, progressed
 from taskmill_planner.execution import execution_chain
 from taskmill_planner.finishing import finishing_chain
-from taskmill_planner.model import ModelError
+from taskmill_planner.model import ModelError, Reply, Request
 from taskmill_planner.prioritization import order_matters, prioritization_chain
 from taskmill_planner.screening import screen
 from taskmill_planner.sizing import clip
@@ -165,7 +165,7 @@ def _execute(step: StepContext) -> Commit:
         needs_evidence=any(objective.criteria[at].needs_evidence for at in task.criteria),
         dependencies=tuple(step.memory.findings_of(task.depends_on, objective.iterations)),
     )
-    chain = execution_chain(step.model, tools, step.use_tool)
+    chain = execution_chain(step.model, tools, step.use_tool, step.toolkit.embedder.similarity)
     try:
         return _executed(chain.invoke(brief, step.config))
     except ModelError as error:
@@ -198,10 +198,14 @@ def _finish(step: StepContext) -> Commit:
         unread=tuple(line for found in objective.collections for line in library.unread(found)),
         files=tuple(step.toolkit.store.outputs.names(objective.id)),
     )
-    try:
-        chain = finishing_chain(step.model if by_model else None, library.holds)
-        deliverable = chain.invoke(brief, step.config)
-    except BudgetSpent:
-        deliverable = finishing_chain(None, library.holds).invoke(brief, step.config)
+
+    def while_affordable(request: Request) -> Reply:
+        try:
+            return step.model(request)
+        except BudgetSpent:
+            raise ModelError("The budget is spent.") from None
+
+    chain = finishing_chain(while_affordable if by_model else None, library.holds)
+    deliverable = chain.invoke(brief, step.config)
     change = partial(transitions.finished, step=step.name, criteria=criteria)
     return Commit(change, Result(deliverable=deliverable))

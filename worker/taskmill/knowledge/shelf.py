@@ -48,7 +48,7 @@ class Shelf:
         link = self._best_link(asked, hits[:_HITS_FOLLOWED])
         chain = [link.quote.passage, link.target] if link else []
         found = list(dict.fromkeys([*chain, *hits[: limits.passages]]))[: limits.passages]
-        if limits.compact:
+        if limits.compact and not limits.gathering:
             found = self._focused(asked, found, len(chain) or 1)
         unknown = [
             name

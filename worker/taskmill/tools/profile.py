@@ -15,12 +15,13 @@ from taskmill_planner.values import Observation
 
 class _Input(BaseModel):
     table: str = Field(min_length=1, max_length=300)
+    totals: bool = Field(False, description="Also add up each number, overall and by group")
 
 
 def profile_tool(tables: Tables) -> BaseTool:
-    def run(table: str) -> Observation:
+    def run(table: str, totals: bool = False) -> Observation:
         name = _meant(tables, table)
-        found = tables.compute(profile, [name], name, tables.by_name[name])
+        found = tables.compute(profile, [name], name, tables.by_name[name], totals)
         kept = _shared_out(tables, found.sections)
         passages = [
             tables.passage("\n".join(lines), "Profile", [name], heading)

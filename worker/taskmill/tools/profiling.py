@@ -61,8 +61,8 @@ class _Pattern(NamedTuple):
     chart: dict[str, str]
 
 
-def profile(files: Files, name: str, table: Table) -> Profile:
-    return _Profiler(Database(files), name, table).profile()
+def profile(files: Files, name: str, table: Table, totals: bool) -> Profile:
+    return _Profiler(Database(files), name, table).profile(totals)
 
 
 class _Profiler:
@@ -75,11 +75,12 @@ class _Profiler:
         self._ids = [c for c in filled if c.identifies and c not in self._times]
         self._texts = [c for c in filled if c not in self._numbers + self._times + self._ids]
 
-    def profile(self) -> Profile:
+    def profile(self, totals: bool) -> Profile:
         varied = [column for column in self._numbers if column.distinct > 1][:_MOST_COMPARED]
         correlations, differences = self._correlations(varied), self._differences(varied)
         sections = {
             "Overview": self._overview(),
+            "Totals": [line for n in varied[:_MOST_VALUES] if totals for line in self._totals(n)],
             "Correlations": [pattern.sentence for pattern in correlations],
             "Differences between groups": [pattern.sentence for pattern in differences],
             "Categories": [self._values(column) for column in self._texts],
@@ -124,6 +125,25 @@ class _Profiler:
             f"The mean of {column.label} is {mean} and its median is {median}; it runs from "
             f"{low} to {high}, with the middle half between {first} and {third}."
         )
+
+    def _totals(self, measure: _Facts) -> list[str]:
+        """Only on request: nothing in a column says whether its sum means anything."""
+        total = f"sum({measure.sql})"
+        lines = [f"The total of {measure.label} is {number(self._select(total)[0][0], 2)}."]
+        groupings = {c.label: c.sql for c in self._texts if 1 < c.distinct <= c.filled // 2}
+        groupings |= {"month": f"strftime({c.sql}, '%Y-%m')" for c in self._times[:1]}
+        for label, key in list(groupings.items())[-_MOST_PATTERNS:]:
+            sums = f"(SELECT {key} AS g, {total} AS s FROM {self._from} GROUP BY 1)"
+            ends = "arg_max(g, s), max(s), arg_min(g, s), min(s)"
+            ((top, most, bottom, least),) = self._database.select(
+                f"SELECT {ends} FROM {sums} WHERE g IS NOT NULL"
+            ).rows
+            if most != least:
+                lines.append(
+                    f"By {label}, the total of {measure.label} is highest for {cell(top, 40)} "
+                    f"({number(most, 2)}) and lowest for {cell(bottom, 40)} ({number(least, 2)})."
+                )
+        return lines
 
     def _values(self, column: _Facts) -> str:
         x = column.sql

@@ -50,6 +50,13 @@ class Chat(Value):
     persona: str = ""
 
 
+class Wanted(Value):
+    """What code knows of a question's answer, to keep a small model to it."""
+
+    options: tuple[str, ...] = ()  # all the answers that it can have
+    about: tuple[str, ...] = ()  # subjects, of which each gets a search and one passage
+
+
 class TaskBrief(Situation):
     task: Task
     needs_evidence: bool
@@ -58,6 +65,7 @@ class TaskBrief(Situation):
     tables: tuple[str, ...] = ()  # a line for each, the likeliest for this task first
     about_tables: bool = False  # the likeliest table fits the task better than any document
     chat: Chat | None = None  # set when the task is to reply to a message
+    wanted: Wanted = Wanted()
 
 
 class FinishingBrief(Situation):

@@ -1,15 +1,11 @@
 """The conversation chain: the executor again, replying to a message instead of doing a task."""
 
-from collections.abc import Sequence
-
 from langchain_core.runnables import Runnable, RunnableLambda
-from langchain_core.tools import BaseTool
 
 from taskmill_planner import prompts
 from taskmill_planner.actions import whole_sentences
 from taskmill_planner.briefs import Chat, FinishingBrief, TaskBrief
 from taskmill_planner.evidence import Ledger, without_markers
-from taskmill_planner.execution import UseTool, execution_chain
 from taskmill_planner.finishing import InSource, finishing_chain
 from taskmill_planner.language import phrases_for, same_script
 from taskmill_planner.model import STRING, Model, Request, ask, object_schema
@@ -57,7 +53,7 @@ def _led_by_code(
         return finding.model_copy(update={"text": "", "found": False})
     if not chat.persona:
         return finding
-    facts = f"Fact: {question} {without_markers(finding)}\n\n"
+    facts = f"Fact: {question} {finding.answer or without_markers(finding)}\n\n"
     comment = Ledger(brief.objective).mark_unstated(
         _voice(model, brief, chat.persona, facts), finding.quotes
     )
@@ -67,7 +63,9 @@ def _led_by_code(
 def _in_full(model: Model, brief: TaskBrief, chat: Chat) -> str | None:
     """The message as a question that stands alone; None if it is small talk."""
     recent = [f for f in (*brief.dependencies, *chat.history) if f.quotes][-_COMPACT_TURNS:]
-    history = "\n".join(f"User: {f.title}\nYou: {clip(without_markers(f), 60)}" for f in recent)
+    history = "\n".join(
+        f"User: {f.title}\nYou: {clip(f.answer or without_markers(f), 60)}" for f in recent
+    )
 
     def request(room: int) -> Request:
         messages = prompts.fit("compact_message", room, history=history, message=brief.task.title)

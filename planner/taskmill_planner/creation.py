@@ -8,9 +8,10 @@ from langchain_core.runnables import Runnable, RunnableLambda
 
 from taskmill_planner import prompts
 from taskmill_planner.briefs import Plan, PlanningBrief, Proposal
+from taskmill_planner.comparisons import comparison
 from taskmill_planner.criteria import judge
 from taskmill_planner.evidence import Ledger, without_markers
-from taskmill_planner.language import same_script
+from taskmill_planner.language import phrases_for, same_script
 from taskmill_planner.model import (
     BOOLEAN,
     INTEGER,
@@ -32,6 +33,7 @@ from taskmill_planner.replies import (
     json_values,
     list_items,
 )
+from taskmill_planner.requests import asks_for_a_report, asks_for_a_verdict
 from taskmill_planner.sizing import squeeze
 from taskmill_planner.text import is_question, names, one_line, term_set
 from taskmill_planner.values import Criterion, Finding
@@ -45,6 +47,9 @@ _NOW = re.compile(
     r"\b(?:today|tonight|tomorrow|yesterday|now|current(?:ly)?|latest|recent(?:ly)?|news"
     r"|this (?:week|month|year))\b|今日|明日|今天|明天|最新|現在|现在",
     re.IGNORECASE,
+)
+_SECOND_QUESTION = re.compile(
+    r"(?:, and|;) (?:which|who)\b|(?:\band|;) (?:what|when|where|why|how)\b|[?？].*[?？]", re.DOTALL
 )
 _TASKS = array_of(object_schema(title=STRING, criteria=array_of(INTEGER), after=array_of(INTEGER)))
 _FIRST_SCHEMA = object_schema(
@@ -108,6 +113,29 @@ def _review(model: Model, brief: PlanningBrief) -> Plan:
 
 def _split(model: Model, brief: PlanningBrief) -> Plan:
     """A small model can split an objective into parts, and little more. Each is a criterion."""
+    objective = brief.objective
+    is_report = asks_for_a_report(objective)
+    splits = not (brief.about_tables or is_report or comparison(objective))
+    splits = splits and bool(brief.feedback or _has_parts(objective))
+    needs, parts = _parts(model, brief) if splits or not brief.has_sources else ("facts", [])
+    own_work = needs in ("writing", "arithmetic") and not _NOW.search(objective)
+    needs_evidence = brief.has_sources or not own_work
+    if len(parts) < 2 or not (splits and needs_evidence):
+        parts = [one_line(objective)]
+    parts = [_in_context(part, objective) for part in parts]
+    unreachable = [phrases_for(objective).verdict] * (
+        needs_evidence and asks_for_a_verdict(objective)
+    )
+    return Plan(
+        criteria=tuple(
+            Criterion(text=text, needs_evidence=needs_evidence) for text in (*parts, *unreachable)
+        ),
+        proposals=tuple(Proposal(title=part, criteria=(n,)) for n, part in enumerate(parts)),
+    )
+
+
+def _parts(model: Model, brief: PlanningBrief) -> tuple[str, list[str]]:
+    """What kind of work the model thinks it is, and its questions that keep to the objective."""
     values = {"objective": brief.objective, "feedback": "".join(f" ({f})" for f in brief.feedback)}
     reply = _ask(
         model, brief, _COMPACT_SCHEMA, lambda room: prompts.fit("compact_creation", room, **values)
@@ -116,22 +144,14 @@ def _split(model: Model, brief: PlanningBrief) -> Plan:
     asked = dict.fromkeys(as_title(item) for item in as_list(data.get("questions")))
     wanted = term_set(brief.objective, *brief.feedback)
     parts = [q for q in asked if same_script(q, brief.objective) and term_set(q) & wanted]
-    own_work = data.get("needs") in ("writing", "arithmetic") and not _NOW.search(brief.objective)
-    needs_evidence = brief.has_sources or not own_work
-    splits = needs_evidence and not brief.about_tables and _has_parts(brief.objective)
-    if len(parts) < 2 or not splits:
-        parts = [one_line(brief.objective)]
-    parts = [_in_context(part, brief.objective) for part in parts]
-    return Plan(
-        criteria=tuple(Criterion(text=part, needs_evidence=needs_evidence) for part in parts),
-        proposals=tuple(Proposal(title=part, criteria=(n,)) for n, part in enumerate(parts)),
-    )
+    return as_text(data.get("needs")), parts
 
 
 def _has_parts(objective: str) -> bool:
-    """A question with nothing to list is best left whole: Search follows its chain of names."""
-    joined = re.search(r"\b(?:and|or|both|than)\b|[,;、，]|[?？].*[?？]", objective, re.DOTALL)
-    return bool(joined) or not is_question(objective)
+    """A single question is best left whole, however long: the executor follows its chain."""
+    if _SECOND_QUESTION.search(objective):
+        return True
+    return not is_question(objective) and bool(re.search(r"\band\b|[,;，]|と、", objective))
 
 
 def _in_context(part: str, objective: str) -> str:

@@ -1,34 +1,20 @@
-"""The task execution chain: a zero-shot tool agent that does one task in a bounded loop."""
+"""The task execution chain. The agent does the task; for a small model, code leads the way."""
 
-import json
-import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from langchain_core.runnables import Runnable, RunnableLambda
 from langchain_core.tools import BaseTool
 
-from taskmill_planner.actions import BadCall, Move, gives_up, read_move, resolve
+from taskmill_planner.agent import Agent, UseTool
 from taskmill_planner.analyst import analyse
 from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.digest import digest
+from taskmill_planner.lookup import look_up
+from taskmill_planner.model import Model
 from taskmill_planner.requests import asks_for_a_report
 from taskmill_planner.screening import Similarity
-from taskmill_planner.evidence import Ledger, without_markers
-from taskmill_planner.model import Model, ToolCall, ToolsRefused, ask
-from taskmill_planner.sizing import clip, squeeze
-from taskmill_planner.text import names, term_set
-from taskmill_planner.transcript import PURPOSE, Transcript, describe
-from taskmill_planner.values import AgentProtocol, Finding, Observation, Outcome, Passage, Quote
-
-UseTool = Callable[[BaseTool, dict[str, Any]], Observation]
-
-SEARCH = "Search"
-_MOST_CALLS_A_TURN = 8
-_MOST_WASTED_TURNS = 2
-_MOST_SUBTASKS = 10
-_ANSWER_NOW = "No more tool calls are possible. Answer now, from what you have."
-_UNREADABLE = "Your last reply could not be read. Reply again, more briefly, in the form asked for."
+from taskmill_planner.transcript import PURPOSE
+from taskmill_planner.values import Outcome
 
 
 def execution_chain(
@@ -36,154 +22,17 @@ def execution_chain(
 ) -> Runnable[TaskBrief, Outcome]:
     by_name = {tool.name: tool for tool in tools}
 
+    def by_agent(brief: TaskBrief) -> Outcome:
+        return Agent(model, tools, use_tool, brief).work()
+
     def execute(brief: TaskBrief) -> Outcome:
-        led_by_code = brief.limits.compact and brief.needs_evidence
         if brief.limits.compact and brief.about_tables:
             return analyse(model, by_name, use_tool, brief)
-        if led_by_code and brief.opening and asks_for_a_report(brief.task.title):
+        if not (brief.limits.compact and brief.needs_evidence and brief.opening):
+            return by_agent(brief)
+        if asks_for_a_report(brief.task.title):
             search = by_name[brief.opening]
             return digest(lambda query: use_tool(search, {"query": query}), similarity, brief)
-        return _Agent(model, tools, use_tool, brief).work()
+        return look_up(by_agent, brief)
 
     return RunnableLambda(execute, name=PURPOSE)
-
-
-class _Agent:
-    def __init__(
-        self, model: Model, tools: Sequence[BaseTool], use_tool: UseTool, brief: TaskBrief
-    ) -> None:
-        self._model, self._use_tool, self._brief = model, use_tool, brief
-        self._tools = {tool.name: tool for tool in tools}
-        self._ledger = Ledger(brief.objective, brief.today)
-        self._transcript = Transcript(brief, self._tools, brief.limits.protocol)
-        self._calls_made: set[str] = set()
-        self._passages: set[Passage] = set()
-        self._subtasks: list[str] = []
-        self._obstacles: list[str] = []
-        self._unknown_names: tuple[str, ...] = ()
-
-    def work(self) -> Outcome:
-        self._prepare()
-        if self._transcript.compact and self._would_guess():
-            return self._outcome("")
-        turns, wasted, reminder = self._brief.limits.agent_turns, 0, ""
-        for turn in range(1, turns + 1):
-            last = turn == turns or wasted >= _MOST_WASTED_TURNS
-            move = self._move(_ANSWER_NOW if last else reminder)
-            if move.answer or last:
-                return self._outcome(move.answer)
-            reminder = "" if move.calls else _UNREADABLE
-            passages = len(self._passages)
-            wasted += not self._act(move.calls)
-            if self._transcript.compact and len(self._passages) == passages:
-                break  # it would read the same text again
-        return self._outcome("")
-
-    def _prepare(self) -> None:
-        """Show the dependencies' results, and run the obvious first search without being asked."""
-        brief, numbered = self._brief, not self._transcript.compact
-        earlier = [self._ledger.show_finding(f, numbered=numbered) for f in brief.dependencies]
-        earlier += (
-            [self._ledger.show_finding(f, chat=True) for f in brief.chat.history]
-            if brief.chat
-            else []
-        )
-        self._transcript.earlier = "\n".join(squeeze(earlier, brief.limits.window_tokens // 3))
-        if brief.opening and brief.needs_evidence:
-            leads = [clip(without_markers(f), 30) for f in brief.dependencies[:3] if f.found]
-            query = clip(" ".join([brief.task.title, *leads]), 400)
-            found = self._use(self._tools[brief.opening], {"query": query})
-            self._unknown_names = found.unknown_names
-            self._transcript.seen = self._show(found)
-
-    def _would_guess(self) -> bool:
-        """Asked about a name that no source has, a small model answers about another one."""
-        alone = set(self._tools) <= {self._brief.opening, SEARCH, "TODO", "Fetch", "Python"}
-        empty = not (self._passages or self._brief.dependencies)
-        return self._brief.needs_evidence and alone and (empty or bool(self._unknown_names))
-
-    def _on_subject(self, quotes: Sequence[Quote]) -> bool:
-        """Whether the evidence is about what the task names, directly or through another name."""
-        subjects = [term_set(name) for name in names(self._brief.task.title)]
-
-        def mentions(passage: Passage, wanted: list[set[str]]) -> bool:
-            present = term_set(passage.source, passage.heading, passage.text)
-            return any(len(name & present) * 2 > len(name) for name in wanted)
-
-        direct = [passage for passage in self._passages if mentions(passage, subjects)]
-        leads = [term_set(name) for passage in direct for name in names(f"of {passage.text}")]
-        return not direct or any(mentions(quote.passage, subjects + leads) for quote in quotes)
-
-    def _move(self, reminder: str) -> Move:
-        limits, transcript = self._brief.limits, self._transcript
-        writes = not self._brief.needs_evidence
-        output_tokens = limits.report_tokens if writes else limits.reply_tokens
-        try:
-            reply = ask(
-                self._model,
-                limits.window_tokens,
-                min(output_tokens, 2 * limits.reply_tokens),
-                lambda room: transcript.request(room, reminder),
-                whole=not limits.compact,
-            )
-        except ToolsRefused:
-            if transcript.protocol is not AgentProtocol.TOOLS:
-                raise
-            transcript.protocol = AgentProtocol.JSON
-            return self._move(reminder)
-        return read_move(reply, self._tools)
-
-    def _act(self, calls: Sequence[ToolCall]) -> bool:
-        """Make the calls and record their results. False if none of them could be made."""
-        before = len(self._calls_made)
-        if calls:
-            self._transcript.turns.append([self._call(call) for call in calls[:_MOST_CALLS_A_TURN]])
-        return len(self._calls_made) > before
-
-    def _call(self, call: ToolCall) -> tuple[ToolCall, str]:
-        try:
-            tool, arguments = resolve(call, self._tools)
-        except BadCall as problem:
-            name = re.sub(r"[^A-Za-z0-9_-]", "", call.name)[:64] or "unknown"
-            correction = f"{problem} The tools are:\n{describe(self._tools)}"
-            return ToolCall(name=name, arguments={}, id=call.id), correction
-        made = ToolCall(name=tool.name, arguments=arguments, id=call.id)
-        if _signature(tool, arguments) in self._calls_made:
-            return made, "This call was made already, and its result is above. Try something else."
-        return made, self._show(self._use(tool, arguments))
-
-    def _use(self, tool: BaseTool, arguments: dict[str, Any]) -> Observation:
-        self._calls_made.add(_signature(tool, arguments))
-        observation = self._use_tool(tool, arguments)
-        self._subtasks += observation.subtasks
-        self._obstacles += [observation.text] * observation.failed
-        return observation
-
-    def _show(self, observation: Observation) -> str:
-        compact = self._transcript.compact
-        fresh = tuple(passage for passage in observation.passages if passage not in self._passages)
-        self._passages.update(fresh)
-        if not compact:
-            observation = observation.model_copy(update={"passages": fresh})
-        elif observation.passages:
-            observation = observation.model_copy(update={"findings": ()})  # they distract it
-        return self._ledger.show(observation, numbered=not compact) or "Nothing new was found."
-
-    def _outcome(self, answer: str) -> Outcome:
-        task = self._brief.task
-        echoes = answer.strip("\"'「」") == task.title
-        found = bool(answer) and not echoes and not gives_up(answer)
-        finding = Finding(task_id=task.id, title=task.title, text=answer * found, found=found)
-        if found:
-            text, quotes = self._ledger.check(answer, task.title)
-            if self._transcript.compact and quotes and not self._on_subject(quotes):
-                return self._outcome("")
-            if quotes or self._brief.needs_evidence:
-                finding = finding.model_copy(update={"text": text, "quotes": quotes})
-        finding = finding.model_copy(update={"obstacles": tuple(dict.fromkeys(self._obstacles))})
-        subtasks = tuple(dict.fromkeys(self._subtasks))[:_MOST_SUBTASKS]
-        return Outcome(task=task, finding=finding, subtasks=subtasks)
-
-
-def _signature(tool: BaseTool, arguments: dict[str, Any]) -> str:
-    return tool.name + json.dumps(arguments, sort_keys=True, default=str)

@@ -1,27 +1,22 @@
 """The finishing chain: write the deliverable from the findings, then check its citations."""
 
-import re
 from collections.abc import Callable
 from urllib.parse import quote as url_quoted
 
 from langchain_core.runnables import Runnable, RunnableLambda
 
-from taskmill_planner import prompts
-from taskmill_planner.actions import gives_up
 from taskmill_planner.briefs import FinishingBrief
 from taskmill_planner.criteria import lacks_evidence
 from taskmill_planner.drafting import PURPOSE, Drafter
 from taskmill_planner.evidence import Ledger, without_markers
 from taskmill_planner.language import phrases_for, same_script
-from taskmill_planner.model import STRING, Model, ModelError, Request, ask, object_schema
-from taskmill_planner.replies import as_text, json_object
+from taskmill_planner.model import Model, ModelError
 from taskmill_planner.sizing import clip
 from taskmill_planner.text import one_line, sentences
 from taskmill_planner.values import Citation, Deliverable, Quote
 
 InSource = Callable[[Quote], bool]
 
-_CHOICE = re.compile(r"(?:\bor\b|^(?:is|are|was|were|do|does|did|has|have)\b).*\?", re.IGNORECASE)
 _LONGEST_ANSWER_TOKENS = 150
 _MOST_LISTED = 20
 
@@ -79,10 +74,8 @@ class _Writer:
         return clip(answer, _LONGEST_ANSWER_TOKENS), body, quotes
 
     def _by_model(self, model: Model) -> tuple[str, str, tuple[Quote, ...]] | None:
-        if len(self._findings) == 1 and (self._brief.limits.compact or not self._needs_evidence):
-            return None  # the one finding is the deliverable
-        if self._brief.limits.compact:
-            return self._conclude(model) if _CHOICE.search(self._brief.objective) else None
+        if self._brief.limits.compact or (len(self._findings) == 1 and not self._needs_evidence):
+            return None  # the findings are the deliverable
         answer, body = Drafter(model, self._brief, self._ledger).draft(self._findings)
         answer, body = answer or _opening(body), body or answer
         if not body or not same_script(body, self._brief.objective):
@@ -92,30 +85,11 @@ class _Writer:
             return answer, body, ()
         return (answer, *checked) if checked.quotes else None
 
-    def _conclude(self, model: Model) -> tuple[str, str, tuple[Quote, ...]] | None:
-        """A small model only settles a choice or a yes or no, and only if every part was found."""
-        brief = self._brief
-        if not all(criterion.met for criterion in brief.criteria):
-            return None
-        facts = "\n".join(f"{f.title} {without_markers(f)}" for f in self._findings)
-
-        def request(room: int) -> Request:
-            values = {"findings": facts, "objective": brief.objective}
-            messages = prompts.fit("compact_finishing", room, **values)
-            return Request(PURPOSE, messages, object_schema(answer=STRING))
-
-        reply = ask(model, brief.limits.window_tokens, brief.limits.reply_tokens, request)
-        answer = one_line(as_text((json_object(reply.text, "answer") or {}).get("answer")))
-        if not answer or gives_up(answer):
-            return None
-        _, body, quotes = self._by_code()
-        return answer, f"{self._ledger.mark_unstated(answer, quotes)}\n\n{body}", quotes
-
     def _by_code(self) -> tuple[str, str, tuple[Quote, ...]]:
         """Findings were checked when they were made, so they only need their numbers changed."""
         ledger = Ledger(self._brief.objective)
         texts = [ledger.adopt(finding) for finding in self._findings]
-        plain = [without_markers(finding) for finding in self._findings]
+        plain = [finding.answer or without_markers(finding) for finding in self._findings]
         if len(texts) == 1:
             short = len(plain[0]) <= 200
             return plain[0] if short else _opening(plain[0]), texts[0], ledger.quotes

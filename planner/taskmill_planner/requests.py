@@ -33,7 +33,9 @@ _VERDICT = re.compile(
 _TIMELINE = re.compile(
     r"timeline|chronolog|sequence of events|(?:in|date) order|時系列|年表|时间线", re.IGNORECASE
 )
-_LIST = re.compile(r"(?:[:：]|\b(?:on|covering|including|in terms of)\s|について、)(?P<items>[^:：]+)$")
+_LIST = re.compile(
+    r"(?:[:：]|\b(?:on|covering|including|in terms of)\s|について、)(?P<items>[^:：]+)$"
+)
 
 
 def asks_for_a_report(request: str) -> bool:

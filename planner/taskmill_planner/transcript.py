@@ -1,7 +1,7 @@
 """An agent's conversation, kept as data so that it can be shown in any protocol at any size."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +17,7 @@ from taskmill_planner.text import one_line
 from taskmill_planner.values import AgentProtocol
 
 PURPOSE = "task_execution"
+NOT_STATED = "not stated"
 _MOST_ARGUMENT_TOKENS = 300
 
 
@@ -25,6 +26,7 @@ class Transcript:
     brief: TaskBrief
     tools: Mapping[str, BaseTool]
     protocol: AgentProtocol
+    options: Sequence[str] = ()  # if given, a small model can answer nothing else
     earlier: str = ""  # the dependencies' results
     seen: str = ""  # the opening search's results
     turns: list[list[tuple[ToolCall, str]]] = field(default_factory=list)
@@ -33,6 +35,10 @@ class Transcript:
     def compact(self) -> bool:
         """A small model reads each new result afresh, after worked examples."""
         return self.brief.limits.compact and self.protocol is AgentProtocol.JSON
+
+    @property
+    def latest(self) -> str:
+        return self.turns[-1][-1][1] if self.turns else self.seen
 
     def request(self, room_tokens: int, reminder: str = "") -> Request:
         if self.compact:
@@ -67,14 +73,17 @@ class Transcript:
         }
         if not self.brief.needs_evidence:
             return Request(PURPOSE, prompts.fit("compact_writing", room_tokens, **values))
-        latest = self.turns[-1][-1][1] if self.turns else self.seen
-        values |= {"seen": f"{latest}\n\n", "protocol": describe(self.tools)}
+        values |= {"seen": f"{self.latest}\n\n", "protocol": describe(self.tools)}
         messages = prompts.fit("compact_execution", room_tokens, **values)
+        if self.options:
+            return Request(
+                PURPOSE, messages, object_schema(answer=STRING | {"enum": [*self.options]})
+            )
         # Allowed both, a small model gives its answer and then calls a tool as well.
         if not self.tools:
             return Request(PURPOSE, messages, object_schema(answer=STRING))
         asks = [
-            object_schema(answer={"const": "not stated"}, tool={"const": name}, input=_input(tool))
+            object_schema(answer={"const": NOT_STATED}, tool={"const": name}, input=_input(tool))
             for name, tool in self.tools.items()
         ]
         return Request(PURPOSE, messages, {"anyOf": [object_schema(answer=STRING), *asks]})

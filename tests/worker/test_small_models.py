@@ -7,22 +7,49 @@ import pytest
 
 @pytest.fixture
 def ask(run, script, docs):
-    """Play a small model: its plan, then its other replies in turn."""
+    """Play a small model: its plan, if it is asked for one, and its other replies in turn."""
 
     def ask(objective, *replies, questions=(), needs="facts", docs=docs):
-        script.other = ({"needs": needs, "questions": list(questions)}, *replies)
+        plan = {"needs": needs, "questions": list(questions)}
+        script.before = lambda asked: plan if asked.text.startswith("Say whether") else None
+        script.other = replies
         return run(objective, docs=docs, max_parallel=1, settings={"prompts": "compact"})
 
     return ask
 
 
 def test_code_finds_the_sentences_behind_a_bare_answer(ask):
-    result = ask("Where was the designer of the Orn Bridge born?", {"answer": "Leeds"})
+    result = ask("The Orn Bridge was designed by someone born where?", {"answer": "Leeds"})
     assert (result.state, result.answer, result.report) == ("done", "Leeds", "Leeds [1][2]")
     assert [citation.quote for citation in result.citations] == [
         "The Orn Bridge was designed by Ida Holm.",
         "Holm was born in Leeds.",
     ]
+
+
+def test_a_description_is_looked_up_first_and_the_report_shows_the_chain(ask, model):
+    question = "Where was the designer of the Orn Bridge born?"
+    result = ask(question, {"answer": "Ida Holm"}, {"answer": "Leeds"})
+    assert (result.state, result.answer, len(model.asked)) == ("done", "Leeds", 2)
+    assert result.report == (
+        "Leeds\n\n- Who is the designer of the Orn Bridge? Ida Holm [1]\n"
+        "- Where was Ida Holm born? Leeds [2]"
+    )
+    assert [c.source for c in result.citations] == ["notes/bridge.md", "notes/people.md"]
+
+
+def test_if_the_chain_breaks_the_question_is_asked_whole(ask):
+    question = "Where was the designer of the Orn Bridge born?"
+    assert ask(question, {"answer": "Gustave Eiffel"}, {"answer": "Leeds"}).report == "Leeds [1][2]"
+
+
+def test_an_answer_of_the_wrong_kind_is_asked_for_again_among_those_that_fit(ask, model):
+    result = ask(
+        "How many euros did the Orn Bridge cost?", {"answer": "Holm"}, {"answer": "1,240,000"}
+    )
+    schema = model.asked[-1].body["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["answer"]["enum"] == ["1,240,000", "not stated"]
+    assert result.answer == "1,240,000"
 
 
 def test_passages_that_add_nothing_are_not_shown(ask, model):
@@ -32,7 +59,7 @@ def test_passages_that_add_nothing_are_not_shown(ask, model):
 
 def test_it_can_search_again(ask):
     again = {"answer": "not stated", "tool": "Search", "input": "oboe"}
-    assert ask("What does the bridge's designer do?", again, {"answer": "oboe"}).state == "done"
+    assert ask("What do bridge builders do?", again, {"answer": "oboe"}).state == "done"
 
 
 @pytest.mark.parametrize(
@@ -40,6 +67,7 @@ def test_it_can_search_again(ask):
     [
         ("Who designed the Orn Bridge?", "Gustave Eiffel"),  # in no passage
         ("Who designed the Forth Crossing?", "Ida Holm"),  # no document has that name
+        ("Who designed the Vell Bridge?", "Ida Holm"),  # nor this one, though it has both words
         ("What is the toll of the Orn Bridge?", "7 EUR"),  # true of the tunnel
     ],
 )
@@ -55,12 +83,61 @@ def test_each_part_is_a_criterion_and_keeps_its_subject(ask):
     assert result.report == "4 km [1]\n\n## Not established\n\n- Who dug it? (Vell Tunnel)"
 
 
-def test_a_choice_is_settled_from_its_parts(ask):
+def test_code_compares_what_the_model_looks_up(ask, model):
     Path("notes/ash.md").write_text("The Ash Tunnel is 9 km long.")
-    parts = ["How long is the Vell Tunnel?", "How long is the Ash Tunnel?"]
-    replies = [*({"answer": said} for said in ["4 km", "9 km", "Ash Tunnel"])]
-    result = ask("Which is longer, the Vell or the Ash Tunnel?", *replies, questions=parts)
-    assert (result.answer, len(result.citations)) == ("Ash Tunnel", 2)
+    question = "Which is longer, the Vell Tunnel or the Ash Tunnel?"
+    result = ask(question, {"answer": "4 km"}, {"answer": "9 km"})
+    assert (result.answer, len(result.citations), len(model.asked)) == ("Ash Tunnel", 2, 2)
+    assert "Vell" not in model.asked[1].messages[-1][1]
+
+
+def test_what_code_cannot_compare_the_model_chooses_with_both_in_view(ask, model):
+    Path("notes/ash.md").write_text("The Ash Tunnel is 900 m long.")
+    replies = [{"answer": said} for said in ["4 km", "900 m", "Vell Tunnel"]]
+    result = ask("Which is longer, the Vell Tunnel or the Ash Tunnel?", *replies)
+    schema = model.asked[-1].body["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["answer"]["enum"] == ["Vell Tunnel", "Ash Tunnel"]
+    assert (result.answer, model.asked[-1].messages[-1][1].count("## ")) == ("Vell Tunnel", 2)
+
+
+def test_a_comparison_with_something_unknown_has_no_evidence(ask):
+    result = ask("Are the Vell Tunnel and the Ash Tunnel both 4 km long?", {"answer": "yes"})
+    assert result.stop_reason == "no_evidence"
+
+
+@pytest.fixture
+def letters(tmp_path):
+    folder = tmp_path / "letters"
+    folder.mkdir()
+    texts = {
+        "a.md": "# Orn Bridge repair\n\nThe Orn Bridge reopened on 9 May 2024, after 12 weeks.",
+        "b.md": "# Closure\n\nThe Orn Bridge closed on 2 February 2024 because of [rust].",
+        "c.md": "# Canteen\n\nThe soup was nice.",
+    }
+    for name, text in texts.items():
+        (folder / name).write_text(text)
+    return folder
+
+
+def test_a_report_is_made_of_the_sources_own_sentences(ask, letters, model):
+    result = ask("Write a timeline of the Orn Bridge", docs=letters)
+    assert result.report.split("\n")[2:] == [
+        r"- **2 February 2024**: The Orn Bridge closed on 2 February 2024 because of \[rust\]. [1]",
+        "- **9 May 2024**: The Orn Bridge reopened on 9 May 2024, after 12 weeks. [2]",
+    ]
+    assert (result.state, model.asked) == ("done", [])
+    assert all(citation.verified for citation in result.citations)
+    assert result.markdown().count("reopened") == 1
+
+
+def test_a_recommendation_is_not_pretended(ask, letters):
+    result = ask("Should we use the Orn Bridge or the ferry?", docs=letters)
+    assert (result.state, bool(result.citations)) == ("partial", True)
+    assert result.report.endswith("- A recommendation, which takes a larger model")
+
+
+def test_a_report_on_something_unknown_has_no_evidence(ask, letters):
+    assert ask("Brief me on the Forth Crossing", docs=letters).stop_reason == "no_evidence"
 
 
 def test_a_plan_in_another_language_is_not_used(ask):

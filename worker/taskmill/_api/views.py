@@ -9,7 +9,7 @@ from taskmill.store.outputs import REPORT_FILE
 from taskmill.store.records import Budget, Entry, Objective, State, StopReason
 from taskmill_planner.evidence import without_markers
 from taskmill_planner.language import Phrases, phrases_for
-from taskmill_planner.text import one_line
+from taskmill_planner.text import escaped, one_line
 from taskmill_planner.values import Citation, Outcome, Task, Value
 
 _ABANDONED = "The `run` that was working on it has ended."
@@ -83,7 +83,7 @@ class Result(Summary):
         phrases = phrases_for(self.objective)
         marks = {True: "", False: f" [{phrases.unverified}]"}
         sources = [
-            f'{c.n}. {_origin(c, phrases)}: "{one_line(c.quote)}"{marks[c.verified]}'
+            f"{c.n}. {_origin(c, phrases)}{_quoted(c, self.report or '')}{marks[c.verified]}"
             for c in self.citations
         ]
         listed = f"\n\n## {phrases.sources}\n\n" + "\n".join(sources) if sources else ""
@@ -200,6 +200,12 @@ def _origin(citation: Citation, phrases: Phrases) -> str:
     details = [citation.location, *(f"{label} {day}" for label, day in dates.items() if day)]
     said = "; ".join(detail for detail in details if detail)
     return f"{citation.source} ({said})" if said else citation.source
+
+
+def _quoted(citation: Citation, report: str) -> str:
+    """Nothing, if the report has the very words before the citation's number."""
+    words = one_line(citation.quote)
+    return "" if f"{escaped(words).removeprefix('- ')} [{citation.n}]" in report else f': "{words}"'
 
 
 def _done(outcome: Outcome) -> TaskView:

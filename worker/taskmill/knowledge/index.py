@@ -4,6 +4,7 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial, reduce
 
 import faiss
 import numpy as np
@@ -60,21 +61,30 @@ class Index:
     def having(self, required: Iterable[str], wanted: Iterable[str], most: int) -> list[int]:
         """Texts with every required term, best first by those and the wanted ones."""
         required = set(required)
-        present = np.zeros(len(self), dtype=np.int32)
-        for term in required:
-            present[self._posting(term)[:, 0]] += 1
-        return _top(self._keyword_scores([*required, *wanted]) * (present == len(required)), most)
+        rarest, *others = sorted((self._posting(term)[:, 0] for term in required), key=len)
+        found = reduce(partial(np.intersect1d, assume_unique=True), others, rarest)
+        scores = np.zeros(len(found))
+        for term in sorted({*required, *wanted}) if len(found) else ():
+            if len(posting := self._posting(term)):
+                nearest = posting[np.searchsorted(posting[:, 0], found).clip(max=len(posting) - 1)]
+                scores += self._scores(term, nearest) * (nearest[:, 0] == found)
+        return [int(found[at]) for at in _top(scores, most)]
 
     def _posting(self, term: str) -> NDArray[np.int32]:
         return np.array(self._postings.get(term, ()), dtype=np.int32).reshape(-1, 2)
 
     def _keyword_scores(self, query: Iterable[str]) -> NDArray[np.float64]:
         scores = np.zeros(len(self))
-        lengths = np.array(self._lengths) * (len(self) / max(1, self._total_length))
         for term in sorted(set(query)):
-            positions, counts = self._posting(term).T
-            damping = _K1 * (1 - _B + _B * lengths[positions])
-            scores[positions] += self.weight(term) * counts * (_K1 + 1) / (counts + damping)
+            posting = self._posting(term)
+            scores[posting[:, 0]] += self._scores(term, posting)
+        return scores
+
+    def _scores(self, term: str, posting: NDArray[np.int32]) -> NDArray[np.float64]:
+        positions, counts = posting.T
+        lengths = np.frombuffer(self._lengths, dtype=np.int32)[positions]
+        damping = _K1 * (1 - _B + _B * lengths * (len(self) / max(1, self._total_length)))
+        scores: NDArray[np.float64] = self.weight(term) * counts * (_K1 + 1) / (counts + damping)
         return scores
 
 

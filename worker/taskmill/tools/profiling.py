@@ -131,7 +131,8 @@ class _Profiler:
         total = f"sum({measure.sql})"
         lines = [f"The total of {measure.label} is {number(self._select(total)[0][0], 2)}."]
         groupings = {c.label: c.sql for c in self._texts if 1 < c.distinct <= c.filled // 2}
-        groupings |= {"month": f"strftime({c.sql}, '%Y-%m')" for c in self._times[:1]}
+        if self._times:
+            groupings["month"] = f"strftime({self._times[0].sql}, '%Y-%m')"
         for label, key in list(groupings.items())[-_MOST_PATTERNS:]:
             sums = f"(SELECT {key} AS g, {total} AS s FROM {self._from} GROUP BY 1)"
             ends = "arg_max(g, s), max(s), arg_min(g, s), min(s)"

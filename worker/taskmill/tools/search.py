@@ -14,7 +14,7 @@ from taskmill.knowledge.shelf import Shelf
 from taskmill.store.records import IndexRef
 from taskmill.tools.web import WebSearch
 from taskmill.tools.workspace import Workspace
-from taskmill_planner.execution import SEARCH
+from taskmill_planner.agent import SEARCH
 from taskmill_planner.language import language_name, language_of
 from taskmill_planner.values import Finding, Observation
 

@@ -12,7 +12,7 @@ from taskmill.tools.fetch import fetch_tools
 from taskmill.tools.search import Recall, index_tool, search_tools
 from taskmill.tools.todo import TODO
 from taskmill.tools.workspace import Workspace
-from taskmill_planner.execution import SEARCH
+from taskmill_planner.agent import SEARCH
 from taskmill_planner.text import term_set
 
 _ASKS_FOR_A_FILE = re.compile(

@@ -1,0 +1,69 @@
+"""A hard question as a chain of simple ones, which is all that a small model answers well."""
+
+from collections.abc import Callable, Sequence
+
+from taskmill_planner.briefs import TaskBrief, Wanted
+from taskmill_planner.comparisons import Comparison, comparison
+from taskmill_planner.evidence import Ledger, without_markers
+from taskmill_planner.questions import first_hop
+from taskmill_planner.text import escaped, names, term_set
+from taskmill_planner.values import Finding, Outcome
+
+_MOST_HOPS = 3
+_LONGEST_NAME = 80
+
+
+def look_up(agent: Callable[[TaskBrief], Outcome], brief: TaskBrief) -> Outcome:
+    outcomes: list[Outcome] = []
+
+    def ask(question: str, wanted: Wanted) -> Finding:
+        task = brief.task.model_copy(update={"title": question})
+        outcomes.append(agent(brief.model_copy(update={"task": task, "wanted": wanted})))
+        return outcomes[-1].finding
+
+    question = brief.task.title
+    compared = comparison(question)
+    finding = _compare(ask, question, compared) if compared else _follow(ask, question)
+    obstacles = tuple(dict.fromkeys(said for o in outcomes for said in o.finding.obstacles))
+    finding = finding.model_copy(update={"title": question, "obstacles": obstacles})
+    return Outcome(task=brief.task, finding=finding, subtasks=outcomes[-1].subtasks)
+
+
+def _compare(ask: Callable[[str, Wanted], Finding], question: str, how: Comparison) -> Finding:
+    parts: list[Finding] = []
+    for subject in how.subjects if how.part else ():
+        part = how.part.format(subject)
+        parts.append(ask(part, Wanted(options=how.part_options, about=(subject,))))
+        if not parts[-1].quotes:
+            break
+    else:
+        if parts and (answer := how.settle(*map(without_markers, parts))):
+            return _concluded(answer, parts)
+    return ask(question, Wanted(options=how.options, about=how.subjects))
+
+
+def _follow(ask: Callable[[str, Wanted], Finding], question: str) -> Finding:
+    """If the chain breaks, what is left of the question is asked whole."""
+    steps: list[Finding] = []
+    left = question
+    while len(steps) < _MOST_HOPS and (hop := first_hop(left)):
+        step = ask(hop.question, Wanted())
+        name = without_markers(step).rstrip(".")
+        if not (step.quotes and _is_a_new_name(name, left)):
+            break
+        steps.append(step)
+        left = hop.rest(name)
+    last = ask(left, Wanted())
+    return _concluded(without_markers(last), [*steps, last]) if steps and last.quotes else last
+
+
+def _is_a_new_name(answer: str, question: str) -> bool:
+    is_name = len(answer) <= _LONGEST_NAME and names(f"of {answer}")
+    return bool(is_name and term_set(answer) - term_set(question))
+
+
+def _concluded(answer: str, steps: Sequence[Finding]) -> Finding:
+    ledger = Ledger(answer)
+    lines = [f"- {escaped(step.title)} {ledger.adopt(step)}" for step in steps]
+    text = "\n".join([answer, "", *lines])
+    return steps[-1].model_copy(update={"answer": answer, "text": text, "quotes": ledger.quotes})

@@ -1,0 +1,126 @@
+"""Which passages answer a query together: two that it names, or one that leads to another."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from taskmill.knowledge.index import Index
+from taskmill_planner.text import names, sentences, term_set
+from taskmill_planner.values import Link, Passage, Quote
+
+_HITS_FOLLOWED = 5
+_NAMES_A_HIT = 12
+_TARGETS_A_NAME = 4
+# Beside the rarity of the query's terms that a choice covers, which is about 3 to 6 a term:
+_NAMED_SUBJECT = 1.0  # times the rarity of a heading that the query spells out
+_LEADS_TO_SUBJECT = 9.0
+_FIRST_HIT = 4.0  # half of it for the second, a third for the third
+_EXTRA_PASSAGE = 6.0
+
+
+class Choice(NamedTuple):
+    passages: tuple[Passage, ...]
+    matched: frozenset[str]
+    link: Link | None = None
+
+
+def title(passage: Passage) -> str:
+    """A passage without a heading is known by its file's name."""
+    return passage.heading or PurePosixPath(passage.source).stem
+
+
+@lru_cache(maxsize=2048)
+def _terms(passage: Passage) -> frozenset[str]:
+    return frozenset(term_set(title(passage), passage.text))
+
+
+def _subject(passage: Passage) -> set[str]:
+    """Of "Leeds (head office)", just "Leeds"."""
+    return term_set(re.sub(r"\(.*", "", title(passage)))
+
+
+class Matcher:
+    """For one query."""
+
+    def __init__(
+        self, index: Index, passages: Sequence[Passage], query: str, hits: Sequence[Passage]
+    ) -> None:
+        self._index, self._passages, self._hits = index, passages, hits
+        self._asked = frozenset(term_set(query))
+        self._names = [term_set(name) for name in names(query)[:_NAMES_A_HIT]]
+        self._ranks = {hit: rank for rank, hit in enumerate(hits[:10], start=1)}
+
+    def best(self) -> Choice:
+        starts = list(dict.fromkeys([*self._hits[:_HITS_FOLLOWED], *self._named()]))
+        singles = [Choice((start,), self.matched(start)) for start in starts]
+        pairs = [
+            Choice(one.passages + other.passages, one.matched | other.matched)
+            for one, other in combinations(singles, 2)
+            if all(map(self.on_subject, one.passages + other.passages))
+        ]
+        chains = [chain for start in starts for chain in self._chains(start)]
+        return max([*singles, *chains, *pairs], key=self._merit, default=Choice((), frozenset()))
+
+    def matched(self, passage: Passage) -> frozenset[str]:
+        return self._asked & _terms(passage)
+
+    def on_subject(self, passage: Passage) -> bool:
+        """Whether it mentions something that the query names, if the query names anything."""
+        matched = self.matched(passage)
+        return not self._names or any(len(name & matched) * 2 > len(name) for name in self._names)
+
+    def cover(self, terms: set[str] | frozenset[str]) -> float:
+        return sum(self._index.weight(term) for term in sorted(terms))
+
+    def _merit(self, choice: Choice) -> float:
+        titles = [term_set(title(passage)) for passage in choice.passages]
+        subjects = [_subject(passage) for passage in choice.passages]
+        named = {term for subject in subjects if subject <= self._asked for term in subject}
+        ranks = [self._ranks.get(passage, math.inf) for passage in choice.passages]
+        merit = self.cover(choice.matched) + _NAMED_SUBJECT * self.cover(named)
+        merit += sum(_FIRST_HIT / rank for rank in ranks) - _EXTRA_PASSAGE * len(ranks)
+        merit -= 0.1 * sum(len(terms - self._asked) for terms in titles)  # the plainer of two
+        if choice.link and subjects[1] - self._asked - subjects[0]:
+            said = term_set(choice.link.quote.text)
+            fit = self.cover(said & self._asked) / (self.cover(self._asked) or 1)
+            mentioned = len(subjects[1] & said) / len(subjects[1])
+            merit += _LEADS_TO_SUBJECT * mentioned**2 * (0.5 + fit)
+        return merit
+
+    def _named(self) -> Iterator[Passage]:
+        for name in self._names:
+            for passage in self._having(name, self._asked):
+                if (subject := _subject(passage)) and subject <= self._asked:
+                    yield passage
+
+    def _having(self, named: set[str], wanted: frozenset[str]) -> list[Passage]:
+        """Of those with the name, the best for the wanted terms, and the best for the name."""
+        found = [at for w in (wanted, ()) for at in self._index.having(named, w, _TARGETS_A_NAME)]
+        return [self._passages[position] for position in dict.fromkeys(found)]
+
+    def _chains(self, hit: Passage) -> Iterator[Choice]:
+        asked, heading = self._asked, term_set(hit.heading)
+        mentions = [
+            (sentence, named, asked & (heading | term_set(sentence)))
+            for sentence in sentences(hit.text)
+            for named in map(term_set, dict.fromkeys(names(sentence) + names(f"of {sentence}")))
+            if named - asked - heading
+        ]
+        mentions.sort(key=lambda mention: -self.cover(mention[2]))
+        for sentence, named, matched in mentions[:_NAMES_A_HIT]:
+            for target in self._having(named, asked - matched) if matched else ():
+                link = Link(quote=Quote(passage=hit, text=sentence), target=target)
+                if target == hit:
+                    continue
+                said = term_set(sentence)
+                if named <= term_set(title(target)) or set() < _subject(target) <= said:
+                    if self.matched(target) - matched:
+                        yield Choice((hit, target), self.matched(hit) | self.matched(target), link)
+                else:  # of a passage that is about something else, only that sentence counts
+                    for said in map(term_set, sentences(target.text)):
+                        if named <= said and asked & said - matched:
+                            yield Choice((hit, target), matched | asked & said, link)

@@ -59,7 +59,9 @@ def tool_agent(bench: Bench, question: str) -> Attempt:
 
     system = "Use the search tool to find the facts. Then answer in a few words, with no sentence."
     with bench.peer(reply_tokens=256) as peer:
-        search = StructuredTool.from_function(peer.search, name="search", description="Search the documents.")
+        search = StructuredTool.from_function(
+            peer.search, name="search", description="Search the documents."
+        )
         agent: Any = create_agent(peer.llm, [search], system_prompt=system)
         try:
             state = agent.invoke({"messages": [question]}, {"recursion_limit": _AGENT_STEPS})

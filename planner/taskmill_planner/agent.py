@@ -9,11 +9,13 @@ from langchain_core.tools import BaseTool
 
 from taskmill_planner.actions import BadCall, Move, gives_up, read_move, resolve
 from taskmill_planner.briefs import TaskBrief
+from taskmill_planner.claims import full_names
 from taskmill_planner.evidence import Ledger, without_markers
+from taskmill_planner.language import language_of
 from taskmill_planner.model import Model, ToolCall, ToolsRefused, ask
 from taskmill_planner.questions import better_answers
 from taskmill_planner.sizing import clip, squeeze
-from taskmill_planner.text import names, term_set
+from taskmill_planner.text import name_forms, names, sentences, term_set
 from taskmill_planner.transcript import NOT_STATED, Transcript, describe
 from taskmill_planner.values import AgentProtocol, Finding, Observation, Outcome, Passage, Quote
 
@@ -111,7 +113,19 @@ class Agent:
         """Asked about a name that no source has, a small model answers about another one."""
         alone = set(self._tools) <= {self._brief.opening, SEARCH, "TODO", "Fetch", "Python"}
         empty = not (self._passages or self._brief.dependencies)
-        return self._brief.needs_evidence and alone and (empty or bool(self._unknown_names))
+        lacks = empty or bool(self._unknown_names) or self._misses_a_name()
+        return self._brief.needs_evidence and alone and lacks
+
+    def _misses_a_name(self) -> bool:
+        """A full name in the task, of which the passages have at most scattered words."""
+        title = self._brief.task.title
+        if self._brief.dependencies or language_of(title) != "en":
+            return False
+        said = [term_set(p.source, p.heading, s) for p in self._passages for s in sentences(p.text)]
+        return any(
+            not any(form <= terms for form in name_forms(name, title) for terms in said)
+            for name in full_names(title)
+        )
 
     def _on_subject(self, quotes: Sequence[Quote]) -> bool:
         """Whether the evidence is about what the task names, directly or through another name."""

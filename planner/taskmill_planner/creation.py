@@ -33,7 +33,7 @@ from taskmill_planner.replies import (
     json_values,
     list_items,
 )
-from taskmill_planner.requests import asks_for_a_report, asks_for_a_verdict
+from taskmill_planner.requests import asks_for_a_report, asks_for_a_verdict, asks_for_own_work
 from taskmill_planner.sizing import squeeze
 from taskmill_planner.text import is_question, names, one_line, term_set
 from taskmill_planner.values import Criterion, Finding
@@ -117,8 +117,10 @@ def _split(model: Model, brief: PlanningBrief) -> Plan:
     is_report = asks_for_a_report(objective)
     splits = not (brief.about_tables or is_report or comparison(objective))
     splits = splits and bool(brief.feedback or _has_parts(objective))
-    needs, parts = _parts(model, brief) if splits or not brief.has_sources else ("facts", [])
-    own_work = needs in ("writing", "arithmetic") and not _NOW.search(objective)
+    own_work = not brief.has_sources and asks_for_own_work(objective)
+    asks = not own_work and (splits or not brief.has_sources)
+    needs, parts = _parts(model, brief) if asks else ("", [])
+    own_work |= needs in ("writing", "arithmetic") and not _NOW.search(objective)
     needs_evidence = brief.has_sources or not own_work
     if len(parts) < 2 or not (splits and needs_evidence):
         parts = [one_line(objective)]

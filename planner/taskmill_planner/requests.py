@@ -30,6 +30,12 @@ _VERDICT = re.compile(
     r"|おすすめ|どれを選",
     re.IGNORECASE,
 )
+_OWN_WORK = re.compile(
+    r"^(?:please |help me )?(?:write|draft|make|prepare|suggest|create|give me|outline|put together)"
+    r" (?:[\w-]+ ){0,4}(?:plan|checklist|agenda|e-?mail|letter|speech|ideas|poem|haiku|story)\b"
+    r"|^plan\b|(?:計画|俳句|メール|案)を(?:書|作|立て|考え)",
+    re.IGNORECASE,
+)
 _TIMELINE = re.compile(
     r"timeline|chronolog|sequence of events|(?:in|date) order|時系列|年表|时间线", re.IGNORECASE
 )
@@ -51,6 +57,11 @@ def asks_for_a_report(request: str) -> bool:
 def asks_for_a_verdict(request: str) -> bool:
     personal = re.search(r"\b(?:i|we|us|me|our|my|you)\b", request, re.IGNORECASE)
     return bool(_VERDICT.search(request) and (personal or not is_question(request)))
+
+
+def asks_for_own_work(request: str) -> bool:
+    """Something to be thought up, rather than looked up."""
+    return bool(_OWN_WORK.search(request))
 
 
 def asks_for_a_timeline(request: str) -> bool:

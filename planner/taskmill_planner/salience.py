@@ -23,6 +23,11 @@ _CONSEQUENTIAL = re.compile(
     r"|because|caused?|why|due|fail\w*|risks?|delay\w*)\b|ため|原因|理由|決|必ず|因为|必须",
     re.IGNORECASE,
 )
+_PLEASANTRY = re.compile(
+    r"(?:I |We )?(?:hope|trust) (?:you|all|this)\b|(?:Many t|T)hanks?\b|(?:It was )?(?:lovely|nice"
+    r"|good|great) to (?:meet|see|hear|talk|speak)|お世話になって|よろしくお願い|お疲れ",
+    re.IGNORECASE,
+)
 
 
 class _Paragraph(NamedTuple):
@@ -88,7 +93,8 @@ def _paragraphs(passage: Passage) -> list[_Paragraph]:
     spans = sentence_spans(text)
     found = []
     for _, group in groupby(spans, lambda span: len(re.findall(r"\n\s*\n", text[: span[0]]))):
-        if said := tuple(s for start, end in group if _states(s := text[start:end])):
+        stated = [s for start, end in group if _states(s := text[start:end])]
+        if said := tuple(s for s in stated if _substance(s) or not _PLEASANTRY.match(s)):
             found.append(_Paragraph(passage, said))
     return found
 

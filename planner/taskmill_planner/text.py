@@ -29,6 +29,7 @@ _NAME = re.compile(
     rf"|[\u30a1-\u30fc]{{3,}}|(?<=[「『《])[^」』》]{{2,30}}"
     rf"|[{_HAN}]{{2,10}}(?:社|店|所|大学|公司|商事|工業)"
 )
+_COURTESY = re.compile(r"^(?:Mrs?|Ms|Dr|Prof|Sir) | (?:Ltd|Inc|LLC|PLC|GmbH|Corp|Co|Office)$")
 _STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -158,3 +159,12 @@ def names(text: str) -> list[str]:
             if terms(match[0]) and not (opens and " " not in match[0]):
                 found.append(match[0])
     return list(dict.fromkeys(found))
+
+
+def name_forms(name: str, text: str) -> list[set[str]]:
+    """The terms that show a name of this text to be present: all, or all but a dispensable one."""
+    whole = terms(_COURTESY.sub("", name)) or terms(name)
+    forms = [whole, *(whole[:at] + whole[at + 1 :] for at in range(len(whole)) if len(whole) > 3)]
+    if any(sentence.startswith(name) for sentence in sentences(text)):  # as in "Compare Leeds"
+        forms.append(terms(name.partition(" ")[2]))
+    return [set(form) for form in forms if form]

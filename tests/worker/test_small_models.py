@@ -147,8 +147,12 @@ def test_a_plan_in_another_language_is_not_used(ask):
 
 
 def test_own_work_needs_no_sources(ask):
-    result = ask("Write a haiku", "Rain on tin", needs="writing", docs=None)
+    result = ask("Rhyme on rain", "Rain on tin", needs="writing", docs=None)
     assert (result.state, result.report) == ("done", "Rain on tin")
+
+
+def test_a_plan_is_own_work_whatever_the_model_thinks(ask):
+    assert ask("Draft a simple plan for a picnic", "Bring bread.", docs=None).state == "done"
 
 
 def test_the_present_needs_sources_whatever_the_model_thinks(ask):

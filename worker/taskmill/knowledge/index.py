@@ -45,7 +45,14 @@ class Index:
     def weight(self, term: str) -> float:
         """How rare a term is; 0 if no text has it."""
         having = len(self._postings.get(term, ())) // 2
-        return math.log(1 + (len(self) - having + 0.5) / (having + 0.5)) if having else 0
+        return self._rarity(having) if having else 0
+
+    @property
+    def rarest(self) -> float:
+        return self._rarity(1)
+
+    def _rarity(self, having: int) -> float:
+        return math.log(1 + (len(self) - having + 0.5) / (having + 0.5))
 
     def search(self, query: str, vector: Vectors | None) -> list[int]:
         rankings = [_top(self._keyword_scores(terms(query)), _DEPTH)]

@@ -15,11 +15,11 @@ from taskmill_planner.values import Link, Passage, Quote
 _HITS_FOLLOWED = 5
 _NAMES_A_HIT = 12
 _TARGETS_A_NAME = 4
-# Beside the rarity of the query's terms that a choice covers, which is about 3 to 6 a term:
-_NAMED_SUBJECT = 1.0  # times the rarity of a heading that the query spells out
-_LEADS_TO_SUBJECT = 9.0
-_FIRST_HIT = 4.0  # half of it for the second, a third for the third
-_EXTRA_PASSAGE = 6.0
+# A choice is worth the rarity of the query's terms that it covers, and these many rarest terms:
+_LEADS_TO_SUBJECT = 1.8
+_FIRST_HIT = 0.6  # half of it for the second, a third for the third
+_EACH_PASSAGE = -0.9
+_EACH_OTHER_TITLE_TERM = -0.02  # so that "Leeds" comes before "Leeds archive"
 
 
 class Choice(NamedTuple):
@@ -50,7 +50,7 @@ class Matcher:
         self, index: Index, passages: Sequence[Passage], query: str, hits: Sequence[Passage]
     ) -> None:
         self._index, self._passages, self._hits = index, passages, hits
-        self._asked = frozenset(term_set(query))
+        self.asked = frozenset(term_set(query))
         self._names = [term_set(name) for name in names(query)[:_NAMES_A_HIT]]
         self._ranks = {hit: rank for rank, hit in enumerate(hits[:10], start=1)}
 
@@ -66,7 +66,7 @@ class Matcher:
         return max([*singles, *chains, *pairs], key=self._merit, default=Choice((), frozenset()))
 
     def matched(self, passage: Passage) -> frozenset[str]:
-        return self._asked & _terms(passage)
+        return self.asked & _terms(passage)
 
     def on_subject(self, passage: Passage) -> bool:
         """Whether it mentions something that the query names, if the query names anything."""
@@ -77,24 +77,25 @@ class Matcher:
         return sum(self._index.weight(term) for term in sorted(terms))
 
     def _merit(self, choice: Choice) -> float:
-        titles = [term_set(title(passage)) for passage in choice.passages]
+        """Terms count twice if they spell out a passage's subject."""
         subjects = [_subject(passage) for passage in choice.passages]
-        named = {term for subject in subjects if subject <= self._asked for term in subject}
-        ranks = [self._ranks.get(passage, math.inf) for passage in choice.passages]
-        merit = self.cover(choice.matched) + _NAMED_SUBJECT * self.cover(named)
-        merit += sum(_FIRST_HIT / rank for rank in ranks) - _EXTRA_PASSAGE * len(ranks)
-        merit -= 0.1 * sum(len(terms - self._asked) for terms in titles)  # the plainer of two
-        if choice.link and subjects[1] - self._asked - subjects[0]:
+        named = {term for subject in subjects if subject <= self.asked for term in subject}
+        extras = sum(
+            _EACH_PASSAGE
+            + _FIRST_HIT / self._ranks.get(passage, math.inf)
+            + _EACH_OTHER_TITLE_TERM * len(term_set(title(passage)) - self.asked)
+            for passage in choice.passages
+        )
+        if choice.link and subjects[1] - self.asked - subjects[0]:
             said = term_set(choice.link.quote.text)
-            fit = self.cover(said & self._asked) / (self.cover(self._asked) or 1)
-            mentioned = len(subjects[1] & said) / len(subjects[1])
-            merit += _LEADS_TO_SUBJECT * mentioned**2 * (0.5 + fit)
-        return merit
+            fit = self.cover(said & self.asked) / (self.cover(self.asked) or 1)
+            extras += _LEADS_TO_SUBJECT * len(subjects[1] & said) / len(subjects[1]) * (0.5 + fit)
+        return self.cover(choice.matched) + self.cover(named) + extras * self._index.rarest
 
     def _named(self) -> Iterator[Passage]:
         for name in self._names:
-            for passage in self._having(name, self._asked):
-                if (subject := _subject(passage)) and subject <= self._asked:
+            for passage in self._having(name, self.asked):
+                if (subject := _subject(passage)) and subject <= self.asked:
                     yield passage
 
     def _having(self, named: set[str], wanted: frozenset[str]) -> list[Passage]:
@@ -103,7 +104,7 @@ class Matcher:
         return [self._passages[position] for position in dict.fromkeys(found)]
 
     def _chains(self, hit: Passage) -> Iterator[Choice]:
-        asked, heading = self._asked, term_set(hit.heading)
+        asked, heading = self.asked, term_set(hit.heading)
         mentions = [
             (sentence, named, asked & (heading | term_set(sentence)))
             for sentence in sentences(hit.text)
@@ -118,7 +119,7 @@ class Matcher:
                     continue
                 said = term_set(sentence)
                 if named <= term_set(title(target)) or set() < _subject(target) <= said:
-                    if self.matched(target) - matched:
+                    if self.matched(target) - matched or asked - self.matched(hit):
                         yield Choice((hit, target), self.matched(hit) | self.matched(target), link)
                 else:  # of a passage that is about something else, only that sentence counts
                     for said in map(term_set, sentences(target.text)):

@@ -1,16 +1,14 @@
 """Search in a collection's passages."""
 
-import re
 from statistics import mode
 
 from taskmill.knowledge.embedding import Vectors
+from taskmill.knowledge.focus import focused
 from taskmill.knowledge.index import Index
-from taskmill.knowledge.matching import Choice, Matcher, title
+from taskmill.knowledge.matching import Matcher, title
 from taskmill_planner.language import language_of, script_of
-from taskmill_planner.text import names, sentences, terms
+from taskmill_planner.text import name_forms, names, terms
 from taskmill_planner.values import Limits, Observation, Passage
-
-_COURTESY = re.compile(r"^(?:Mrs?|Ms|Dr|Prof|Sir)\b|\b(?:Ltd|Inc|LLC|PLC|GmbH|Corp|Co|Office)$")
 
 
 class Shelf:
@@ -33,28 +31,18 @@ class Shelf:
         matcher = Matcher(self._index, self.passages, query, hits)
         best = matcher.best()
         others = [hit for hit in hits[: limits.passages] if hit not in best.passages]
+        found, link = (*best.passages, *others)[: limits.passages], best.link
         if limits.compact and not limits.gathering:
-            others = _as_good(matcher, best, others)[: 2 - len(best.passages)]
+            found, link = focused(matcher, best, others)
         latin = [name for name in names(query) if script_of(name) == "latin"]
         return Observation(
-            passages=(*best.passages, *others)[: limits.passages],
-            links=(best.link,) if best.link else (),
+            passages=found,
+            links=(link,) if link else (),
             unknown_names=tuple(name for name in latin if not self._knows(name, query)),
         )
 
     def _knows(self, name: str, query: str) -> bool:
-        """Whether one passage has the name, but for a title, a suffix or one word of many."""
-        whole = terms(_COURTESY.sub("", name))
-        parts = [whole[:at] + whole[at + 1 :] for at in range(len(whole))] * (len(whole) > 3)
-        opens = any(sentence.startswith(name) for sentence in sentences(query))
-        forms = [whole, *parts, *[terms(name.partition(" ")[2])] * opens]
-        if language_of(query) != "en":  # in German, any two nouns look like a name
-            forms += [[term] for term in whole]
-        return not whole or any(self._index.having(form, (), 1) for form in forms if form)
-
-
-def _as_good(matcher: Matcher, best: Choice, others: list[Passage]) -> list[Passage]:
-    """Extra passages distract a small model: keep those that add something or match as well."""
-    matches = [(p, matcher.matched(p)) for p in others if matcher.on_subject(p)]
-    least = matcher.cover(best.matched)
-    return [p for p, terms in matches if terms - best.matched or matcher.cover(terms) >= least]
+        """In German, any two nouns look like a name, so only English names must stand whole."""
+        whole = language_of(query) == "en"
+        forms = name_forms(name, query) if whole else [{term} for term in terms(name)]
+        return any(self._index.having(form, (), 1) for form in forms)

@@ -31,7 +31,7 @@ _VERDICT = re.compile(
     re.IGNORECASE,
 )
 _OWN_WORK = re.compile(
-    r"^(?:please |help me )?(?:write|draft|make|prepare|suggest|create|give me|outline|put together)"
+    r"^(?:please |help me )?(?:write|draft|make|prepare|suggest|create|give me|put together)"
     r" (?:[\w-]+ ){0,4}(?:plan|checklist|agenda|e-?mail|letter|speech|ideas|poem|haiku|story)\b"
     r"|^plan\b|(?:計画|俳句|メール|案)を(?:書|作|立て|考え)",
     re.IGNORECASE,

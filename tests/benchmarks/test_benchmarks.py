@@ -59,7 +59,7 @@ def row(table, name):
 def test_every_system_is_scored_and_a_second_run_calls_no_model(
     folder, client, model, script, capsys
 ):
-    script.other = knows_only_the_tunnel
+    script.other = script.task = knows_only_the_tunnel
     assert questions.main([folder, "--out", "out"]) == 0
     table, calls = capsys.readouterr().out, len(model.asked)
     assert table.startswith("|  | taskmill | single | agent | babyagi | removed |")

@@ -205,7 +205,9 @@ def _origin(citation: Citation, phrases: Phrases) -> str:
 def _quoted(citation: Citation, report: str) -> str:
     """Nothing, if the report has the very words before the citation's number."""
     words = one_line(citation.quote)
-    return "" if f"{escaped(words).removeprefix('- ')} [{citation.n}]" in report else f': "{words}"'
+    said = words.removeprefix("- ")
+    forms = (escaped(said), said.removesuffix("."))
+    return "" if any(f"{form} [{citation.n}]" in report for form in forms) else f': "{words}"'
 
 
 def _done(outcome: Outcome) -> TaskView:

@@ -12,7 +12,7 @@ from taskmill_planner import prompts
 from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.evidence import Ledger
 from taskmill_planner.model import STRING, Model, Request, ask, object_schema
-from taskmill_planner.queries import mended, name_of, name_terms, relevant
+from taskmill_planner.queries import mended, name_of, name_terms, relevant, without_unasked
 from taskmill_planner.replies import as_text, json_object
 from taskmill_planner.requests import aspects
 from taskmill_planner.text import escaped, term_set
@@ -126,7 +126,7 @@ class _Analyst:
         """The model writes a query, and never sees its result: code words the answer."""
         tables, tried, feedback = relevant(self._tables, self._request), set(), ""
         for _ in range(_MOST_ATTEMPTS):
-            query = mended(self._query(tables, feedback), tables)
+            query = without_unasked(mended(self._query(tables, feedback), tables), self._request)
             if not query or query in tried:
                 break
             tried.add(query)

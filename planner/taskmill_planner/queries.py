@@ -6,6 +6,7 @@ A table's line reads: name(column TYPE ['a value', …], "another column" TYPE) 
 import re
 from collections.abc import Sequence
 
+from taskmill_planner.language import language_of
 from taskmill_planner.text import term_set
 
 _MOST_TABLES = 4
@@ -14,6 +15,12 @@ _QUOTED = r'"(?:[^"]|"")*"'
 _COLUMN = re.compile(rf"({_QUOTED}|\w+) (?:BIGINT|DOUBLE|DATE|TIMESTAMP|BOOLEAN|VARCHAR)\b")
 _SPAN = re.compile(r" \[\d[\d :.-]* to \d[\d :.-]*\]")
 _KEY = re.compile(r"(?:id|key|code|no|number)\"?$", re.IGNORECASE)
+_CONDITION = re.compile(
+    r"\b(WHERE|AND) ((?:(?! AND | OR | GROUP | ORDER | LIMIT )[^()]|\((?:[^()]|\(\))*\))+)",
+    re.IGNORECASE,
+)
+_TODAY = re.compile(r"getdate|now\(|current_date", re.IGNORECASE)
+_ABOUT_TIME = term_set("today yesterday day week month quarter year recent last past ago now")
 
 
 def name_of(line: str) -> str:
@@ -65,6 +72,25 @@ def mended(query: str, lines: Sequence[str]) -> str:
 
     pattern = "|".join([_LITERAL, _QUOTED, "`[^`]*`", *loose])
     return re.sub(pattern, mend, query, flags=re.IGNORECASE).strip().rstrip(";")
+
+
+def without_unasked(query: str, question: str) -> str:
+    """It makes up conditions: on today's date, or on one of the very groups that it should rank."""
+    asked = term_set(question)
+
+    def is_unasked(condition: str) -> bool:
+        if _TODAY.search(condition):
+            return not asked & _ABOUT_TIME
+        equal = re.fullmatch(rf"(\S+) = ({_LITERAL})", condition)
+        ranked = equal and re.search(rf"GROUP BY {re.escape(equal[1])} ORDER BY", query, re.I)
+        return bool(equal and ranked and not term_set(equal[2]) & asked)
+
+    def prune(match: re.Match[str]) -> str:
+        return f"{match[1]} true" if is_unasked(match[2]) else match[0]
+
+    if re.search(r"\b(?:OR|BETWEEN)\b", query, re.IGNORECASE) or language_of(question) != "en":
+        return query
+    return re.sub(r" AND true\b| WHERE true\b(?! AND)", "", _CONDITION.sub(prune, query))
 
 
 def _loose_forms(name: str) -> list[str]:

@@ -48,7 +48,7 @@ def ask(run, script, shop):
     """Play a small model, which writes the queries in turn."""
 
     def ask(objective, *queries):
-        script.other = ({"needs": "facts", "questions": []}, *({"sql": q} for q in queries))
+        script.other = tuple({"sql": query} for query in queries)
         return run(objective, docs=shop, max_parallel=1, settings={"prompts": "compact"})
 
     return ask
@@ -80,7 +80,7 @@ def test_a_worker_without_the_files_writes_the_report(cli, redis, model, script,
 def test_code_writes_a_small_models_report(ask, client, model):
     ages = [int(row["age"]) for row in rows_of("customers.csv")]
     result = ask(PATTERNS)
-    assert (result.state, len(model.asked)) == ("done", 1)
+    assert (result.state, len(model.asked)) == ("done", 0)
     assert result.answer == "The file shop/customers.csv has 40 rows and 5 columns."
     stated = re.search(r"The mean of age is ([\d.]+)", result.report)[1]
     assert float(stated) == pytest.approx(mean(ages), abs=0.0051)
@@ -100,8 +100,8 @@ def test_a_small_models_query_is_retried_and_code_gives_the_answer(ask, model):
     assert (result.answer, result.report) == (str(expected), f"{expected} [1]")
     assert result.citations[0].source == "shop/customers.csv, shop/orders.csv"
     assert "city = 'Leeds'" in result.citations[0].location
-    assert '"town" not found' in model.asked[2].messages[-1][1]
-    assert model.asked[1].messages[:-1] == model.asked[3].messages[:-1]  # so it can be cached
+    assert '"town" not found' in model.asked[1].messages[-1][1]
+    assert model.asked[0].messages[:-1] == model.asked[2].messages[:-1]  # so it can be cached
 
 
 def test_a_small_model_that_only_types_an_answer_has_none(ask):
@@ -118,7 +118,7 @@ def test_a_long_answer_is_a_table_with_the_files_that_were_asked_for(ask):
 
 
 def test_a_question_for_a_document_is_not_given_to_the_analyst(run, script, shop, docs):
-    script.other = ({"needs": "facts", "questions": []}, {"answer": "7 EUR"})
+    script.other = {"answer": "7 EUR"}
     question = "What is the toll of the Vell Tunnel?"
     assert run(question, docs=[shop, docs], settings={"prompts": "compact"}).answer == "7 EUR"
 

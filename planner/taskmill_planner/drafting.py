@@ -44,7 +44,8 @@ class Drafter:
             for batch in batches:
                 sections.append(self._section(batch, sections) or self._as_found(batch))
         sections += map(self._as_found, batches[len(sections) :])
-        return Draft(answer, f"{opening}\n\n{_without_repeats(sections)}".strip())
+        new = [section for section in dict.fromkeys(sections) if section != opening]
+        return Draft(answer, f"{opening}\n\n{_without_repeats(new)}".strip())
 
     def _batches(self, findings: Sequence[Finding]) -> Iterator[list[Finding]]:
         """As many as one call can read and retell. Those of one criterion stay together."""

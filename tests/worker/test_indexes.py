@@ -58,7 +58,7 @@ def test_each_tool_searches_its_own_collection_alone(run, script, model, two):
 
 
 def test_code_picks_the_collection_for_a_small_model(run, script, two):
-    script.other = ({"needs": "facts", "questions": []}, {"answer": "28 days"})
+    script.other = {"answer": "28 days"}
     result = run("How much vacation do employees get?", index=two, settings={"prompts": "compact"})
     assert [citation.source for citation in result.citations] == ["hr/leave.md"]
 

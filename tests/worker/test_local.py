@@ -161,7 +161,7 @@ def test_the_whole_path_on_a_real_model(cli, home, docs, monkeypatch):
 
     (found,) = cli.json("status")
     calls = [call for call in cli.json("trace", found["id"]) if call["kind"] == "model"]
-    assert [call["name"] for call in calls[:2]] == ["task_creation", "task_execution"]
+    assert calls[0]["name"] == "task_execution"
     assert all(call["input_tokens"] > 100 and not call["estimated"] for call in calls)
-    assert json.loads(calls[0]["output"]["text"])["needs"] in ("facts", "writing", "arithmetic")
+    assert calls[0]["output"]["text"].lstrip("{ \n").startswith('"answer"')  # as the schema has it
     eventually(lambda: processes.find(workdir, "model") is None)

@@ -196,7 +196,7 @@ def test_a_step_that_kills_its_workers_fails_and_its_neighbours_do_not(client, c
     assert {task.title: (task.state, task.result) for task in result.tasks} == {
         "Alpha": ("done", "Did: Alpha"),
         "Bravo": ("done", "Did: Bravo"),
-        "Poison": ("failed", "Its worker died 5 times in a row during t2."),
+        "Poison": ("failed", "Its worker died 10 times in a row during t2."),
     }
     assert "Did: Bravo" in result.report
 

@@ -59,7 +59,7 @@ def test_passages_that_add_nothing_are_not_shown(ask, model):
 
 def test_it_can_search_again(ask):
     again = {"answer": "not stated", "tool": "Search", "input": "oboe"}
-    assert ask("What do bridge builders do?", again, {"answer": "oboe"}).state == "done"
+    assert ask("What is the toll spent on?", again, {"answer": "oboe"}).state == "done"
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ class Runner:
             self._commit(lease, commit.change, said, commit.result)
 
     def _perform(self, step: StepContext, lease: Lease) -> steps.Commit:
-        if lease.crashes >= _MOST_CRASHES:
+        if lease.crashes - lease.crashes_waiting / 2 >= _MOST_CRASHES:  # waiting is seldom to blame
             reason = f"Its worker died {lease.crashes} times in a row during {step.name}."
             _log(logging.ERROR, lease, f"failed: {reason}")
             return steps.failure(step.objective, step.name, reason)

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 from rq import Queue, SimpleWorker
 from rq.job import Job
@@ -42,6 +43,8 @@ class Slot(SimpleWorker):
             worker_ttl=_WORKER_TTL_S,
         )
         self.log, self._run_step = _rq_log, run_step
+        # RQ's clean-up marks each job that a neighbour is just taking, with a key that lasts a day.
+        self.last_cleaned_at = datetime.now(UTC)
 
     def serve(self, stopping: threading.Event) -> None:
         """RQ's own loop needs the main thread for its signals, and quits at the first error."""

@@ -33,6 +33,7 @@ class Lease:
     alone: bool = False  # its worker runs nothing else meanwhile
     failures: int = 0  # attempts at the current call
     crashes: int = 0  # holders that vanished since the step last made progress
+    crashes_waiting: int = 0  # those of them that were only waiting for a model's reply
     records: dict[int, Entry] = field(default_factory=dict)
     lost_calls: dict[int, int] = field(default_factory=dict)  # by position
 
@@ -171,6 +172,7 @@ class Steps:
             return {int(name.removeprefix(kind)): int(fields[name]) for name in names}
 
         lease.crashes = int(fields.get("crashes", 0))
+        lease.crashes_waiting = int(fields.get("crashes_waiting", 0))
         lease.failures = int(fields.get("failures", 0))
         lease.lost_calls = numbered("lost:")
         indexes = numbered("record:")

@@ -61,7 +61,7 @@ class _Pattern(NamedTuple):
     chart: dict[str, str]
 
 
-def profile(files: Files, name: str, table: Table, totals: bool) -> Profile:
+def profile(files: Files, name: str, table: Table, totals: bool = False) -> Profile:
     return _Profiler(Database(files), name, table).profile(totals)
 
 

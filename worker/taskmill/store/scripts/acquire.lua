@@ -6,6 +6,7 @@ if not holds_lease() then
   if number(step, 'not_before') > now and not claimed then return {'busy'} end
   if redis.call('HDEL', step, 'token') == 1 then  -- its last holder never let go
     redis.call('HINCRBY', step, 'crashes', 1)
+    redis.call('HINCRBY', step, 'crashes_waiting', number(step, 'billable'))
     write_off_call()
   end
   if number(step, 'crashes') >= arg.suspect_after and not arg.alone then

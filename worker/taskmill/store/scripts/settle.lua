@@ -17,7 +17,7 @@ if fresh then
   end
   if arg.final then
     redis.call('HSET', step, record, index)
-    redis.call('HDEL', step, 'crashes', 'failures', 'failing_since')
+    redis.call('HDEL', step, 'crashes', 'crashes_waiting', 'failures', 'failing_since')
   else
     redis.call('HINCRBY', step, 'failures', 1)
     redis.call('HSETNX', step, 'failing_since', now - arg.took_ms)

@@ -113,6 +113,9 @@ class Settings(BaseModel):
     max_time: Seconds = 1800
     max_parallel: Annotated[int, Field(ge=1, le=64)] | None = None
 
+    dashboard_token: SecretStr | None = None
+    dashboard_models: Annotated[tuple[str, ...], _Listed] = ()
+
     concurrency: Annotated[int, Field(ge=1, le=512)] = 8
     lease: Annotated[Seconds, Field(ge=1)] = 6
     log_format: Literal["text", "json"] = "text"
@@ -131,6 +134,13 @@ class Settings(BaseModel):
         if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
             raise ValueError("holds a space or a character that no key has; copy it again")
         return key
+
+    @field_validator("dashboard_token")
+    @classmethod
+    def _hard_to_guess(cls, token: SecretStr | None) -> SecretStr | None:
+        if token and not re.fullmatch(r"[!-~]{12,}", token.get_secret_value()):
+            raise ValueError("should have 12 or more letters, digits or signs, and no space")
+        return token
 
     @field_validator("ollama_host", mode="before")
     @classmethod
@@ -167,7 +177,7 @@ class Settings(BaseModel):
         values = [v.get_secret_value() if isinstance(v, SecretStr) else v for _, v in self]
         urls = [v for v in values if isinstance(v, str) and "://" in v]
         passwords = [m[1] for url in urls if (m := re.search(r"://[^:/@]*:(.+)@", url))]
-        keys = [v.get_secret_value() for name, v in self if name.endswith("_key") and v]
+        keys = [v.get_secret_value() for name, v in self if name.endswith(("_key", "_token")) and v]
         for server in self.mcp_servers.values():
             given = {**server.env, **server.headers}.items()
             named = [v for name, v in given if re.search("key|token|secret|pass|auth", name, re.I)]

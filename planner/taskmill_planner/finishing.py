@@ -114,6 +114,7 @@ def _cite(number: int, quote: Quote, in_source: InSource) -> Citation:
         quote=quote.text,
         verified=in_source(quote),
         location=quote.location,
+        passage=quote.passage.text,
         published=quote.passage.published or None,
         retrieved=quote.passage.retrieved or None,
     )

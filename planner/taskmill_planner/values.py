@@ -121,6 +121,7 @@ class Citation(Value):
     quote: str
     verified: bool
     location: str = ""
+    passage: str = ""  # the text around the quote
     published: str | None = None
     retrieved: str | None = None
 

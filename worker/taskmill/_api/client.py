@@ -64,13 +64,7 @@ class Client:
         if limit < 1:
             raise UsageError("The limit must be 1 or more.")
         with self._store() as store:
-            abandoned = cache(partial(_abandoned, store))
-            return [
-                views.summary(
-                    s, abandoned=bool(s.objective.runnable) and abandoned(s.objective.queue)
-                )
-                for s in store.objectives.snapshots(store.objectives.newest(limit))
-            ]
+            return summaries(store, store.listing.newest(limit))
 
     def result(
         self, objective_id: str, *, wait: bool = False, timeout: float | None = None
@@ -107,11 +101,7 @@ class Client:
         """Hand a paused or partial objective to background workers. Options are new totals."""
 
         def hand_over(objective: Objective) -> None:
-            if not _portable(objective):
-                call = f"taskmill.run(resume={objective.id!r}, ...)"
-                raise UsageError(
-                    f"{objective.id} was given llm= or tools=. Give them again: {call}"
-                )
+            require_portable(objective)
             queue = self._settings.key_prefix
             transitions.resumed(objective, queue, raised(objective, self._settings, budget))
 
@@ -225,6 +215,20 @@ class Client:
 
 def is_moving(result: Summary) -> bool:
     return result.state in (State.QUEUED, State.RUNNING)
+
+
+def summaries(store: Store, ids: Sequence[str]) -> list[Summary]:
+    abandoned = cache(partial(_abandoned, store))
+    return [
+        views.summary(s, abandoned=bool(s.objective.runnable) and abandoned(s.objective.queue))
+        for s in store.objectives.snapshots(ids)
+    ]
+
+
+def require_portable(objective: Objective) -> None:
+    if not _portable(objective):
+        call = f"taskmill.run(resume={objective.id!r}, ...)"
+        raise UsageError(f"{objective.id} was given llm= or tools=. Give them again: {call}")
 
 
 def _portable(objective: Objective) -> bool:

@@ -8,12 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from taskmill._api.client import Client, is_moving
+from taskmill._api.messages import Message
 from taskmill._api.submission import (
     BudgetOptions,
     Options,
     Submission,
     checked_text,
-    next_turn,
     raised,
 )
 from taskmill._api.views import Result
@@ -32,7 +32,6 @@ log = logging.getLogger("taskmill")
 
 _REFRESH_S = 0.25
 _GRACE_S = 3
-_LONGEST_PERSONA = 500
 
 
 def run(
@@ -99,18 +98,13 @@ class Foreground:
 
     def ask(self, objective_id: str, question: str, persona: str | None) -> None:
         """Start the next turn of the conversation. Turns in a row share this process's caches."""
-        question = checked_text(question, "question")
-        persona = checked_text(persona, "persona", _LONGEST_PERSONA) if persona else ""
         with self.client._store() as store:
-            about = store.objectives.load(store.objectives.resolve(objective_id))
-            about = store.objectives.load(about.turn.about) if about.turn else about
-        if not (about.iterations or about.collections):
-            mend = f"Ask once it has; `taskmill watch {about.id}` follows it."
-            raise UsageError(f"{about.id} has gathered nothing yet. {mend}")
+            message = Message(store, objective_id, question, persona)
+        about = message.about
         self._require_same_means(about)
         queue = self._worker.queue if self._worker else self._prepare(about.model.name, 1)
         with self.client._store() as store:
-            self.id = next_turn(store, about, question, persona, queue)
+            self.id = message.create(store, queue)
 
     def wait(self) -> None:
         """Until it finishes or needs a person."""

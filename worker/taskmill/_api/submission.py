@@ -16,7 +16,6 @@ from taskmill.store.records import (
     Budget,
     ModelRef,
     Objective,
-    Turn,
     index_tool_name,
 )
 from taskmill_config.errors import UsageError
@@ -32,11 +31,6 @@ LONGEST_OBJECTIVE = 10_000  # characters
 _DEFAULT_MAX_COST = 1.0
 _DEFAULT_MAX_PARALLEL = 4
 _MOST_WARNINGS = 5
-_TURNS_REMEMBERED = 12
-_INHERITED = (
-    *("model", "budget", "collection", "indexes", "web", "approve"),
-    *("tool_sources", "python_llm", "python_tools"),
-)
 
 
 class BudgetOptions(TypedDict, total=False):
@@ -124,23 +118,6 @@ class Submission:
         transitions.schedule(objective)
         store.objectives.create(objective)
         return objective.id
-
-
-def next_turn(store: Store, about: Objective, question: str, persona: str, queue: str) -> str:
-    """A turn has its objective's model, sources and approvals, and a budget of the same size."""
-    earlier = tuple(store.objectives.turns(about.id)[-_TURNS_REMEMBERED:])
-    turn = Objective(
-        **{name: getattr(about, name) for name in _INHERITED},
-        id=new_id(),
-        text=question,
-        created_at=time.time(),
-        queue=queue,
-        turn=Turn(about=about.id, earlier=earlier, persona=persona),
-        settled=about.iterations,
-    )
-    transitions.schedule(turn)
-    store.objectives.create(turn)
-    return turn.id
 
 
 def checked_text(

@@ -63,6 +63,8 @@ class Summary(Value):
     model: str
     created_at: datetime
     usage: Usage
+    open_tasks: int
+    needs_you: bool  # it is paused, or something waits for approval
 
 
 class Result(Summary):
@@ -77,6 +79,7 @@ class Result(Summary):
     files: list[str]
     budget: Budget
     activity: str | None
+    notes: list[str]
 
     def markdown(self) -> str:
         """The report with its sources, as in report.md."""
@@ -134,6 +137,8 @@ def summary(snapshot: Snapshot, *, abandoned: bool) -> Summary:
         reason=reason,
         model=objective.model.name,
         created_at=datetime.fromtimestamp(objective.created_at, UTC),
+        open_tasks=len(objective.open),
+        needs_you=bool(objective.pending) or state is State.PAUSED,
         usage=Usage(
             iterations=objective.iterations,
             model_calls=meter.calls,
@@ -179,6 +184,7 @@ def result(
         ],
         files=[REPORT_FILE] * bool(deliverable) + list(outputs),
         budget=objective.budget,
+        notes=objective.notes,
         activity=next((what for step, what in running.items() if step not in open_ids), None),
     )
 

@@ -1,6 +1,5 @@
 """Commands that only look: status, watch, result and trace."""
 
-import json
 import time
 from typing import TYPE_CHECKING, Annotated
 
@@ -113,23 +112,15 @@ def _list(summaries: list["Summary"]) -> None:
 
 
 def _describe_call(call: "Call", *, full: bool) -> str:
+    from taskmill._api.calls import parts_of
+
     heading = (
         f"{call.started_at.astimezone():%H:%M:%S} {call.step} {call.name}, {call.seconds:.1f} s"
     )
     if call.kind == "model":
         heading += f", {call.input_tokens:,} in, {call.output_tokens:,} out"
         heading += " (estimated)" * call.estimated
-        messages = call.input if full else call.input[-1:]
-        rows = [(m["role"], m["content"] or _as_json(m.get("tool_calls"))) for m in messages]
-        if call.output:
-            rows.append(("reply", call.output["text"] or _as_json(call.output["tool_calls"])))
-    else:
-        said = call.output or {}
-        rows = [("input", _as_json(call.input))]
-        rows += [(passage["source"], passage["text"]) for passage in said.get("passages", ())]
-        rows += [(finding["task_id"], finding["text"]) for finding in said.get("findings", ())]
-        rows += [("output", said["text"])] if "text" in said else []
-    rows += [("error", call.error)] if call.error else []
+    rows = parts_of(call)[0 if full or call.kind == "tool" else len(call.input) - 1 :]
     lines = [f"  {label}: {text if full else _abridged(text)}" for label, text in rows]
     return "\n".join([heading, *lines, ""])
 
@@ -137,7 +128,3 @@ def _describe_call(call: "Call", *, full: bool) -> str:
 def _abridged(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= 240 else f"{line[:100]} … {line[-130:]}"
-
-
-def _as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,6 @@
-"""Commands that look after the services: doctor and stop."""
+"""Commands that look after the services: doctor, dashboard and stop."""
+
+from typing import Annotated
 
 import typer
 
@@ -21,6 +23,19 @@ def doctor(model: o.Model = None, as_json: o.Json = False) -> None:
     if as_json:
         output.show_json([check._asdict() for check in checks])
     raise typer.Exit(int(any(check.status == "failed" for check in checks)))
+
+
+@app.command(epilog="Example: taskmill dashboard --port 9000")
+def dashboard(
+    host: Annotated[str, typer.Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(metavar="P", min=0, max=65535, help="The port; 0 takes a free one.")
+    ] = 8420,
+) -> None:
+    """Serve the web dashboard and the HTTP API, and print the link to it."""
+    from taskmill.web.server import serve
+
+    serve(o.open_client(daemon=True, allow_private_urls=False), host, port, output.show)
 
 
 @app.command(epilog="Example: taskmill stop")

@@ -76,7 +76,7 @@ class Runner:
             change = partial(transitions.out_of_budget, step=name, limit=spent.limit, budget=budget)
             self._commit(lease, change, f"stopped at {spent.limit}")
         except SetupError as error:
-            change = partial(transitions.paused, reason=self._said(error))
+            change = partial(transitions.obstructed, step=name, reason=self._said(error))
             self._commit(lease, change, f"paused its objective: {self._said(error)}")
         else:
             self.failing_since = None

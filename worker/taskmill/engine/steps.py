@@ -59,7 +59,8 @@ def failure(objective: Objective, step: str, reason: str) -> Commit:
     if task is None:
         return Commit(partial(transitions.broke, step=step, reason=reason))
     finding = Finding(task_id=task.id, title=task.title, text="", found=False)
-    return _executed(Outcome(task=task, finding=finding, error=reason))
+    outcome = Outcome(task=task, finding=finding, error=reason)
+    return Commit(partial(transitions.task_failed, task=task, reason=reason), Result(outcome))
 
 
 def _ingest(step: StepContext) -> Commit:
@@ -167,13 +168,10 @@ def _execute(step: StepContext) -> Commit:
     )
     chain = execution_chain(step.model, tools, step.use_tool, step.toolkit.embedder.similarity)
     try:
-        return _executed(chain.invoke(brief, step.config))
+        outcome = chain.invoke(brief, step.config)
     except ModelError as error:
         return failure(objective, task.id, str(error))
-
-
-def _executed(outcome: Outcome) -> Commit:
-    return Commit(partial(transitions.executed, task_id=outcome.task.id), Result(outcome=outcome))
+    return Commit(partial(transitions.executed, task_id=task.id), Result(outcome))
 
 
 def _finish(step: StepContext) -> Commit:

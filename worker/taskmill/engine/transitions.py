@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
-from taskmill.store.records import Approval, Budget, Decision, Objective, State, StopReason
+from taskmill.store.records import Approval, Budget, Decision, Failure, Objective, State, StopReason
 from taskmill_config.errors import UsageError
 from taskmill_planner.values import Criterion, Task
 
 _MOST_BARREN_ROUNDS = 3
 _MOST_NOTES = 20
+_MOST_FAILURES = 10
 
 
 class Step(StrEnum):
@@ -113,6 +114,16 @@ def executed(objective: Objective, task_id: str) -> None:
     schedule(objective)
 
 
+def task_failed(objective: Objective, task: Task, reason: str) -> None:
+    _note(objective, Failure(step=task.id, reason=reason, task=task))
+    executed(objective, task.id)
+
+
+def _note(objective: Objective, failure: Failure) -> None:
+    others = [earlier for earlier in objective.failures if earlier.step != failure.step]
+    objective.failures = [*others, failure][-_MOST_FAILURES:]
+
+
 def finished(objective: Objective, step: str, criteria: Sequence[Criterion]) -> None:
     _vacate(objective, step)
     if objective.state is State.CANCELLED:
@@ -156,6 +167,7 @@ def broke(objective: Objective, step: str, reason: str) -> None:
         objective.steps.append(Step.ASSEMBLE)
         return
     objective.stop_reason, objective.reason = StopReason.ERROR, reason
+    _note(objective, Failure(step=step, reason=reason))
     if step == Step.ASSEMBLE:
         objective.state = State.FAILED
     schedule(objective)
@@ -186,6 +198,33 @@ def paused(objective: Objective, reason: str) -> None:
         objective.state, objective.reason = State.PAUSED, reason
 
 
+def obstructed(objective: Objective, step: str, reason: str) -> None:
+    """A step met a fault that only a person can mend."""
+    if not objective.state.finished:
+        _note(objective, Failure(step=step, reason=reason))
+    paused(objective, reason)
+
+
+def can_retry(objective: Objective, failure: Failure) -> bool:
+    """A task can't be added in mid-run, as a planning step may be giving out the next ids."""
+    ended = objective.state in (State.PARTIAL, State.FAILED)
+    return ended or (objective.state is State.PAUSED and not failure.task)
+
+
+def retried(objective: Objective, step: str, queue: str) -> None:
+    """A failed task is queued again, under a new id."""
+    failure = next((failure for failure in objective.failures if failure.step == step), None)
+    if failure is None:
+        raise UsageError(f"{objective.id} has no failed step {step!r}.")
+    if not can_retry(objective, failure):
+        raise UsageError(f"{objective.id} is {objective.state}. Retry once it has ended unmet.")
+    objective.failures.remove(failure)
+    if failure.task:
+        again = {"id": f"t{objective.iterations + len(objective.open) + 1}"}
+        objective.open.insert(0, failure.task.model_copy(update=again))
+    resumed(objective, queue, objective.budget)
+
+
 def resumed(objective: Objective, queue: str, budget: Budget) -> None:
     if objective.state in (State.DONE, State.CANCELLED):
         raise UsageError(f"{objective.id} is {objective.state}. Submit it again to redo it.")
@@ -204,6 +243,7 @@ def resumed(objective: Objective, queue: str, budget: Budget) -> None:
         objective.state = State.QUEUED
     if objective.stop_reason is not StopReason.ERROR:
         objective.reason = None
+    objective.failures = [failure for failure in objective.failures if failure.task]
     objective.queue, objective.budget = queue, budget
     schedule(objective)
 

@@ -6,13 +6,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
+from itertools import count
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from taskmill.knowledge.readers import KIND_NAMES, KINDS
 from taskmill.store.records import Manifest
 from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
-from taskmill_planner.text import clean
+from taskmill_planner.text import clean, one_line
 
 _SAVE_AS = {
     **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), "DOCX"),
@@ -21,6 +23,14 @@ _SAVE_AS = {
 }
 LARGEST_TOTAL_MB = 500
 MOST_FILES = 20_000
+_LONGEST_UPLOAD_NAME = 200
+
+
+class Upload(NamedTuple):
+    """A file that came with a request. Its name is a label, and is never opened."""
+
+    name: str
+    data: bytes
 
 
 @dataclass
@@ -42,8 +52,11 @@ class Gathered:
         self.documents[name], self.data[digest] = digest, data
 
 
-def gather(sources: Sequence[str | os.PathLike[str]], settings: Settings) -> Gathered:
+def gather(given: Sequence[str | os.PathLike[str] | Upload], settings: Settings) -> Gathered:
     gathered = Gathered()
+    sources = [source for source in given if not isinstance(source, Upload)]
+    for upload in (source for source in given if isinstance(source, Upload)):
+        _take(upload, gathered)
     readable = []
     for name, path, problem in _survey([source for source in sources if not is_url(source)]):
         if problem:
@@ -73,6 +86,17 @@ def is_url(source: str | os.PathLike[str]) -> bool:
 def _check_total(size: int) -> None:
     if size > LARGEST_TOTAL_MB * 10**6:
         raise UsageError(f"The documents come to over {LARGEST_TOTAL_MB} MB. Give fewer of them.")
+
+
+def _take(upload: Upload, gathered: Gathered) -> None:
+    path = PureWindowsPath(one_line(clean(upload.name)))  # which knows both kinds of slash
+    suffix, stem = path.suffix, path.stem[:_LONGEST_UPLOAD_NAME]
+    forms = (f"{stem} ({n}){suffix}" if n > 1 else stem + suffix for n in count(1))
+    name = next(form for form in forms if form not in gathered.documents)
+    if problem := _unsuitable(suffix.lower(), len(upload.data)):
+        gathered.unread.append(f"{name}: {problem}")
+    else:
+        gathered.add(name, upload.data, suffix)
 
 
 def _download(url: str, settings: Settings, gathered: Gathered) -> None:

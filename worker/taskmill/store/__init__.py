@@ -5,6 +5,8 @@ from contextlib import suppress
 from taskmill.store.connection import Connection
 from taskmill.store.documents import Documents
 from taskmill.store.indexes import Indexes
+from taskmill.store.listing import Listing
+from taskmill.store.monitor import Monitor
 from taskmill.store.objectives import Gone, Objectives
 from taskmill.store.outputs import Outputs
 from taskmill.store.queues import Queues
@@ -15,7 +17,9 @@ class Store:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.queues = Queues(connection)
-        self.objectives = Objectives(connection, self.queues)
+        self.listing = Listing(connection)
+        self.objectives = Objectives(connection, self.queues, self.listing)
+        self.monitor = Monitor(connection, self.queues)
         self.steps = Steps(connection)
         self.outputs = Outputs(connection)
         self.documents = Documents(connection)

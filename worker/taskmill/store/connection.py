@@ -15,6 +15,8 @@ from redis.retry import Retry
 from taskmill.store.records import FORMAT
 from taskmill_config.errors import ServiceError, SetupError, UsageError
 
+Command = tuple[str | int | float, ...]
+
 _CONNECT_TIMEOUT_S = 3
 _READ_TIMEOUT_S = 30
 _OLDEST_SERVER = (6, 2)

@@ -4,7 +4,8 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from taskmill.store.connection import Connection, decoded
+from taskmill.store.connection import Command, Connection, decoded
+from taskmill.store.listing import Listing, standing
 from taskmill.store.queues import GRACE_MS, Queues
 from taskmill.store.records import Meter, Objective
 from taskmill.store.steps import Lease, LeaseLost, StepRef, step_keys
@@ -12,7 +13,6 @@ from taskmill_config.errors import UsageError
 from taskmill_planner.text import one_line
 from taskmill_planner.values import Deliverable, Outcome
 
-_Command = tuple[str | int | float, ...]
 _ID_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
 _PARTS = ("objective", "meter", "journal", "outcomes", "steps", "outputs", "urls", "turns")
 
@@ -39,19 +39,19 @@ def new_id() -> str:
 
 
 class Objectives:
-    def __init__(self, connection: Connection, queues: Queues) -> None:
-        self._connection, self._queues = connection, queues
+    def __init__(self, connection: Connection, queues: Queues, listing: Listing) -> None:
+        self._connection, self._queues, self._listing = connection, queues, listing
         self._redis, self._key = connection.redis, connection.key
 
     def create(self, objective: Objective) -> None:
         now_ms = _ms(self._redis.time())
-        commands: list[_Command] = [
+        commands: list[Command] = [
             ("ZADD", self._key("ids"), 0, objective.id),
-            ("RPUSH", self._key("turns", objective.turn.about), objective.id)
-            if objective.turn
-            else ("ZADD", self._key("created"), objective.created_at, objective.id),
+            *self._listing.writes(objective, None),
             *self._writes(objective, objective.queue, [], now_ms),
         ]
+        if objective.turn:
+            commands.append(("RPUSH", self._key("turns", objective.turn.about), objective.id))
         if self._commit(objective.id, "", commands):
             self._queues.enqueue(objective.queue, jobs_for(objective, objective.runnable))
 
@@ -69,10 +69,11 @@ class Objectives:
         """
         while True:
             objective, after, now_ms = self._read(objective_id)
-            queue, before = objective.queue, list(objective.runnable)
+            queue, before, stood = objective.queue, list(objective.runnable), standing(objective)
             change(objective)
             kept = before if objective.queue == queue else []
             commands = list(self._writes(objective, queue, before, now_ms))
+            commands += self._listing.writes(objective, stood)
             commands += self._step_writes(lease, result, objective.state.finished) if lease else []
             if self._commit(objective_id, after, commands, lease):
                 break
@@ -87,10 +88,11 @@ class Objectives:
                 name.decode() for name in self._redis.smembers(self._key("steps", objective_id))
             ]
             steps = [str(StepRef(objective_id, name)) for name in names]
-            commands: list[_Command] = [
+            commands: list[Command] = [
                 *(("ZREM", self._key("due", objective.queue), step) for step in steps),
                 *(("UNLINK", self._key("step", step)) for step in steps),
-                *(("ZREM", self._key(i), objective_id) for i in ("ids", "created", "finished")),
+                *(("ZREM", self._key(i), objective_id) for i in ("ids", "finished")),
+                *self._listing.removals(objective),
                 ("UNLINK", *(self._key(part, objective_id) for part in _PARTS)),
             ]
             if objective.turn:
@@ -157,9 +159,6 @@ class Objectives:
             turn.decode() for turn in self._redis.lrange(self._key("turns", objective_id), 0, -1)
         ]
 
-    def newest(self, limit: int) -> list[str]:
-        return [item.decode() for item in self._redis.zrevrange(self._key("created"), 0, limit - 1)]
-
     def finished_before(self, seconds_ago: float) -> list[str]:
         cutoff = _ms(self._redis.time()) - seconds_ago * 1000
         found = self._redis.zrangebyscore(self._key("finished"), "-inf", cutoff, 0, 100)
@@ -173,7 +172,7 @@ class Objectives:
 
     def _writes(
         self, objective: Objective, old_queue: str, before: list[str], now_ms: int
-    ) -> Iterator[_Command]:
+    ) -> Iterator[Command]:
         """Store the record, and make the schedule match the steps that it lets run."""
         key = self._key("objective", objective.id)
         yield "HSET", key, "record", objective.model_dump_json()
@@ -193,7 +192,7 @@ class Objectives:
 
     def _step_writes(
         self, lease: Lease, result: Result | None, finished: bool
-    ) -> Iterator[_Command]:
+    ) -> Iterator[Command]:
         objective_id, key = lease.step.objective_id, self._key("step", str(lease.step))
         if result is None:
             yield "HDEL", key, "token", "until", "doing"
@@ -207,7 +206,7 @@ class Objectives:
             yield "HSET", self._key("objective", objective_id), "deliverable", stored
 
     def _commit(
-        self, objective_id: str, after: str, commands: list[_Command], lease: Lease | None = None
+        self, objective_id: str, after: str, commands: list[Command], lease: Lease | None = None
     ) -> bool:
         step = lease.step if lease else StepRef(objective_id, "")
         verdict = self._connection.run(

@@ -104,6 +104,14 @@ class Decision(Value):
     reason: str = ""
 
 
+class Failure(Value):
+    """A step that failed, kept until it is retried. `task` is None for a step that isn't one."""
+
+    step: str
+    reason: str
+    task: Task | None = None
+
+
 class Turn(Value):
     """What makes an objective one turn of the conversation on another, whose sources it shares."""
 
@@ -149,11 +157,16 @@ class Objective(BaseModel):
     steps: list[str] = []  # those that hold one of the objective's parallel slots
     pending: list[Approval] = []
     decisions: dict[str, Decision] = {}
+    failures: list[Failure] = []  # the latest ones
 
     @property
     def collections(self) -> list[str]:
         own = [self.collection] if self.collection else []
         return list(dict.fromkeys([*own, *(index.collection for index in self.indexes)]))
+
+    @property
+    def needs_a_person(self) -> bool:
+        return bool(self.pending) or self.state is State.PAUSED
 
     @property
     def runnable(self) -> list[str]:

@@ -162,9 +162,19 @@ class Steps:
         lease.records = {at: entry for at, entry in lease.records.items() if at < position}
         self._run("forget", lease, fields=dropped)
 
-    def journal(self, objective_id: str) -> list[Entry]:
-        stored = self._connection.redis.lrange(self._connection.key("journal", objective_id), 0, -1)
-        return [Entry.model_validate_json(entry) for entry in stored]
+    def hurry(self, step: StepRef, queue: str) -> bool:
+        """End the step's back-off. False if it is in none."""
+        keys = step_keys(self._connection, step, queue)
+        return bool(self._connection.run("hurry", keys, member=str(step)))
+
+    def journal(self, objective_id: str, first: int = 0, last: int = -1) -> list[Entry]:
+        key = self._connection.key("journal", objective_id)
+        return [
+            Entry.model_validate_json(e) for e in self._connection.redis.lrange(key, first, last)
+        ]
+
+    def journal_length(self, objective_id: str) -> int:
+        return int(self._connection.redis.llen(self._connection.key("journal", objective_id)))
 
     def _restore(self, lease: Lease, fields: dict[str, str]) -> None:
         def numbered(kind: str) -> dict[int, int]:

@@ -29,7 +29,9 @@ local function close_call(spent)
   for _, amount in ipairs(AMOUNTS) do
     local held = number(step, 'held_' .. amount)
     redis.call('HINCRBY', meter, 'held_' .. amount, 0 - held)
-    redis.call('HINCRBY', meter, amount, spent and spent[amount] or held)
+    local charged = spent and spent[amount] or held
+    redis.call('HINCRBY', meter, amount, charged)
+    redis.call('HINCRBY', string.match(meter, '^[^:]*') .. ':totals', amount, charged)
     redis.call('HDEL', step, 'held_' .. amount)
   end
   redis.call('HDEL', step, 'call', 'position', 'intent', 'billable', 'doing')

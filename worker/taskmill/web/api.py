@@ -1,0 +1,148 @@
+"""The HTTP API."""
+
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel
+
+from taskmill._api.oversight import QueueOverview
+from taskmill._api.views import Call, Index, Result, Summary
+from taskmill.knowledge.sources import is_url
+from taskmill.store.records import State
+from taskmill.web import bodies
+from taskmill.web.bodies import Overseen, Submitted
+from taskmill_config.errors import UsageError
+
+
+class Error(BaseModel):
+    error: str
+
+
+router = APIRouter(
+    prefix="/api",
+    dependencies=[Depends(HTTPBearer(auto_error=False))],  # only describes what the guard checks
+    responses={"default": {"model": Error, "description": "The cause and the mend"}},
+    generate_unique_id_function=lambda route: route.name,
+)
+
+_NEW = bodies.NewObjective.model_json_schema()
+_FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
+_NEW_FORM = _NEW | {"properties": _NEW["properties"] | {"docs": _FILES}}
+_NEW_BODY = {"application/json": {"schema": _NEW}, "multipart/form-data": {"schema": _NEW_FORM}}
+
+
+@router.get("/objectives")
+def objectives(
+    oversight: Overseen,
+    state: State | None = None,
+    q: Annotated[str, Query(max_length=200, description="Words of its text or id")] = "",
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+) -> list[Summary]:
+    """Those that need you, then the rest, each newest first."""
+    return oversight.page(state, q, offset, limit)
+
+
+@router.post(
+    "/objectives",
+    status_code=201,
+    openapi_extra={"requestBody": {"required": True, "content": _NEW_BODY}},
+)
+def submit(oversight: Overseen, submitted: Submitted) -> Result:
+    """Queue an objective for the background workers."""
+    (new, uploads), settings = submitted, oversight.settings
+    if not all(map(is_url, new.docs)):
+        raise UsageError("docs takes http(s) URLs and uploaded files, never a path. Upload it.")
+    if new.model and new.model not in (settings.model, *settings.dashboard_models):
+        mend = "Leave it out, or add it to the server's TASKMILL_DASHBOARD_MODELS."
+        raise UsageError(f"The model {new.model[:100]!r} is not allowed here. {mend}")
+    options: dict[str, Any] = new.model_dump(exclude={"objective"}) | {
+        "docs": [*new.docs, *uploads]
+    }
+    return oversight.client.status(oversight.client.submit(new.objective, **options))
+
+
+@router.get("/objectives/{id}")
+def status(oversight: Overseen, id: str) -> Result:
+    return oversight.client.status(id)
+
+
+@router.delete("/objectives/{id}", status_code=204)
+def delete(oversight: Overseen, id: str) -> None:
+    oversight.client.delete(id)
+
+
+@router.get("/objectives/{id}/trace")
+def trace(oversight: Overseen, id: str) -> list[Call]:
+    return oversight.client.trace(id)
+
+
+@router.get("/objectives/{id}/files/{name}", response_class=Response)
+def file(oversight: Overseen, id: str, name: str) -> Response:
+    """One of the outputs that `files` names."""
+    return Response(
+        oversight.client.file(id, name),
+        media_type="image/png" if name.endswith(".png") else "application/octet-stream",
+        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"},
+    )
+
+
+@router.post("/objectives/{id}/pause")
+def pause(oversight: Overseen, id: str) -> Result:
+    return oversight.client.pause(id)
+
+
+@router.post("/objectives/{id}/resume")
+def resume(oversight: Overseen, id: str, budget: bodies.Budget | None = None) -> Result:
+    """The limits given are new totals."""
+    return oversight.client.resume(id, **(budget or bodies.Budget()).model_dump())
+
+
+@router.post("/objectives/{id}/cancel")
+def cancel(oversight: Overseen, id: str) -> Result:
+    return oversight.client.cancel(id)
+
+
+@router.post("/objectives/{id}/steer")
+def steer(oversight: Overseen, id: str, body: bodies.Note) -> Result:
+    return oversight.client.steer(id, body.note)
+
+
+@router.post("/objectives/{id}/approve")
+def approve(oversight: Overseen, id: str, body: bodies.Approval | None = None) -> Result:
+    return oversight.client.approve(id, **(body or bodies.Approval()).model_dump())
+
+
+@router.post("/objectives/{id}/reject")
+def reject(oversight: Overseen, id: str, body: bodies.Rejection | None = None) -> Result:
+    return oversight.client.reject(id, **(body or bodies.Rejection()).model_dump())
+
+
+@router.post("/objectives/{id}/retry")
+def retry(oversight: Overseen, id: str, body: bodies.Retry) -> Result:
+    """Try one of the failed steps that /api/queue lists again."""
+    return oversight.retry(id, body.step)
+
+
+@router.post("/objectives/{id}/ask", status_code=202)
+def ask(oversight: Overseen, id: str, body: bodies.Question) -> Result:
+    """Queue a follow-up. It has an id of its own, and its `report` will be the reply."""
+    return oversight.ask(id, body.question, body.persona)
+
+
+@router.get("/objectives/{id}/conversation")
+def conversation(oversight: Overseen, id: str) -> list[Result]:
+    return oversight.client.conversation(id)
+
+
+@router.get("/indexes")
+def indexes(oversight: Overseen) -> list[Index]:
+    return oversight.client.indexes()
+
+
+@router.get("/queue")
+def queue(oversight: Overseen) -> QueueOverview:
+    """Queues, workers, failed steps and the health of Redis."""
+    return oversight.overview()

@@ -1,0 +1,85 @@
+"""What requests may hold."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from starlette.datastructures import UploadFile
+
+from taskmill._api.oversight import Oversight
+from taskmill.knowledge.sources import Upload
+
+MOST_UPLOADS = 500
+_MOST_URLS = 20
+_LISTS = ("docs", "index", "approve")
+
+_Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v or [])]
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Budget(_Body):
+    max_iterations: int | None = None
+    max_tokens: int | None = None
+    max_cost: float | None = Field(None, description="US dollars")
+    max_time: float | str | None = Field(None, description="Seconds, or a form such as 10m")
+    max_parallel: int | None = None
+
+
+class NewObjective(Budget):
+    objective: str
+    docs: _Names = Field([], max_length=_MOST_URLS, description="Public URLs; in a form, files too")
+    index: _Names = []
+    web: bool | None = None
+    model: str | None = None
+    review_plan: bool = False
+    approve: _Names = []
+
+
+class Note(_Body):
+    note: str
+
+
+class Approval(_Body):
+    request: str | None = Field(None, description="Needed when several requests wait")
+
+
+class Rejection(Approval):
+    reason: str = ""
+
+
+class Question(_Body):
+    question: str
+    persona: str | None = None
+
+
+class Retry(_Body):
+    step: str
+
+
+async def _submitted(request: Request) -> tuple[NewObjective, list[Upload]]:
+    """From JSON, or from a form, whose empty fields count as not given."""
+    if not request.headers.get("content-type", "").startswith("multipart/form-data"):
+        return NewObjective.model_validate_json(await request.body()), []
+    fields: dict[str, Any] = {"objective": ""}
+    uploads = []
+    async with request.form(max_files=MOST_UPLOADS) as form:
+        for name, value in form.multi_items():
+            if isinstance(value, UploadFile) and name == "docs":
+                uploads += [Upload(value.filename, await value.read())] if value.filename else []
+            elif isinstance(value, str) and name in _LISTS:
+                fields.setdefault(name, []).extend(part.rstrip(",") for part in value.split())
+            elif value != "":
+                fields[name] = value
+    return NewObjective.model_validate(fields), uploads
+
+
+async def _oversight(request: Request) -> Oversight:
+    oversight: Oversight = request.app.state.oversight
+    return oversight
+
+
+Submitted = Annotated[tuple[NewObjective, list[Upload]], Depends(_submitted)]
+Overseen = Annotated[Oversight, Depends(_oversight)]

@@ -1,0 +1,82 @@
+"""Lay out an objective's tasks in columns, each to the right of those that it depends on."""
+
+from collections import defaultdict
+from statistics import mean
+from typing import NamedTuple
+
+from taskmill._api.views import Result, TaskView
+
+MOST_TASKS = 100
+WIDTH, HEIGHT = 208, 76
+_ACROSS, _DOWN, _MARGIN = WIDTH + 48, HEIGHT + 12, 4
+
+
+class Node(NamedTuple):
+    task: TaskView
+    x: float
+    y: float
+
+
+class Edge(NamedTuple):
+    path: str
+    subtask: bool
+
+
+class Graph(NamedTuple):
+    nodes: list[Node]
+    edges: list[Edge]
+    width: float
+    height: float
+    left_out: int
+
+
+def lay_out(result: Result) -> Graph:
+    """Of very many tasks, those around the present: the last ones done and the next ones due."""
+    done = sum(task.state in ("done", "failed") for task in result.tasks)
+    start = max(0, min(done - MOST_TASKS // 2, len(result.tasks) - MOST_TASKS))
+    tasks = sorted(result.tasks[start : start + MOST_TASKS], key=lambda task: int(task.id[1:]))
+    nodes: dict[str, Node] = {}
+    for column, members in enumerate(_columns(tasks)):
+        level = {task.id: _level(task, nodes) for task in members}
+        y: float = _MARGIN
+        for task in sorted(members, key=lambda task: level[task.id]):
+            y = max(y, level[task.id])
+            nodes[task.id] = Node(task, _MARGIN + column * _ACROSS, y)
+            y += _DOWN
+    edges = [
+        Edge(_curve(nodes[before], node), subtask=before == node.task.parent)
+        for node in nodes.values()
+        for before in _before(node.task)
+        if before in nodes
+    ]
+    width = max((node.x for node in nodes.values()), default=0) + WIDTH + _MARGIN
+    height = max((node.y for node in nodes.values()), default=0) + HEIGHT + _MARGIN
+    return Graph(list(nodes.values()), edges, width, height, len(result.tasks) - len(tasks))
+
+
+def _before(task: TaskView) -> list[str]:
+    return list(dict.fromkeys([*task.depends_on, *filter(None, [task.parent])]))
+
+
+def _columns(tasks: list[TaskView]) -> list[list[TaskView]]:
+    """A task may depend on one with a higher number, so depths are raised until they hold."""
+    depths = {task.id: 0 for task in tasks}
+    for _ in tasks:
+        before = dict(depths)
+        for task in tasks:
+            depths[task.id] = max((depths[t] + 1 for t in _before(task) if t in depths), default=0)
+        if depths == before:
+            break
+    columns = defaultdict(list)
+    for task in tasks:
+        columns[depths[task.id]].append(task)
+    return [columns[depth] for depth in sorted(columns)]
+
+
+def _level(task: TaskView, placed: dict[str, Node]) -> float:
+    return round(mean([placed[name].y for name in _before(task) if name in placed] or [0]))
+
+
+def _curve(start: Node, end: Node) -> str:
+    x1, y1, x2, y2 = start.x + WIDTH, start.y + HEIGHT / 2, end.x - 2, end.y + HEIGHT / 2
+    return f"M{x1} {y1} H{x2 - 46} C{x2 - 20} {y1} {x2 - 26} {y2} {x2} {y2}"

@@ -1,0 +1,51 @@
+"""Listen on a port, and serve the dashboard until told to stop."""
+
+import ipaddress
+import logging
+import secrets
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import quote
+
+import uvicorn
+
+from taskmill._api.client import Client
+from taskmill.web.app import create_app
+from taskmill_config.errors import UsageError
+
+log = logging.getLogger("taskmill")
+
+
+def serve(client: Client, host: str, port: int, announce: Callable[[str], None]) -> None:
+    """A token from the settings is not printed, as a service's output may be kept in a log."""
+    given = client._settings.dashboard_token
+    token = given.get_secret_value() if given else secrets.token_urlsafe(24)
+    with _listen(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        bound = ipaddress.ip_address(address)
+        if not bound.is_loopback:
+            log.warning("Other machines may reach this address, and nothing is encrypted.")
+        shown = "localhost" if bound.is_unspecified else f"[{host}]" if ":" in host else host
+        announce(f"http://{shown}:{port}/" + ("" if given else f"?token={quote(token)}"))
+        if given:
+            log.info("Sign in with the value of TASKMILL_DASHBOARD_TOKEN.")
+        config = uvicorn.Config(
+            create_app(client, token),
+            log_config=None,
+            access_log=False,  # the first request has the token in its URL
+            server_header=False,
+            timeout_graceful_shutdown=3,
+        )
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except (OSError, UnicodeError, TypeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        mend = "Give another --port or --host."
+        raise UsageError(f"Can't listen on {host}:{port}: {cause}. {mend}") from None

@@ -1,0 +1,42 @@
+// Make a live element equal to a freshly rendered one, touching only what differs, so that scroll
+// positions, focus, selections and typed text stay. An element with an id keeps its identity.
+
+const THE_USERS = new Set(["open", "aria-busy", "style"]);
+
+export function patch(live, fresh) {
+  if (live.nodeType !== Node.ELEMENT_NODE) {
+    if (live.nodeValue !== fresh.nodeValue) live.nodeValue = fresh.nodeValue;
+  } else if (!live.hasAttribute("data-keep") && !live.isEqualNode(fresh)) {
+    patchAttributes(live, fresh);
+    patchChildren(live, fresh);
+  }
+}
+
+function patchAttributes(live, fresh) {
+  for (const name of new Set([...live.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (THE_USERS.has(name) || value === live.getAttribute(name)) continue;
+    if (value === null) live.removeAttribute(name);
+    else live.setAttribute(name, value);
+  }
+}
+
+function patchChildren(live, fresh) {
+  const unused = Map.groupBy(live.childNodes, kindOf);
+  const pairs = [...fresh.childNodes].map((node) => [unused.get(kindOf(node))?.shift(), node]);
+  for (const node of [...unused.values()].flat()) node.remove();
+  let position = live.firstChild;
+  for (const [kept, node] of pairs) {
+    if (kept) patch(kept, node);
+    // Moving an element closes its popover and drops its focus, so blank text gives way instead.
+    while (kept?.tagName && position !== kept && position?.nodeType === Node.TEXT_NODE) {
+      position = position.nextSibling;
+    }
+    if (kept && kept === position) position = position.nextSibling;
+    else live.insertBefore(kept ?? node, position);
+  }
+}
+
+function kindOf(node) {
+  return `${node.nodeName}#${node.getAttribute?.("id") ?? ""}`;
+}

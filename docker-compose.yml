@@ -1,5 +1,6 @@
-# Redis with persistence, and workers: docker compose up --detach --scale worker=3
+# Redis with persistence, workers and the dashboard: docker compose up --detach --scale worker=3
 # Put REDIS_PASSWORD (letters and digits) and your model's settings in .env first.
+# `docker compose logs dashboard` has the dashboard's link.
 services:
   redis:
     image: redis:7.4-alpine
@@ -33,6 +34,20 @@ services:
       TASKMILL_REDIS_URL: redis://:${REDIS_PASSWORD}@redis:6379/0
     volumes:
       - downloads:/cache
+    depends_on:
+      redis:
+        condition: service_healthy
+    restart: unless-stopped
+
+  dashboard:
+    build: .
+    command: [dashboard, --host, 0.0.0.0, --port, "8420"]
+    init: true
+    env_file: .env
+    environment:
+      TASKMILL_REDIS_URL: redis://:${REDIS_PASSWORD}@redis:6379/0
+    ports:
+      - 127.0.0.1:8420:8420
     depends_on:
       redis:
         condition: service_healthy

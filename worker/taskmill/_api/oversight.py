@@ -102,7 +102,7 @@ def _delayed(store: Store, queues: list[QueueStatus]) -> list[FailedStep]:
         FailedStep(
             objective=objective.id,
             step=step,
-            title=next((task.title for task in objective.open if task.id == step), objective.text),
+            title=_title(objective, step),
             reason=reason,
             retrying=True,
             can_retry=True,
@@ -118,7 +118,7 @@ def _failed(store: Store) -> list[FailedStep]:
         FailedStep(
             objective=objective.id,
             step=failure.step,
-            title=failure.task.title if failure.task else objective.text,
+            title=failure.task.title if failure.task else _title(objective, failure.step),
             reason=failure.reason,
             retrying=False,
             can_retry=transitions.can_retry(objective, failure),
@@ -126,3 +126,7 @@ def _failed(store: Store) -> list[FailedStep]:
         for objective, _, _ in store.objectives.snapshots(store.listing.failing(_MOST_FAILING))
         for failure in objective.failures
     ]
+
+
+def _title(objective: Objective, step: str) -> str:
+    return next((task.title for task in objective.open if task.id == step), objective.text)

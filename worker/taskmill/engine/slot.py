@@ -4,8 +4,10 @@ import logging
 import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import Any
 
 from rq import Queue, SimpleWorker
+from rq.executions import Execution
 from rq.job import Job
 from rq.timeouts import TimerDeathPenalty
 
@@ -44,7 +46,16 @@ class Slot(SimpleWorker):
         )
         self.log, self._run_step = _rq_log, run_step
         # RQ's clean-up marks each job that a neighbour is just taking, with a key that lasts a day.
-        self.last_cleaned_at = datetime.now(UTC)
+        self.last_cleaned_at: Any = datetime.now(UTC)
+
+    def prepare_execution(self, job: Job) -> Execution:
+        """rq-dashboard reads a worker's current job as a pickle, and its page of workers fails.
+
+        So only the job names its worker, and not the other way round.
+        """
+        execution = super().prepare_execution(job)
+        self.connection.delete(self.executions_key)
+        return execution
 
     def serve(self, stopping: threading.Event) -> None:
         """RQ's own loop needs the main thread for its signals, and quits at the first error."""

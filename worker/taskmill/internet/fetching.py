@@ -100,7 +100,7 @@ def _port(url: "URL") -> int:
 def _checked_addresses(url: "URL", settings: Settings, deadline: float) -> list[str]:
     found = addresses.resolve(url.raw_host.decode(), _left(deadline))
     if not (settings.allow_private_urls or all(map(addresses.is_public, found))):
-        mend = "set allow_private_urls to open such addresses"
+        mend = "allow_private_urls opens such addresses, though not for the dashboard"
         raise FetchError(f"{url.host} is a private, loopback or link-local address; {mend}")
     return found
 

@@ -1,7 +1,7 @@
 """A look at the queues, the workers and Redis itself. Nothing here writes."""
 
 from collections import defaultdict
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from taskmill.store.connection import Connection, decoded
@@ -67,7 +67,7 @@ class Monitor:
                 name=queue.name,
                 shared=queue.name == shared,
                 depth=queue.count,
-                oldest=min(self._jobs(queue.get_job_ids(0, 100)), key=_waiting_since, default=None),
+                oldest=self._oldest(queue.get_job_ids(0, 100)),
             )
             for queue in map(self._queues.rq, names)
         ]
@@ -75,9 +75,11 @@ class Monitor:
     def workers(self, queue: str) -> list[WorkerStatus]:
         from rq import Worker
 
+        source = self._queues.rq(queue)
         processes: dict[str, list[Any]] = defaultdict(list)
-        for slot in Worker.all(queue=self._queues.rq(queue), serializer="json"):
-            processes[slot.name.rpartition(".")[0]].append(slot)
+        for slot in Worker.all(queue=source, serializer="json"):
+            processes[_process_of(slot.name)].append(slot)
+        started = self._fetch(source.started_job_registry.get_job_ids(cleanup=False))
         listening = self._redis.zrangebyscore(self._key("listeners", queue), self._now_ms(), "+inf")
         return [
             WorkerStatus(
@@ -86,7 +88,7 @@ class Monitor:
                 alive=name.encode() in listening,
                 slots=len(slots),
                 last_seen=max((s.last_heartbeat for s in slots if s.last_heartbeat), default=None),
-                jobs=self._jobs([job for slot in slots if (job := slot.get_current_job_id())]),
+                jobs=[_view(job) for job in started if _process_of(job.worker_name) == name],
             )
             for name, slots in sorted(processes.items())
         ]
@@ -116,23 +118,25 @@ class Monitor:
     def totals(self) -> Totals:
         return Totals.model_validate(decoded(self._redis.hgetall(self._key("totals"))))
 
-    def _jobs(self, ids: list[str]) -> list[Job]:
+    def _oldest(self, ids: list[str]) -> Job | None:
+        """Not simply the first, as a dead worker's steps go to the front."""
+        jobs = [job for job in self._fetch(ids) if job.enqueued_at]
+        return _view(min(jobs, key=lambda job: job.enqueued_at)) if jobs else None
+
+    def _fetch(self, ids: list[str]) -> list[Any]:
         from rq.job import Job as RqJob
 
-        return [
-            Job(
-                objective=job.id.partition("-")[0],
-                description=job.description or "",
-                since=job.started_at or job.enqueued_at,
-            )
-            for job in RqJob.fetch_many(ids, self._redis, serializer="json")
-            if job
-        ]
+        return [job for job in RqJob.fetch_many(ids, self._redis, serializer="json") if job]
 
     def _now_ms(self) -> int:
         seconds, microseconds = self._redis.time()
         return int(seconds * 1000 + microseconds // 1000)
 
 
-def _waiting_since(job: Job) -> datetime:
-    return job.since or datetime.now(UTC)
+def _process_of(slot_name: str | None) -> str:
+    return (slot_name or "").rpartition(".")[0]
+
+
+def _view(job: Any) -> Job:
+    since = job.started_at or job.enqueued_at
+    return Job(objective=job.id.partition("-")[0], description=job.description or "", since=since)

@@ -23,8 +23,8 @@ class _Body(BaseModel):
 class Budget(_Body):
     max_iterations: int | None = None
     max_tokens: int | None = None
-    max_cost: float | None = Field(None, description="US dollars")
-    max_time: float | str | None = Field(None, description="Seconds, or a form such as 10m")
+    max_cost: float | None = Field(default=None, description="US dollars")
+    max_time: float | str | None = Field(default=None, description="Seconds, or a form such as 10m")
     max_parallel: int | None = None
 
 
@@ -43,7 +43,7 @@ class Note(_Body):
 
 
 class Approval(_Body):
-    request: str | None = Field(None, description="Needed when several requests wait")
+    request: str | None = Field(default=None, description="Needed when several requests wait")
 
 
 class Rejection(Approval):

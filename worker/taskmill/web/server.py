@@ -32,6 +32,7 @@ def serve(client: Client, host: str, port: int, announce: Callable[[str], None])
             log.info("Sign in with the value of TASKMILL_DASHBOARD_TOKEN.")
         config = uvicorn.Config(
             create_app(client, token),
+            lifespan="off",
             log_config=None,
             access_log=False,  # the first request has the token in its URL
             server_header=False,

@@ -9,13 +9,12 @@ from langchain_core.tools import BaseTool
 
 from taskmill_planner.actions import BadCall, Move, gives_up, read_move, resolve
 from taskmill_planner.briefs import TaskBrief
-from taskmill_planner.claims import full_names
 from taskmill_planner.evidence import Ledger, without_markers
 from taskmill_planner.language import language_of
 from taskmill_planner.model import Model, ToolCall, ToolsRefused, ask
 from taskmill_planner.questions import better_answers
 from taskmill_planner.sizing import clip, squeeze
-from taskmill_planner.text import name_forms, names, sentences, term_set
+from taskmill_planner.text import name_forms, names, sentences, sure_names, term_set, terms
 from taskmill_planner.transcript import NOT_STATED, Transcript, describe
 from taskmill_planner.values import AgentProtocol, Finding, Observation, Outcome, Passage, Quote
 
@@ -123,8 +122,9 @@ class Agent:
             return False
         said = [term_set(p.source, p.heading, s) for p in self._passages for s in sentences(p.text)]
         return any(
-            not any(form <= terms for form in name_forms(name, title) for terms in said)
-            for name in full_names(title)
+            not any(form <= one for form in name_forms(name, title) for one in said)
+            for name in sure_names(title, self._transcript.seen)
+            if len(terms(name)) > 1
         )
 
     def _on_subject(self, quotes: Sequence[Quote]) -> bool:

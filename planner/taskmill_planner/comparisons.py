@@ -1,61 +1,77 @@
-"""Questions that compare two things, split into a look-up for each and a sum that code can do.
+"""Questions that compare two things, split into a look-up for each and a verdict by code.
 
 This is English grammar. A question in another language, or of another shape, is asked whole.
 """
 
 import re
 from collections.abc import Callable
-from decimal import Decimal
 from functools import partial
 from typing import NamedTuple
 
-from taskmill_planner.chronology import first_date
-from taskmill_planner.figures import figures
-from taskmill_planner.questions import AUXILIARY, NOUN, plain_question
-from taskmill_planner.text import term_set, words
+from taskmill_planner import verdicts
+from taskmill_planner.questions import AUXILIARY, NOUN, PAST, PREPOSITION, plain_question
+from taskmill_planner.text import term_set
+from taskmill_planner.verdicts import NO, YES
 
-YES, NO = "yes", "no"
-Settle = Callable[[str, str], str | None]
-
-_WORD = r"(?:[A-ZÀ-ÖØ-Þ\d][^\s,:?]*)"
-_SUBJECT = rf"(?:[Tt]he )?{_WORD}(?: (?:(?:of|the|de|van|von|to|in|on|&) ){{0,2}}{_WORD})*"
+_WORD = r"(?:[A-ZÀ-ÖØ-Þ\d][^\s,:?]*+)"
+_NAME = rf"(?:[Tt]he )?{_WORD}(?: (?:(?:of|the|de|van|von|to|in|on|&) ){{0,2}}{_WORD})*"
+_SUBJECT = rf"(?:[a-z]+ ){{0,2}}{_NAME}"
 _VERB = r"(?P<verb>Is|Are|Was|Were|Do|Does|Did|Has|Have)"
 _SINGULAR = {"Are": "Is", "Were": "Was", "Do": "Does", "Have": "Has"}
 _BOTH = [
-    re.compile(rf"{_VERB} (?P<a>.+?),? and (?P<b>.+?),? both (?P<rest>.+)"),
-    re.compile(rf"{_VERB} both (?P<a>.+?),? and (?P<b>[a-z ]*{_SUBJECT}),? (?P<rest>.+)"),
-    re.compile(rf"{_VERB} (?P<a>.+?),? and (?P<b>[a-z ]*{_SUBJECT}),? (?P<rest>.*\bsame .+)"),
+    re.compile(rf"{_VERB} {shape}")
+    for shape in (
+        rf"(?P<a>{_SUBJECT}),? and (?P<b>{_SUBJECT}(?: [a-z]+s)?),? both (?P<rest>.+)",
+        rf"both (?P<a>{_SUBJECT}),? and (?P<b>{_NAME}),? (?P<rest>.+)",
+        rf"(?P<a>{_SUBJECT}),? and (?P<b>{_NAME}),? (?P<rest>.*\bthe same .+)",
+    )
 ]
-_CHOICES = [
-    re.compile(r"(?P<rest>(?:Wh|In wh|Of wh).+)[,:?] (?P<a>[^,:]+?),? or (?P<b>[^,:]+)"),
-    re.compile(r"(?P<kind>Wh[^,]+), (?P<a>[^,]+?),? or (?P<b>[^,]+), (?P<rest>.+)"),
-    re.compile(r"(?:Between|Of|Out of) (?P<a>.+?) (?:and|or) (?P<b>[^,]+), (?P<rest>wh.+)"),
-    re.compile(rf"(?P<rest>Wh.+ [a-z]+) (?P<a>{_SUBJECT}),? or (?P<b>{_SUBJECT})"),
-    re.compile(rf"{_VERB} (?P<a>{_SUBJECT}),? or (?P<b>{_SUBJECT}) (?P<rest>.+)"),
+_ASKS = r"(?:Which|Who|In which|Of which)\b"
+_SET_OFF_CHOICES = [
+    re.compile(rf"(?P<rest>{_ASKS}[^,:]+)[,:?] (?P<a>[^,:]+?),? or (?P<b>[^,:]+)"),
+    re.compile(rf"(?P<kind>{_ASKS}[^,]+), (?P<a>[^,]+?),? or (?P<b>[^,]+), (?P<rest>.+)"),
+    re.compile(r"(?:Between|Of|Out of) (?P<a>[^,]+?) (?:and|or) (?P<b>[^,]+), (?P<rest>wh.+)"),
 ]
-_THAN = re.compile(rf"{_VERB} (?P<a>{_SUBJECT}) (?P<rest>.+) (?:than|before|after) (?P<b>.+)")
-_EARLIER = r"older|oldest|first|earlier|earliest|before"
-_LATER = r"younger|youngest|newer|newest|later|latest|last|recent(?:ly)?|after"
-_GREATER = r"more|most|higher|highest|larger|largest|bigger|biggest|greater|greatest|longer|longest"
-_LESSER = r"fewer|fewest|less|least|lower|lowest|smaller|smallest|shorter|shortest"
+_RUN_ON_CHOICES = [
+    re.compile(rf"(?P<rest>{_ASKS}[^,]* [a-z]+) (?P<a>{_NAME}),? or (?P<b>{_NAME})"),
+    re.compile(rf"{_VERB} (?P<a>{_NAME}),? or (?P<b>{_NAME}) (?P<rest>.+)"),
+]
+_THAN = re.compile(rf"{_VERB} (?P<a>{_NAME}) (?P<rest>.+? (?:than|before|after)) (?P<b>{_NAME})")
+_TWISTED = re.compile(r"\b(?:not|no|never)\b|n['’]t\b|\bat (?:least|most)\b|\d \w*(?:er|re|ess)\b")
+_COMPARES = re.compile(r"\b(?:\w+(?:er|est)|more|most|less|least|first|last)\b")
+_IS = r"(?:^|\b(?:is|was|are|were) )(?:the )?"
 _ADJECTIVES = {
     "long": ("longer|longest", "shorter|shortest"),
-    "tall": ("taller|tallest", ""),
+    "tall": ("taller|tallest", "shorter|shortest"),
     "high": ("higher|highest", "lower|lowest"),
     "large": ("larger|largest|bigger|biggest", "smaller|smallest"),
     "heavy": ("heavier|heaviest", "lighter|lightest"),
     "wide": ("wider|widest", "narrower|narrowest"),
     "deep": ("deeper|deepest", "shallower|shallowest"),
-    "fast": ("faster|fastest", "slower|slowest"),
-    "much": ("dearer|more expensive|most expensive|costs? more", "cheaper|cheapest|costs? less"),
+    "much": ("dearer|(?:more|most) expensive", "cheaper|cheapest|(?:less|least) expensive"),
 }
+_AMOUNTS = ("higher|highest|larger|largest|bigger|greater|longer", "lower|lowest|smaller|shorter")
+_ORDER = ("later|last|after|(?:more|most) recently", "first|earlier|before")
+_THING = rf"(?P<what>(?!rank|priorit|grade){NOUN})(?P<tail>{PREPOSITION}.*)?"
+# The end of a comparison, with {} for its word; its words for more and less; what to ask of each.
+_MEASURES = [
+    *((_IS + "{}", *signs, f"How {name} is {{}}?") for name, signs in _ADJECTIVES.items()),
+    (r"\bcosts? {}", "more|most", "less|least", "How much is {}?"),
+    ("{} " + _THING, "more|most", "fewer|fewest", r"How many \g<what> does {} have \g<tail>?"),
+    ("{} " + _THING, *_AMOUNTS, r"What is the \g<what> \g<tail> of {}?"),
+    (_IS + "{}", "younger|youngest|newer|newest", "older|oldest", "When was {} born or founded?"),
+    (r"\bcame {}", *_ORDER, "When was {} born or founded?"),
+    (r"\bdied? {}", *_ORDER, "When did {} die?"),
+    (rf"\b(?P<event>{PAST}) {{}}", *_ORDER, r"When was {} \g<event>?"),
+    (rf"\b(?!{AUXILIARY})(?P<event>\w+)s {{}}", *_ORDER, r"When does {} \g<event>?"),
+]
 
 
 class Comparison(NamedTuple):
     subjects: tuple[str, str]
     options: tuple[str, str]  # the answers that the whole question can have
     part: str = ""  # the question for each subject, with {} in its place; empty if there is none
-    settle: Settle = lambda _one, _other: None  # None if the two answers can't be compared
+    settle: Callable[[str, str], str | None] = lambda _one, _other: None
     part_options: tuple[str, ...] = ()
 
 
@@ -64,97 +80,54 @@ def comparison(question: str) -> Comparison | None:
     for pattern in _BOTH:
         if match := pattern.fullmatch(text):
             return _in_common(match)
-    for pattern in _CHOICES:
-        if match := pattern.fullmatch(text):
-            options = (_bare(match["a"]), _bare(match["b"]))
-            return _measured(Comparison((match["a"], match["b"]), options), match["rest"])
+    for pattern in (*_SET_OFF_CHOICES, *_RUN_ON_CHOICES):
+        if (match := pattern.fullmatch(text)) and (found := _choice(match)):
+            return found
     if match := _THAN.fullmatch(text):
-        said = text[match.start("rest") : match.start("b")]
-        return _measured(Comparison((match["a"], match["b"]), (YES, NO)), said)
+        return _measured(Comparison((match["a"], match["b"]), (YES, NO)), match["rest"])
     return None
-
-
-def _bare(subject: str) -> str:
-    return re.sub(r"^(?:the|an?) ", "", subject.strip())
 
 
 def _in_common(match: re.Match[str]) -> Comparison:
-    whole = Comparison((match["a"], match["b"]), (YES, NO))
-    if same := re.search(r"\bthe same (?P<what>.+)", match["rest"]):
-        return whole._replace(part=f"What is the {same['what']} of {{}}?", settle=_alike)
-    part = f"{_SINGULAR.get(match['verb'], match['verb'])} {{}} {match['rest']}?"
-    return whole._replace(part=part, settle=_both, part_options=(YES, NO))
-
-
-def _both(one: str, other: str) -> str:
-    return YES if one == other == YES else NO
-
-
-def _alike(one: str, other: str) -> str:
-    """Places go from the narrowest to the widest, and only the narrowest was asked for."""
-    first, second = (term_set(answer.split(",")[0]) for answer in (one, other))
-    return YES if first <= second or second <= first else NO
-
-
-def _measured(whole: Comparison, said: str) -> Comparison:
-    for part, greater, lesser, compare in _measures(said):
-        for signs, options in ((greater, whole.options), (lesser, whole.options[::-1])):
-            if signs and re.search(rf"\b(?:{signs})\b", said):
-                return whole._replace(part=part, settle=partial(compare, options))
-    trait = re.fullmatch(rf"(?:Who |Which (?:{NOUN})?)?(is|was) (.+)", said)
-    if not trait or re.match(r"(?:the )?(?:\w+(?:er|est)|more|most|less|least)\b", trait[2]):
+    whole, rest = Comparison((match["a"], match["b"]), (YES, NO)), match["rest"]
+    asks = f"{_SINGULAR.get(match['verb'], match['verb'])} {{}}"
+    if _TWISTED.search(rest):
         return whole
-    part = f"{trait[1].title()} {{}} {trait[2]}?"
-    return whole._replace(part=part, settle=partial(_only, whole.options), part_options=(YES, NO))
+    how, same, what = rest.partition("the same ")
+    if not same:
+        return whole._replace(part=f"{asks} {rest}?", settle=verdicts.both, part_options=(YES, NO))
+    plain = term_set(how) <= term_set("located based share")
+    part = f"What is the {what} of {{}}?" if plain else f"{asks} {how}what {what}?"
+    return whole._replace(part=part, settle=verdicts.alike)
 
 
-def _only(options: tuple[str, str], one: str, other: str) -> str | None:
-    return None if one == other else options[other == YES]
-
-
-def _measures(said: str) -> list[tuple[str, str, str, Callable[..., str | None]]]:
-    """Each question that might settle it, the words for more and for less, and how to compare."""
-    event = re.search(rf"\b(?!{AUXILIARY})(?:\w\w+ed|born|built|made|held|won|written)\b", said)
-    when = f"When was {{}} {event[0] if event else 'born or founded'}?"
-    measures: list[tuple[str, str, str, Callable[..., str | None]]] = []
-    if noun := re.search(rf"\b(?P<word>{_GREATER}|{_LESSER}) (?!than|recent|expens)({NOUN})", said):
-        counted = noun["word"] in ("more", "most", "fewer", "fewest")
-        what = re.sub(r" than\b.*", "", noun[2]).strip()
-        part = f"How many {what} does {{}} have?" if counted else f"What is the {what} of {{}}?"
-        measures.append((part, _GREATER, _LESSER, _greater))
-    measures += [(f"How {a} is {{}}?", *signs, _greater) for a, signs in _ADJECTIVES.items()]
-    dies = re.search(r"\bdied?\b", said)
-    return [*measures, ("When did {} die?" if dies else when, _LATER, _EARLIER, _later)]
-
-
-def _later(options: tuple[str, str], one: str, other: str) -> str | None:
-    first, second = first_date(one), first_date(other)
-    if not (first and second and first.year and second.year):
+def _choice(match: re.Match[str]) -> Comparison | None:
+    """A list, as in "Who handles loss, theft or damage?", is no choice."""
+    subjects, said = (match["a"], match["b"]), match["rest"]
+    one, other = (re.sub(r"^(?:the|an?) ", "", subject) for subject in subjects)
+    whole = Comparison(subjects, (one, other))
+    if measured := _measured(whole, said):
+        return measured
+    named = all(re.match(_NAME, subject) for subject in subjects)
+    in_a_list = re.search(rf"(?:{PREPOSITION}|{_WORD})$", said) and match.string[len(said)] == ","
+    if match.re in _RUN_ON_CHOICES or not named:
         return None
-    for mine, theirs in zip(first[:3], second[:3], strict=True):
-        if mine and theirs and mine != theirs:
-            return options[mine < theirs]
+    trait = re.fullmatch(rf"(?:Who |Which (?:{NOUN})?)?(is|was) (.+)", said)
+    if in_a_list and not (trait and re.match(r"from|based|located|born", trait[2])):
+        return None
+    if not trait or _COMPARES.search(trait[2]) or _TWISTED.search(said):
+        return whole
+    part, settle = f"{trait[1].title()} {{}} {trait[2]}?", partial(verdicts.only, whole.options)
+    return whole._replace(part=part, settle=settle, part_options=(YES, NO))
+
+
+def _measured(whole: Comparison, said: str) -> Comparison | None:
+    for shape, more, less, asked in () if _TWISTED.search(said) else _MEASURES:
+        for words, options in ((more, whole.options), (less, whole.options[::-1])):
+            pattern = shape.replace("{}", rf"\b(?:{words})") + "$"
+            if match := re.search(pattern, said.removesuffix(" than")):
+                part = re.sub(r" +(?=[ ?])", "", match.expand(asked))
+                by_date = part.startswith("When")
+                compare = verdicts.later if by_date else partial(verdicts.greater, term_set(part))
+                return whole._replace(part=part, settle=partial(compare, options))
     return None
-
-
-def _greater(options: tuple[str, str], one: str, other: str) -> str | None:
-    """4 km and 900 m are left to the model."""
-    (mine, my_units), (theirs, their_units) = _quantity(one), _quantity(other)
-    if mine is None or theirs is None or mine == theirs:
-        return None
-    return (
-        options[mine < theirs]
-        if my_units == their_units or not (my_units and their_units)
-        else None
-    )
-
-
-def _quantity(answer: str) -> tuple[Decimal | None, set[str]]:
-    stated = figures(" ".join(words(answer)) if answer.isalpha() else answer)
-    if len(stated) != 1:
-        return None, set()
-    rest = re.sub(r"\d[\d.,]*|\b(?:thousand|[mb]illion)\b", " ", answer)
-    units = {term for term in term_set(rest) if not term.isdigit()} | {
-        *re.findall(r"[$£€¥%]", rest)
-    }
-    return stated[0].readings[0].value, units

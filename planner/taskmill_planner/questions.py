@@ -11,11 +11,11 @@ from taskmill_planner.text import names, one_line, sentences, term_set
 
 _LONGEST_QUESTION = 400
 AUXILIARY = r"(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|must)\b"
-_PREPOSITION = r"(?:of|in|on|at|for|from|to|by|with|during|after|before|under|between|about)\b"
-_PAST = r"(?:[a-z]{2,}(?<!e)ed|born|built|made|held|won|wrote|written|known|found|sold|led)\b"
-_RELATIVE = rf"(?:who|whom|whose|that|which|where|{_PREPOSITION} (?:which|whom))\b"
-_ENDS_A_NOUN = rf"(?:{AUXILIARY}|{_PREPOSITION}|{_PAST}|{_RELATIVE}|(?:the|an?|and|or)\b)"
-NOUN = rf"(?:(?!{_ENDS_A_NOUN})[\w-]+\b ?){{1,6}}"
+PREPOSITION = r"(?:of|in|on|at|for|from|to|by|with|during|after|before|under|between|about)\b"
+PAST = r"(?:[a-z]{2,}(?<!e)ed|born|built|made|held|won|wrote|written|known|found|sold|led)\b"
+_RELATIVE = rf"(?:who|whom|whose|that|which|where|{PREPOSITION} (?:which|whom))\b"
+_ENDS_A_NOUN = rf"(?:{AUXILIARY}|{PREPOSITION}|{PAST}|{_RELATIVE}|(?:the|an?|and|or)\b)"
+NOUN = rf"(?:(?!{_ENDS_A_NOUN})[\w-]++ ?){{1,6}}"
 _WANTS_A_YEAR = re.compile(r"\b(?:what|which) year\b(?! and)|何年に|哪一?年", re.IGNORECASE)
 _WANTS_A_NUMBER = re.compile(r"\bhow many\b|何[%％個回件]|多少", re.IGNORECASE)
 _OFFERS = re.compile(rf"\bor\b|どちら|还是|^{AUXILIARY}", re.IGNORECASE)  # its own answers
@@ -28,17 +28,21 @@ _ROLE = (
 _DESCRIPTIONS = [
     re.compile(rf"[Tt]h(?:e|is) (?:{NOUN})?(?P<head>{_ROLE}) of\b"),
     re.compile(
-        rf"[Tt]h(?:e|is) (?:{NOUN})?\b(?!{_PREPOSITION})(?P<head>[a-z]+) (?P<clause>{_RELATIVE})"
+        rf"[Tt]h(?:e|is) (?:{NOUN})?\b(?!{PREPOSITION})(?P<head>[a-z]+) (?P<clause>{_RELATIVE})"
     ),
     re.compile(rf"(?:[A-Z][\w.-]* (?:(?:in|of|the) )?)*[A-Z][\w.-]*['’]s? (?P<head>{_ROLE})"),
 ]
-_VERB = re.compile(rf",? (?:also )?(?:{AUXILIARY}|{_PAST})")
-_LAST_VERB = re.compile(rf",? (?:{AUXILIARY} )?{_PAST}(?: {_PREPOSITION})?$")
-_LAST_WORD = re.compile(rf" [a-z]+(?: {_PREPOSITION})?$")
+_VERB = re.compile(rf",? (?:also )?(?:{AUXILIARY}|{PAST})")
+_LAST_VERB = re.compile(rf",? (?:{AUXILIARY} )?{PAST}(?: {PREPOSITION})?$")
+_LAST_WORD = re.compile(rf" [a-z]+(?: {PREPOSITION})?$")
 _IS_THE_ANSWER = re.compile(
     r"(?:.*, )?Wh(?:o|at|ich) (?:is|was|are|were) (?:the name (?:of|for) )?"
 )
-_NOT_A_THING = term_set("name type kind number order date day year quarter amount percent reason")
+_NOT_A_THING = term_set(
+    "name type kind number order date day year quarter amount percent reason say mean require",
+    "staff people cover offer transfer remainder matter letter list grant error factor",
+)
+_NO_FIGURE_NEEDED = term_set("no none unlimited all several zero")
 _LEAST_TERMS = 3
 
 
@@ -61,12 +65,14 @@ def plain_question(question: str) -> str:
 
 def better_answers(question: str, answer: str, text: str) -> list[str]:
     """What the text has that fits, if the answer is of the wrong kind or echoes the question."""
-    asked, has_a_figure = plain_question(question), facts_in(answer).values
+    asked = plain_question(question)
+    has_a_figure = facts_in(answer).values or term_set(answer) & _NO_FIGURE_NEEDED
+    echo = re.compile(rf"(?<![a-z]){re.escape(answer)}(?![a-z])", re.IGNORECASE)
     if not has_a_figure and _WANTS_A_YEAR.search(asked):
         fitting = re.findall(r"(?<!\d)[12]\d{3}(?!\d)年?", text)
     elif not has_a_figure and _WANTS_A_NUMBER.search(asked):
         fitting = [figure.text for figure in figures(text)]
-    elif len(answer) > 1 and answer.casefold() in asked.casefold() and not _OFFERS.search(asked):
+    elif len(answer) > 1 and echo.search(asked) and not _OFFERS.search(asked):
         fitting = names(text)
     else:
         return []
@@ -77,7 +83,9 @@ def better_answers(question: str, answer: str, text: str) -> list[str]:
 def first_hop(question: str) -> Hop | None:
     """The innermost description that stands for a name, as "the firm that cleans Leeds" does."""
     text = re.sub(rf",(?= (?:{_RELATIVE}|{AUXILIARY}))", "", plain_question(question))
-    starts = [word.start() for word in re.finditer(r"\b\w", text)] * (len(sentences(text)) == 1)
+    if len(sentences(text)) != 1 or re.match(AUXILIARY, text, re.IGNORECASE):
+        return None  # in a yes-or-no question, nothing marks where a description ends
+    starts = [word.start() for word in re.finditer(r"\b\w", text)]
     found = [m for at in starts[::-1] for form in _DESCRIPTIONS if (m := form.match(text, at))]
     for match in {match.end(): match for match in found}.values():
         before, end = text[: match.start()], _end_of(match)
@@ -108,7 +116,7 @@ def _end_of(match: re.Match[str]) -> int:
     end = comma.start() if comma else len(text)
     verb = None if comma else _trailing_verb(before, text, inside)
     its_own = has_a_verb and not re.search(
-        rf"\b(?:{AUXILIARY}|{_PAST}|[a-z]+s\b)", text[inside:verb]
+        rf"\b(?:{AUXILIARY}|{PAST}|[a-z]+s\b)", text[inside:verb]
     )
     return verb if verb and not its_own else end
 

@@ -161,6 +161,15 @@ def names(text: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def sure_names(question: str, known: str) -> list[str]:
+    """Those that are not just capitals: in a Title Case question, or on words that `known` has."""
+    said = re.findall(r"[^\W\d_]+", question)
+    if sum(word.islower() for word in said) * 5 < len(said):
+        return []
+    ordinary = term_set(*re.findall(r"\b[a-z]+\b", known))
+    return [n for n in names(question) if set(filter(str.isalpha, terms(n))) - ordinary]
+
+
 def name_forms(name: str, text: str) -> list[set[str]]:
     """The terms that show a name of this text to be present: all, or all but a dispensable one."""
     whole = terms(_COURTESY.sub("", name)) or terms(name)

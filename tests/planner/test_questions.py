@@ -56,6 +56,20 @@ def test_the_innermost_description_is_looked_up_first(question, first, then):
         "How much is the cost of the Leeds lease?",
         "Who signed on the day that the Orn Bridge opened?",
         "We want to replace the firm that cleans Leeds. How much notice do we give?",
+        "What happens if I am sick, injured or bereaved?",
+        "Who is responsible for loss, theft or damage?",
+        "Who is the contact for Leeds, York or Hull?",
+        "Which office is largest, Leeds, York or Hull?",
+        "Who pays by Visa or Mastercard?",
+        "Is Ann or Bob a director?",
+        "Does the health and safety policy cover both Leeds and York?",
+        "Does Ann need approval before booking travel?",
+        "Did Ann sign the contract before Bob?",
+        "Does Leeds have 10 more staff than York?",
+        "Is Leeds not larger than York?",
+        "Can the staff who work in Leeds claim parking?",
+        "When does Acme's cover end?",
+        "What is the " + "x-" * 150 + "y z",
         "Wo wurde die Architektin der Orn-Brücke geboren?",
         "青葉橋の設計者はどこで生まれましたか？",
     ],
@@ -103,6 +117,32 @@ def test_other_questions_are_left_whole(question):
         ("Is Orn longer than Vell?", "How long is Orn?", ("3 km", "4 km"), "no"),
         ("Which firm is from Peru, Orn or Vell?", "Is Orn from Peru?", ("no", "yes"), "Vell"),
         ("Which firm is from Peru, Orn or Vell?", "Is Orn from Peru?", ("yes", "yes"), None),
+        ("Which lease ends first, Orn or Vell?", "When does Orn end?", ("2031", "2029"), "Vell"),
+        (
+            "Who had more claims in 2023, Ida or Jon?",
+            "How many claims does Ida have in 2023?",
+            ("3", "1"),
+            "Ida",
+        ),
+        (
+            "Which has the longer term, Orn or Vell?",
+            "What is the term of Orn?",
+            ("3 months", "30"),
+            None,
+        ),
+        (
+            "Do Orn and Vell have the same fee?",
+            "What is the fee of Orn?",
+            ("£1,200", "£1,900"),
+            "no",
+        ),
+        ("Do Orn and Vell have the same fee?", "What is the fee of Orn?", ("£500", "$500"), None),
+        (
+            "Did Ida and Jon join in the same year?",
+            "Did Ida join in what year?",
+            ("2020", "2020"),
+            "yes",
+        ),
         ("Are Ida and Jon both from Peru?", "Is Ida from Peru?", ("yes", "no"), "no"),
         ("Do both Ida and Jon play chess?", "Does Ida play chess?", ("yes", "yes"), "yes"),
         (
@@ -124,6 +164,21 @@ def test_code_settles_a_comparison_or_declines_to(question, part, answers, verdi
     assert (how.part.format(how.subjects[0]), how.settle(*answers)) == (part, verdict)
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Who is the first aid officer, Ann or Bob?",
+        "Who has worked here longer, Ann or Bob?",
+        "Which has at least 50 staff, York or Hull?",
+        "Which is no longer active, York or Hull?",
+        "Which has the higher priority, Orn or Vell?",
+        "Are Ann and Bob not in the same team?",
+    ],
+)
+def test_what_code_might_get_wrong_is_left_to_the_model(question):
+    assert comparison(question).part == ""
+
+
 @given(st.integers(1, 10**6), st.integers(1, 10**6))
 def test_the_greater_count_wins_in_either_order(york, hull):
     expected = None if york == hull else "York" if york > hull else "Hull"
@@ -143,6 +198,8 @@ TEXT = "Ida Holm built the Orn Bridge in 1931, with 40 workers."
         ("Who built the Orn Bridge?", "Orn Bridge", ["Ida Holm"]),
         ("How many workers built it?", "forty", []),
         ("Did Ida Holm or Jon build it?", "Ida Holm", []),
+        ("Which team runs security?", "IT", []),
+        ("How many days of leave?", "unlimited", []),
         ("Is there no toll?", "no", []),
     ],
 )

@@ -75,6 +75,11 @@ def test_a_guess_is_no_evidence(ask, question, guess):
     assert ask(question, {"answer": guess}).stop_reason == "no_evidence"
 
 
+@pytest.mark.parametrize("question", ["What Is The Usual Toll?", "What is the Q3 Toll?"])
+def test_capitals_alone_make_no_unknown_name(ask, question):
+    assert ask(question, {"answer": "7 EUR"}).answer == "7 EUR"
+
+
 def test_each_part_is_a_criterion_and_keeps_its_subject(ask):
     parts = ["How long is the Vell Tunnel?", "Who dug it?"]
     replies = [{"answer": "4 km"}, {"answer": "not stated"}]

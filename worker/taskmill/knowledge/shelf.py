@@ -7,7 +7,7 @@ from taskmill.knowledge.focus import focused
 from taskmill.knowledge.index import Index
 from taskmill.knowledge.matching import Matcher, title
 from taskmill_planner.language import language_of, script_of
-from taskmill_planner.text import name_forms, names, terms
+from taskmill_planner.text import name_forms, sure_names, terms
 from taskmill_planner.values import Limits, Observation, Passage
 
 
@@ -34,7 +34,8 @@ class Shelf:
         found, link = (*best.passages, *others)[: limits.passages], best.link
         if limits.compact and not limits.gathering:
             found, link = focused(matcher, best, others)
-        latin = [name for name in names(query) if script_of(name) == "latin"]
+        named = sure_names(query, " ".join(passage.text for passage in found))
+        latin = [name for name in named if script_of(name) == "latin"]
         return Observation(
             passages=found,
             links=(link,) if link else (),

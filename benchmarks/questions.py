@@ -72,7 +72,7 @@ def measure(options: argparse.Namespace, client: taskmill.Client) -> str:
         made = records.complete(out / f"{name}.jsonl", bench.model, [q.id for q in asked], attempt)
         pairs = list(zip(asked, made, strict=True))
         f1s[name] = [_f1(*pair, generous=name == "babyagi") for pair in pairs]
-        columns[name] = _column(pairs, f1s[name], generous=name == "babyagi")
+        columns[name] = _column(docs, pairs, f1s[name], generous=name == "babyagi")
     for name in f1s.keys() - {"taskmill", "removed"} if "taskmill" in f1s else ():
         lead = [ours - theirs for ours, theirs in zip(f1s["taskmill"], f1s[name], strict=False)]
         columns[name]["Taskmill's lead in F1, same questions"] = scores.interval(lead, 100)
@@ -104,13 +104,14 @@ def _f1(question: Question, attempt: Attempt, *, generous: bool) -> float:
 
 
 def _column(
-    pairs: list[tuple[Question, Attempt]], f1s: list[float], *, generous: bool
+    docs: Path, pairs: list[tuple[Question, Attempt]], f1s: list[float], *, generous: bool
 ) -> dict[str, str]:
     made = [attempt for _, attempt in pairs]
     exact = [scores.exact(a.answers[0], q.answers, q.question) for q, a in pairs]
     cited = [(len({*a.sources} & {*q.support}), len(a.sources), len(q.support)) for q, a in pairs]
     quotes = [quote for attempt in made for quote in attempt.quotes]
-    found = sum(one_line(text) in one_line(Path(file).read_text("utf-8")) for file, text in quotes)
+    texts = {file: one_line((docs / Path(file).name).read_text("utf-8")) for file, _ in quotes}
+    found = sum(one_line(quote) in texts[file] for file, quote in quotes)
     percentages: dict[str, Sequence[float]] = {
         "Exact match": f1s if generous else exact,
         "F1": f1s,

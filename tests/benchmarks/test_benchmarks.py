@@ -43,7 +43,7 @@ def folder(tmp_path, docs, monkeypatch):
         for n, (question, answer, support) in enumerate(rows)
     ]
     Path("set/questions.jsonl").write_text("\r\n".join(lines), encoding="utf-8-sig")
-    return "set"
+    return str(tmp_path / "set")
 
 
 def knows_only_the_tunnel(asked):

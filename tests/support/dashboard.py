@@ -1,6 +1,5 @@
 """The real dashboard, served from a thread of this process."""
 
-import socket
 import threading
 from contextlib import contextmanager
 
@@ -8,6 +7,7 @@ import httpx2
 import uvicorn
 
 from taskmill.web.app import create_app
+from taskmill.web.server import listen
 
 TOKEN = "a-token-for-the-tests"
 
@@ -15,7 +15,7 @@ TOKEN = "a-token-for-the-tests"
 @contextmanager
 def serving(client):
     """Yields an HTTP client that has the token."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listen("127.0.0.1", 0) as listener:
         config = uvicorn.Config(create_app(client, TOKEN), lifespan="off", log_config=None)
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import taskmill
 from support.dashboard import TOKEN, serving
 from support.processes import eventually
-from support.script import cite, plan
+from support.script import call, cite, plan
 from support.web import Site
 
 GO = {"objective": "Do the work", "web": False}
@@ -31,9 +31,15 @@ def test_an_upload_is_worked_cited_downloaded_and_asked_about(http, client, scri
         ("docs", ("../橋.md", b"Another file.")),
         ("docs", ("plan.dwg", b"x")),
     ]
-    form = {"objective": "Who designed it?", "max_time": "2m", "max_cost": "", "docs": ""}
+    form = {
+        "objective": "Who designed it?",
+        "max_time": "2m",
+        "max_cost": "",
+        "approve": "SQL,TODO",
+    }
     made = http.post("/api/objectives", data=form, files=files)
     assert (made.status_code, made.json()["budget"]["max_time"]) == (201, 120)
+    assert "Left out:</strong> plan.dwg" in http.get(f"/objectives/{made.json()['id']}").text
     start_worker()
     url = f"/api/objectives/{made.json()['id']}"
     result = client.result(made.json()["id"], wait=True)
@@ -84,6 +90,26 @@ def test_the_list_puts_what_needs_you_first_and_is_searched_filtered_and_paged(h
     client.resume(old)
     client.delete(new)
     assert (listed(), listed(state="paused"), listed(q="new")) == ([middle, old], [], [])
+
+
+def test_a_follow_up_is_listed_only_while_it_needs_you(http, client, script, start_worker):
+    script.chat = (call("TODO", tasks="More"),)
+    objective = client.submit("Do the work", approve="TODO")
+    start_worker()
+    client.result(objective, wait=True)
+    turn = http.post(f"/api/objectives/{objective}/ask", json={"question": "And?"}).json()["id"]
+    assert client.result(turn, wait=True).state == "waiting"
+    assert [found["id"] for found in http.get("/api/objectives").json()] == [turn, objective]
+    assert f'href="/objectives/{objective}"' in http.get(f"/objectives/{turn}").text
+    client.cancel(turn)
+    assert [found["id"] for found in http.get("/api/objectives").json()] == [objective]
+
+
+def test_an_open_page_does_not_undo_stop(model, cli):
+    with serving(taskmill.Client()) as http:
+        assert http.get("/healthz").status_code == 200
+        cli("stop")
+        assert http.get("/healthz").status_code == 503
 
 
 def test_every_route_needs_the_token_and_none_changes_state_on_get(http, client):

@@ -26,6 +26,7 @@ def rendered(report):
     [
         ("True [1][2].", "//button/text()", ["1"]),
         (r"Typed \[1\], `rows[1]`", "//button", []),
+        ("True [1](2019)", "//p/text()", ["True ", "(2019)"]),
         ("9 km [unverified].", "//mark/text()", ["unverified"]),
         ("![](a%20chart.png)", "//img/@src", ["/api/objectives/x/files/a%20chart.png"]),
         ("![](https://example.com/a.png) ![](/queue)", "//img", []),

@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from typing import Any
 
 from taskmill._api.views import Call
 
@@ -11,11 +12,15 @@ _as_json = partial(json.dumps, ensure_ascii=False)
 def parts_of(call: Call) -> list[tuple[str, str]]:
     said = call.output or {}
     if call.kind == "model":
-        rows = [(m["role"], m["content"] or _as_json(m.get("tool_calls"))) for m in call.input]
-        rows += [("reply", said["text"] or _as_json(said["tool_calls"]))] if said else []
+        rows = [(m["role"], _spoken(m["content"], m.get("tool_calls"))) for m in call.input]
+        rows += [("reply", _spoken(said["text"], said["tool_calls"]))] if said else []
     else:
         rows = [("input", _as_json(call.input))]
         rows += [(passage["source"], passage["text"]) for passage in said.get("passages", ())]
         rows += [(finding["task_id"], finding["text"]) for finding in said.get("findings", ())]
         rows += [("output", said["text"])] if "text" in said else []
     return [*rows, ("error", call.error)] if call.error else rows
+
+
+def _spoken(text: str | None, calls: Any) -> str:
+    return "\n".join(filter(None, [text, calls and _as_json(calls)]))

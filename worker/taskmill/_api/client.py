@@ -41,6 +41,7 @@ class Client:
     def __init__(self, **settings: Any) -> None:
         self._settings = load_settings(**settings)
         self._connected: Store | None = None
+        self._only_watches = False  # then it doesn't undo `taskmill stop`
 
     def submit(self, objective: str, **options: Unpack[Options]) -> str:
         """Queue an objective for the background workers, and return its id."""
@@ -204,7 +205,10 @@ class Client:
     @contextmanager
     def _store(self) -> Iterator[Store]:
         """Connects on first use, so that bad arguments are refused before anything starts."""
-        url = redis_server.url_for(self._settings)
+        if self._connected and self._only_watches:
+            redis_server.revive(self._settings)
+        else:
+            url = redis_server.url_for(self._settings)
         if self._connected is None:
             connection = Connection(url, self._settings.key_prefix)
             connection.check()

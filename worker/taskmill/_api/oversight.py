@@ -12,6 +12,7 @@ from taskmill.store import Store
 from taskmill.store.monitor import QueueStatus, RedisStatus, Totals, WorkerStatus
 from taskmill.store.records import Objective, State
 from taskmill.store.steps import StepRef
+from taskmill_planner.text import clean
 from taskmill_planner.values import Value
 
 _MOST_FAILING = 50
@@ -41,6 +42,7 @@ class Timeline(NamedTuple):
 class Oversight:
     def __init__(self, client: Client) -> None:
         self.client, self.settings = client, client._settings
+        client._only_watches = True
 
     def page(self, state: State | None, search: str, offset: int, limit: int) -> list[Summary]:
         with self.client._store() as store:
@@ -75,7 +77,7 @@ class Oversight:
     def retry(self, objective_id: str, step: str) -> Result:
         with self.client._store() as store:
             objective = store.objectives.load(store.objectives.resolve(objective_id))
-            if store.steps.hurry(StepRef(objective.id, step), objective.queue):
+            if store.steps.hurry(StepRef(objective.id, clean(step)), objective.queue):
                 return self.client.status(objective.id)
 
         def again(objective: Objective) -> None:

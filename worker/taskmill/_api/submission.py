@@ -113,6 +113,7 @@ class Submission:
         self.check_indexes(store)
         objective.indexes = [store.indexes.pin(name, objective.id) for name in self._indexes]
         if sources := self._sources:
+            objective.unread = sources.unread[:_MOST_WARNINGS]
             read = sources.data.__getitem__
             objective.collection = store.documents.pin(sources.manifest(), objective.id, read)
         transitions.schedule(objective)

@@ -80,6 +80,8 @@ class Result(Summary):
     budget: Budget
     activity: str | None
     notes: list[str]
+    unread: list[str]
+    about: str | None  # for a follow-up, the id of its objective
 
     def markdown(self) -> str:
         """The report with its sources, as in report.md."""
@@ -185,6 +187,8 @@ def result(
         files=[REPORT_FILE] * bool(deliverable) + list(outputs),
         budget=objective.budget,
         notes=objective.notes,
+        unread=objective.unread,
+        about=objective.turn.about if objective.turn else None,
         activity=next((what for step, what in running.items() if step not in open_ids), None),
     )
 

@@ -208,20 +208,24 @@ def obstructed(objective: Objective, step: str, reason: str) -> None:
 def can_retry(objective: Objective, failure: Failure) -> bool:
     """A task can't be added in mid-run, as a planning step may be giving out the next ids."""
     ended = objective.state in (State.PARTIAL, State.FAILED)
+    if ended and objective.stop_reason in Budget.model_fields:
+        return False
     return ended or (objective.state is State.PAUSED and not failure.task)
 
 
 def retried(objective: Objective, step: str, queue: str) -> None:
-    """A failed task is queued again, under a new id."""
+    """Its failed tasks are queued again under new ids: all, as none can be added later."""
     failure = next((failure for failure in objective.failures if failure.step == step), None)
     if failure is None:
         raise UsageError(f"{objective.id} has no failed step {step!r}.")
     if not can_retry(objective, failure):
-        raise UsageError(f"{objective.id} is {objective.state}. Retry once it has ended unmet.")
-    objective.failures.remove(failure)
-    if failure.task:
-        again = {"id": f"t{objective.iterations + len(objective.open) + 1}"}
-        objective.open.insert(0, failure.task.model_copy(update=again))
+        when = "once its objective has ended unmet, with budget left"
+        raise UsageError(f"{objective.id} is {objective.state}. A task can be retried {when}.")
+    if objective.state.finished:
+        first = objective.iterations + len(objective.open) + 1
+        failed = enumerate((f.task for f in objective.failures if f.task), start=first)
+        objective.open[:0] = [task.model_copy(update={"id": f"t{n}"}) for n, task in failed]
+        objective.failures = []
     resumed(objective, queue, objective.budget)
 
 

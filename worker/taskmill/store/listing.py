@@ -31,16 +31,20 @@ class Listing:
 
     def writes(self, objective: Objective, before: Standing | None) -> Iterator[Command]:
         now, name = standing(objective), objective.id
-        if objective.turn or now == before:
+        if now == before:
             return
         if before:
             yield "ZREM", self._key("listed", before.state), name
         else:
-            yield "ZADD", self._key("created"), objective.created_at, name
             yield "HSET", self._key("texts"), name, _folded(objective.text)
-        rank = objective.created_at + _AHEAD_S * now.needs_a_person
-        yield "ZADD", self._key("listed"), rank, name
-        yield "ZADD", self._key("listed", now.state), rank, name
+        if not (before or objective.turn):
+            yield "ZADD", self._key("created"), objective.created_at, name
+        if objective.turn and not now.needs_a_person:  # else it shows on its objective's page only
+            yield "ZREM", self._key("listed"), name
+        else:
+            rank = objective.created_at + _AHEAD_S * now.needs_a_person
+            yield "ZADD", self._key("listed"), rank, name
+            yield "ZADD", self._key("listed", now.state), rank, name
         if now.has_failures:
             yield "ZADD", self._key("failing"), objective.created_at, name
         elif before and before.has_failures:

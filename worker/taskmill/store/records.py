@@ -129,6 +129,7 @@ class Objective(BaseModel):
     model: ModelRef
     budget: Budget
     collection: str | None = None
+    unread: list[str] = []  # the first files that were left out at submission, with the reason
     indexes: list[IndexRef] = []
     web: bool = False
     tool_sources: list[str] = []  # what the submitter's settings named; a worker must have them too

@@ -1,5 +1,6 @@
 """What requests may hold."""
 
+import re
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -8,10 +9,11 @@ from starlette.datastructures import UploadFile
 
 from taskmill._api.oversight import Oversight
 from taskmill.knowledge.sources import Upload
+from taskmill_config.errors import UsageError
 
 MOST_UPLOADS = 500
 _MOST_URLS = 20
-_LISTS = ("docs", "index", "approve")
+_LISTS = {"docs": r"\S*[^\s,]", "index": r"[^\s,]+", "approve": r"[^\s,]+"}  # an item of each
 
 _Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v or [])]
 
@@ -67,10 +69,12 @@ async def _submitted(request: Request) -> tuple[NewObjective, list[Upload]]:
     uploads = []
     async with request.form(max_files=MOST_UPLOADS) as form:
         for name, value in form.multi_items():
-            if isinstance(value, UploadFile) and name == "docs":
+            if isinstance(value, UploadFile):
+                if name != "docs":
+                    raise UsageError(f"Files go in the field docs, not in {name[:40]!r}.")
                 uploads += [Upload(value.filename, await value.read())] if value.filename else []
-            elif isinstance(value, str) and name in _LISTS:
-                fields.setdefault(name, []).extend(part.rstrip(",") for part in value.split())
+            elif name in _LISTS:
+                fields.setdefault(name, []).extend(re.findall(_LISTS[name], value))
             elif value != "":
                 fields[name] = value
     return NewObjective.model_validate(fields), uploads

@@ -15,7 +15,7 @@ from taskmill._api.views import Result
 from taskmill_planner.language import phrases_for
 from taskmill_planner.values import Citation
 
-_BRACKETED = re.compile(r"\[([^\[\]\n]{1,30})\](?!\()")
+_BRACKETED = re.compile(r"\[([^\[\]\n]{1,30})\](?!\((?:https?://|mailto:))")
 _SAFE_LINK = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
 
 

@@ -21,7 +21,7 @@ def serve(client: Client, host: str, port: int, announce: Callable[[str], None])
     """A token from the settings is not printed, as a service's output may be kept in a log."""
     given = client._settings.dashboard_token
     token = given.get_secret_value() if given else secrets.token_urlsafe(24)
-    with _listen(host, port) as listener:
+    with listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
         if not bound.is_loopback:
@@ -42,11 +42,13 @@ def serve(client: Client, host: str, port: int, announce: Callable[[str], None])
             uvicorn.Server(config).run([listener])
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except (OSError, UnicodeError, TypeError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         mend = "Give another --port or --host."
         raise UsageError(f"Can't listen on {host}:{port}: {cause}. {mend}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or replies wait 40 ms
+    return listener

@@ -39,7 +39,9 @@ export async function refresh() {
   outage.hidden = !error || Boolean(main.querySelector("#refusal"));
   if (page) {
     document.title = page.title;
+    const focused = document.activeElement;
     patch(main, page.querySelector("main"));
+    if (focused !== document.activeElement) focused.focus({ preventScroll: true }); // it moved
   }
 }
 

@@ -2,6 +2,7 @@
 // positions, focus, selections and typed text stay. An element with an id keeps its identity.
 
 const THE_USERS = new Set(["open", "aria-busy", "style"]);
+const BEING_READ = "[data-loads][open]"; // a call that has slid out of the timeline
 
 export function patch(live, fresh) {
   if (live.nodeType !== Node.ELEMENT_NODE) {
@@ -24,14 +25,14 @@ function patchAttributes(live, fresh) {
 function patchChildren(live, fresh) {
   const unused = Map.groupBy(live.childNodes, kindOf);
   const pairs = [...fresh.childNodes].map((node) => [unused.get(kindOf(node))?.shift(), node]);
-  for (const node of [...unused.values()].flat()) node.remove();
+  const leftOver = new Set([...unused.values()].flat());
+  for (const node of leftOver) if (!node.matches?.(BEING_READ)) node.remove();
   let position = live.firstChild;
   for (const [kept, node] of pairs) {
     if (kept) patch(kept, node);
-    // Moving an element closes its popover and drops its focus, so blank text gives way instead.
-    while (kept?.tagName && position !== kept && position?.nodeType === Node.TEXT_NODE) {
-      position = position.nextSibling;
-    }
+    // Moving an element closes its popover and drops its focus, so text gives way instead.
+    const givesWay = (other) => leftOver.has(other) || (kept?.tagName && other && !other.tagName);
+    while (givesWay(position)) position = position.nextSibling;
     if (kept && kept === position) position = position.nextSibling;
     else live.insertBefore(kept ?? node, position);
   }

@@ -15,6 +15,7 @@ class PlanningBrief(Situation):
     tools: tuple[str, ...] = ()
     tables: tuple[str, ...] = ()  # a line for each: its name, size and columns
     about_tables: bool = False
+    is_report: bool = False  # for a small model, code will assemble it from the sources
     has_sources: bool = False
     seen: Observation = Observation()  # the objective's own search results
     criteria: tuple[Criterion, ...] = ()
@@ -64,6 +65,7 @@ class TaskBrief(Situation):
     opening: str | None = None  # the search tool that code calls first, if one is the obvious one
     tables: tuple[str, ...] = ()  # a line for each, the likeliest for this task first
     about_tables: bool = False  # the likeliest table fits the task better than any document
+    is_report: bool = False
     chat: Chat | None = None  # set when the task is to reply to a message
     wanted: Wanted = Wanted()
 

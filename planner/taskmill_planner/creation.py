@@ -33,7 +33,7 @@ from taskmill_planner.replies import (
     json_values,
     list_items,
 )
-from taskmill_planner.requests import asks_for_a_report, asks_for_a_verdict, asks_for_own_work
+from taskmill_planner.requests import asks_for_a_verdict, asks_for_own_work
 from taskmill_planner.sizing import squeeze
 from taskmill_planner.text import is_question, names, one_line, term_set
 from taskmill_planner.values import Criterion, Finding
@@ -114,8 +114,7 @@ def _review(model: Model, brief: PlanningBrief) -> Plan:
 def _split(model: Model, brief: PlanningBrief) -> Plan:
     """A small model can split an objective into parts, and little more. Each is a criterion."""
     objective = brief.objective
-    is_report = asks_for_a_report(objective)
-    splits = not (brief.about_tables or is_report or comparison(objective))
+    splits = not (brief.about_tables or brief.is_report or comparison(objective))
     splits = splits and bool(brief.feedback or _has_parts(objective))
     own_work = not brief.has_sources and asks_for_own_work(objective)
     asks = not own_work and (splits or not brief.has_sources)

@@ -99,7 +99,7 @@ def _by_date(quotes: Sequence[Quote]) -> list[tuple[When, Quote]] | None:
         when = written = _dateline(passage)
         for quote in group:
             when = first_date(quote.text) or when
-            if when:
+            if when and quote.text.rstrip(".:") != when.text:
                 dated.append((when._replace(year=when.year or (written or when).year), quote))
     if len({when for when, _ in dated}) < 2:
         return None

@@ -11,7 +11,6 @@ from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.digest import digest
 from taskmill_planner.lookup import look_up
 from taskmill_planner.model import Model
-from taskmill_planner.requests import asks_for_a_report
 from taskmill_planner.screening import Similarity
 from taskmill_planner.transcript import PURPOSE
 from taskmill_planner.values import Outcome
@@ -30,7 +29,7 @@ def execution_chain(
             return analyse(model, by_name, use_tool, brief)
         if not (brief.limits.compact and brief.needs_evidence and brief.opening):
             return by_agent(brief)
-        if asks_for_a_report(brief.task.title):
+        if brief.is_report:
             search = by_name[brief.opening]
             return digest(lambda query: use_tool(search, {"query": query}), similarity, brief)
         return look_up(by_agent, brief)

@@ -2,6 +2,7 @@
 
 import re
 
+from taskmill_planner.language import language_of
 from taskmill_planner.text import is_question, sentences, terms
 
 _MOST_ASPECTS = 6
@@ -24,6 +25,12 @@ _OPEN_QUESTION = re.compile(
     r"|how (?:do|does) .*\b(?:compare|differ|stack up|measure up)|where (?:do|does) .* stand)\b",
     re.IGNORECASE,
 )
+_WANTS_A_FACT = re.compile(
+    r"[?？]|\b(?:who|whom|whose|what|when|where|which|why|how (?:many|much|long|old|far)|whether)\b"
+    r"|^(?:please )?(?:find|name|state|identify|look up|check|is|are|was|were|do|does|did)\b",
+    re.IGNORECASE,
+)
+_LEAST_WORDS_IN_A_BRIEF = 8
 _VERDICT = re.compile(
     r"\bwhich\b[^.?!]*\b(?:should (?:i|we)|(?:i|we) should|best for (?:me|us|our|my))\b"
     r"|\bshould (?:i|we)\b[^.?!]*\bor\b|\brecommend(?:ation)?\b(?! (?:by|of|from)\b)|\badvise\b"
@@ -40,14 +47,20 @@ _TIMELINE = re.compile(
     r"timeline|chronolog|sequence of events|(?:in|date) order|時系列|年表|时间线", re.IGNORECASE
 )
 _LIST = re.compile(
-    r"(?:[:：]|\b(?:on|covering|including|in terms of)\s|について、)(?P<items>[^:：]+)$"
+    r"(?:[:：]| [-–—] |\b(?:on|covering|including|in terms of)\s|について、)(?P<items>[^:：]+)$"
 )
 
 
-def asks_for_a_report(request: str) -> bool:
-    """As against a question with a short answer."""
+def asks_for_a_report(request: str, *, can_act: bool = False) -> bool:
+    """As against a question with a short answer.
+
+    Reports are asked for in endless ways, so a long request that asks nothing is taken for one,
+    unless the user has given tools that could carry it out.
+    """
+    is_long = len(request.split()) >= _LEAST_WORDS_IN_A_BRIEF and language_of(request) == "en"
     return bool(
-        any(_ORDERS_A_REPORT.search(sentence) for sentence in sentences(request))
+        (is_long and not can_act and not _WANTS_A_FACT.search(request))
+        or any(_ORDERS_A_REPORT.search(sentence) for sentence in sentences(request))
         or (_NAMES_A_REPORT.search(request) and not is_question(request))
         or _OPEN_QUESTION.search(request)
         or asks_for_a_verdict(request)

@@ -227,6 +227,8 @@ def test_any_text_is_split_without_loss_or_left_whole(question):
         ("What do I need to know about the merger?", True, False),
         ("Which van should we buy?", True, True),
         ("議事録をまとめてください", True, False),
+        ("The trustees meet soon. Get them a page or two on the roof.", True, False),
+        ("Find the notice period in the contract with our cleaners", False, False),
         ("Who wrote the summary?", False, False),
         ("Which van did the survey recommend?", False, False),
     ],

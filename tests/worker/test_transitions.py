@@ -11,6 +11,7 @@ from taskmill_config.errors import UsageError
 from taskmill_planner.values import Criterion, Task
 
 EVENTS = ["commit"] * 5 + ["park", "spend", "break", "decide", "pause", "resume", "more", "cancel"]
+EVENTS += ["obstruct", "retry"]
 
 
 def commit(objective, step, choose):
@@ -25,6 +26,8 @@ def commit(objective, step, choose):
         t.planned(objective, criteria, tasks, progressed=progressed, dead_end=StopReason.STALLED)
     elif step in ("finish", "assemble"):
         t.finished(objective, step, objective.criteria)
+    elif choose([False, False, True]):
+        t.task_failed(objective, next(x for x in objective.open if x.id == step), "refused")
     else:
         t.executed(objective, step)
 
@@ -33,7 +36,6 @@ def happen(objective, event, choose):
     """A step may end after a pause or a cancel, since its call was in flight."""
     step = choose(objective.steps) if objective.steps else None
     working = step not in (None, "finish", "assemble")
-    more = {"max_iterations": objective.budget.max_iterations + 1, "max_tokens": 2}
     if event == "commit" and step:
         commit(objective, step, choose)
     elif event == "park" and working:
@@ -42,6 +44,16 @@ def happen(objective, event, choose):
         t.out_of_budget(objective, step, StopReason.MAX_TOKENS, objective.budget)
     elif event == "break" and step in ("plan", "finish", "assemble"):
         t.broke(objective, step, "a bug")
+    elif event == "obstruct" and step:
+        t.obstructed(objective, step, "a bad key")
+    else:
+        intervene(objective, event, choose)
+
+
+def intervene(objective, event, choose):
+    more = {"max_iterations": objective.budget.max_iterations + 1, "max_tokens": 2}
+    if event == "retry" and objective.failures:
+        t.retried(objective, choose(objective.failures).step, "queue")
     elif event == "decide" and objective.pending:
         t.decided(objective, choose(objective.pending).id, Decision(approved=True))
     elif event == "pause":
@@ -57,7 +69,7 @@ def check(objective):
     budget, open_ids = objective.budget, {task.id for task in objective.open}
     assert len(set(objective.steps)) == len(objective.steps) <= budget.max_parallel
     assert objective.iterations + len(objective.started) <= budget.max_iterations
-    assert set(objective.started) <= open_ids
+    assert set(objective.started) <= open_ids and len(open_ids) == len(objective.open)
     assert len(objective.steps) == 1 or set(objective.steps) <= open_ids
     assert not any(open_ids & set(x.depends_on) for x in objective.open if x.id in objective.steps)
     assert (objective.state == "done") <= (objective.stop_reason == "met")

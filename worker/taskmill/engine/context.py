@@ -78,7 +78,8 @@ class StepContext:
     def offer(self, limits: Limits, subject: str) -> Offer:
         objective, toolkit = self.objective, self.toolkit
         shared = toolkit.settings, toolkit.store, toolkit.embedder, toolkit.library
-        if limits.compact and asks_for_a_report(subject):
+        can_act = bool(objective.tool_sources or objective.python_tools)
+        if limits.compact and asks_for_a_report(subject, can_act=can_act):
             limits = limits.model_copy(update={"gathering": True})
         return offer(
             Workspace(*shared, objective, limits, subject),

@@ -23,7 +23,7 @@ def reply(step: StepContext) -> tuple[Callable[[Objective], None], Result]:
         o.finding for turn in objective.turn.earlier for o in objectives.outcomes(turn, 0, 1)
     ]
     learned = [o.finding for o in step.memory.since(0, objective.settled) if o.finding.found]
-    tools, opening, tables = step.offer(now.limits, objective.text)
+    tools, opening, tables, gathering = step.offer(now.limits, objective.text)
     brief = TaskBrief(
         **now.situation,
         task=Task(id=step.name, title=objective.text),
@@ -32,6 +32,7 @@ def reply(step: StepContext) -> tuple[Callable[[Objective], None], Result]:
         opening=opening,
         tables=tables.lines,
         about_tables=tables.about_tables,
+        is_report=gathering,
         chat=Chat(
             topic=objectives.load(objective.turn.about).text,
             history=tuple(history),

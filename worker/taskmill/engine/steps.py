@@ -99,7 +99,7 @@ def _plan(step: StepContext) -> Commit:
 
 def _planning_brief(step: StepContext, now: Snapshot, outcomes: list[Outcome]) -> PlanningBrief:
     objective = step.objective
-    tools, opening, tables = step.offer(now.limits, objective.text)
+    tools, opening, tables, gathering = step.offer(now.limits, objective.text)
     seen = Observation()
     # Without documents, the objective may be a haiku: it isn't sent to the web on the off chance.
     if opening and objective.collections and not objective.criteria and not now.limits.compact:
@@ -110,6 +110,7 @@ def _planning_brief(step: StepContext, now: Snapshot, outcomes: list[Outcome]) -
         tools=tuple(tool.name for tool in tools),
         tables=tables.lines,
         about_tables=tables.about_tables,
+        is_report=gathering,
         has_sources=bool(objective.collections),
         seen=seen,
         criteria=tuple(objective.criteria),
@@ -156,12 +157,13 @@ def _review(step: StepContext, criteria: Sequence[Criterion], tasks: list[Task])
 def _execute(step: StepContext) -> Commit:
     now, objective = step.snapshot(), step.objective
     task = next(task for task in objective.open if task.id == step.name)
-    tools, opening, tables = step.offer(now.limits, task.title)
+    tools, opening, tables, gathering = step.offer(now.limits, task.title)
     brief = TaskBrief(
         **now.situation,
         opening=opening,
         tables=tables.lines,
         about_tables=tables.about_tables,
+        is_report=gathering,
         task=task,
         needs_evidence=any(objective.criteria[at].needs_evidence for at in task.criteria),
         dependencies=tuple(step.memory.findings_of(task.depends_on, objective.iterations)),

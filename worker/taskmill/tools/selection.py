@@ -25,6 +25,7 @@ class Offer(NamedTuple):
     tools: list[BaseTool]
     opening: str | None  # the search that is so obviously the first that code runs it
     tables: data.TableBriefing
+    gathering: bool  # the searches are for code that assembles a report
 
 
 def offer(
@@ -48,7 +49,8 @@ def offer(
     if _ASKS_FOR_A_FILE.search(f"{objective.text} {workspace.subject}") and not compact:
         tools.append(files.writing_tool(workspace))
     tools += _likeliest(workspace, custom, most=max(5, workspace.limits.window_tokens // 1500))
-    return Offer([*tools, TODO], _opening(workspace, tools), data.briefing(workspace))
+    opening = _opening(workspace, tools)
+    return Offer([*tools, TODO], opening, data.briefing(workspace), workspace.limits.gathering)
 
 
 def _opening(workspace: Workspace, tools: list[BaseTool]) -> str | None:

@@ -48,6 +48,11 @@ class Agent:
         self._prepare()
         if self._transcript.compact and self._would_guess():
             return self._outcome("")
+        if self._transcript.compact and self._passages and self._only_looks_up:
+            self._transcript.reading = True
+            if (answer := self._move("").answer) and not gives_up(answer):
+                return self._outcome(self._second_thought(answer))
+            self._transcript.reading = False
         turns, wasted, reminder = self._brief.limits.agent_turns, 0, ""
         for turn in range(1, turns + 1):
             last = turn == turns or wasted >= _MOST_WASTED_TURNS
@@ -108,12 +113,16 @@ class Agent:
         transcript.options = (*options, NOT_STATED)
         return self._move("").answer
 
+    @property
+    def _only_looks_up(self) -> bool:
+        built_in = {self._brief.opening, SEARCH, "TODO", "Fetch", "Python"}
+        return self._brief.needs_evidence and set(self._tools) <= built_in
+
     def _would_guess(self) -> bool:
         """Asked about a name that no source has, a small model answers about another one."""
-        alone = set(self._tools) <= {self._brief.opening, SEARCH, "TODO", "Fetch", "Python"}
         empty = not (self._passages or self._brief.dependencies)
         lacks = empty or bool(self._unknown_names) or self._misses_a_name()
-        return self._brief.needs_evidence and alone and lacks
+        return self._only_looks_up and lacks
 
     def _misses_a_name(self) -> bool:
         """A full name in the task, of which the passages have at most scattered words."""

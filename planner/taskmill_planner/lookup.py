@@ -43,7 +43,8 @@ def _compare(ask: Callable[[str, Wanted], Finding], question: str, how: Comparis
 
 
 def _follow(ask: Callable[[str, Wanted], Finding], question: str) -> Finding:
-    """If the chain breaks, what is left of the question is asked whole."""
+    """The question is asked whole first. Each step of a chain is another chance to go wrong."""
+    whole = ask(question, Wanted())
     steps: list[Finding] = []
     left = question
     while len(steps) < _MOST_HOPS and (hop := first_hop(left)):
@@ -53,8 +54,19 @@ def _follow(ask: Callable[[str, Wanted], Finding], question: str) -> Finding:
             break
         steps.append(step)
         left = hop.rest(name)
+    if not steps or _goes_through(whole, without_markers(steps[-1])):
+        return whole
     last = ask(left, Wanted())
-    return _concluded(without_markers(last), [*steps, last]) if steps and last.quotes else last
+    return _concluded(without_markers(last), [*steps, last]) if last.quotes else whole
+
+
+def _goes_through(finding: Finding, name: str) -> bool:
+    """Whether its evidence is on what the question describes, and it doesn't just stop there."""
+    named, answer = term_set(name), term_set(without_markers(finding))
+    if not finding.quotes or answer <= named or named <= answer:
+        return False
+    last = finding.quotes[-1].passage
+    return len(named & term_set(last.heading, last.text)) * 2 > len(named)
 
 
 def _is_a_new_name(answer: str, question: str) -> bool:

@@ -27,6 +27,7 @@ class Transcript:
     tools: Mapping[str, BaseTool]
     protocol: AgentProtocol
     options: Sequence[str] = ()  # if given, a small model can answer nothing else
+    reading: bool = False  # a small model reads best when it isn't told of tools
     earlier: str = ""  # the dependencies' results
     seen: str = ""  # the opening search's results
     turns: list[list[tuple[ToolCall, str]]] = field(default_factory=list)
@@ -73,12 +74,13 @@ class Transcript:
         }
         if not self.brief.needs_evidence:
             return Request(PURPOSE, prompts.fit("compact_writing", room_tokens, **values))
-        values |= {"seen": f"{self.latest}\n\n", "protocol": describe(self.tools)}
+        values["seen"] = f"{self.latest}\n\n"
+        if self.reading or self.options:
+            answer = STRING | ({"enum": [*self.options]} if self.options else {})
+            messages = prompts.fit("compact_reading", room_tokens, **values)
+            return Request(PURPOSE, messages, object_schema(answer=answer))
+        values["protocol"] = describe(self.tools)
         messages = prompts.fit("compact_execution", room_tokens, **values)
-        if self.options:
-            return Request(
-                PURPOSE, messages, object_schema(answer=STRING | {"enum": [*self.options]})
-            )
         # Allowed both, a small model gives its answer and then calls a tool as well.
         if not self.tools:
             return Request(PURPOSE, messages, object_schema(answer=STRING))

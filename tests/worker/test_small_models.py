@@ -27,10 +27,10 @@ def test_code_finds_the_sentences_behind_a_bare_answer(ask):
     ]
 
 
-def test_a_description_is_looked_up_first_and_the_report_shows_the_chain(ask, model):
+def test_an_answer_that_stops_short_is_followed_on_and_the_report_shows_the_chain(ask, model):
     question = "Where was the designer of the Orn Bridge born?"
-    result = ask(question, {"answer": "Ida Holm"}, {"answer": "Leeds"})
-    assert (result.state, result.answer, len(model.asked)) == ("done", "Leeds", 2)
+    result = ask(question, *({"answer": said} for said in ["Ida Holm", "Ida Holm", "Leeds"]))
+    assert (result.state, result.answer, len(model.asked)) == ("done", "Leeds", 3)
     assert result.report == (
         "Leeds\n\n- Who is the designer of the Orn Bridge? Ida Holm [1]\n"
         "- Where was Ida Holm born? Leeds [2]"
@@ -38,9 +38,11 @@ def test_a_description_is_looked_up_first_and_the_report_shows_the_chain(ask, mo
     assert [c.source for c in result.citations] == ["notes/bridge.md", "notes/people.md"]
 
 
-def test_if_the_chain_breaks_the_question_is_asked_whole(ask):
+@pytest.mark.parametrize("designer", ["Ida Holm", "Gustave Eiffel"])
+def test_the_first_answer_stands_if_the_chain_agrees_or_breaks(ask, model, designer):
     question = "Where was the designer of the Orn Bridge born?"
-    assert ask(question, {"answer": "Gustave Eiffel"}, {"answer": "Leeds"}).report == "Leeds [1][2]"
+    result = ask(question, {"answer": "Leeds"}, {"answer": designer})
+    assert (result.report, len(model.asked)) == ("Leeds [1][2]", 2)
 
 
 def test_an_answer_of_the_wrong_kind_is_asked_for_again_among_those_that_fit(ask, model):
@@ -59,7 +61,8 @@ def test_passages_that_add_nothing_are_not_shown(ask, model):
 
 def test_it_can_search_again(ask):
     again = {"answer": "not stated", "tool": "Search", "input": "oboe"}
-    assert ask("What is the toll spent on?", again, {"answer": "oboe"}).state == "done"
+    replies = {"answer": "not stated"}, again, {"answer": "oboe"}
+    assert ask("What is the toll spent on?", *replies).state == "done"
 
 
 @pytest.mark.parametrize(

@@ -93,8 +93,8 @@ def test_the_list_puts_what_needs_you_first_and_is_searched_filtered_and_paged(h
 
 
 def test_a_follow_up_is_listed_only_while_it_needs_you(http, client, script, start_worker):
-    script.chat = (call("TODO", tasks="More"),)
-    objective = client.submit("Do the work", approve="TODO")
+    script.chat = (call("Search", query="more"),)
+    objective = client.submit("Do the work", approve="Search", web=False)
     start_worker()
     client.result(objective, wait=True)
     turn = http.post(f"/api/objectives/{objective}/ask", json={"question": "And?"}).json()["id"]

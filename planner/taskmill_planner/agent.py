@@ -48,7 +48,7 @@ class Agent:
         self._prepare()
         if self._transcript.compact and self._would_guess():
             return self._outcome("")
-        if self._transcript.compact and self._passages and self._only_looks_up:
+        if self._transcript.compact and self._only_looks_up and self._touches_on_it():
             self._transcript.reading = True
             if (answer := self._move("").answer) and not gives_up(answer):
                 return self._outcome(self._second_thought(answer))
@@ -117,6 +117,15 @@ class Agent:
     def _only_looks_up(self) -> bool:
         built_in = {self._brief.opening, SEARCH, "TODO", "Fetch", "Python"}
         return self._brief.needs_evidence and set(self._tools) <= built_in
+
+    def _touches_on_it(self) -> bool:
+        """Whether the passages have a word of what is asked, beside its subject.
+
+        If not, a small model needs the examples that show it how to say so.
+        """
+        title, seen = self._brief.task.title, self._transcript.seen
+        asked = term_set(title) - term_set(*names(title), *(p.heading for p in self._passages))
+        return bool(seen and (self._brief.wanted.about or not asked or asked & term_set(seen)))
 
     def _would_guess(self) -> bool:
         """Asked about a name that no source has, a small model answers about another one."""

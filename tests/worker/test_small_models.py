@@ -59,6 +59,13 @@ def test_passages_that_add_nothing_are_not_shown(ask, model):
     assert model.asked[-1].messages[-1][1].count("## ") == 1
 
 
+@pytest.mark.parametrize(("asked", "warned"), [("toll", False), ("postcode", True)])
+def test_it_is_shown_how_to_decline_if_no_word_of_the_answer_is_there(ask, model, asked, warned):
+    Path("notes/tunnel.txt").write_text("The Vell Tunnel's toll is 7 EUR.")
+    ask(f"What is the {asked} of the Vell Tunnel?", {"answer": "7 EUR"})
+    assert ('{"answer": "not stated"' in model.asked[0].text) == warned
+
+
 def test_it_can_search_again(ask):
     again = {"answer": "not stated", "tool": "Search", "input": "oboe"}
     replies = {"answer": "not stated"}, again, {"answer": "oboe"}

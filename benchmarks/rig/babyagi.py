@@ -10,6 +10,7 @@ from langchain_classic.chains import LLMChain
 from langchain_community.docstore import InMemoryDocstore
 from langchain_community.vectorstores import FAISS
 from langchain_core.embeddings import Embeddings
+from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import Tool
 from langchain_experimental.autonomous_agents import BabyAGI
 
@@ -43,17 +44,15 @@ class _Recording(BabyAGI):
         return result
 
 
-def babyagi(bench: Bench, question: str) -> Attempt:
-    embedder = bench.toolkit.embedder
+def classic_loop(llm: BaseChatModel, embedder: Embedder, **options: Any) -> _Recording:
     memory = FAISS(_Embeddings(embedder), faiss.IndexFlatL2(embedder.width), InMemoryDocstore(), {})
+    return _Recording.from_llm(llm, memory, results=[], **options)
+
+
+def babyagi(bench: Bench, question: str) -> Attempt:
     with bench.peer(_REPLY_TOKENS) as peer, redirect_stdout(io.StringIO()):
-        loop = _Recording.from_llm(
-            peer.llm,
-            memory,
-            task_execution_chain=_executor(peer),
-            max_iterations=_ITERATIONS,
-            results=[],
-        )
+        options = {"task_execution_chain": _executor(peer), "max_iterations": _ITERATIONS}
+        loop = classic_loop(peer.llm, bench.toolkit.embedder, **options)
         try:
             loop.invoke({"objective": question})
         except ValueError:  # its own crash, on a task number that is no number

@@ -182,6 +182,8 @@ _PHRASES = {
 
 def script_of(text: str) -> str:
     """The main script: "latin", or a key of `_SCRIPTS`. Names in another script don't sway it."""
+    if text.isascii():
+        return "latin"
     counts = {name: len(re.findall(f"[{chars}]", text)) for name, chars in _SCRIPTS.items()}
     if counts["ja"]:
         counts["ja"] += counts.pop("zh")

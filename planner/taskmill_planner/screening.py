@@ -1,6 +1,7 @@
 """Turn proposals into tasks: drop repeats and drift, give ids, and untangle dependencies."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from taskmill_planner import prompts
 from taskmill_planner.briefs import Plan, PlanningBrief, Proposal
@@ -15,6 +16,7 @@ from taskmill_planner.values import Task
 Similarity = Callable[[str, Sequence[str]], Sequence[float] | None]
 
 _LONGEST_TITLE = 1000
+_TITLES_KEPT = 4096  # each round compares its proposals with every earlier task
 _MAYBE_A_REPEAT = 0.7
 _MAYBE_DRIFT = 0.2
 _WAYS_TO_ASK = term_set("find out list identify determine look up search get gather research check")
@@ -50,6 +52,7 @@ def screen(model: Model, similarity: Similarity, brief: PlanningBrief, plan: Pla
     return _without_rings(tasks)
 
 
+@lru_cache(_TITLES_KEPT)
 def _essence(title: str) -> frozenset[str]:
     """What a task asks, however it is put. "When" and "where" ask different things."""
     return frozenset((term_set(title) - _WAYS_TO_ASK or {title}) | _asks(title))
@@ -67,7 +70,8 @@ def _doubt(
     marks = _marks(title)
     asks = _asks(title)
     alike = [t.title for t in known if _marks(t.title) == marks]
-    alike = [other for other in alike if not (asks and _asks(other)) or asks == _asks(other)]
+    if asks:
+        alike = [other for other in alike if _asks(other) in (asks, set())]
     scores = (similarity(title, alike) if alike else None) or [_overlap(title, t) for t in alike]
     if scores and max(scores) >= _MAYBE_A_REPEAT:
         return f"already done: {alike[list(scores).index(max(scores))]}"
@@ -80,10 +84,11 @@ def _doubt(
     return "it may be off the objective" if max(scores) < _MAYBE_DRIFT else None
 
 
-def _marks(title: str) -> set[str]:
+@lru_cache(_TITLES_KEPT)
+def _marks(title: str) -> frozenset[str]:
     """Tasks about different figures or names are different, however close their embeddings."""
     rest = title.partition(" ")[2] if title[:1].isupper() else title
-    return {figure.text for figure in figures(title)} | term_set(*names(f"of {rest}"))
+    return frozenset({figure.text for figure in figures(title)} | term_set(*names(f"of {rest}")))
 
 
 def _overlap(one: str, other: str) -> float:

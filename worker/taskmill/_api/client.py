@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.tools import BaseTool
 
-_POLL_S = 0.2
+_LONGEST_POLL_S = 0.5
 _LONGEST_NOTE = 500  # characters
 
 
@@ -71,12 +71,11 @@ class Client:
         self, objective_id: str, *, wait: bool = False, timeout: float | None = None
     ) -> Result:
         """With `wait`, return when it finishes or needs a person, or at the timeout (seconds)."""
-        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        while True:
-            result = self.status(objective_id)
-            if not (wait and is_moving(result) and time.monotonic() < deadline):
-                return result
-            time.sleep(_POLL_S)
+        started = time.monotonic()
+        deadline = started + (float("inf") if timeout is None else timeout)
+        while wait and self._is_moving(objective_id) and (now := time.monotonic()) < deadline:
+            time.sleep(min(_LONGEST_POLL_S, 0.01 + (now - started) / 200, deadline - now))
+        return self.status(objective_id)
 
     def file(self, objective_id: str, name: str) -> bytes:
         """One of the outputs that a result's `files` names."""
@@ -177,6 +176,12 @@ class Client:
         submission.hint(text)
         with self._store() as store:
             return submission.create(store, text, store.queues.shared)
+
+    def _is_moving(self, objective_id: str) -> bool:
+        """Unlike `status`, this costs the same however many tasks are done."""
+        with self._store() as store:
+            objective = store.objectives.load(store.objectives.resolve(objective_id))
+            return bool(objective.runnable) and not _abandoned(store, objective.queue)
 
     def _unattended(self, objective_id: str) -> bool:
         """Whether it is ready for the background workers, and there are none."""

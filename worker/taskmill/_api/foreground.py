@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("taskmill")
 
 _REFRESH_S = 0.25
+_RESTS_A_LOOK = 10  # a look at a long objective is slow, and must leave its steps the processor
 _GRACE_S = 3
 
 
@@ -118,12 +119,16 @@ class Foreground:
         changed, last_seen = self._worker.runner.changed, time.monotonic()
         while True:
             changed.clear()
+            began = time.monotonic()
             try:
                 with self.client._store() as store:
                     if store.objectives.load(self.id).queue != self._worker.queue:
                         log.info("%s was handed to other workers.", self.id)
                         return
-                yield self.client.status(self.id)
+                result = self.client.status(self.id)
+                rest_s = min(1, _RESTS_A_LOOK * (time.monotonic() - began))
+                yield result
+                time.sleep(rest_s)
                 last_seen = time.monotonic()
             except ServiceError:
                 if time.monotonic() - last_seen > self._settings.outage_wait:

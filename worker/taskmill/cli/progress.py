@@ -31,6 +31,7 @@ class Progress:
         self._fleeting = fleeting
         self._console = Console(stderr=True)
         self._live: Live | None = None
+        self._shown: Result | None = None
         self._said: dict[str, str] = {}
 
     def __enter__(self) -> Self:
@@ -42,6 +43,7 @@ class Progress:
                 transient=self._fleeting,
             )
             self._live.start()
+            self._shown = None
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -56,6 +58,9 @@ class Progress:
         self.__enter__()
 
     def update(self, result: Result) -> None:
+        if result == self._shown:
+            return
+        self._shown = result
         if self._live:
             self._live.update(
                 tree(result, most_tasks=(self._console.height - 5) // 2), refresh=True

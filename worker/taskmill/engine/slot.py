@@ -3,13 +3,15 @@
 import logging
 import threading
 from collections.abc import Callable
-from datetime import UTC, datetime
+from contextlib import suppress
 from typing import Any
 
 from rq import Queue, SimpleWorker
+from rq.exceptions import DequeueTimeout
 from rq.executions import Execution
 from rq.job import Job
 from rq.timeouts import TimerDeathPenalty
+from rq.worker import WorkerStatus
 
 from taskmill.store.queues import JOB_FUNCTION
 from taskmill.store.steps import StepRef
@@ -45,8 +47,6 @@ class Slot(SimpleWorker):
             worker_ttl=_WORKER_TTL_S,
         )
         self.log, self._run_step = _rq_log, run_step
-        # RQ's clean-up marks each job that a neighbour is just taking, with a key that lasts a day.
-        self.last_cleaned_at: Any = datetime.now(UTC)
 
     def prepare_execution(self, job: Job) -> Execution:
         """rq-dashboard reads a worker's current job as a pickle, and its page of workers fails.
@@ -58,10 +58,18 @@ class Slot(SimpleWorker):
         return execution
 
     def serve(self, stopping: threading.Event) -> None:
-        """RQ's own loop needs the main thread for its signals, and quits at the first error."""
+        """RQ's own loop needs the main thread for its signals, and quits at the first error.
+
+        It also writes two heartbeats a job. Here the process sends those, and tidies up, for all.
+        """
+        self.set_state(WorkerStatus.IDLE)
         while not stopping.is_set():
-            if delivery := self.dequeue_job_and_maintain_ttl(_POLL_S, max_idle_time=_POLL_S):
-                job, queue = delivery
-                assert isinstance(job, _StepJob)
+            with suppress(DequeueTimeout):
+                job, queue = self._dequeue()
                 job.run_step = self._run_step
                 self.execute_job(job, queue)
+
+    def _dequeue(self) -> Any:
+        return Queue.dequeue_any(
+            self.queues, _POLL_S, self.connection, _StepJob, "json", TimerDeathPenalty
+        )

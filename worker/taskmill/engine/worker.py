@@ -26,7 +26,8 @@ from taskmill_config.settings import Settings
 log = logging.getLogger("taskmill.worker")
 
 _RECONCILE_S = 0.5
-_RQ_HEARTBEAT_S = 30
+_RQ_HEARTBEAT_S = 20
+_TIDY_S = 600
 _GOODBYE_S = 2
 
 
@@ -71,7 +72,10 @@ class Worker:
         self._repeat(self._keep_leases, self._renew_s, until=self._closed)
         self._repeat(self._keep_slots_listed, _RQ_HEARTBEAT_S, until=self._closed)
         self._repeat(self._reconcile, _RECONCILE_S, until=self.toolkit.stopping)
-        if (retention_s := self._settings.retention) and not self._private:
+        if self._private:
+            return
+        self._repeat(self._store.queues.tidy, _TIDY_S, until=self.toolkit.stopping)
+        if retention_s := self._settings.retention:
             expire = partial(self._expire, retention_s)
             self._repeat(expire, min(60, retention_s), until=self.toolkit.stopping)
 
@@ -130,9 +134,10 @@ class Worker:
         self._announce(0 if self._closed.is_set() else self._settings.lease)
 
     def _keep_slots_listed(self) -> None:
-        """RQ's SimpleWorker sends no heartbeat while it is in a job."""
-        for slot in self._slots:
-            slot.heartbeat()
+        with self._store.connection.redis.pipeline() as pipeline:
+            for slot in self._slots:
+                slot.heartbeat(pipeline=pipeline)
+            pipeline.execute()
 
     def _reconcile(self) -> None:
         """Enqueue each step whose job was lost, whose lease ran out, or whose delay is over."""

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ _DEFAULT_FILES = (
     "special_tokens_map.json",
 )
 _LONGEST_INPUT_TOKENS = 1000
+_VECTORS_KEPT = 4096
 _loading = threading.Lock()
 
 
@@ -35,6 +37,8 @@ class Embedder:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._loaded: _Embed | None = None
+        self._recent: dict[str, Vectors] = {}  # the last used comes last
+        self._remembering = threading.Lock()
 
     @cached_property
     def width(self) -> int:
@@ -63,24 +67,39 @@ class Embedder:
     def similarity(self, text: str, others: Sequence[str]) -> list[float] | None:
         if not all(map(self.reads, [text, *others])):
             return None
-        vectors = self.embed([text, *others])
-        return [float(score) for score in vectors[1:] @ vectors[0]]
+        vectors = self._remembered([text, *others])
+        scores: list[float] = (vectors[1:] @ vectors[0]).tolist()
+        return scores
+
+    def _remembered(self, texts: Sequence[str]) -> Vectors:
+        """The same titles and descriptions are compared again and again."""
+        with self._remembering:
+            known = {text: self._recent.pop(text) for text in texts if text in self._recent}
+            self._recent |= known
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known |= zip(new, self.embed(new), strict=True)
+            with self._remembering:
+                self._recent |= {text: known[text].copy() for text in new}
+                for oldest in list(self._recent)[:-_VECTORS_KEPT]:
+                    del self._recent[oldest]
+        return np.array([known[text] for text in texts])
 
     def _load(self) -> _Embed:
         name = self._settings.embedding_model
         if name.startswith("openai:"):
             return _remote(name.removeprefix("openai:"), self._settings)
-        model = _local(name, self._settings)
+        model = _local(name, self._settings.cache_dir)
         # One text at a time is as fast on a CPU, and padding would make a quantized model's
         # vector depend on the other texts in its batch.
         return lambda texts: model.embed(texts, batch_size=1)
 
 
-def _local(name: str, settings: Settings) -> Any:
+@lru_cache(maxsize=2)
+def _local(name: str, cache_dir: Path) -> Any:
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
 
-    cache = processes.folder(settings.cache_dir / "embedders", "TASKMILL_CACHE_DIR")
+    cache = processes.folder(cache_dir / "embedders", "TASKMILL_CACHE_DIR")
     known = [model["model"] for model in TextEmbedding.list_supported_models()]
     with processes.exclusively(cache / "download.lock", "downloading the embedding model"):
         if name == _DEFAULT:

@@ -4,7 +4,7 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial, reduce
+from typing import NamedTuple
 
 import faiss
 import numpy as np
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from taskmill.knowledge.embedding import Vectors
 from taskmill_planner.text import terms
+
+_Integers = NDArray[np.int32]
 
 _K1, _B = 1.2, 0.75  # BM25's usual constants
 _RANK_OFFSET = 10
@@ -21,12 +23,22 @@ _LEAST_SIMILARITY = 0.25  # below this, a text that shares no keyword is no hit 
 faiss.omp_set_num_threads(1)  # searches already run in many threads
 
 
+class _Posting(NamedTuple):
+    """The texts that have a term, in order, and how often each has it."""
+
+    positions: "array[int]"
+    counts: "array[int]"
+
+
+_NOWHERE = _Posting(array("i"), array("i"))
+
+
 class Index:
     """Texts are known by their position. Not safe to search while another thread adds."""
 
     def __init__(self, width: int) -> None:
         self._vectors = faiss.IndexFlatIP(width)
-        self._postings: dict[str, array[int]] = {}  # position, count, position, count, …
+        self._postings: dict[str, _Posting] = {}
         self._lengths = array("i")
         self._total_length = 0
 
@@ -37,14 +49,17 @@ class Index:
         for text in texts:
             counts = Counter(terms(text))
             for term, count in counts.items():
-                self._postings.setdefault(term, array("i")).extend((len(self._lengths), count))
+                if (posting := self._postings.get(term)) is None:
+                    posting = self._postings[term] = _Posting(array("i"), array("i"))
+                posting.positions.append(len(self._lengths))
+                posting.counts.append(count)
             self._lengths.append(counts.total())
             self._total_length += counts.total()
         self._vectors.add(vectors)
 
     def weight(self, term: str) -> float:
         """How rare a term is; 0 if no text has it."""
-        having = len(self._postings.get(term, ())) // 2
+        having = len(self._postings.get(term, _NOWHERE).positions)
         return self._rarity(having) if having else 0
 
     @property
@@ -68,31 +83,37 @@ class Index:
     def having(self, required: Iterable[str], wanted: Iterable[str], most: int) -> list[int]:
         """Texts with every required term, best first by those and the wanted ones."""
         required = set(required)
-        rarest, *others = sorted((self._posting(term)[:, 0] for term in required), key=len)
-        found = reduce(partial(np.intersect1d, assume_unique=True), others, rarest)
+        found, *others = sorted((self._posting(term)[0] for term in required), key=len)
+        for positions in others:
+            found = found[positions[_nearest(positions, found)] == found]
         scores = np.zeros(len(found))
-        for term in sorted({*required, *wanted}) if len(found) else ():
-            if len(posting := self._posting(term)):
-                nearest = posting[np.searchsorted(posting[:, 0], found).clip(max=len(posting) - 1)]
-                scores += self._scores(term, nearest) * (nearest[:, 0] == found)
+        for term in sorted(filter(self.weight, {*required, *wanted})) if len(found) else ():
+            positions, counts = self._posting(term)
+            at = _nearest(positions, found)
+            scores += self._scores(term, found, counts[at] * (positions[at] == found))
         return [int(found[at]) for at in _top(scores, most)]
 
-    def _posting(self, term: str) -> NDArray[np.int32]:
-        return np.array(self._postings.get(term, ()), dtype=np.int32).reshape(-1, 2)
+    def _posting(self, term: str) -> tuple[_Integers, _Integers]:
+        positions, counts = self._postings.get(term, _NOWHERE)
+        return np.frombuffer(positions, np.int32), np.frombuffer(counts, np.int32)
 
     def _keyword_scores(self, query: Iterable[str]) -> NDArray[np.float64]:
         scores = np.zeros(len(self))
         for term in sorted(set(query)):
-            posting = self._posting(term)
-            scores[posting[:, 0]] += self._scores(term, posting)
+            positions, counts = self._posting(term)
+            scores[positions] += self._scores(term, positions, counts)
         return scores
 
-    def _scores(self, term: str, posting: NDArray[np.int32]) -> NDArray[np.float64]:
-        positions, counts = posting.T
+    def _scores(self, term: str, positions: _Integers, counts: _Integers) -> NDArray[np.float64]:
         lengths = np.frombuffer(self._lengths, dtype=np.int32)[positions]
         damping = _K1 * (1 - _B + _B * lengths * (len(self) / max(1, self._total_length)))
         scores: NDArray[np.float64] = self.weight(term) * counts * (_K1 + 1) / (counts + damping)
         return scores
+
+
+def _nearest(positions: _Integers, wanted: _Integers) -> NDArray[np.intp]:
+    """Where each wanted position is among these, if it is there at all."""
+    return np.minimum(positions.searchsorted(wanted), len(positions) - 1)
 
 
 def _top(scores: NDArray[np.float64], most: int) -> list[int]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from functools import partial
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from taskmill.knowledge.readers.extract import Extract
 from taskmill.knowledge.shelf import Shelf
 from taskmill.knowledge.table import Table, named
 from taskmill.store.documents import Documents
+from taskmill.store.records import Manifest
 from taskmill_planner.values import Passage, Quote
 
 Report = Callable[[str], None]
@@ -30,10 +32,15 @@ _MOST_SHELVES = 16
 _MOST_PASSAGES = 200_000
 
 
+class _Shelved(NamedTuple):
+    shelf: Shelf
+    tabular: list[tuple[str, str]]  # kept, so that a step doesn't go through every file's name
+
+
 class Library:
     def __init__(self, documents: Documents, embedder: Embedder) -> None:
         self._documents, self._embedder = documents, embedder
-        self._shelves: OrderedDict[str, Shelf] = OrderedDict()
+        self._shelves: OrderedDict[str, _Shelved] = OrderedDict()
         self._guard = threading.Lock()
         self._building = [threading.Lock() for _ in range(16)]
         self._reading = [threading.Lock() for _ in range(16)]
@@ -41,13 +48,13 @@ class Library:
     def open(self, collection: str, report: Report) -> Shelf:
         """`report` hears of each piece of new work that is stored, and may raise to interrupt."""
         with self._building[hash(collection) % len(self._building)]:
-            shelf = self._shelves.get(collection) or self._build(collection, report)
+            shelved = self._shelves.get(collection) or self._build(collection, report)
         with self._guard:
-            self._shelves[collection] = shelf
+            self._shelves[collection] = shelved
             self._shelves.move_to_end(collection)
             while len(self._shelves) > 1 and self._too_large():
                 self._shelves.popitem(last=False)
-        return shelf
+        return shelved.shelf
 
     def holds(self, quote: Quote) -> bool:
         """Whether the quote stands in the text of the uploaded file, or in the tool's output."""
@@ -63,11 +70,8 @@ class Library:
 
     def tables(self, collection: str, report: Report | None = None) -> list[Table]:
         """The collection's tables, each under a name of its own. Nothing is embedded for this."""
-        documents = [
-            (name, digest)
-            for name, digest in self._documents.manifest(collection).documents
-            if (kind := KINDS.get(_suffix(digest))) and kind.reader in TABLE_READERS
-        ]
+        shelved = self._shelves.get(collection)
+        documents = shelved.tabular if shelved else _tabular(self._documents.manifest(collection))
         digests = [digest for _, digest in documents]
         self._read(digests, report or _unheard)
         listed = zip(documents, self._documents.get(digests, _TABLES), strict=True)
@@ -91,10 +95,10 @@ class Library:
         return [*manifest.unread, *(f"{name}: {why.decode()}" for (name, _), why in listed if why)]
 
     def _too_large(self) -> bool:
-        held = sum(len(shelf.passages) for shelf in self._shelves.values())
+        held = sum(len(shelf.passages) for shelf, _ in self._shelves.values())
         return len(self._shelves) > _MOST_SHELVES or held > _MOST_PASSAGES
 
-    def _build(self, collection: str, report: Report) -> Shelf:
+    def _build(self, collection: str, report: Report) -> _Shelved:
         manifest = self._documents.manifest(collection)
         digests, retrieved = [digest for _, digest in manifest.documents], dict(manifest.retrieved)
         self._read(digests, report)
@@ -111,7 +115,7 @@ class Library:
                 if is_new:
                     share = f" ({done / len(found):.0%})" if done < len(found) else ""
                     report(f"reading file {number:,} of {len(digests):,}{share}")
-        return shelf
+        return _Shelved(shelf, _tabular(manifest))
 
     def _read(self, digests: list[str], report: Report) -> None:
         """Parse the files that no worker has parsed yet."""
@@ -191,6 +195,15 @@ def _reporting(work: Callable[[], None], doing: str, report: Report) -> None:
         report(f"{doing} ({time.monotonic() - started:.0f} s)")
     outcome.result()
     report(doing)
+
+
+def _tabular(manifest: Manifest) -> list[tuple[str, str]]:
+    """The name and digest of each file that may hold tables."""
+    return [
+        (name, digest)
+        for name, digest in manifest.documents
+        if (kind := KINDS.get(_suffix(digest))) and kind.reader in TABLE_READERS
+    ]
 
 
 def _suffix(digest: str) -> str:

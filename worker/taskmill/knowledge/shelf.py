@@ -1,5 +1,6 @@
 """Search in a collection's passages."""
 
+from functools import cached_property
 from statistics import mode
 
 from taskmill.knowledge.embedding import Vectors
@@ -16,9 +17,9 @@ class Shelf:
         self.passages: list[Passage] = []
         self._index = Index(width)
 
-    @property
+    @cached_property
     def language(self) -> str:
-        """That of most of a sample of the passages."""
+        """That of most of a sample of the passages, when it is first asked for."""
         sample = self.passages[:: len(self.passages) // 20 + 1]
         return mode([language_of(passage.text[:500]) for passage in sample] or ["en"])
 

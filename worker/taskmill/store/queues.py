@@ -19,6 +19,7 @@ class Queues:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self.shared = connection.prefix
+        self._being_taken: set[str] = set()  # the jobs that were, at the last `tidy`
 
     def new_private(self) -> str:
         """A queue for one `run`. A key prefix has no dot, so it can't be another's shared queue."""
@@ -75,6 +76,23 @@ class Queues:
 
     def unfinished_steps(self, queue: str) -> int:
         return int(self._connection.redis.zcard(self._connection.key("due", queue)))
+
+    def tidy(self) -> None:
+        """Clear away the jobs and slots that dead workers left on the shared queue.
+
+        RQ's own clean-up marks each job that a slot is just taking, with a key that lasts a day.
+        """
+        from rq.registry import clean_registries
+        from rq.worker_registration import clean_worker_registry
+
+        target = self.rq(self.shared)
+        clean_registries(target)
+        clean_worker_registry(target)
+        being_taken = set(target.intermediate_queue.get_job_ids())
+        for job_id in being_taken & self._being_taken:
+            self._connection.redis.delete(target.job_class.key_for(job_id))
+            target.intermediate_queue.remove(job_id)
+        self._being_taken = being_taken
 
     def remove(self, queue: str) -> None:
         """Remove a private queue, with whatever a dead `run` left in it."""

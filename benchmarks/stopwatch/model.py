@@ -1,0 +1,80 @@
+"""The scripted model, run as a process of its own. The model "after-2" answers after 2 s.
+
+It takes stock of as many lots as the objective says, one task a lot, for Taskmill or for BabyAGI.
+"""
+
+import re
+import sys
+import time
+
+from support.script import all_met, call, chain_of, plan, results_in, title_of, unmet
+from support.server import Asked, ModelServer
+
+A_ROUND = 25
+_COLOURS = ["red", "blue", "green", "black", "white", "grey", "pink", "brown", "gold", "teal"]
+_THINGS = ["crates", "lamps", "ropes", "nets", "oars", "tents", "maps", "pans", "rugs", "saws"]
+_PLACES = ["attic", "barn", "cellar", "dock", "shed", "hall", "loft", "mill", "porch", "yard"]
+
+
+def objective(lots: int) -> str:
+    return f"Take stock of {lots} lots"
+
+
+def lot(number: int) -> str:
+    """With no name or figure to tell it apart, a task is compared with every earlier one."""
+    colour, thing, place = (number // 10**digit % 10 for digit in range(3))
+    return f"{_COLOURS[colour]} {_THINGS[thing]} in the {_PLACES[place]}"
+
+
+def titles(start: int, stop: int) -> list[str]:
+    return [f"Count the {lot(number)}" for number in range(start, stop)]
+
+
+def reply(asked: Asked) -> object:
+    stated = re.search(r"Take stock of (\d+) lots", asked.text)
+    lots = int(stated[1]) if stated else 0
+    match chain_of(asked):
+        case "plan":
+            return plan(*titles(0, min(lots, A_ROUND)))
+        case "review":
+            done = max(map(int, re.findall(r"^t(\d+)\. ", asked.text, re.MULTILINE)))
+            more = titles(done, min(lots, done + A_ROUND))
+            return unmet(*more) if more else all_met(asked)
+        case "screen":
+            return {"keep": list(range(1, A_ROUND + 1))}
+        case "order":
+            return {"order": []}
+        case "task":
+            return _task(asked)
+        case "finish":
+            results = re.findall(r"^Result: (.*)$", asked.text, re.MULTILINE)
+            return "\n\n".join(["ANSWER: All are counted.", *results])
+    return _babyagi(asked.text, lots)
+
+
+def _task(asked: Asked) -> object:
+    if shown := re.search(r"^(\[\d+\]) (.*)\.$", asked.text, re.MULTILINE):
+        return f"{shown[2]} {shown[1]}."
+    offered = [tool["function"]["name"] for tool in asked.body.get("tools", ())]
+    if "Search" in offered and not results_in(asked):  # in earlier rounds' findings
+        return call("Search", query=title_of(asked))
+    return f"Done: {title_of(asked)}."
+
+
+def _babyagi(prompt: str, lots: int) -> str:
+    first, *rest = titles(0, lots)
+    if "task creation AI" in prompt:
+        return "\n".join(rest) if f"description: {first}" in prompt else ""
+    if "task prioritization AI" in prompt:
+        return "\n".join(f"{n}. {title}" for n, title in enumerate(rest, 2) if title in prompt)
+    return "Done."
+
+
+def _after_its_latency(asked: Asked) -> object:
+    time.sleep(float(asked.body["model"].removeprefix("after-")))
+    return reply(asked)
+
+
+if __name__ == "__main__":
+    print(ModelServer(_after_its_latency).url, flush=True)
+    sys.stdin.read()  # it ends with the benchmark

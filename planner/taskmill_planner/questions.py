@@ -6,6 +6,7 @@ This is English grammar. A question in another language, or of another shape, is
 import re
 from typing import NamedTuple
 
+from taskmill_planner import japanese
 from taskmill_planner.figures import facts_in, figures
 from taskmill_planner.text import names, one_line, sentences, term_set
 
@@ -72,6 +73,8 @@ def better_answers(question: str, answer: str, text: str) -> list[str]:
         fitting = re.findall(r"(?<!\d)[12]\d{3}(?!\d)年?", text)
     elif not has_a_figure and _WANTS_A_NUMBER.search(asked):
         fitting = [figure.text for figure in figures(text)]
+    elif japanese.wants_a_noun(asked):
+        fitting = [] if japanese.is_a_term(answer, asked, text) else japanese.nouns(text)
     elif len(answer) > 1 and echo.search(asked) and not _OFFERS.search(asked):
         fitting = names(text)
     else:

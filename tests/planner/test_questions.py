@@ -254,3 +254,21 @@ def test_a_date_is_read_in_each_usual_form(day):
     ]
     read = {first_date(f"Signed on {form} in Hull.")[:3] for form in forms}
     assert read == {(day.year, day.month, day.day)}
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "asked_again"),
+    [
+        ("青葉橋を設計したのは誰ですか？", "青葉橋は森田花が設計した", True),
+        ("青葉橋を設計したのは誰ですか？", "青葉橋", True),
+        ("青葉橋の設計者は？", "no", True),
+        ("青葉橋を設計したのは誰ですか？", "森田花", False),
+        ("青葉橋を管理しているのはどこですか？", "さくら商事", False),
+        ("青葉橋はなぜ閉鎖されたのですか？", "青葉橋は老朽化したため閉鎖された", False),
+        ("青葉橋は閉鎖されましたか？", "はい", False),
+    ],
+)
+def test_a_japanese_answer_that_is_no_term_is_asked_for_again(question, answer, asked_again):
+    text = "青葉橋は森田花が設計した。管理はさくら商事が行う。老朽化したため閉鎖された。"
+    options = better_answers(question, answer, text)
+    assert ("森田花" in options, "青葉橋" in options) == (asked_again, False)

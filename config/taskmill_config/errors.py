@@ -9,12 +9,16 @@ class UsageError(TaskmillError):
     """The caller must change an argument or a setting."""
 
 
+class NotFound(UsageError):
+    """There is no such objective, or it has no such file."""
+
+
 class SetupError(TaskmillError):
     """The user must mend a service, an account or this machine; trying again won't help."""
 
 
 class ServiceError(TaskmillError):
-    """A service is away or busy; trying again later may help."""
+    """A service is away or busy; trying again later may help. Its attributes are internal."""
 
     def __init__(
         self, message: str, *, retry_after_s: float | None = None, maybe_billed: bool = False

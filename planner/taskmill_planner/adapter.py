@@ -60,7 +60,7 @@ class ChatModel:
         frames = _FRAME_TOKENS * len(request.messages) + _TEMPLATE_TOKENS * (
             1 + bool(request.tools)
         )
-        capped = not {"max_tokens", "max_completion_tokens"} <= self._refused
+        capped = any(name.startswith("max_") for name in self._options(request))
         output = request.max_output_tokens if capped else self.context_tokens
         return Tokens(input=size + frames, output=output, estimated=True)
 

@@ -1,29 +1,23 @@
 """The task creation chain: first criteria and tasks, later a review and what is still missing."""
 
-import re
-from collections.abc import Callable
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableLambda
 
 from taskmill_planner import prompts
 from taskmill_planner.briefs import Plan, PlanningBrief, Proposal
-from taskmill_planner.comparisons import comparison
 from taskmill_planner.criteria import judge
 from taskmill_planner.evidence import Ledger, without_markers
-from taskmill_planner.language import phrases_for, same_script
 from taskmill_planner.model import (
     BOOLEAN,
     INTEGER,
     STRING,
     Model,
-    ModelError,
     Reply,
-    Request,
     array_of,
-    ask,
     object_schema,
 )
+from taskmill_planner.planning import PURPOSE, ask_for_a_plan
 from taskmill_planner.replies import (
     as_list,
     as_numbers,
@@ -33,24 +27,14 @@ from taskmill_planner.replies import (
     json_values,
     list_items,
 )
-from taskmill_planner.requests import asks_for_a_verdict, asks_for_own_work
 from taskmill_planner.sizing import squeeze
-from taskmill_planner.text import is_question, names, one_line, term_set
+from taskmill_planner.splitting import split
+from taskmill_planner.text import one_line
 from taskmill_planner.values import Criterion, Finding
 
-_NAME = "task_creation"
 _MOST_CRITERIA = 12
 _MOST_PROPOSALS = 30
 _TITLE_KEYS = ("title", "task", "task_name", "name", "question", "description", "text")
-# No model knows the present, though a small one takes any "Write …" for a creative task.
-_NOW = re.compile(
-    r"\b(?:today|tonight|tomorrow|yesterday|now|current(?:ly)?|latest|recent(?:ly)?|news"
-    r"|this (?:week|month|year))\b|今日|明日|今天|明天|最新|現在|现在",
-    re.IGNORECASE,
-)
-_SECOND_QUESTION = re.compile(
-    r"(?:, and|;) (?:which|who)\b|(?:\band|;) (?:what|when|where|why|how)\b|[?？].*[?？]", re.DOTALL
-)
 _TASKS = array_of(object_schema(title=STRING, criteria=array_of(INTEGER), after=array_of(INTEGER)))
 _FIRST_SCHEMA = object_schema(
     criteria=array_of(object_schema(text=STRING, needs_evidence=BOOLEAN)), tasks=_TASKS
@@ -58,21 +42,17 @@ _FIRST_SCHEMA = object_schema(
 _REVIEW_SCHEMA = object_schema(
     met=array_of(object_schema(criterion=INTEGER, tasks=array_of(STRING))), tasks=_TASKS
 )
-_COMPACT_SCHEMA = object_schema(
-    needs={"type": "string", "enum": ["facts", "writing", "arithmetic"]},
-    questions=array_of(STRING, most=5),
-)
 
 
 def creation_chain(model: Model) -> Runnable[PlanningBrief, Plan]:
     def create(brief: PlanningBrief) -> Plan:
         if not brief.criteria:
-            return (_split if brief.limits.compact else _first_plan)(model, brief)
+            return (split if brief.limits.compact else _first_plan)(model, brief)
         if brief.limits.compact:  # its reviews are no better than a guess, so code alone judges
             return Plan(criteria=judge(brief.criteria, brief.done + brief.queued, brief.findings))
         return _review(model, brief)
 
-    return RunnableLambda(create, name=_NAME)
+    return RunnableLambda(create, name=PURPOSE)
 
 
 def _first_plan(model: Model, brief: PlanningBrief) -> Plan:
@@ -82,7 +62,9 @@ def _first_plan(model: Model, brief: PlanningBrief) -> Plan:
         ),
         "feedback": prompts.section("The user rejected earlier plans", "\n".join(brief.feedback)),
     }
-    reply = _ask(model, brief, _FIRST_SCHEMA, lambda room: prompts.fit("creation", room, **values))
+    reply = ask_for_a_plan(
+        model, brief, _FIRST_SCHEMA, lambda room: prompts.fit("creation", room, **values)
+    )
     data = json_object(reply.text, "criteria", "tasks", cut_off=reply.cut_off) or {}
     listed = as_list(data.get("criteria"))[:_MOST_CRITERIA]
     criteria = [_criterion(item, brief) for item in listed if as_title(item, "text", "criterion")]
@@ -106,59 +88,9 @@ def _review(model: Model, brief: PlanningBrief) -> Plan:
         results = "\n".join(squeeze([_summary(finding) for finding in latest], room // 2))
         return prompts.fit("review", room, findings=results, **values)
 
-    reply = _ask(model, brief, _REVIEW_SCHEMA, messages)
+    reply = ask_for_a_plan(model, brief, _REVIEW_SCHEMA, messages)
     criteria = judge(brief.criteria, brief.done + brief.queued, brief.findings, _verdict(reply))
     return Plan(criteria=criteria, proposals=tuple(_proposals(reply)))
-
-
-def _split(model: Model, brief: PlanningBrief) -> Plan:
-    """A small model can split an objective into parts, and little more. Each is a criterion."""
-    objective = brief.objective
-    splits = not (brief.about_tables or brief.is_report or comparison(objective))
-    splits = splits and bool(brief.feedback or _has_parts(objective))
-    own_work = not brief.has_sources and asks_for_own_work(objective)
-    asks = not own_work and (splits or not brief.has_sources)
-    needs, parts = _parts(model, brief) if asks else ("", [])
-    own_work |= needs in ("writing", "arithmetic") and not _NOW.search(objective)
-    needs_evidence = brief.has_sources or not own_work
-    if len(parts) < 2 or not (splits and needs_evidence):
-        parts = [one_line(objective)]
-    parts = [_in_context(part, objective) for part in parts]
-    unreachable = [phrases_for(objective).verdict] * (
-        needs_evidence and asks_for_a_verdict(objective)
-    )
-    return Plan(
-        criteria=tuple(
-            Criterion(text=text, needs_evidence=needs_evidence) for text in (*parts, *unreachable)
-        ),
-        proposals=tuple(Proposal(title=part, criteria=(n,)) for n, part in enumerate(parts)),
-    )
-
-
-def _parts(model: Model, brief: PlanningBrief) -> tuple[str, list[str]]:
-    """What kind of work the model thinks it is, and its questions that keep to the objective."""
-    values = {"objective": brief.objective, "feedback": "".join(f" ({f})" for f in brief.feedback)}
-    reply = _ask(
-        model, brief, _COMPACT_SCHEMA, lambda room: prompts.fit("compact_creation", room, **values)
-    )
-    data = json_object(reply.text, "needs", "questions", cut_off=reply.cut_off) or {}
-    asked = dict.fromkeys(as_title(item) for item in as_list(data.get("questions")))
-    wanted = term_set(brief.objective, *brief.feedback)
-    parts = [q for q in asked if same_script(q, brief.objective) and term_set(q) & wanted]
-    return as_text(data.get("needs")), parts
-
-
-def _has_parts(objective: str) -> bool:
-    """A single question is best left whole, however long: the executor follows its chain."""
-    if _SECOND_QUESTION.search(objective):
-        return True
-    return not is_question(objective) and bool(re.search(r"\band\b|[,;，]|と、", objective))
-
-
-def _in_context(part: str, objective: str) -> str:
-    """A part such as "When did it open?" is given the names that it left behind."""
-    named = names(objective)
-    return f"{part} ({', '.join(named)})" if named and not names(part) else part
 
 
 def _common(brief: PlanningBrief) -> dict[str, str]:
@@ -169,22 +101,6 @@ def _common(brief: PlanningBrief) -> dict[str, str]:
         "tables": prompts.section("Tables", "\n".join(brief.tables)),
         "allowance": str(min(brief.allowance, _MOST_PROPOSALS)),
     }
-
-
-def _ask(
-    model: Model, brief: PlanningBrief, schema: dict[str, Any], messages: Callable[[int], list[Any]]
-) -> Reply:
-    """Planning goes on without a reply: the objective itself can always be the one task."""
-    limits = brief.limits
-    try:
-        return ask(
-            model,
-            limits.window_tokens,
-            limits.reply_tokens,
-            lambda room: Request(_NAME, messages(room), schema),
-        )
-    except ModelError:
-        return Reply()
 
 
 def _summary(finding: Finding) -> str:

@@ -96,7 +96,8 @@ def facts_in(*texts: str) -> Facts:
     either_way = [*figures(text), *_figures(_plain(text))]  # 12 500 may be one figure, or two
     values = {reading.value for figure in either_way for reading in figure.readings}
     values |= {Decimal(int(hour) - 12) for hour in re.findall(r"\b(1[3-9]|2[0-4]):\d\d", text)}
-    spelled = re.findall(r"[a-z]+|(?<![一-十])[一二三四五六七八九十](?![十百千万])", text.lower())
+    said = re.sub(r"\bmay\b", "", text).lower()  # only with a capital is it the month
+    spelled = re.findall(r"[a-z]+|(?<![一-十])[一二三四五六七八九十](?![十百千万])", said)
     values |= {Decimal(_SPELLED[word]) for word in spelled if word in _SPELLED}
     return Facts(frozenset(values), frozenset(urls(text)))
 

@@ -31,8 +31,12 @@ def finishing_chain(
         phrases = phrases_for(brief.objective)
         gaps = [criterion.text for criterion in brief.criteria if not criterion.met]
         obstacles = list(dict.fromkeys(said for f in brief.findings for said in f.obstacles))
-        charts = [name for name in brief.files if name.endswith(".png") and f"{name})" not in body]
-        report = body + "".join(f"\n\n![{name}]({url_quoted(name)})" for name in charts)
+        charts = {name: url_quoted(name) for name in brief.files if name.endswith(".png")}
+        report = body + "".join(
+            f"\n\n![{name}]({link})"
+            for name, link in charts.items()
+            if f"{name})" not in body and f"{link})" not in body
+        )
         report += _appendix(phrases.gaps, gaps) + _appendix(phrases.obstacles, obstacles)
         report += _appendix(phrases.unread, brief.unread)
         citations = tuple(_cite(n, quote, in_source) for n, quote in enumerate(quotes, start=1))

@@ -35,7 +35,7 @@ def screen(model: Model, similarity: Similarity, brief: PlanningBrief, plan: Pla
         served = unmet if proposal.criteria is None else proposal.criteria
         criteria = tuple(n for n in dict.fromkeys(served) if n in unmet)
         essence = _essence(proposal.title)
-        repeated = essence in seen or essence in same_as.values()
+        repeated = essence in seen or any(same_as[at] == essence for at in kept)
         same_as[position] = essence
         if proposal.title and criteria and not repeated:
             kept[position] = proposal.model_copy(update={"criteria": criteria})

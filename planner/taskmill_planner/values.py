@@ -1,4 +1,7 @@
-"""The values that pass between the planner and the worker. All of them are stored as JSON."""
+"""The values that pass between the planner and the worker.
+
+All are stored as JSON, so a field that is added needs a default.
+"""
 
 from enum import StrEnum
 

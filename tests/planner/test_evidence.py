@@ -38,6 +38,7 @@ def check(claim, *sources, objective="Tell me", links=()):
         ("five million", "1,234,567", False),
         ("2,300", "2,340", False),
         ("2020", "2019", False),
+        ("5", "what they may be", False),
         ("38", "38.85", False),
         ("38.85", "39", False),
         ("1.3 million", "1,234,567", False),

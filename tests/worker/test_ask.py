@@ -4,6 +4,7 @@ import pytest
 
 import taskmill
 from support.script import call, cite, plan, results_in
+from support.server import Fail
 
 
 @pytest.fixture
@@ -89,3 +90,10 @@ def test_deleting_an_objective_deletes_its_conversation(client, redis, researche
 def test_there_must_be_something_to_ask_about(client):
     with pytest.raises(taskmill.UsageError, match="gathered nothing yet"):
         client.ask(client.submit("Go"), "Well?")
+
+
+def test_a_refused_turn_fails_with_the_models_reason(client, script, researched):
+    script.chat = Fail(400, "That topic is not allowed.")
+    turn = client.ask(researched, "And its toll?")
+    assert turn.state == "failed"
+    assert "not allowed" in turn.reason and "bug" not in turn.reason

@@ -130,7 +130,7 @@ def test_bad_input_gets_one_clear_message(
 
 def test_data_of_a_newer_format_is_refused(cli, redis):
     redis.set(f"{os.environ['TASKMILL_KEY_PREFIX']}:format", 2)
-    assert "Upgrade Taskmill" in cli("status", status=1).stderr
+    assert "Upgrade Taskmill" in cli("status", status=2).stderr
 
 
 def test_an_objective_that_names_a_path_gets_a_hint(cli, redis, model, docs):

@@ -18,7 +18,8 @@ import taskmill
 from support.processes import eventually
 from support.script import call, cite, plan
 from support.using import making, offered
-from taskmill.tools.custom import LONGEST_OUTPUT, as_tools, valid_name
+from taskmill.tools.custom import as_tools, valid_name
+from taskmill.tools.observing import LONGEST_OUTPUT
 from taskmill.tools.toolbox import check_tools
 from taskmill_config.errors import ServiceError, SetupError, UsageError
 from taskmill_config.loading import load_settings
@@ -191,8 +192,6 @@ def test_the_example_from_the_command_line_with_approval_and_replay(
     cli, redis, model, script, root
 ):
     shutil.copytree(root / "examples/own-tools", ".", dirs_exist_ok=True)
-    settings = Path("taskmill.toml")
-    settings.write_text(settings.read_text().replace('"python"', f'"{sys.executable}"'))
     told = making(
         script,
         ("place_order", {"item": "kettle", "quantity": 2}),
@@ -272,7 +271,7 @@ def test_a_bad_module_gets_one_message(code, said):
 def test_commands_meet_a_bad_module_before_there_is_any_work(cli, client):
     Path("taskmill.toml").write_text('tools = ["mine:count"]')
     for command in (["run", "Go", "--no-web"], ["worker", "--burst"]):
-        assert cli(*command, status=1).stderr.count("Can't import the tool mine:count") == 1
+        assert cli(*command, status=2).stderr.count("Can't import the tool mine:count") == 1
     assert client.objectives() == []
 
 
@@ -330,3 +329,12 @@ def test_the_repl_names_its_missing_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "langchain_experimental", None)
     with pytest.raises(SetupError, match=r"\[experimental\]"):
         check_tools(load_settings(**REPL))
+
+
+def test_rows_that_a_tool_returns_stay_rows(run, script):
+    def ages() -> list:
+        return [("Ida", 41), ("Bo", 7)]
+
+    told = making(script, ("ages", {}))
+    run(tools=[ages])
+    assert '["Ida", 41]' in told[0]

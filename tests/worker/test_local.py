@@ -16,7 +16,7 @@ import pytest
 
 from support.processes import eventually, free_port
 from support.server import LoopbackServer, QuietHandler
-from taskmill.local import convert, processes, weights
+from taskmill.local import convert, folders, processes, weights
 from taskmill_config.errors import SetupError
 from taskmill_config.loading import load_settings
 
@@ -77,7 +77,7 @@ def test_a_failed_download_of_redis_says_so(cli, monkeypatch, tmp_path):
     monkeypatch.setenv("TASKMILL_CACHE_DIR", str(tmp_path / "cache"))
     for name in ("HTTPS_PROXY", "https_proxy"):
         monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
-    said = cli("status", status=1).stderr.splitlines()[-1]
+    said = cli("status", status=2).stderr.splitlines()[-1]
     assert ("could not be downloaded" in said, "TASKMILL_REDIS_URL" in said) == (True, True)
 
 
@@ -97,24 +97,24 @@ def test_the_first_choice_is_downloaded_after_an_interruption(cli, hub, redis, t
     assert not list(tmp_path.rglob("*.gguf"))
 
     hub.stall.clear()
-    said = cli("run", "Go", status=1).stderr  # the stand-in's file is no model
+    said = cli("run", "Go", status=2).stderr  # the stand-in's file is no model
     assert "The built-in model is Qwen/Qwen3-4B-GGUF" in said
     assert "is a whole GGUF file" in said
     assert [path.read_bytes() for path in tmp_path.rglob("*.gguf")] == [Hub.content]
     assert not list(tmp_path.rglob("*.incomplete"))
     hub.paths.clear()
-    cli("run", "Go", status=1)
+    cli("run", "Go", status=2)
     assert not hub.paths
 
 
 def test_a_refusal_moves_on_to_the_second_choice(cli, hub, redis):
     hub.refused = ["Qwen", "SmolLM2"]
-    assert "won't give us HuggingFaceTB/SmolLM2-1.7B" in cli("run", "Go", status=1).stderr
+    assert "won't give us HuggingFaceTB/SmolLM2-1.7B" in cli("run", "Go", status=2).stderr
 
 
 def test_a_failed_download_says_so_and_settles_nothing(cli, hub, redis, monkeypatch):
     monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port()}")
-    said = cli("run", "Go", status=1).stderr
+    said = cli("run", "Go", status=2).stderr
     assert (said.count("\n"), "Check the network" in said) == (1, True)
     assert weights.built_in_choice(load_settings()) is None
 
@@ -165,3 +165,15 @@ def test_the_whole_path_on_a_real_model(cli, home, docs, monkeypatch):
     assert all(call["input_tokens"] > 100 and not call["estimated"] for call in calls)
     assert calls[0]["output"]["text"].lstrip("{ \n").startswith('"answer"')  # as the schema has it
     eventually(lambda: processes.find(workdir, "model") is None)
+
+
+def test_a_folder_that_cannot_be_written_to_is_explained(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write anywhere
+    with pytest.raises(SetupError, match=r"Permission denied\. Set TASKMILL_CACHE_DIR"):
+        folders.folder(tmp_path, "TASKMILL_CACHE_DIR")
+
+
+def test_stop_passes_over_stray_files(cli, home):
+    (home / "models").mkdir(parents=True)
+    (home / "models" / ".DS_Store").touch()
+    assert "was not running" in cli("stop").stdout

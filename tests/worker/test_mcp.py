@@ -13,8 +13,8 @@ from langchain_core.tools import ToolException
 from support import mcp_server
 from support.processes import eventually, free_port
 from support.using import making
-from taskmill.tools.custom import has_side_effects
 from taskmill.tools.mcp_tools import Schema
+from taskmill.tools.observing import has_side_effects
 from taskmill.tools.toolbox import Toolbox, check_tools
 from taskmill_config.errors import SetupError
 from taskmill_config.loading import load_settings

@@ -1,7 +1,10 @@
 """Each kind of file gives sentences that know where they stand."""
 
+import errno
+import tempfile
 from datetime import UTC, datetime
 
+import docx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +14,7 @@ from taskmill.knowledge import readers
 from taskmill.knowledge.decoding import Unreadable
 from taskmill.knowledge.readers import read_files, read_here, read_passages
 from taskmill.knowledge.readers.rows import line_passages, row_lines
+from taskmill_config.errors import SetupError
 from taskmill_planner.text import sentences
 from taskmill_planner.values import Quote
 
@@ -139,3 +143,18 @@ def test_each_line_of_a_row_is_one_sentence_that_knows_its_row(rows):
 )
 def test_no_text_breaks_a_reader(suffix, parts):
     assert "damaged" not in str(read("".join(parts), suffix).problems)
+
+
+def test_a_raised_digit_in_word_stays_apart_from_its_number():
+    document = docx.Document()
+    document.add_paragraph("It holds 10").add_run("6").font.superscript = True
+    assert read(files.saved(document), ".docx").passages[0].text == "It holds 10^6"
+
+
+def test_a_full_disk_is_not_taken_for_a_damaged_file(monkeypatch):
+    def full(**_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(tempfile, "TemporaryDirectory", full)
+    with pytest.raises(SetupError, match="TMPDIR"):
+        read("a,b\n1,2\n", ".csv")

@@ -283,3 +283,21 @@ def test_chaos(tmp_path):
     assert {name: count for name, count in measured["wrong"].items() if count} == {}
     assert measured["paid twice"] > 0  # the faults did hit calls
     assert measured["tasks"] == 60
+
+
+def test_a_job_that_a_dead_worker_was_taking_is_cleared_away(client, redis):
+    client.submit("Go")
+    with client._store() as store:
+        queue = store.queues.rq(store.queues.shared)
+        redis.lmove(queue.key, queue.intermediate_queue_key)
+        store.queues.tidy()
+        assert len(redis.keys("rq:job:*")) == 1  # a live worker may be taking it
+        store.queues.tidy()
+    assert redis.keys("rq:*") == [b"rq:queues"]
+
+
+def test_a_context_size_guessed_in_an_outage_is_not_kept(model, start_worker):
+    toolkit, model.models = start_worker().toolkit, None
+    assert toolkit.endpoint("big").limits().window_tokens == 8192
+    model.models = [{"id": "big", "max_model_len": 32_768}]
+    assert toolkit.endpoint("big").limits().window_tokens == 32_768

@@ -156,3 +156,33 @@ def drain(terminal):
             pass
     except OSError:
         os.close(terminal)
+
+
+def test_an_approval_is_for_the_arguments_that_were_shown(client, script, redis, start_worker):
+    script.task = (call("TODO", tasks="Count the stock"),)
+    start_worker()
+    waiting = client.result(client.submit("Go", approve="TODO"), wait=True)
+    (journal,) = redis.keys("*:journal:*")
+    redis.lset(journal, -1, redis.lindex(journal, -1).replace(b"Count", b"Sell"))
+    again = client.result(client.approve(waiting.id).id, wait=True)
+    assert [request.arguments for request in again.pending] == [{"tasks": "Sell the stock"}]
+
+
+def test_a_partial_report_outlives_a_resume_that_is_cancelled(run, client, script):
+    script.plan = plan("Alpha", "Bravo")
+    partial = run(max_iterations=1)
+    assert client.resume(partial.id, max_iterations=2).report is None
+    assert client.cancel(partial.id).report == partial.report is not None
+
+
+def test_the_web_cannot_be_turned_off_on_resuming(client):
+    with pytest.raises(taskmill.UsageError, match="Leave web out"):
+        taskmill.run(resume=client.submit("Go"), web=False)
+
+
+def test_a_field_from_a_later_release_is_kept(client, redis):
+    objective = client.submit("Go")
+    (key,) = redis.keys("*:objective:*")
+    redis.hset(key, "record", b'{"colour":"red",' + redis.hget(key, "record")[1:])
+    client.pause(objective)
+    assert b'"colour":"red"' in redis.hget(key, "record")

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from taskmill.knowledge.table import Column, Table
-from taskmill.tools.cells import number, row_line
-from taskmill.tools.database import BadQuery, Database
-from taskmill.tools.drawing import draw
-from taskmill.tools.profiling import profile
-from taskmill.tools.sandbox import run_program
-from taskmill.tools.tables import _uniquely_named
+from taskmill.tools.data.database import BadQuery, Database
+from taskmill.tools.data.drawing import draw
+from taskmill.tools.data.formatting import number, row_line
+from taskmill.tools.data.profiler import profile
+from taskmill.tools.data.sandbox import run_program
+from taskmill.tools.data.tables import _uniquely_named
 from taskmill_planner.analyst import is_open
 from taskmill_planner.queries import mended, relevant
 from taskmill_planner.text import sentences

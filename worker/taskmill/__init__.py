@@ -6,22 +6,43 @@ The names in `__all__` are the public API. Every module below this one is intern
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from taskmill_config.errors import ServiceError, SetupError, TaskmillError, UsageError
+from taskmill_config.errors import NotFound, ServiceError, SetupError, TaskmillError, UsageError
 
 if TYPE_CHECKING:
     from taskmill._api.client import Client
     from taskmill._api.foreground import run
-    from taskmill._api.views import Call, Index, Result, Summary
+    from taskmill._api.views import (
+        ApprovalRequest,
+        Budget,
+        Call,
+        Citation,
+        Criterion,
+        Index,
+        Result,
+        Summary,
+        Task,
+        Usage,
+    )
+    from taskmill.store.records import State, StopReason
 
 __all__ = [
+    "ApprovalRequest",
+    "Budget",
     "Call",
+    "Citation",
     "Client",
+    "Criterion",
     "Index",
+    "NotFound",
     "Result",
     "ServiceError",
     "SetupError",
+    "State",
+    "StopReason",
     "Summary",
+    "Task",
     "TaskmillError",
+    "Usage",
     "UsageError",
     "run",
 ]

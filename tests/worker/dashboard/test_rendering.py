@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taskmill._api.views import TaskView
+from taskmill._api.views import Task
 from taskmill.web import graph
 from taskmill.web.markdown import report_html
 
@@ -84,7 +84,7 @@ def test_no_report_brings_a_script_or_a_request(report):
 def test_no_task_covers_another_and_each_follows_what_it_needs(needs):
     blank = {"title": "", "state": "done", "result": None, "parent": None, "activity": None}
     tasks = [
-        TaskView(id=f"t{n}", depends_on=[f"t{m}" for m in needed if n < m <= len(needs)], **blank)
+        Task(id=f"t{n}", depends_on=[f"t{m}" for m in needed if n < m <= len(needs)], **blank)
         for n, needed in enumerate(needs, start=1)
     ]
     nodes = {node.task.id: node for node in graph.lay_out(SimpleNamespace(tasks=tasks)).nodes}

@@ -17,7 +17,8 @@ from support.web import HTML
 from taskmill.internet import addresses, fetching
 from taskmill.internet.addresses import is_public
 from taskmill.internet.fetching import FetchError, Page, download
-from taskmill.internet.urls import as_sent, is_web_url, links_of, urls_in
+from taskmill.internet.links import links_of
+from taskmill.internet.urls import as_sent, is_web_url, urls_in
 from taskmill_config.settings import Settings
 
 STRICT, LAX = Settings(), Settings(allow_private_urls=True)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Unpack
 
-from taskmill._api import indexing, views
+from taskmill._api import indexing, viewing
 from taskmill._api.submission import (
     BudgetOptions,
     Options,
@@ -21,7 +21,7 @@ from taskmill.local import redis_server
 from taskmill.store import Store
 from taskmill.store.connection import Connection
 from taskmill.store.records import Decision, Objective, State
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import NotFound, UsageError
 from taskmill_config.loading import load_settings
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Client:
         with self._store() as store:
             snapshot = store.objectives.snapshot(store.objectives.resolve(objective_id))
             objective = snapshot.objective
-            return views.result(
+            return viewing.result(
                 snapshot,
                 store.objectives.outcomes(objective.id, 0, objective.iterations),
                 store.objectives.activities(objective),
@@ -60,7 +60,7 @@ class Client:
                 abandoned=_abandoned(store, objective.queue),
             )
 
-    def objectives(self, limit: int = 50) -> list[Summary]:
+    def objectives(self, *, limit: int = 50) -> list[Summary]:
         """The newest objectives first."""
         if limit < 1:
             raise UsageError("The limit must be 1 or more.")
@@ -71,6 +71,8 @@ class Client:
         self, objective_id: str, *, wait: bool = False, timeout: float | None = None
     ) -> Result:
         """With `wait`, return when it finishes or needs a person, or at the timeout (seconds)."""
+        if timeout is not None and not wait:
+            raise UsageError("A timeout goes with wait=True. Add that, or leave the timeout out.")
         started = time.monotonic()
         deadline = started + (float("inf") if timeout is None else timeout)
         while wait and self._is_moving(objective_id) and (now := time.monotonic()) < deadline:
@@ -81,7 +83,7 @@ class Client:
         """One of the outputs that a result's `files` names."""
         result = self.status(objective_id)
         if name not in result.files:
-            raise UsageError(f"{result.id} has no file {name!r}. It has: {', '.join(result.files)}")
+            raise NotFound(f"{result.id} has no file {name!r}. It has: {', '.join(result.files)}")
         with self._store() as store:
             written = store.outputs.get(result.id, name)
         return result.markdown().encode() if written is None else written
@@ -91,7 +93,7 @@ class Client:
             objective = store.objectives.load(store.objectives.resolve(objective_id))
             entries = store.steps.journal(objective.id)
         priced = objective.model.price is not None
-        return [views.call(entry, priced=priced) for entry in entries if entry.kind != "read"]
+        return [viewing.call(entry, priced=priced) for entry in entries if entry.kind != "read"]
 
     def pause(self, objective_id: str) -> Result:
         """Calls in flight are finished and kept; no new one starts."""
@@ -229,7 +231,7 @@ def is_moving(result: Summary) -> bool:
 def summaries(store: Store, ids: Sequence[str]) -> list[Summary]:
     abandoned = cache(partial(_abandoned, store))
     return [
-        views.summary(s, abandoned=bool(s.objective.runnable) and abandoned(s.objective.queue))
+        viewing.summary(s, abandoned=bool(s.objective.runnable) and abandoned(s.objective.queue))
         for s in store.objectives.snapshots(ids)
     ]
 

@@ -92,7 +92,7 @@ class Foreground:
         elif objective is not None:
             raise UsageError("Give either an objective or --resume ID, not both.")
         else:
-            given = {name: value for name, value in options.items() if value or type(value) is int}
+            given = {name: value for name, value in options.items() if value not in (None, (), [])}
             if fixed := given.keys() - BudgetOptions.__annotations__.keys():
                 raise UsageError(f"Only the budget can change on resuming. Leave {min(fixed)} out.")
             self._take_over(resume, cast(BudgetOptions, given))

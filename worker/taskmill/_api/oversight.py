@@ -3,7 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
-from taskmill._api import views
+from taskmill._api import viewing
 from taskmill._api.client import Client, require_portable, summaries
 from taskmill._api.messages import Message
 from taskmill._api.views import Call, Result, Summary
@@ -63,7 +63,7 @@ class Oversight:
             end = before or store.steps.journal_length(objective.id)
             first = max(0, end - entries)
             found = store.steps.journal(objective.id, first, end - 1) if end else []
-        view = partial(views.call, priced=objective.model.price is not None)
+        view = partial(viewing.call, priced=objective.model.price is not None)
         calls = {at: view(entry) for at, entry in enumerate(found, first) if entry.kind != "read"}
         return Timeline(calls, first)
 

@@ -151,7 +151,7 @@ def require_known(options: Mapping[str, object], kind: type) -> None:
 def _budget(settings: Settings, model: ModelRef) -> Budget:
     if settings.max_cost is not None:
         _require_price(model)
-    one_slot = weights.is_local(model.name) or model.name.startswith("ollama:")
+    one_slot = weights.is_self_hosted(model.name)
     return Budget(
         max_iterations=settings.max_iterations,
         max_tokens=settings.max_tokens,

@@ -9,7 +9,7 @@ import typer
 
 from taskmill.cli import asking, indexes, inspecting, operating, steering, working
 from taskmill.cli.output import note
-from taskmill_config.errors import TaskmillError, UsageError
+from taskmill_config.errors import SetupError, TaskmillError, UsageError
 
 app = typer.Typer(
     help="Give it an objective; get a finished, cited deliverable within a budget.",
@@ -48,4 +48,4 @@ def main() -> None:
         app(prog_name="taskmill")
     except TaskmillError as error:
         note(f"Error: {error}")
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        sys.exit(2 if isinstance(error, UsageError | SetupError) else 1)

@@ -46,7 +46,8 @@ def ask(
                 output.show(turn.markdown())
             output.note_next_steps(turn)
     if as_json:
-        output.show_json(turns[0] if turns and question is not None else turns)
+        last = client.status(foreground.id) if foreground.id else None
+        output.show_json(turns if question is None else last)
     if question is not None:
         raise typer.Exit(output.exit_status(turns[0]) if turns else output.UNFINISHED)
 

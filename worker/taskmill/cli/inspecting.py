@@ -25,10 +25,10 @@ def status(
     client = o.open_client()
     if as_json:
         output.show_json(
-            client.objectives(limit) if objective_id is None else client.status(objective_id)
+            client.objectives(limit=limit) if objective_id is None else client.status(objective_id)
         )
     elif objective_id is None:
-        _list(client.objectives(limit))
+        _list(client.objectives(limit=limit))
     else:
         from rich.console import Console
 

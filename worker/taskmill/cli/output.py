@@ -15,7 +15,7 @@ from taskmill_config.errors import UsageError
 
 if TYPE_CHECKING:
     from taskmill import Client, Result, Summary
-    from taskmill._api.views import Request
+    from taskmill._api.views import ApprovalRequest
 
 _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _EXIT_STATUS = {"done": 0, "failed": 1, "cancelled": 1, "partial": 3}
@@ -63,7 +63,7 @@ def spent(result: "Summary") -> str:
     return ", ".join([*calls, tokens, *cost, format_duration(usage.seconds)])
 
 
-def describe_request(request: "Request") -> str:
+def describe_request(request: "ApprovalRequest") -> str:
     if request.kind == "tool":
         arguments = json.dumps(request.arguments, indent=2, ensure_ascii=False)
         return f"Request {request.id}: {request.reason}\n{request.tool} {arguments}"

@@ -11,7 +11,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from taskmill import Result
-from taskmill._api.views import TaskView
+from taskmill._api.views import Task
 from taskmill.cli.output import inert, note, shorten, state_of
 from taskmill_config.durations import format_duration
 
@@ -101,7 +101,7 @@ def tree(result: Result, most_tasks: int | None = None) -> RenderableType:
     return Group(root, Text(f"{state_of(result)} · {_meters(result)}", "dim"))
 
 
-def _detail(task: TaskView) -> str:
+def _detail(task: Task) -> str:
     if task.state in ("done", "failed"):
         return f"{task.state}: {shorten(task.result or 'nothing found', 200)}"
     return "waiting for approval" if task.state == "waiting" else task.activity or ""

@@ -6,14 +6,13 @@ import urllib.error
 import urllib.request
 from http.client import HTTPException
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from taskmill.local import weights
 from taskmill.store.records import ModelRef, Price
 from taskmill_config.errors import ServiceError, SetupError, UsageError
 from taskmill_config.settings import Settings
+from taskmill_config.urls import OPENAI_URL, is_openai, without_credentials
 
-OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_OPENAI_MODEL = "gpt-5.4-mini"
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|moderation|dall-e|image|audio", re.IGNORECASE)
 _SAMPLE_TOKENS = 1000
@@ -27,7 +26,7 @@ class Remote(NamedTuple):
 
     @property
     def address(self) -> str:
-        return re.sub(r"(?<=://).*@|\?.*", "", self.url)
+        return without_credentials(self.url)
 
 
 def choose(settings: Settings) -> ModelRef:
@@ -97,7 +96,7 @@ def known_context_tokens(name: str, settings: Settings) -> int | None:
 
 def _quote(name: str, settings: Settings, **usage: int) -> Any:
     """The price list's entry, at the endpoint's provider or else, as behind a proxy, at OpenAI."""
-    if weights.is_local(name) or name.startswith("ollama:"):
+    if weights.is_self_hosted(name):
         return None
     from genai_prices import Usage, calc_price
 
@@ -117,10 +116,6 @@ def _remote(name: str, settings: Settings) -> Remote:
         return Remote(name.removeprefix("ollama:"), url, None, "OLLAMA_HOST")
     key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
     return Remote(name, settings.openai_base_url or OPENAI_URL, key, "OPENAI_BASE_URL")
-
-
-def is_openai(url: str) -> bool:
-    return urlsplit(url).hostname == urlsplit(OPENAI_URL).hostname
 
 
 def _default_name(settings: Settings) -> str:

@@ -8,9 +8,10 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 
 from taskmill.engine import budget
-from taskmill.engine.calls import ModelCalls, ToolCalls
 from taskmill.engine.endpoints import Endpoint
 from taskmill.engine.journal import Journal
+from taskmill.engine.model_calls import ModelCalls
+from taskmill.engine.tool_calls import ToolCalls
 from taskmill.engine.toolkit import Toolkit
 from taskmill.knowledge.memory import in_task_order
 from taskmill.local import weights
@@ -23,7 +24,7 @@ from taskmill_planner.requests import asks_for_a_report
 from taskmill_planner.values import Limits, Observation, Outcome, Passage
 
 
-class Snapshot(Situation):
+class StepSituation(Situation):
     """Everything that can change between two runs of a step, and that decides what it calls."""
 
     iterations_left: int
@@ -56,11 +57,11 @@ class StepContext:
     def model(self) -> ModelCalls:
         return ModelCalls(self.journal, self.endpoint, self.toolkit.settings.call_timeout)
 
-    def snapshot(self, limits: Callable[[], Limits] | None = None) -> Snapshot:
+    def snapshot(self, limits: Callable[[], Limits] | None = None) -> StepSituation:
         objective = self.objective
 
-        def take() -> Snapshot:
-            return Snapshot(
+        def take() -> StepSituation:
+            return StepSituation(
                 objective=objective.text,
                 today=date.today().isoformat(),
                 limits=limits()
@@ -70,7 +71,7 @@ class StepContext:
                 max_parallel=objective.budget.max_parallel,
             )
 
-        return self.journal.read("situation", Snapshot, take)
+        return self.journal.read("situation", StepSituation, take)
 
     def outcomes(self) -> list[Outcome]:
         return in_task_order(self.memory.outcomes(self.objective.iterations))
@@ -85,7 +86,7 @@ class StepContext:
             Workspace(*shared, objective, limits, subject),
             partial(toolkit.library.open, report=self.journal.progress),
             partial(self.memory.recall, objective.settled) if objective.settled else None,
-            toolkit.custom_tools(objective),
+            toolkit.toolbox.offered(objective),
             self.memory.gathered(self._returned_passages) if objective.turn else None,
         )
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from taskmill.engine import transitions
 from taskmill.engine.context import StepContext
-from taskmill.store.objectives import Result
+from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective
 from taskmill.tools.todo import TODO
 from taskmill_planner.briefs import Chat, TaskBrief
@@ -16,7 +16,7 @@ from taskmill_planner.values import Task
 _FINDINGS_IN_VIEW = 8  # Search recalls the others
 
 
-def reply(step: StepContext) -> tuple[Callable[[Objective], None], Result]:
+def reply(step: StepContext) -> tuple[Callable[[Objective], None], StepResult]:
     now, objective, objectives = step.snapshot(), step.objective, step.toolkit.store.objectives
     assert objective.turn is not None
     history = [
@@ -43,4 +43,6 @@ def reply(step: StepContext) -> tuple[Callable[[Objective], None], Result]:
     agent = execution_chain(step.model, usable, step.use_tool, step.toolkit.embedder.similarity)
     chain = conversation_chain(step.model, agent, step.toolkit.library.holds)
     outcome, deliverable = chain.invoke(brief, step.config)
-    return partial(transitions.replied, found=outcome.finding.found), Result(outcome, deliverable)
+    return partial(transitions.replied, found=outcome.finding.found), StepResult(
+        outcome, deliverable
+    )

@@ -15,6 +15,7 @@ from taskmill.local import weights
 from taskmill.local.model_server import CONTEXT_TOKENS, Address, ModelServer
 from taskmill_config.errors import ServiceError
 from taskmill_config.settings import Settings
+from taskmill_config.urls import is_openai
 from taskmill_planner.adapter import ChatModel
 from taskmill_planner.values import AgentProtocol, Limits
 
@@ -25,6 +26,8 @@ _SMALL_FILE_BYTES = 3e9
 
 
 class Endpoint(Protocol):
+    guessed: bool = False  # its server was away, and couldn't say how large its context is
+
     def limits(self) -> Limits: ...
 
     def open(self, while_waiting: Callable[[], None]) -> AbstractContextManager[ChatModel]:
@@ -34,7 +37,7 @@ class Endpoint(Protocol):
         """Why its server can't be reached, if that can be found out at no cost."""
 
 
-class _Hosted:
+class _Hosted(Endpoint):
     def __init__(
         self, model: ChatModel, settings: Settings, server: catalog.Remote | None, *, small: bool
     ) -> None:
@@ -56,7 +59,7 @@ class _Hosted:
         return nullcontext(self._model)
 
 
-class _BuiltIn:
+class _BuiltIn(Endpoint):
     def __init__(self, name: str, settings: Settings) -> None:
         gguf = weights.gguf_for(name, settings)
         self._settings, self._server = settings, ModelServer(gguf, settings)
@@ -84,16 +87,14 @@ def endpoint_for(name: str, settings: Settings) -> Endpoint:
     if weights.is_local(name):
         return _BuiltIn(name, settings)
     server = catalog.remote(name, settings)
-    api, official = settings.openai_api, catalog.is_openai(server.url)
+    api, official = settings.openai_api, is_openai(server.url)
     responses = api == "responses" or (api == "auto" and official)
     options = {"use_responses_api": True, "store": False} if responses else {}
     llm = _client(server.model, server.url, server.key, **options)
-    listing: dict[str, Any] = {}
-    if not official:
-        with suppress(ServiceError):  # the call itself will meet the outage, and wait it out
-            listing = next(
-                (m for m in catalog.listed_models(server) if m["id"] == server.model), {}
-            )
+    listed = None
+    with suppress(ServiceError):  # the call itself will meet the outage, and wait it out
+        listed = [] if official else catalog.listed_models(server)
+    listing = next((entry for entry in listed or () if entry["id"] == server.model), {})
     stated = listing | (meta if isinstance(meta := listing.get("meta"), dict) else {})
     context = (
         settings.context_tokens
@@ -103,7 +104,9 @@ def endpoint_for(name: str, settings: Settings) -> Endpoint:
     )
     parameters = _number(stated, "n_params") or _parameters_in(name)
     model = ChatModel(llm, f"The model {name} at {server.address}", context)
-    return _Hosted(model, settings, server, small=0 < parameters < _SMALL_PARAMETERS)
+    endpoint = _Hosted(model, settings, server, small=0 < parameters < _SMALL_PARAMETERS)
+    endpoint.guessed = listed is None
+    return endpoint
 
 
 def endpoint_around(llm: BaseChatModel, name: str, settings: Settings) -> Endpoint:

@@ -1,5 +1,7 @@
 """A step's journal. What was recorded is replayed; what is new is reserved, done and recorded."""
 
+import hashlib
+import json
 import random
 import time
 from collections.abc import Callable
@@ -158,9 +160,13 @@ class Journal:
         return self._lease.lost_calls.get(self._position, 0)
 
     def decision(self, tool: str | None, arguments: dict[str, Any], reason: str) -> Decision:
-        """The user's answer; until there is one, the step is parked. It holds for one attempt."""
+        """The user's answer; until there is one, the step is parked. It holds for one attempt.
+
+        The request's id covers the arguments, so a replay that goes another way asks again.
+        """
         step = self._lease.step.name
-        request = f"{step}-{self._position}" + (f"-{self.interrupted}" if self.interrupted else "")
+        asked = json.dumps([self._position, self.interrupted, tool, arguments], sort_keys=True)
+        request = f"{step}-{hashlib.sha256(asked.encode()).hexdigest()[:8]}"
         if request not in self.objective.decisions:
             raise Parked(
                 Approval(id=request, step=step, tool=tool, arguments=arguments, reason=reason)

@@ -10,10 +10,11 @@ from taskmill.engine import steps, transitions
 from taskmill.engine.context import StepContext
 from taskmill.engine.journal import BudgetSpent, Deferred, Outage, Parked
 from taskmill.engine.toolkit import Toolkit
-from taskmill.store.objectives import Gone, Result
+from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective, State
 from taskmill.store.steps import Lease, LeaseLost, StepRef
-from taskmill_config.errors import ServiceError, SetupError
+from taskmill_config.errors import NotFound, ServiceError, SetupError
+from taskmill_planner.model import ModelError
 
 log = logging.getLogger("taskmill.runner")
 
@@ -47,7 +48,7 @@ class Runner:
         try:
             with self._store.connection.explained():
                 self._work(lease)
-        except (LeaseLost, Gone):
+        except (LeaseLost, NotFound):
             _log(logging.WARNING, lease, "dropped: it was deleted, or passed to another worker")
         except SetupError as error:  # Redis refuses writes; the lease will run out
             _log(logging.ERROR, lease, str(error))
@@ -91,8 +92,10 @@ class Runner:
         try:
             with self._store.connection.explained():
                 return steps.perform(step)
-        except (Deferred, Parked, BudgetSpent, LeaseLost, Gone, ServiceError, SetupError):
+        except (Deferred, Parked, BudgetSpent, LeaseLost, NotFound, ServiceError, SetupError):
             raise
+        except ModelError as error:
+            return steps.failure(step.objective, step.name, self._said(error))
         except Exception as error:  # a bug: it must not take the objective's other work with it
             log.exception("%s %s hit a bug in Taskmill", *lease.step)
             reason = f"A bug in Taskmill: {type(error).__name__}: {self._said(error)}"
@@ -114,7 +117,7 @@ class Runner:
         lease: Lease,
         change: Callable[[Objective], None],
         said: str,
-        result: Result | None = None,
+        result: StepResult | None = None,
     ) -> None:
         objective = self._store.objectives.update(lease.step.objective_id, change, lease, result)
         ending = f"; {objective.state} ({objective.stop_reason})" * objective.state.finished

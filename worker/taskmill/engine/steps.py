@@ -9,11 +9,11 @@ from functools import partial
 from typing import NamedTuple
 
 from taskmill.engine import budget, transitions
-from taskmill.engine.context import Snapshot, StepContext
+from taskmill.engine.context import StepContext, StepSituation
 from taskmill.engine.conversation import reply
 from taskmill.engine.journal import BudgetSpent
 from taskmill.engine.transitions import Step
-from taskmill.store.objectives import Result
+from taskmill.store.objectives import StepResult
 from taskmill.store.records import Decision, Objective, StopReason
 from taskmill_planner.briefs import (
     FinishingBrief,
@@ -36,7 +36,7 @@ from taskmill_planner.values import Criterion, Finding, Limits, Observation, Out
 
 class Commit(NamedTuple):
     change: Callable[[Objective], None]
-    result: Result = Result()
+    result: StepResult = StepResult()
 
 
 def perform(step: StepContext) -> Commit:
@@ -60,7 +60,7 @@ def failure(objective: Objective, step: str, reason: str) -> Commit:
         return Commit(partial(transitions.broke, step=step, reason=reason))
     finding = Finding(task_id=task.id, title=task.title, text="", found=False)
     outcome = Outcome(task=task, finding=finding, error=reason)
-    return Commit(partial(transitions.task_failed, task=task, reason=reason), Result(outcome))
+    return Commit(partial(transitions.task_failed, task=task, reason=reason), StepResult(outcome))
 
 
 def _ingest(step: StepContext) -> Commit:
@@ -97,7 +97,9 @@ def _plan(step: StepContext) -> Commit:
     )
 
 
-def _planning_brief(step: StepContext, now: Snapshot, outcomes: list[Outcome]) -> PlanningBrief:
+def _planning_brief(
+    step: StepContext, now: StepSituation, outcomes: list[Outcome]
+) -> PlanningBrief:
     objective = step.objective
     tools, opening, tables, gathering = step.offer(now.limits, objective.text)
     seen = Observation()
@@ -122,7 +124,7 @@ def _planning_brief(step: StepContext, now: Snapshot, outcomes: list[Outcome]) -
 
 
 def _propose(
-    step: StepContext, now: Snapshot, brief: PlanningBrief, latest: list[Outcome]
+    step: StepContext, now: StepSituation, brief: PlanningBrief, latest: list[Outcome]
 ) -> tuple[Sequence[Criterion], list[Task]]:
     """Create, drop repeats, prioritize. Subtasks that agents asked for need no creation call."""
     similarity, config = step.toolkit.embedder.similarity, step.config
@@ -169,11 +171,8 @@ def _execute(step: StepContext) -> Commit:
         dependencies=tuple(step.memory.findings_of(task.depends_on, objective.iterations)),
     )
     chain = execution_chain(step.model, tools, step.use_tool, step.toolkit.embedder.similarity)
-    try:
-        outcome = chain.invoke(brief, step.config)
-    except ModelError as error:
-        return failure(objective, task.id, str(error))
-    return Commit(partial(transitions.executed, task_id=task.id), Result(outcome))
+    outcome = chain.invoke(brief, step.config)
+    return Commit(partial(transitions.executed, task_id=task.id), StepResult(outcome))
 
 
 def _finish(step: StepContext) -> Commit:
@@ -208,4 +207,4 @@ def _finish(step: StepContext) -> Commit:
     chain = finishing_chain(while_affordable if by_model else None, library.holds)
     deliverable = chain.invoke(brief, step.config)
     change = partial(transitions.finished, step=step.name, criteria=criteria)
-    return Commit(change, Result(deliverable=deliverable))
+    return Commit(change, StepResult(deliverable=deliverable))

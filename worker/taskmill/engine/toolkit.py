@@ -13,7 +13,6 @@ from taskmill.knowledge.embedding import Embedder
 from taskmill.knowledge.library import Library
 from taskmill.knowledge.memory import Memory
 from taskmill.store import Store
-from taskmill.store.records import Objective
 from taskmill.tools.toolbox import Toolbox
 from taskmill_config.errors import SetupError
 from taskmill_config.settings import Settings
@@ -45,12 +44,10 @@ class Toolkit:
     def endpoint(self, name: str, *, python_llm: bool = False) -> Endpoint:
         """The objective's own model. A worker that lacks it never substitutes another."""
         with self._locks.setdefault(name, threading.Lock()):
-            if (name, python_llm) not in self._endpoints:
+            known = self._endpoints.get((name, python_llm))
+            if known is None or known.guessed:
                 self._endpoints[name, python_llm] = self._connect(name, python_llm)
         return self._endpoints[name, python_llm]
-
-    def custom_tools(self, objective: Objective) -> list[BaseTool]:
-        return self.toolbox.offered(objective)
 
     def _connect(self, name: str, python_llm: bool) -> Endpoint:
         if not python_llm:

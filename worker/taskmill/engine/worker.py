@@ -19,8 +19,8 @@ from taskmill.engine.toolkit import Toolkit
 from taskmill.local import redis_server
 from taskmill.store import Store
 from taskmill.store.connection import Connection
-from taskmill.store.objectives import Gone, jobs_for
-from taskmill_config.errors import ServiceError
+from taskmill.store.objectives import jobs_for
+from taskmill_config.errors import NotFound, ServiceError
 from taskmill_config.settings import Settings
 
 log = logging.getLogger("taskmill.worker")
@@ -145,7 +145,7 @@ class Worker:
         if overdue and time.monotonic() - self._last_outage < 2 * self._renew_s:
             time.sleep(2 * self._renew_s)  # leases ran out while Redis was away: let holders renew
         for step, interrupted in overdue.items():
-            with suppress(Gone):
+            with suppress(NotFound):
                 objective = self._store.objectives.load(step.objective_id)
                 jobs = jobs_for(objective, [step.name])
                 self._store.queues.enqueue(self.queue, jobs, at_front=interrupted)
@@ -153,7 +153,7 @@ class Worker:
     def _expire(self, retention_s: float) -> None:
         while expired := self._store.objectives.finished_before(retention_s):
             for objective_id in expired:
-                with suppress(Gone):
+                with suppress(NotFound):
                     self._store.delete(objective_id)
                     log.info("%s deleted: its retention has ended", objective_id)
 

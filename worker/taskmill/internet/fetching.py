@@ -15,6 +15,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from taskmill.internet import addresses
+from taskmill.internet.charsets import as_browsers_read
 from taskmill_config.errors import TaskmillError
 from taskmill_config.settings import Settings
 
@@ -200,8 +201,7 @@ def _in_utf8(data: bytes, charset: str | None) -> bytes:
     if not charset or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data
     with suppress(ValueError, LookupError):
-        as_browsers_do = "cp1252" if charset == "iso-8859-1" else charset
-        return data.decode(as_browsers_do).encode("utf-8-sig")
+        return data.decode(as_browsers_read(charset)).encode("utf-8-sig")
     return data
 
 

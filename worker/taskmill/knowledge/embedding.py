@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from taskmill.local import processes
+from taskmill.local import folders
 from taskmill_config.errors import ServiceError, SetupError
 from taskmill_config.settings import Settings
 from taskmill_planner.language import script_of
@@ -99,9 +99,9 @@ def _local(name: str, cache_dir: Path) -> Any:
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
 
-    cache = processes.folder(cache_dir / "embedders", "TASKMILL_CACHE_DIR")
+    cache = folders.folder(cache_dir / "embedders", "TASKMILL_CACHE_DIR")
     known = [model["model"] for model in TextEmbedding.list_supported_models()]
-    with processes.exclusively(cache / "download.lock", "downloading the embedding model"):
+    with folders.exclusively(cache / "download.lock", "downloading the embedding model"):
         if name == _DEFAULT:
             from taskmill.local import hub
 

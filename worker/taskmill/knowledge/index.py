@@ -74,11 +74,7 @@ class Index:
         if vector is not None and len(self):
             scores, found = self._vectors.search(vector, min(_DEPTH, len(self)))
             rankings.append(found[0][scores[0] >= _LEAST_SIMILARITY].tolist())
-        fused: dict[int, float] = {}
-        for ranking in rankings:
-            for rank, position in enumerate(ranking):
-                fused[position] = fused.get(position, 0) + 1 / (_RANK_OFFSET + rank)
-        return sorted(fused, key=fused.__getitem__, reverse=True)
+        return fused(rankings)
 
     def having(self, required: Iterable[str], wanted: Iterable[str], most: int) -> list[int]:
         """Texts with every required term, best first by those and the wanted ones."""
@@ -109,6 +105,15 @@ class Index:
         damping = _K1 * (1 - _B + _B * lengths * (len(self) / max(1, self._total_length)))
         scores: NDArray[np.float64] = self.weight(term) * counts * (_K1 + 1) / (counts + damping)
         return scores
+
+
+def fused(rankings: Iterable[Sequence[int]]) -> list[int]:
+    """One ranking from several, by reciprocal rank."""
+    scores: dict[int, float] = {}
+    for ranking in rankings:
+        for rank, position in enumerate(ranking):
+            scores[position] = scores.get(position, 0) + 1 / (_RANK_OFFSET + rank)
+    return sorted(scores, key=scores.__getitem__, reverse=True)
 
 
 def _nearest(positions: _Integers, wanted: _Integers) -> NDArray[np.intp]:

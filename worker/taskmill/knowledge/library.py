@@ -4,7 +4,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from taskmill.knowledge.readers import KINDS, TABLE_READERS, File, read_files
 from taskmill.knowledge.readers.extract import Extract
 from taskmill.knowledge.shelf import Shelf
 from taskmill.knowledge.table import Table, named
+from taskmill.local.threads import in_a_thread
 from taskmill.store.documents import Documents
 from taskmill.store.records import Manifest
 from taskmill_planner.values import Passage, Quote
@@ -24,7 +25,7 @@ Report = Callable[[str], None]
 
 _PARSED = "passages:2"  # a new way of reading gets a new name, and with it new vectors
 _PROBLEMS, _TABLES, _PARQUET = (f"{_PARSED}:{part}" for part in ("problems", "tables", "parquet"))
-_BATCH = 64
+_BATCH = 64  # vectors are stored in blocks of this many, so a change needs a new _PARSED
 _REPORT_SECONDS = 3
 _FILES_AT_ONCE = 50
 _BYTES_AT_ONCE = 2_000_000
@@ -49,11 +50,11 @@ class Library:
         """`report` hears of each piece of new work that is stored, and may raise to interrupt."""
         with self._building[hash(collection) % len(self._building)]:
             shelved = self._shelves.get(collection) or self._build(collection, report)
-        with self._guard:
-            self._shelves[collection] = shelved
-            self._shelves.move_to_end(collection)
-            while len(self._shelves) > 1 and self._too_large():
-                self._shelves.popitem(last=False)
+            with self._guard:
+                self._shelves[collection] = shelved
+                self._shelves.move_to_end(collection)
+                while len(self._shelves) > 1 and self._too_large():
+                    self._shelves.popitem(last=False)
         return shelved.shelf
 
     def holds(self, quote: Quote) -> bool:
@@ -180,17 +181,7 @@ class Library:
 
 def _reporting(work: Callable[[], None], doing: str, report: Report) -> None:
     """Work that is interrupted goes on unseen, so that a large file isn't parsed twice."""
-    outcome: Future[None] = Future()
-
-    def run() -> None:
-        try:
-            work()
-            outcome.set_result(None)
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    started = time.monotonic()
-    threading.Thread(target=run, daemon=True).start()
+    started, outcome = time.monotonic(), in_a_thread(work)
     while wait([outcome], _REPORT_SECONDS).not_done:
         report(f"{doing} ({time.monotonic() - started:.0f} s)")
     outcome.result()

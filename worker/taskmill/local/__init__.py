@@ -1,1 +1,1 @@
-"""The private Redis and the built-in model server, which start on demand."""
+"""On this machine: the private Redis, the built-in model, downloads and child processes."""

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -66,13 +67,14 @@ def _watch(
             elif process.memory_info().rss > memory_mb * 10**6:
                 verdict.append(f"needed over {memory_mb:,} MB of memory")
         if verdict:
-            child.kill()
+            with suppress(OSError):  # it has just ended
+                os.killpg(child.pid, signal.SIGKILL)
 
 
 def _die_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.5)
-    os._exit(1)
+    os.killpg(0, signal.SIGKILL)  # with whatever it has started
 
 
 def _serve() -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from taskmill.local import processes
+from taskmill.local import folders, processes
 from taskmill_config.settings import Settings
 
 log = logging.getLogger("taskmill")
@@ -29,7 +29,7 @@ class Address(BaseModel):
 class ModelServer:
     def __init__(self, gguf: Path, settings: Settings) -> None:
         name = f"{gguf.stem[:40]}-{hashlib.sha256(os.fsencode(gguf)).hexdigest()[:8]}"
-        self._workdir = processes.private_folder(_servers(settings) / name)
+        self._workdir = folders.private_folder(_servers(settings) / name)
         self._gguf, self._idle_s = gguf, settings.model_idle
 
     @contextmanager
@@ -56,13 +56,16 @@ class ModelServer:
             module = "taskmill.local.serve"
             command = [sys.executable, "-P", "-m", module, str(self._gguf), str(self._idle_s)]
             processes.launch(command, self._workdir, _NAME)
-        mend = f"Check that {self._gguf} is a whole GGUF file and that it fits in memory."
+        mend = (
+            f"Check that {self._gguf} is a whole GGUF file and that it fits in memory. "
+            "If libgomp is missing, install it: on Debian and Ubuntu, it is libgomp1."
+        )
         processes.await_ready(self._workdir, _NAME, published.exists, mend)
         return Address.model_validate_json(published.read_bytes())
 
 
 def stop_all(settings: Settings) -> bool:
-    stopped = [processes.terminate(workdir, _NAME) for workdir in _servers(settings).glob("*")]
+    stopped = [processes.terminate(workdir, _NAME) for workdir in _servers(settings).glob("*/")]
     return any(stopped)
 
 

@@ -1,23 +1,18 @@
-"""Background processes that outlive the command that started them, and their private files."""
+"""Background processes that outlive the command that started them."""
 
-import logging
 import os
 import re
-import stat
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from taskmill_config.errors import SetupError
-
-log = logging.getLogger("taskmill")
 
 
 class Running(BaseModel):
@@ -32,40 +27,6 @@ class Running(BaseModel):
             same = abs(process.create_time() - self.started) < 5
             return process if same and process.status() != psutil.STATUS_ZOMBIE else None
         return None
-
-
-def folder(path: Path, setting: str, mode: int = 0o777) -> Path:
-    try:
-        path.mkdir(mode=mode, parents=True, exist_ok=True)
-    except OSError as error:
-        mend = f"Set {setting} to a folder that you can write to."
-        raise SetupError(f"Can't make {path}: {error.strerror}. {mend}") from None
-    return path
-
-
-def private_folder(path: Path) -> Path:
-    """A folder that no other user of this machine can enter."""
-    found = folder(path, "TASKMILL_HOME", 0o700).lstat()
-    if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):
-        raise SetupError(f"{path} is not a folder of yours. Remove it, or set TASKMILL_HOME.")
-    if found.st_mode & 0o077:
-        path.chmod(0o700)
-    return path
-
-
-@contextmanager
-def exclusively(path: Path, what: str) -> Iterator[None]:
-    """Hold a lock that dies with its process, saying so if another command makes us wait."""
-    lock = FileLock(path)
-    try:
-        lock.acquire(timeout=3)
-    except Timeout:
-        log.info("Waiting for another Taskmill command, which is %s.", what)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def environment_without_secrets() -> dict[str, str]:

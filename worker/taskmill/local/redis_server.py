@@ -6,10 +6,11 @@ import logging
 import os
 import shutil
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import quote
 
-from taskmill.local import processes
+from taskmill.local import folders, processes
 from taskmill_config.errors import SetupError
 from taskmill_config.settings import Settings
 
@@ -24,10 +25,10 @@ def url_for(settings: Settings) -> str:
     """The URL of the configured Redis, or of the private one, which is started if need be."""
     if settings.redis_url:
         return settings.redis_url.get_secret_value()
-    workdir = processes.private_folder(settings.home / _NAME)
+    workdir = folders.private_folder(settings.home / _NAME)
     path = _socket_path(workdir)
     if not _answers(path):
-        with processes.exclusively(workdir / "start.lock", "starting Redis"):
+        with folders.exclusively(workdir / "start.lock", "starting Redis"):
             if not (processes.find(workdir, _NAME) or _answers(path)):
                 processes.launch(_command(settings, workdir, path), workdir, _NAME)
             processes.await_ready(workdir, _NAME, lambda: _answers(path), _MEND)
@@ -48,9 +49,9 @@ def program(settings: Settings) -> str:
     """A server on the PATH, or else conda-forge's build of Valkey, which is fetched once."""
     if installed := shutil.which("redis-server") or shutil.which("valkey-server"):
         return installed
-    cache = processes.folder(settings.cache_dir, "TASKMILL_CACHE_DIR")
+    cache = folders.folder(settings.cache_dir, "TASKMILL_CACHE_DIR")
     prefix = cache / "valkey"
-    with processes.exclusively(cache / "valkey.lock", "downloading Valkey"):
+    with folders.exclusively(cache / "valkey.lock", "downloading Valkey"):
         if not (prefix / "whole").exists():
             log.info("Downloading Valkey, a Redis server, from conda-forge. This happens once.")
             shutil.rmtree(prefix, ignore_errors=True)
@@ -60,8 +61,6 @@ def program(settings: Settings) -> str:
 
 
 def _install(prefix: Path) -> None:
-    from concurrent.futures import ThreadPoolExecutor
-
     import rattler
 
     async def install() -> None:
@@ -80,7 +79,7 @@ def _install(prefix: Path) -> None:
         with ThreadPoolExecutor(1) as pool:  # the caller may have an event loop running already
             pool.submit(asyncio.run, install()).result()
     except Exception as error:  # rattler's errors share no base class
-        cause = str(error).splitlines()[0][:200]
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
         raise SetupError(f"Valkey could not be downloaded ({cause}). Try again. {_MEND}") from None
     shutil.rmtree(prefix / "downloads", ignore_errors=True)
 
@@ -106,7 +105,7 @@ def _socket_path(workdir: Path) -> Path:
     if len(os.fsencode(path)) <= _LONGEST_SOCKET_PATH:
         return path
     name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
-    return processes.private_folder(Path(f"/tmp/taskmill-{os.getuid()}")) / f"{name}.sock"
+    return folders.private_folder(Path(f"/tmp/taskmill-{os.getuid()}")) / f"{name}.sock"
 
 
 def _answers(path: Path) -> bool:

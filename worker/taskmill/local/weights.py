@@ -2,12 +2,14 @@
 
 import json
 import logging
+import os
+import re
 import shutil
 from pathlib import Path
 
 import psutil
 
-from taskmill.local import processes
+from taskmill.local import folders
 from taskmill_config.errors import SetupError, UsageError
 from taskmill_config.settings import Settings
 
@@ -22,15 +24,19 @@ def is_local(name: str) -> bool:
     return name == "local" or name.startswith("local:")
 
 
+def is_self_hosted(name: str) -> bool:
+    return is_local(name) or name.startswith("ollama:")
+
+
 def canonical(name: str) -> str:
     """A path is made absolute, so that the name means the same to a worker in another folder."""
     target = name.removeprefix("local:")
-    path = Path(target).expanduser()
-    if name == "local" or (not path.is_file() and _is_hub_name(target)):
+    path = Path(os.path.expanduser(target))  # noqa: PTH111 - Path.expanduser raises on "~nobody"
+    if name == "local" or (not _is_readable(path) and _is_hub_name(target)):
         return name
-    if not path.is_file():
+    if not _is_readable(path):
         forms = "local:PATH.gguf, local:OWNER/REPO or local:OWNER/REPO/FILE.gguf"
-        raise UsageError(f"There is no model file {path}. Name a local model as {forms}.")
+        raise UsageError(f"There is no model file {path} to read. Name a local model as {forms}.")
     return f"local:{path.resolve()}"
 
 
@@ -45,16 +51,20 @@ def built_in_choice(settings: Settings) -> dict[str, str] | None:
 def gguf_for(name: str, settings: Settings) -> Path:
     target = name.removeprefix("local:")
     if Path(target).is_absolute():
-        if not Path(target).is_file():
+        if not _is_readable(Path(target)):
             raise SetupError(f"This worker has no model file {target}. Copy it there.")
         return Path(target)
-    models = processes.folder(settings.cache_dir / "models", "TASKMILL_CACHE_DIR")
-    with processes.exclusively(models / "download.lock", "downloading a model"):
+    models = folders.folder(settings.cache_dir / "models", "TASKMILL_CACHE_DIR")
+    with folders.exclusively(models / "download.lock", "downloading a model"):
         if name != "local":
             return _fetch(target, models)
         if choice := built_in_choice(settings):
             return _fetch(choice["name"], models)
         return _choose(models)
+
+
+def _is_readable(path: Path) -> bool:
+    return os.access(path, os.R_OK) and path.is_file()
 
 
 def _is_hub_name(target: str) -> bool:
@@ -98,9 +108,12 @@ def _fetch(target: str, models: Path) -> Path:
     if rest:
         hub.download(repo, ["/".join(rest)], home)
     elif "gguf" in repo_name.lower():
-        offered = sorted(name for name in hub.files_of(repo) if name.endswith(".gguf"))
+        files = sorted(name for name in hub.files_of(repo) if name.endswith(".gguf"))
+        offered = [name for name in files if not re.search(r"-of-\d{5}|mmproj", name)]
         if not offered:
-            raise SetupError(f"{repo} holds no GGUF file. Choose another model.")
+            raise SetupError(
+                f"{repo} holds no GGUF file that is a whole model. Choose another model."
+            )
         chosen = next((name for name in offered if "q4_k_m" in name.lower()), offered[0])
         (hub.download(repo, [chosen], home) / chosen).replace(path)
     else:

@@ -7,10 +7,11 @@ from taskmill.store.documents import Documents
 from taskmill.store.indexes import Indexes
 from taskmill.store.listing import Listing
 from taskmill.store.monitor import Monitor
-from taskmill.store.objectives import Gone, Objectives
+from taskmill.store.objectives import Objectives
 from taskmill.store.outputs import Outputs
 from taskmill.store.queues import Queues
 from taskmill.store.steps import Steps
+from taskmill_config.errors import NotFound
 
 
 class Store:
@@ -28,7 +29,7 @@ class Store:
     def delete(self, objective_id: str) -> None:
         """Remove an objective and everything that only it used."""
         for turn in self.objectives.turns(objective_id):
-            with suppress(Gone):
+            with suppress(NotFound):
                 self.delete(turn)
         objective = self.objectives.delete(objective_id)
         for collection in objective.collections:

@@ -1,7 +1,6 @@
 """A connection to Redis, the names of Taskmill's keys, and its Lua scripts."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -14,6 +13,7 @@ from redis.retry import Retry
 
 from taskmill.store.records import FORMAT
 from taskmill_config.errors import ServiceError, SetupError, UsageError
+from taskmill_config.urls import without_credentials
 
 Command = tuple[str | int | float, ...]
 
@@ -44,7 +44,7 @@ class Connection:
         self, url: str, prefix: str, on_outage: Callable[[int], None] | None = None
     ) -> None:
         self.url, self.prefix = url, prefix
-        self.address = re.sub(r"(?<=://).*@|\?.*", "", url)
+        self.address = without_credentials(url)
         options: dict[str, Any] = {"retry": Retry(_Patience(on_outage), -1)} if on_outage else {}
         try:
             self.redis: Any = redis.Redis.from_url(
@@ -115,8 +115,10 @@ class Connection:
             mend = "Check its free memory and disk, and that it isn't a read-only replica."
             raise SetupError(f"Redis at {self.address} refused a command: {error} {mend}") from None
 
-    def close(self) -> None:
-        self.redis.connection_pool.disconnect()
+
+def milliseconds(time: tuple[int, int]) -> int:
+    """From the reply to TIME."""
+    return time[0] * 1000 + time[1] // 1000
 
 
 def decoded(fields: dict[bytes, bytes]) -> dict[str, str]:

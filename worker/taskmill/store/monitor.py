@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
-from taskmill.store.connection import Connection, decoded
+from taskmill.store.connection import Connection, decoded, milliseconds
 from taskmill.store.queues import Queues
 from taskmill.store.steps import StepRef
 from taskmill_planner.values import Value
@@ -129,8 +129,7 @@ class Monitor:
         return [job for job in RqJob.fetch_many(ids, self._redis, serializer="json") if job]
 
     def _now_ms(self) -> int:
-        seconds, microseconds = self._redis.time()
-        return int(seconds * 1000 + microseconds // 1000)
+        return milliseconds(self._redis.time())
 
 
 def _process_of(slot_name: str | None) -> str:

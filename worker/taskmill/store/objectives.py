@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from taskmill.store.connection import Command, Connection, decoded
+from taskmill.store.connection import Command, Connection, decoded, milliseconds
 from taskmill.store.listing import Listing, standing
 from taskmill.store.queues import GRACE_MS, Queues
 from taskmill.store.records import Meter, Objective
 from taskmill.store.steps import Lease, LeaseLost, StepRef, step_keys
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import NotFound, UsageError
 from taskmill_planner.text import one_line
 from taskmill_planner.values import Deliverable, Outcome
 
@@ -17,11 +17,7 @@ _ID_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
 _PARTS = ("objective", "meter", "journal", "outcomes", "steps", "outputs", "urls", "turns")
 
 
-class Gone(UsageError):
-    """No such objective."""
-
-
-class Result(NamedTuple):
+class StepResult(NamedTuple):
     """What a finished step stores, beside its change to the objective."""
 
     outcome: Outcome | None = None
@@ -44,7 +40,7 @@ class Objectives:
         self._redis, self._key = connection.redis, connection.key
 
     def create(self, objective: Objective) -> None:
-        now_ms = _ms(self._redis.time())
+        now_ms = milliseconds(self._redis.time())
         commands: list[Command] = [
             ("ZADD", self._key("ids"), 0, objective.id),
             *self._listing.writes(objective, None),
@@ -60,7 +56,7 @@ class Objectives:
         objective_id: str,
         change: Callable[[Objective], None],
         lease: Lease | None = None,
-        result: Result | None = None,
+        result: StepResult | None = None,
     ) -> Objective:
         """Apply `change`, which may be called again if another writer got in between.
 
@@ -160,7 +156,7 @@ class Objectives:
         ]
 
     def finished_before(self, seconds_ago: float) -> list[str]:
-        cutoff = _ms(self._redis.time()) - seconds_ago * 1000
+        cutoff = milliseconds(self._redis.time()) - seconds_ago * 1000
         found = self._redis.zrangebyscore(self._key("finished"), "-inf", cutoff, 0, 100)
         return [item.decode() for item in found]
 
@@ -168,7 +164,7 @@ class Objectives:
         pipeline = self._redis.pipeline(transaction=False)
         pipeline.hmget(self._key("objective", objective_id), "record", "write").time()
         (record, write), now = pipeline.execute()
-        return _parse(objective_id, record), write.decode(), _ms(now)
+        return _parse(objective_id, record), write.decode(), milliseconds(now)
 
     def _writes(
         self, objective: Objective, old_queue: str, before: list[str], now_ms: int
@@ -186,12 +182,11 @@ class Objectives:
             yield "ZADD", self._key("due", objective.queue), now_ms + GRACE_MS, step
         if not objective.state.finished:
             yield "ZREM", self._key("finished"), objective.id
-            yield "HDEL", key, "deliverable"
         elif not objective.turn:  # which is kept for as long as the objective that it is about
             yield "ZADD", self._key("finished"), "NX", now_ms, objective.id
 
     def _step_writes(
-        self, lease: Lease, result: Result | None, finished: bool
+        self, lease: Lease, result: StepResult | None, finished: bool
     ) -> Iterator[Command]:
         objective_id, key = lease.step.objective_id, self._key("step", str(lease.step))
         if result is None:
@@ -236,9 +231,5 @@ def _parse(objective_id: str, record: bytes | None) -> Objective:
     return Objective.model_validate_json(record)
 
 
-def _gone(objective_id: str) -> Gone:
-    return Gone(f"There is no objective {objective_id!r}. `taskmill status` lists them.")
-
-
-def _ms(time: tuple[int, int]) -> int:
-    return time[0] * 1000 + time[1] // 1000
+def _gone(objective_id: str) -> NotFound:
+    return NotFound(f"There is no objective {objective_id!r}. `taskmill status` lists them.")

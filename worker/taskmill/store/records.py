@@ -1,13 +1,15 @@
 """What is stored about an objective. A change here that old data can't meet needs a new FORMAT."""
 
+import time
 from enum import StrEnum
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from taskmill_planner.values import Criterion, Task, Tokens, Value
 
 FORMAT = 1
+# A user's tool may have any other name, so a built-in tool that is added must give way to it.
 BUILT_IN_TOOLS = (
     *("Search", "TODO", "Fetch", "ListFiles", "ReadFile", "WriteFile"),
     *("Profile", "SQL", "Chart", "ExportCSV", "Python"),
@@ -123,6 +125,8 @@ class Turn(Value):
 class Objective(BaseModel):
     """Only open tasks are kept here, so the record stays small however many are done."""
 
+    model_config = ConfigDict(extra="allow")  # so that an older worker keeps a newer one's fields
+
     id: str
     text: str
     created_at: float
@@ -165,6 +169,9 @@ class Objective(BaseModel):
         own = [self.collection] if self.collection else []
         return list(dict.fromkeys([*own, *(index.collection for index in self.indexes)]))
 
+    def asks_before(self, tool: str) -> bool:
+        return tool.lower() in map(str.lower, self.approve)
+
     @property
     def needs_a_person(self) -> bool:
         return bool(self.pending) or self.state is State.PAUSED
@@ -203,6 +210,9 @@ class Entry(Value):
     error_type: str | None = None  # set if a replay must raise the error again
     tokens: Tokens = Tokens()
     nanodollars: int = 0
+
+    def ended(self, **outcome: Any) -> "Entry":
+        return self.model_copy(update={"seconds": max(0, time.time() - self.at), **outcome})
 
 
 class Manifest(Value):

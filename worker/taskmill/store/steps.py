@@ -85,6 +85,7 @@ class Steps:
         return "taken"
 
     def renew(self, lease: Lease, doing: str | None = None, *, progressed: bool = False) -> bool:
+        """False if it has passed on. The holder's next write is refused, so none need look."""
         lease_ms = int(lease.seconds * 1000)
         return bool(
             self._run(

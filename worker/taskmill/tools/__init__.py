@@ -1,1 +1,1 @@
-"""The agent's tools, one a file. Each is a LangChain tool."""
+"""The agent's LangChain tools, built in and the user's own. `selection.py` picks a task's."""

@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -12,16 +11,12 @@ from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool, Tool, ToolException, create_schema_from_function
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import validate_call
-from pydantic_core import to_jsonable_python
 
-from taskmill.knowledge import passages
 from taskmill.store.records import BUILT_IN_TOOLS
 from taskmill.tools.background import Loop
 from taskmill_config.errors import TaskmillError, UsageError
 from taskmill_planner.text import clean, one_line
-from taskmill_planner.values import Observation, Passage
 
-LONGEST_OUTPUT = 50_000  # characters
 SLACK_S = 0.5  # past the deadline, so that it is the engine that reports a time-out
 _LONGEST_DESCRIPTION = 1000
 _LONGEST_NAME = 64
@@ -89,34 +84,6 @@ def valid_name(name: str) -> str:
 def described(name: str, description: str | None) -> dict[str, Any]:
     text = clean(description or "").strip() or name.replace("_", " ")
     return {"name": valid_name(name), "description": text[:_LONGEST_DESCRIPTION]}
-
-
-def has_side_effects(tool: BaseTool) -> bool:
-    return bool((tool.metadata or {}).get("side_effects", True))
-
-
-def observe(tool: BaseTool, output: object, code: str = "") -> Observation:
-    if isinstance(output, Observation):
-        return output
-    text = _as_text(output)
-    found = passages.split(clean(text[:LONGEST_OUTPUT]))
-    note = "The rest of the output was cut." if len(text) > LONGEST_OUTPUT else ""
-    source = f"tool:{tool.name}"
-    return Observation(
-        text=note if found else "The tool returned nothing.",
-        passages=tuple(Passage(source=source, text=t, heading=h, code=code) for h, t in found),
-    )
-
-
-def _as_text(output: object) -> str:
-    if output is None or isinstance(output, str):
-        return output or ""
-    if isinstance(output, bytes):
-        return output.decode(errors="replace")
-    data = to_jsonable_python(output, fallback=str, bytes_mode="base64")
-    if isinstance(data, list) and data:  # a line each, so that one record can be cited
-        return "\n".join(map(_as_text, data))
-    return json.dumps(data, ensure_ascii=False)
 
 
 def _from_function(function: Any) -> BaseTool:

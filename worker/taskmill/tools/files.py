@@ -8,6 +8,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 
 from taskmill.knowledge.shelf import Shelf
 from taskmill.store.outputs import BadOutput
+from taskmill.tools.observing import LONGEST_OUTPUT
 from taskmill.tools.workspace import Workspace
 from taskmill_planner.text import clean
 from taskmill_planner.values import Observation, Passage
@@ -52,7 +53,8 @@ class _Files:
         data = self._outputs.get(self._id, name)
         if data is None or name.endswith(".png"):
             return Observation(text=f"There is no text file {name}. ListFiles names the files.")
-        return Observation(text=data[:50_000].decode("utf-8-sig", "replace"))
+        text = data[:LONGEST_OUTPUT].decode("utf-8-sig", "replace")
+        return Observation(text=text + "\n(The rest was cut.)" * (len(data) > LONGEST_OUTPUT))
 
     def write_file(self, name: str, text: str) -> Observation:
         try:

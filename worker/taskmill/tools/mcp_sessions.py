@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import AsyncIterator
@@ -154,8 +155,9 @@ class Session:
                     yield client
             return
         # To `env`, the library adds only HOME, LOGNAME, PATH, SHELL, TERM and USER.
+        command = sys.executable if server.command == "python" else server.command or ""
         program = StdioServerParameters(
-            command=server.command or "", args=list(server.args), env=_plain(server.env)
+            command=command, args=list(server.args), env=_plain(server.env)
         )
         reading, writing = os.pipe()
         listener = threading.Thread(target=self._listen, args=(reading,), daemon=True)

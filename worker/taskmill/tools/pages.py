@@ -5,8 +5,10 @@ from datetime import date
 from itertools import islice
 
 from taskmill.internet.fetching import FetchError, download
-from taskmill.internet.urls import as_sent, links_of, title_of, urls_in
+from taskmill.internet.links import links_of, title_of
+from taskmill.internet.urls import as_sent, urls_in
 from taskmill.knowledge.decoding import Unreadable
+from taskmill.knowledge.readers import read_passages
 from taskmill.store.web import WebStore
 from taskmill.tools.workspace import Workspace
 from taskmill_planner.text import term_set
@@ -57,8 +59,6 @@ class Pages:
         return [*urls_in("\n".join(written)), *sources]
 
     def _fetch(self, url: str) -> Reading:
-        from taskmill.knowledge.readers import read_passages
-
         page = download(url, self._workspace.settings)
         try:
             found = read_passages(page.data, page.suffix, page.url)

@@ -6,12 +6,11 @@ from datetime import date
 import numpy as np
 
 from taskmill.knowledge.embedding import Embedder
-from taskmill.knowledge.index import Index
+from taskmill.knowledge.index import Index, fused
 from taskmill_planner.text import term_set
 from taskmill_planner.values import Passage
 
 _MOST_EMBEDDED = 30  # a long PDF would take minutes, so keywords pick what is worth embedding
-_RANK_OFFSET = 10
 _RANKS_A_YEAR_COSTS = 3
 _RANKS_NO_DATE_COSTS = 1
 _SHARE_OF_A_REWRITE = 0.5
@@ -26,11 +25,8 @@ def ranked(passages: Sequence[Passage], query: str, embedder: Embedder) -> list[
     likely = list(dict.fromkeys([*by_keyword, *range(len(texts))]))[:_MOST_EMBEDDED]
     near = embedder.similarity(query, [texts[at] for at in likely]) if len(likely) > 1 else None
     by_meaning = [likely[at] for at in np.argsort(near)[::-1]] if near else []
-    scores = [0.0] * len(texts)
-    for ranking in (by_keyword, by_meaning):
-        for rank, at in enumerate(ranking):
-            scores[at] += 1 / (_RANK_OFFSET + rank)
-    return [passages[at] for at in sorted(range(len(texts)), key=lambda at: -scores[at])]
+    order = dict.fromkeys([*fused([by_keyword, by_meaning]), *range(len(texts))])
+    return [passages[at] for at in order]
 
 
 def best_few(ranking: Sequence[Passage], query: str, most: int) -> list[Passage]:

@@ -12,7 +12,8 @@ import psutil
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from taskmill.local.isolation import Killed, isolated
-from taskmill.tools.custom import LONGEST_OUTPUT, SLACK_S, observe
+from taskmill.tools.custom import SLACK_S
+from taskmill.tools.observing import LONGEST_OUTPUT, observe
 from taskmill_config.errors import SetupError
 from taskmill_planner.values import Observation
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from taskmill.knowledge.embedding import Vectors
 from taskmill.knowledge.shelf import Shelf
 from taskmill.store.records import IndexRef
-from taskmill.tools.web import WebSearch
+from taskmill.tools.web_search import WebSearch
 from taskmill.tools.workspace import Workspace
 from taskmill_planner.agent import SEARCH
 from taskmill_planner.language import language_name, language_of

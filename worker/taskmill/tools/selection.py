@@ -7,7 +7,10 @@ from typing import NamedTuple
 from langchain_core.tools import BaseTool
 
 from taskmill.knowledge.shelf import Shelf
-from taskmill.tools import data, files
+from taskmill.tools import files
+from taskmill.tools.data.briefing import TableBriefing, briefing
+from taskmill.tools.data.offering import data_tools
+from taskmill.tools.data.tables import Tables
 from taskmill.tools.fetch import fetch_tools
 from taskmill.tools.search import Recall, index_tool, search_tools
 from taskmill.tools.todo import TODO
@@ -24,7 +27,7 @@ _ASKS_FOR_A_FILE = re.compile(
 class Offer(NamedTuple):
     tools: list[BaseTool]
     opening: str | None  # the search that is so obviously the first that code runs it
-    tables: data.TableBriefing
+    tables: TableBriefing
     gathering: bool  # the searches are for code that assembles a report
 
 
@@ -43,14 +46,15 @@ def offer(
         index_tool(workspace, index, shelves[index.collection]) for index in objective.indexes
     ]
     tools += fetch_tools(workspace) if objective.web else []
-    tools += data.data_tools(workspace)
+    briefed = briefing(tables := Tables(workspace))
+    tools += data_tools(tables, about_tables=briefed.about_tables)
     if shelves and not compact:
         tools += files.reading_tools(workspace, list(shelves.values()))
     if _ASKS_FOR_A_FILE.search(f"{objective.text} {workspace.subject}") and not compact:
         tools.append(files.writing_tool(workspace))
     tools += _likeliest(workspace, custom, most=max(5, workspace.limits.window_tokens // 1500))
     opening = _opening(workspace, tools)
-    return Offer([*tools, TODO], opening, data.briefing(workspace), workspace.limits.gathering)
+    return Offer([*tools, TODO], opening, briefed, workspace.limits.gathering)
 
 
 def _opening(workspace: Workspace, tools: list[BaseTool]) -> str | None:

@@ -73,7 +73,7 @@ class WebSearch:
     def _read(self, query: str, found: Found) -> tuple[list[Passage], list[str]]:
         """The user's own URLs, the top hits and their best links; and why any can't be read."""
         objective, pages = self._workspace.objective, Pages(self._workspace)
-        if FETCH.lower() in map(str.lower, objective.approve):
+        if objective.asks_before(FETCH):
             return [], []  # the user wants a say in each page
 
         def read(url: str) -> Reading | str:

@@ -12,7 +12,8 @@ from taskmill._api.views import Call, Index, Result, Summary
 from taskmill.knowledge.sources import is_url
 from taskmill.store.records import State
 from taskmill.web import bodies
-from taskmill.web.bodies import Overseen, Submitted
+from taskmill.web.bodies import Submitted
+from taskmill.web.overseen import Overseen
 from taskmill_config.errors import UsageError
 
 
@@ -95,9 +96,9 @@ def pause(oversight: Overseen, id: str) -> Result:
 
 
 @router.post("/objectives/{id}/resume")
-def resume(oversight: Overseen, id: str, budget: bodies.Budget | None = None) -> Result:
+def resume(oversight: Overseen, id: str, budget: bodies.BudgetOptions | None = None) -> Result:
     """The limits given are new totals."""
-    return oversight.client.resume(id, **(budget or bodies.Budget()).model_dump())
+    return oversight.client.resume(id, **(budget or bodies.BudgetOptions()).model_dump())
 
 
 @router.post("/objectives/{id}/cancel")

@@ -10,11 +10,10 @@ from starlette.exceptions import HTTPException
 
 from taskmill._api.client import Client
 from taskmill._api.oversight import Oversight
-from taskmill.store.objectives import Gone
 from taskmill.web import api, metrics, pages
 from taskmill.web.guard import Guard
 from taskmill.web.rendering import refusal
-from taskmill_config.errors import TaskmillError, UsageError
+from taskmill_config.errors import NotFound, TaskmillError, UsageError
 
 
 def create_app(client: Client, token: str) -> FastAPI:
@@ -43,7 +42,7 @@ def create_app(client: Client, token: str) -> FastAPI:
 
 def _explained(error: Exception) -> tuple[int, str]:
     match error:
-        case Gone():
+        case NotFound():
             return 404, str(error)
         case UsageError():
             return 400, str(error)

@@ -7,7 +7,6 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from starlette.datastructures import UploadFile
 
-from taskmill._api.oversight import Oversight
 from taskmill.knowledge.sources import Upload
 from taskmill_config.errors import UsageError
 
@@ -22,7 +21,7 @@ class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Budget(_Body):
+class BudgetOptions(_Body):
     max_iterations: int | None = None
     max_tokens: int | None = None
     max_cost: float | None = Field(default=None, description="US dollars")
@@ -30,13 +29,13 @@ class Budget(_Body):
     max_parallel: int | None = None
 
 
-class NewObjective(Budget):
+class NewObjective(BudgetOptions):
     objective: str
     docs: _Names = Field([], max_length=_MOST_URLS, description="Public URLs; in a form, files too")
     index: _Names = []
     web: bool | None = None
     model: str | None = None
-    review_plan: bool = False
+    review_plan: bool | None = None
     approve: _Names = []
 
 
@@ -80,10 +79,4 @@ async def _submitted(request: Request) -> tuple[NewObjective, list[Upload]]:
     return NewObjective.model_validate(fields), uploads
 
 
-async def _oversight(request: Request) -> Oversight:
-    oversight: Oversight = request.app.state.oversight
-    return oversight
-
-
 Submitted = Annotated[tuple[NewObjective, list[Upload]], Depends(_submitted)]
-Overseen = Annotated[Oversight, Depends(_oversight)]

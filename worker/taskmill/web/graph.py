@@ -4,7 +4,7 @@ from collections import defaultdict
 from statistics import mean
 from typing import NamedTuple
 
-from taskmill._api.views import Result, TaskView
+from taskmill._api.views import Result, Task
 
 MOST_TASKS = 100
 WIDTH, HEIGHT = 208, 76
@@ -12,7 +12,7 @@ _ACROSS, _DOWN, _MARGIN = WIDTH + 48, HEIGHT + 12, 4
 
 
 class Node(NamedTuple):
-    task: TaskView
+    task: Task
     x: float
     y: float
 
@@ -54,11 +54,11 @@ def lay_out(result: Result) -> Graph:
     return Graph(list(nodes.values()), edges, width, height, len(result.tasks) - len(tasks))
 
 
-def _before(task: TaskView) -> list[str]:
+def _before(task: Task) -> list[str]:
     return list(dict.fromkeys([*task.depends_on, *filter(None, [task.parent])]))
 
 
-def _columns(tasks: list[TaskView]) -> list[list[TaskView]]:
+def _columns(tasks: list[Task]) -> list[list[Task]]:
     """A task may depend on one with a higher number, so depths are raised until they hold."""
     depths = {task.id: 0 for task in tasks}
     for _ in tasks:
@@ -73,7 +73,7 @@ def _columns(tasks: list[TaskView]) -> list[list[TaskView]]:
     return [columns[depth] for depth in sorted(columns)]
 
 
-def _level(task: TaskView, placed: dict[str, Node]) -> float:
+def _level(task: Task, placed: dict[str, Node]) -> float:
     return round(mean([placed[name].y for name in _before(task) if name in placed] or [0]))
 
 

@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from taskmill._api.oversight import Oversight
-from taskmill.web.bodies import Overseen
+from taskmill.web.overseen import Overseen
 from taskmill_config.errors import TaskmillError
 
 router = APIRouter(generate_unique_id_function=lambda route: route.name)

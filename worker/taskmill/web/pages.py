@@ -7,8 +7,9 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from taskmill._api.calls import parts_of
 from taskmill.store.records import State
 from taskmill.web import graph
-from taskmill.web.bodies import MOST_UPLOADS, Overseen
+from taskmill.web.bodies import MOST_UPLOADS
 from taskmill.web.guard import LARGEST_UPLOAD_MB
+from taskmill.web.overseen import Overseen
 from taskmill.web.rendering import page
 
 _PAGE_SIZE = 25

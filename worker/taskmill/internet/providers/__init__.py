@@ -1,11 +1,11 @@
 """The search providers, one a module, and which of them the settings choose."""
 
 from collections.abc import Callable
-from urllib.parse import urlsplit
 
 from taskmill.internet.providers import duckduckgo, google, hosted, searxng, tavily
 from taskmill.internet.providers.common import Query, Results
 from taskmill_config.settings import Settings
+from taskmill_config.urls import OPENAI_URL, is_openai
 
 PROVIDERS: dict[str, Callable[[Query, Settings], Results]] = {
     "google": google.search,
@@ -27,6 +27,5 @@ def chosen(settings: Settings, model_name: str | None) -> list[str]:
     }
     if named := [name for name, setting in configured.items() if setting]:
         return named
-    host = urlsplit(settings.openai_base_url or hosted.OPENAI_URL).hostname
-    at_openai = settings.openai_api_key and host == urlsplit(hosted.OPENAI_URL).hostname
+    at_openai = settings.openai_api_key and is_openai(settings.openai_base_url or OPENAI_URL)
     return ["openai", "duckduckgo"] if at_openai and hosted.can_use(model_name) else ["duckduckgo"]

@@ -7,9 +7,9 @@ from taskmill.internet.urls import urls_in
 from taskmill.local import weights
 from taskmill.store.records import ModelRef
 from taskmill_config.settings import Settings
+from taskmill_config.urls import OPENAI_URL
 from taskmill_planner.values import Charge, Tokens
 
-OPENAI_URL = "https://api.openai.com/v1"
 # The API has no cap on what a search reads, so the input is a generous guess.
 _MOST_TOKENS = Tokens(input=20_000, output=2000, estimated=True)
 _USUAL_FEE_NANODOLLARS = 10**7  # for a model that the price list doesn't know
@@ -19,9 +19,7 @@ _INSTRUCTIONS = "Search the web for the input. Name the best pages in a line eac
 
 
 def can_use(model_name: str | None) -> bool:
-    return bool(
-        model_name and not (weights.is_local(model_name) or model_name.startswith("ollama:"))
-    )
+    return bool(model_name and not (weights.is_self_hosted(model_name)))
 
 
 def most_charge(model: ModelRef) -> Charge:

@@ -1,5 +1,6 @@
 """One reader for each kind of file. Each turns bytes into passages, and some also into tables."""
 
+import errno
 import gc
 from collections.abc import Sequence
 from importlib import import_module
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from taskmill.knowledge.decoding import Unreadable
 from taskmill.knowledge.readers.extract import Extract
 from taskmill.local.isolation import Killed, isolated
+from taskmill_config.errors import SetupError
 from taskmill_planner.values import Passage
 
 
@@ -75,9 +77,17 @@ def _read(data: bytes, suffix: str) -> Extract:
         extract: Extract = reader.read(data)
     except Unreadable as problem:
         return Extract(problems=(str(problem),))
+    except OSError as error:  # no fault of the file, which mustn't be remembered as damaged
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise SetupError("The temporary folder is full. Free it, or set TMPDIR.") from None
+        return _damaged(suffix, error)
     except Exception as error:  # parsers raise all kinds of things at a damaged file
-        detail = ascii(str(error)[:100] or type(error).__name__)[1:-1]
-        return Extract(problems=(f"it is damaged, or isn't {suffix[1:].upper()} ({detail})",))
+        return _damaged(suffix, error)
     if extract.passages or extract.problems or KINDS[suffix].reader == "text":
         return extract
     return Extract(problems=("it holds no text",))
+
+
+def _damaged(suffix: str, error: Exception) -> Extract:
+    detail = ascii(str(error)[:100] or type(error).__name__)[1:-1]
+    return Extract(problems=(f"it is damaged, or isn't {suffix[1:].upper()} ({detail})",))

@@ -68,7 +68,7 @@ def typed(cells: Sequence[str], habits: Habits, place: Callable[[str], str]) -> 
         if attempted := attempt(values, habits):
             found, strays = attempted
             share = sum(counts[stray] for stray in strays) / sum(map(counts.__getitem__, values))
-            if share < 0.5 or (share == 0.5 and strays):
+            if share <= 0.5:
                 return _settled(found, strays, share, gaps, counts, place)
     return Typed()
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 import lxml.html
 from lxml.html import HtmlElement
 
+from taskmill.internet.charsets import as_browsers_read
 from taskmill.knowledge.decoding import Unreadable, decode
 from taskmill.knowledge.readers.extract import Extract
 from taskmill.knowledge.readers.outline import Outline
@@ -52,8 +53,7 @@ def read(data: bytes) -> Extract:
 def _decoded(data: bytes) -> str:
     """Pages saved again as UTF-8 keep their old declaration, so valid UTF-8 overrules it."""
     declared = _CHARSET.search(data[:4096])
-    name = declared[1].decode().lower() if declared else ""
-    name = {"iso-8859-1": "cp1252", "shift_jis": "cp932", "gb2312": "gb18030"}.get(name, name)
+    name = as_browsers_read(declared[1].decode()) if declared else ""
     if name and not name.startswith("utf"):
         for encoding in ("utf-8", name):
             with suppress(UnicodeError, LookupError):

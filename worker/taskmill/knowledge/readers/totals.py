@@ -28,7 +28,7 @@ def without_totals(rows: list[Row]) -> tuple[list[Row], list[Row], list[Row]]:
     doubtful: list[Row] = []
     since = added = 0  # where the rows begin that a subtotal would add up
     for index, row in enumerate(rows):
-        label = row.cells[0] or row.filled[0]
+        label = row.filled[0]
         last = index >= len(rows) - _LAST_ROWS
         if body and (last or _MENTION.search(label)):
             added += len(body) - since

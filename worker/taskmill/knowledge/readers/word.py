@@ -77,6 +77,8 @@ def _text(element: Any) -> str:
     if element.tag == _TEXT:
         return str(element.text or "")
     inner = "".join(_text(child) for child in element if child.tag not in _UNSEEN)
+    if inner[:1].isdigit() and _property(element, "w:rPr", "w:vertAlign") == "superscript":
+        return f"^{inner}"  # or 10 with a raised 6 would read as 106
     return _SIGNS.get(element.tag, "") + inner + (" " if element.tag == _PARAGRAPH else "")
 
 

@@ -1,23 +1,15 @@
-"""Which tables an objective has, and the tools that work on them."""
+"""What a model is told of an objective's tables: those that fit its task best."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from langchain_core.tools import BaseTool
-
 from taskmill.knowledge.table import Table
-from taskmill.tools.chart import chart_tool
-from taskmill.tools.database import BadQuery
-from taskmill.tools.export import export_tool
-from taskmill.tools.profile import profile_tool
-from taskmill.tools.python import python_tool
-from taskmill.tools.schemas import bare_schema, schemas
-from taskmill.tools.sql import sql_tool
-from taskmill.tools.tables import Tables
+from taskmill.tools.data.database import BadQuery
+from taskmill.tools.data.schemas import bare_schema, schemas
+from taskmill.tools.data.tables import Tables
 from taskmill.tools.workspace import Workspace
-from taskmill_planner.language import language_of
 from taskmill_planner.queries import name_terms, spaced
 from taskmill_planner.sizing import clip, squeeze
 from taskmill_planner.text import one_line, term_set
@@ -25,16 +17,6 @@ from taskmill_planner.values import Limits, Passage
 
 _MOST_LISTED = 12
 _SCHEMA = "schema:1"  # a field of the stored document; a new form of line gets a new name
-_ARITHMETIC = re.compile(
-    r"\d\s?(?:[+*/×÷^%]|\s-\s|(?:times|plus|minus|divided|percent)\b)|\b(?:calculate|compute)\b",
-    re.IGNORECASE,
-)
-_QUANTITIES = re.compile(
-    r"\d|\bhow (?:many|much|long|old|far)\b|\b(?:calculat|comput|total|sum\b|average|mean\b|median"
-    r"|percent|ratio\b|rate\b|share\b|differen|compar|cost|price|cheap|budget|growth|convert|count\b"
-    r"|estimat|forecast|python|number|per\b|combined|spend|revenue|profit)",
-    re.IGNORECASE,
-)
 
 
 class TableBriefing(NamedTuple):
@@ -42,8 +24,8 @@ class TableBriefing(NamedTuple):
     about_tables: bool = False
 
 
-def briefing(workspace: Workspace) -> TableBriefing:
-    tables = Tables(workspace)
+def briefing(tables: Tables) -> TableBriefing:
+    workspace = tables.workspace
     if not tables.by_name:
         return TableBriefing()
     wanted = term_set(workspace.subject)
@@ -64,20 +46,6 @@ def briefing(workspace: Workspace) -> TableBriefing:
         lines.append(clip(f"-- {len(others):,} more tables: {', '.join(others)}", 150))
     about_tables = all(fit[ranked[0]] > score for score in scores[len(texts) :])
     return TableBriefing(tuple(filter(None, lines)), about_tables)
-
-
-def data_tools(workspace: Workspace) -> list[BaseTool]:
-    """A small model never calls a table tool itself: the analyst does so for it."""
-    tables, text = Tables(workspace), f"{workspace.objective.text} {workspace.subject}"
-    makers = [profile_tool, sql_tool, chart_tool, export_tool]
-    if workspace.limits.compact:
-        if not briefing(workspace).about_tables:
-            makers = [python_tool] if _ARITHMETIC.search(workspace.subject) else []
-    elif tables.by_name:
-        makers.append(python_tool)
-    else:  # in another language, these words can't rule it out
-        makers = [python_tool] if _QUANTITIES.search(text) or language_of(text) != "en" else []
-    return [make(tables) for make in makers]
 
 
 def _about(tables: Tables, name: str) -> str:

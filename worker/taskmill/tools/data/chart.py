@@ -6,8 +6,8 @@ from itertools import chain, count
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
 
-from taskmill.tools.drawing import Kind, draw
-from taskmill.tools.tables import LONGEST_CODE, Tables, data_tool
+from taskmill.tools.data.drawing import Kind, draw
+from taskmill.tools.data.tables import LONGEST_CODE, Tables, data_tool
 from taskmill_planner.values import Observation
 
 

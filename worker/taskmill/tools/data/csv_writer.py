@@ -3,8 +3,8 @@
 import csv
 import io
 
-from taskmill.tools.cells import spreadsheet_text
-from taskmill.tools.database import MOST_ROWS, BadQuery, Database, Files
+from taskmill.tools.data.database import MOST_ROWS, BadQuery, Database, Files
+from taskmill.tools.data.formatting import spreadsheet_text
 
 
 def as_csv(files: Files, query: str, largest_mb: int) -> tuple[bytes, int, list[str]]:

@@ -86,11 +86,11 @@ class Database:
         if name in named and not node["schema_name"]:
             return named[name]
         if name not in self._files or node["schema_name"].lower() not in ("", "main"):
-            raise UnknownTable(f"There is no table {node['table_name'][:80]}.")
+            raise OutOfReach(f"There is no table {node['table_name'][:80]}.")
         return {name}
 
 
-class UnknownTable(BadQuery):
+class OutOfReach(BadQuery):
     pass
 
 
@@ -134,11 +134,11 @@ def _connect(files: Files) -> "DuckDBPyConnection":
 def _check_function(node: dict[str, Any]) -> None:
     """DuckDB's own lock keeps files and the network shut; this keeps its settings unread too."""
     if node.get("type") == "SHOW_REF" and not node.get("query"):
-        raise UnknownTable("SHOW is not available.")
+        raise OutOfReach("SHOW is not available.")
     makes_rows = node.get("type") == "TABLE_FUNCTION"
     name = (node["function"] if makes_rows else node).get("function_name", "").lower()
     if name in _ABOUT_THE_HOST or (makes_rows and name not in _GENERATORS):
-        raise UnknownTable(f"{name}() is not available: a query can read only the user's tables.")
+        raise OutOfReach(f"{name}() is not available: a query can read only the user's tables.")
 
 
 def _typed_columns(tree: dict[str, Any], width: int) -> list[int]:

@@ -10,8 +10,8 @@ from decimal import Decimal
 from math import isfinite
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from taskmill.tools.cells import cell, number
-from taskmill.tools.database import MOST_ROWS, BadQuery, Database, Files, Rows
+from taskmill.tools.data.database import MOST_ROWS, BadQuery, Database, Files, Rows
+from taskmill.tools.data.formatting import cell, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,8 +4,8 @@ from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
 
 from taskmill.store.outputs import LARGEST_FILE_MB
-from taskmill.tools.exporting import as_csv
-from taskmill.tools.tables import LONGEST_CODE, Tables, data_tool
+from taskmill.tools.data.csv_writer import as_csv
+from taskmill.tools.data.tables import LONGEST_CODE, Tables, data_tool
 from taskmill_planner.values import Observation
 
 

@@ -32,7 +32,7 @@ def cell(value: object, longest: int = _LONGEST_CELL) -> str:
 
 
 def row_line(cells: Iterable[tuple[str, object]]) -> str:
-    """A row that makes sense alone. The evidence check never splits a line that starts with |."""
+    """A row that makes sense alone. A line that starts with | isn't split into sentences."""
     parts = (f"{cell(name).replace(': ', ':')}: {cell(value)}" for name, value in cells)
     return "| " + " | ".join(part.replace("|", "¦") for part in parts) + " |"
 

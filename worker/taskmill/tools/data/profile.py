@@ -5,9 +5,9 @@ import json
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
 
-from taskmill.tools.database import BadQuery
-from taskmill.tools.profiling import profile
-from taskmill.tools.tables import Tables, data_tool
+from taskmill.tools.data.database import BadQuery
+from taskmill.tools.data.profiler import profile
+from taskmill.tools.data.tables import Tables, data_tool
 from taskmill_planner.analyst import SUGGESTED_CHART
 from taskmill_planner.sizing import estimate_tokens
 from taskmill_planner.values import Observation

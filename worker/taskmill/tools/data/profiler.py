@@ -6,8 +6,8 @@ from math import isfinite
 from typing import Any, NamedTuple
 
 from taskmill.knowledge.table import Column, Table
-from taskmill.tools.cells import cell, number
-from taskmill.tools.database import Database, Files, Row, quoted
+from taskmill.tools.data.database import Database, Files, Row, quoted
+from taskmill.tools.data.formatting import cell, number
 
 _MOST_COLUMNS = 60
 _MOST_COMPARED = 24

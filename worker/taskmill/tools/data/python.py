@@ -3,8 +3,8 @@
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
 
-from taskmill.tools.sandbox import run_program
-from taskmill.tools.tables import LONGEST_CODE, Tables, data_tool
+from taskmill.tools.data.sandbox import run_program
+from taskmill.tools.data.tables import LONGEST_CODE, Tables, data_tool
 from taskmill_planner.values import Observation
 
 _CALCULATOR = "Calculate an expression, such as 1250 * 12."

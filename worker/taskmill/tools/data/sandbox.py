@@ -4,7 +4,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from taskmill.tools.database import BadQuery, Database, Files
+from taskmill.tools.data.database import BadQuery, Database, Files
 
 _MEMORY_MB = 256
 _MOST_OUTPUT = 1_000_000  # bytes

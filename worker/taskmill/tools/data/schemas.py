@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from taskmill.knowledge.table import Column, Table
-from taskmill.tools.cells import cell
-from taskmill.tools.database import Database, Files, identifier, quoted
+from taskmill.tools.data.database import Database, Files, identifier, quoted
+from taskmill.tools.data.formatting import cell
 
 _MOST_COLUMNS = 60
 _MOST_VALUES = 8

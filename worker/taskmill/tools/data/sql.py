@@ -3,8 +3,8 @@
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
 
-from taskmill.tools.database import select
-from taskmill.tools.tables import LONGEST_CODE, Tables, data_tool
+from taskmill.tools.data.database import select
+from taskmill.tools.data.tables import LONGEST_CODE, Tables, data_tool
 from taskmill_planner.values import Observation
 
 

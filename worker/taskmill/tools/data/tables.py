@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from taskmill.knowledge.table import Table
 from taskmill.local.isolation import Killed, isolated
 from taskmill.store.outputs import BadOutput
-from taskmill.tools.cells import row_line
-from taskmill.tools.database import MEMORY_MB, BadQuery, Rows, UnknownTable
+from taskmill.tools.data.database import MEMORY_MB, BadQuery, OutOfReach, Rows
+from taskmill.tools.data.formatting import row_line
 from taskmill.tools.workspace import Workspace
 from taskmill_planner.sizing import estimate_tokens
 from taskmill_planner.text import clean, one_line
@@ -55,7 +55,7 @@ class Tables:
                 return isolated(
                     function, files, *arguments, seconds=self.seconds, memory_mb=MEMORY_MB
                 )
-            except UnknownTable as problem:
+            except OutOfReach as problem:
                 raise BadQuery(f"{problem} {self.listing}") from None
             except Killed as why:
                 raise BadQuery(f"It was stopped, as it {why}. Ask for less.") from None

@@ -1,0 +1,51 @@
+"""Folders that Taskmill writes to, and locks on what is in them."""
+
+import errno
+import logging
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from taskmill_config.errors import SetupError
+
+log = logging.getLogger("taskmill")
+
+
+def folder(path: Path, setting: str, mode: int = 0o777) -> Path:
+    try:
+        path.mkdir(mode=mode, parents=True, exist_ok=True)
+        if not os.access(path, os.W_OK | os.X_OK):
+            raise PermissionError(errno.EACCES, "Permission denied")
+    except OSError as error:
+        mend = f"Set {setting} to a folder that you can write to."
+        raise SetupError(f"Can't write to {path}: {error.strerror}. {mend}") from None
+    return path
+
+
+def private_folder(path: Path) -> Path:
+    """A folder that no other user of this machine can enter."""
+    found = folder(path, "TASKMILL_HOME", 0o700).lstat()
+    if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):
+        raise SetupError(f"{path} is not a folder of yours. Remove it, or set TASKMILL_HOME.")
+    if found.st_mode & 0o077:
+        path.chmod(0o700)
+    return path
+
+
+@contextmanager
+def exclusively(path: Path, what: str) -> Iterator[None]:
+    """Hold a lock that dies with its process, saying so if another command makes us wait."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=3)
+    except Timeout:
+        log.info("Waiting for another Taskmill command, which is %s.", what)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

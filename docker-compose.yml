@@ -30,6 +30,7 @@ services:
     command: [worker]
     init: true
     env_file: .env
+    extra_hosts: ["host.docker.internal:host-gateway"]
     environment:
       TASKMILL_REDIS_URL: redis://:${REDIS_PASSWORD}@redis:6379/0
     volumes:
@@ -44,6 +45,7 @@ services:
     command: [dashboard, --host, 0.0.0.0, --port, "8420"]
     init: true
     env_file: .env
+    extra_hosts: ["host.docker.internal:host-gateway"]
     environment:
       TASKMILL_REDIS_URL: redis://:${REDIS_PASSWORD}@redis:6379/0
     ports:

@@ -4,8 +4,6 @@ import codecs
 import re
 import unicodedata
 
-import charset_normalizer
-
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -46,6 +44,8 @@ def _encoding(data: bytes) -> str:
             return encoding
     if len(re.findall(rb"[\x80-\xff]{3}", data)) * 12 < len(re.findall(rb"[\x80-\xff]", data)):
         return "cp1252"  # accents and signs stand alone among ASCII letters
+    import charset_normalizer
+
     guess = charset_normalizer.from_bytes(data, cp_isolation=_LEGACY).best()
     if guess is None:
         raise Unreadable("its encoding is unclear; save it as UTF-8")

@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
 
 from taskmill.internet.fetching import LONGEST_URL, FetchError
 from taskmill.internet.urls import as_sent
+from taskmill.tools.built_in import built_in
 from taskmill.tools.pages import MOST_PASSAGES, Pages, Reading
 from taskmill.tools.relevance import best_few, ranked
 from taskmill.tools.workspace import Workspace
@@ -85,11 +86,6 @@ def unread(url: str, error: FetchError) -> str:
 
 
 def fetch_tools(workspace: Workspace) -> list[BaseTool]:
-    tool = StructuredTool(
-        name=FETCH,
-        description="Read a web page or PDF. The URL must be one that you were shown, unchanged.",
-        args_schema=_Url if workspace.limits.compact else _Input,
-        func=_Fetch(workspace).fetch,
-        metadata={"side_effects": False},
-    )
-    return [tool]
+    description = "Read a web page or PDF. The URL must be one that you were shown, unchanged."
+    arguments = _Url if workspace.limits.compact else _Input
+    return [built_in(FETCH, description, arguments, _Fetch(workspace).fetch)]

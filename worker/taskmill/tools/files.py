@@ -1,19 +1,35 @@
 """List, read and write files: the uploaded ones and the objective's outputs, never the host's."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool
+from pydantic import BaseModel
 
 from taskmill.knowledge.shelf import Shelf
 from taskmill.store.outputs import BadOutput
+from taskmill.tools.built_in import built_in
 from taskmill.tools.observing import LONGEST_OUTPUT
 from taskmill.tools.workspace import Workspace
 from taskmill_planner.text import clean
 from taskmill_planner.values import Observation, Passage
 
 _MOST_LISTED = 200
+
+
+class _Listing(BaseModel):
+    containing: str = ""
+
+
+class _Reading(BaseModel):
+    name: str
+    part: int = 1
+
+
+class _Writing(BaseModel):
+    name: str
+    text: str
 
 
 class _Files:
@@ -69,19 +85,13 @@ class _Files:
 def reading_tools(workspace: Workspace, shelves: Sequence[Shelf]) -> list[BaseTool]:
     files = _Files(workspace, shelves)
     listing = "List the user's files, or those whose names contain some text."
+    reading = "Read one of the user's files, a part at a time."
     return [
-        _tool("ListFiles", listing, files.list_files),
-        _tool("ReadFile", "Read one of the user's files, a part at a time.", files.read_file),
+        built_in("ListFiles", listing, _Listing, files.list_files),
+        built_in("ReadFile", reading, _Reading, files.read_file),
     ]
 
 
 def writing_tool(workspace: Workspace) -> BaseTool:
     description = "Write an extra text file for the user. The report itself needs no file."
-    return _tool("WriteFile", description, _Files(workspace, ()).write_file)
-
-
-def _tool(name: str, description: str, function: Callable[..., Observation]) -> BaseTool:
-    metadata = {"side_effects": False}  # writing the same file twice does no harm
-    return StructuredTool.from_function(
-        function, name=name, description=description, metadata=metadata
-    )
+    return built_in("WriteFile", description, _Writing, _Files(workspace, ()).write_file)

@@ -6,12 +6,13 @@ Each named index is a search tool of its own.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
 
 from taskmill.knowledge.embedding import Vectors
 from taskmill.knowledge.shelf import Shelf
 from taskmill.store.records import IndexRef
+from taskmill.tools.built_in import built_in
 from taskmill.tools.web_search import WebSearch
 from taskmill.tools.workspace import Workspace
 from taskmill_planner.agent import SEARCH
@@ -56,13 +57,8 @@ class _Search:
         for code in sorted(languages - {language_of(self.workspace.objective.text)}):
             if language := language_name(code):
                 description += f" The text is in {language}: write the query in {language}."
-        return StructuredTool(
-            name=name,
-            description=description,
-            args_schema=_Input,
-            func=self.search,
-            metadata={"side_effects": False, "most_charge": self.web and self.web.most_charge},
-        )
+        most_charge = self.web.most_charge if self.web else None
+        return built_in(name, description, _Input, self.search, most_charge)
 
 
 def search_tools(

@@ -1,8 +1,8 @@
 """TODO: subtasks that join the queue at the next planning step."""
 
-from langchain_core.tools import StructuredTool
 from pydantic import BaseModel, Field, field_validator
 
+from taskmill.tools.built_in import built_in
 from taskmill_planner.replies import as_title, list_items
 from taskmill_planner.values import Observation
 
@@ -24,10 +24,6 @@ def _todo(tasks: str) -> Observation:
     return Observation(text=said, subtasks=tuple(titles))
 
 
-TODO = StructuredTool(
-    name="TODO",
-    description="Queue subtasks, one a line, when the task is too large to do at once.",
-    args_schema=_Input,
-    func=_todo,
-    metadata={"side_effects": False},
+TODO = built_in(
+    "TODO", "Queue subtasks, one a line, when the task is too large to do at once.", _Input, _todo
 )

@@ -6,12 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool
 from pydantic import BaseModel
 
 from taskmill.knowledge.table import Table
 from taskmill.local.isolation import Killed, isolated
 from taskmill.store.outputs import BadOutput
+from taskmill.tools.built_in import built_in
 from taskmill.tools.data.database import MEMORY_MB, BadQuery, OutOfReach, Rows
 from taskmill.tools.data.formatting import row_line
 from taskmill.tools.workspace import Workspace
@@ -120,10 +121,7 @@ def data_tool(
         except (BadQuery, BadOutput) as problem:
             return Observation(text=clean(f"{name} failed. {problem}"))
 
-    metadata = {"side_effects": False}  # writing the same output twice does no harm
-    return StructuredTool(
-        name=name, description=description, args_schema=schema, func=call, metadata=metadata
-    )
+    return built_in(name, description, schema, call)
 
 
 def _is_label(value: object) -> bool:

@@ -1,0 +1,28 @@
+"""The speed benchmarks still run, at a size that says nothing about speed."""
+
+import pytest
+
+from stopwatch import fleet, retrieval
+from stopwatch.figure import Figure
+from stopwatch.stage import Stage
+
+
+@pytest.fixture
+def stage():
+    with Stage() as stage:
+        yield stage
+
+
+def test_a_miss_is_marked():
+    assert Figure("Speed", 0.5, "1 of 2", least=1).row().count("0.50 (missed) | at least 1") == 1
+    assert Figure("Speed", 1, least=1).met
+
+
+def test_a_worker_leaves_no_rq_keys_behind(stage):
+    _, keys = fleet.endurance(stage, objectives=25)
+    assert (keys.value, stage.steps() > 100) == (0, True)
+
+
+def test_only_a_changed_file_is_embedded_again(stage):
+    _, embedded = retrieval.ingest(stage, few=2)
+    assert embedded.value == 1

@@ -1,6 +1,6 @@
 """Taskmill beside its peers, on a folder with docs/ and questions.jsonl.
 
-    .venv/bin/python benchmarks/questions.py hotpotqa --half second --out results
+    .venv/bin/python benchmarks/questions.py hotpotqa --half second --out out/results
 
 Each line of questions.jsonl has id, question, answers, and support: the files in docs/ that hold
 the evidence. The same command resumes a run, or prints the table of a finished one again.

@@ -1,6 +1,6 @@
 """Open objectives: how many of the facts that a good report holds does each system cover?
 
-    .venv/bin/python benchmarks/reports.py benchmarks/objectives --out results
+    .venv/bin/python benchmarks/reports.py benchmarks/objectives --out out/results
 
 The reports are written beside the results, to be read: only a reader finds a wrong claim.
 The same command resumes a run, or prints the table of a finished one again.

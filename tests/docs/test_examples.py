@@ -14,7 +14,7 @@ import pytest
 
 from support.pages import PAGES, blocks
 from support.processes import free_port
-from support.script import call, results_in
+from support.script import call, results_in, title_of
 from taskmill_config.settings import Settings
 
 
@@ -27,7 +27,8 @@ def quotes_what_it_finds(asked):
         return f"{shown[2]} {shown[1]}"
     offered = [tool["function"]["name"] for tool in asked.body.get("tools", ())]
     indexes = [name for name in offered if name.startswith("Search_")]
-    return call(indexes[0], query="claims") if indexes and not results_in(asked) else "Here it is."
+    untried = indexes[len(results_in(asked)) :]
+    return call(untried[0], query=title_of(asked)) if untried else "Here it is."
 
 
 @pytest.fixture(autouse=True)

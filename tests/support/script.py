@@ -34,7 +34,7 @@ def cite(asked, words):
     return re.search(rf"^(\[\d+\]) .*{re.escape(words)}", asked.text, re.MULTILINE)[1]
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return Say(calls=((name, arguments),))
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import taskmill
 from support.processes import eventually
-from support.script import call, plan, results_in, task, title_of
+from support.script import call, plan, results_in, task, title_of, unmet
 
 
 @pytest.fixture
@@ -169,7 +169,7 @@ def test_an_approval_is_for_the_arguments_that_were_shown(client, script, redis,
 
 
 def test_a_partial_report_outlives_a_resume_that_is_cancelled(run, client, script):
-    script.plan = plan("Alpha", "Bravo")
+    script.plan, script.review = plan("Alpha", "Bravo"), unmet()
     partial = run(max_iterations=1)
     assert client.resume(partial.id, max_iterations=2).report is None
     assert client.cancel(partial.id).report == partial.report is not None

@@ -12,7 +12,8 @@ _SHORTEST_WRAPPED_LINE = 55  # in columns; a shorter line was ended on purpose
 
 _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff"
 _UNSPACED = f"{_HAN}\u3040-\u30fa\u30fc-\u30ff\uac00-\ud7af\u0e00-\u0e7f"
-_TOKEN = re.compile(f"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[^\\W_])+[+#]*)")
+_TOKEN = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+[+#]*)")
+_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3})")
 _IS_HAN = re.compile(f"[{_HAN}]")
 _OWN_LINE = re.compile(r"\s*(?:[-*+•>]\s|\d{1,3}[.)]\s|#{1,6}\s|\||```|・)")
 _MARKERS = r"(?: ?\[\d{1,4}(?:, ?\d{1,4})*\])*"
@@ -126,7 +127,7 @@ def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 def words(text: str) -> list[str]:
     """Lower-case content words. Text without spaces gives its pairs and its Han characters."""
-    folded = re.sub(r"(?<=\d),(?=\d{3})", "", unicodedata.normalize("NFKC", text).casefold())
+    folded = _THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold())
     found: list[str] = []
     for run, word in _TOKEN.findall(folded):
         if run:
@@ -147,7 +148,7 @@ def terms(text: str) -> list[str]:
 
 
 def term_set(*texts: str) -> set[str]:
-    return {term for text in texts for term in terms(text)}
+    return set(map(stem, set(words("\n".join(texts)))))
 
 
 def names(text: str) -> list[str]:

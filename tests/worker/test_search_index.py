@@ -16,3 +16,6 @@ def test_it_finds_just_the_texts_with_every_term_as_it_grows(texts, required, wa
         index.add([" ".join(words)], np.ones((1, 1), np.float32))
         expected = [at for at in range(count) if required <= {*texts[at]}]
         assert sorted(index.having(required, [wanted], most=count)) == expected
+        assert [index.has(at, wanted) for at in range(count)] == [
+            wanted in t for t in texts[:count]
+        ]

@@ -1,5 +1,7 @@
 """The command line. Results go to stdout, progress to stderr."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -42,6 +44,9 @@ def _options(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Sweeping them is a fifth of a quick command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

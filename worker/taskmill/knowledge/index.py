@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from taskmill.knowledge.embedding import Vectors
 from taskmill_planner.text import terms
 
 _Integers = NDArray[np.int32]
+_Floats = NDArray[np.float64]
 
 _K1, _B = 1.2, 0.75  # BM25's usual constants
 _RANK_OFFSET = 10
@@ -77,34 +79,47 @@ class Index:
         return fused(rankings)
 
     def having(self, required: Iterable[str], wanted: Iterable[str], most: int) -> list[int]:
-        """Texts with every required term, best first by those and the wanted ones."""
+        """Texts with every required term: the best with the wanted ones, then the best without."""
         required = set(required)
         found, *others = sorted((self._posting(term)[0] for term in required), key=len)
         for positions in others:
             found = found[positions[_nearest(positions, found)] == found]
-        scores = np.zeros(len(found))
-        for term in sorted(filter(self.weight, {*required, *wanted})) if len(found) else ():
+        if len(found) < 2:
+            return [int(position) for position in found]
+        alone = self._scores_among(found, required)
+        rankings = (alone + self._scores_among(found, set(wanted) - required), alone)
+        return list(dict.fromkeys(int(found[at]) for s in rankings for at in _top(s, most)))
+
+    def has(self, position: int, term: str) -> bool:
+        positions = self._postings.get(term, _NOWHERE).positions
+        at = bisect_left(positions, position)
+        return at < len(positions) and positions[at] == position
+
+    def _scores_among(self, found: _Integers, query: set[str]) -> _Floats:
+        scores, damping = np.zeros(len(found)), self._damping(found)
+        for term in sorted(filter(self.weight, query)):
             positions, counts = self._posting(term)
             at = _nearest(positions, found)
-            scores += self._scores(term, found, counts[at] * (positions[at] == found))
-        return [int(found[at]) for at in _top(scores, most)]
+            scores += self._scores(term, counts[at] * (positions[at] == found), damping)
+        return scores
 
     def _posting(self, term: str) -> tuple[_Integers, _Integers]:
         positions, counts = self._postings.get(term, _NOWHERE)
         return np.frombuffer(positions, np.int32), np.frombuffer(counts, np.int32)
 
-    def _keyword_scores(self, query: Iterable[str]) -> NDArray[np.float64]:
+    def _keyword_scores(self, query: Iterable[str]) -> _Floats:
         scores = np.zeros(len(self))
         for term in sorted(set(query)):
             positions, counts = self._posting(term)
-            scores[positions] += self._scores(term, positions, counts)
+            scores[positions] += self._scores(term, counts, self._damping(positions))
         return scores
 
-    def _scores(self, term: str, positions: _Integers, counts: _Integers) -> NDArray[np.float64]:
+    def _damping(self, positions: _Integers) -> _Floats:
         lengths = np.frombuffer(self._lengths, dtype=np.int32)[positions]
-        damping = _K1 * (1 - _B + _B * lengths * (len(self) / max(1, self._total_length)))
-        scores: NDArray[np.float64] = self.weight(term) * counts * (_K1 + 1) / (counts + damping)
-        return scores
+        return lengths * (_K1 * _B * len(self) / max(1, self._total_length)) + _K1 * (1 - _B)
+
+    def _scores(self, term: str, counts: _Integers, damping: _Floats) -> _Floats:
+        return counts * (self.weight(term) * (_K1 + 1)) / (counts + damping)
 
 
 def fused(rankings: Iterable[Sequence[int]]) -> list[int]:
@@ -121,8 +136,8 @@ def _nearest(positions: _Integers, wanted: _Integers) -> NDArray[np.intp]:
     return np.minimum(positions.searchsorted(wanted), len(positions) - 1)
 
 
-def _top(scores: NDArray[np.float64], most: int) -> list[int]:
-    hits = np.flatnonzero(scores)
+def _top(scores: _Floats, most: int) -> list[int]:
+    hits = np.flatnonzero(scores > 0)
     if len(hits) > most:
         hits = hits[scores[hits] >= np.partition(scores[hits], -most)[-most]]
     return [int(hit) for hit in hits[np.argsort(-scores[hits], kind="stable")[:most]]]

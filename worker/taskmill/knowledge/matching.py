@@ -1,7 +1,6 @@
 """Which passages answer a query together: two that it names, or one that leads to another."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
@@ -40,7 +39,7 @@ def _terms(passage: Passage) -> frozenset[str]:
 
 def _subject(passage: Passage) -> set[str]:
     """Of "Leeds (head office)", just "Leeds"."""
-    return term_set(re.sub(r"\(.*", "", title(passage)))
+    return term_set(title(passage).partition("(")[0])
 
 
 class Matcher:
@@ -94,34 +93,37 @@ class Matcher:
 
     def _named(self) -> Iterator[Passage]:
         for name in self._names:
-            for passage in self._having(name, self.asked):
-                if (subject := _subject(passage)) and subject <= self.asked:
-                    yield passage
-
-    def _having(self, named: set[str], wanted: frozenset[str]) -> list[Passage]:
-        """Of those with the name, the best for the wanted terms, and the best for the name."""
-        found = [at for w in (wanted, ()) for at in self._index.having(named, w, _TARGETS_A_NAME)]
-        return [self._passages[position] for position in dict.fromkeys(found)]
+            for at in self._index.having(name, self.asked, _TARGETS_A_NAME):
+                if set() < _subject(self._passages[at]) <= self.asked:
+                    yield self._passages[at]
 
     def _chains(self, hit: Passage) -> Iterator[Choice]:
         asked, heading = self.asked, term_set(hit.heading)
+        matches = [(said, asked & (heading | term_set(said))) for said in sentences(hit.text)]
         mentions = [
-            (sentence, named, asked & (heading | term_set(sentence)))
-            for sentence in sentences(hit.text)
+            (sentence, named, matched)
+            for sentence, matched in matches
+            if matched
             for named in map(term_set, dict.fromkeys(names(sentence) + names(f"of {sentence}")))
             if named - asked - heading
         ]
         mentions.sort(key=lambda mention: -self.cover(mention[2]))
         for sentence, named, matched in mentions[:_NAMES_A_HIT]:
-            for target in self._having(named, asked - matched) if matched else ():
-                link = Link(quote=Quote(passage=hit, text=sentence), target=target)
-                if target == hit:
-                    continue
-                said = term_set(sentence)
-                if named <= term_set(title(target)) or set() < _subject(target) <= said:
-                    if self.matched(target) - matched or asked - self.matched(hit):
-                        yield Choice((hit, target), self.matched(hit) | self.matched(target), link)
-                else:  # of a passage that is about something else, only that sentence counts
-                    for said in map(term_set, sentences(target.text)):
-                        if named <= said and asked & said - matched:
-                            yield Choice((hit, target), matched | asked & said, link)
+            yield from self._leads(Quote(passage=hit, text=sentence), named, matched)
+
+    def _leads(self, quote: Quote, named: set[str], matched: frozenset[str]) -> Iterator[Choice]:
+        """Where one name in a sentence leads, given the terms that the sentence has matched."""
+        hit, said, wanted = quote.passage, term_set(quote.text), self.asked - matched
+        for at in self._index.having(named, wanted, _TARGETS_A_NAME):
+            if (target := self._passages[at]) == hit:
+                continue
+            adds = {term for term in wanted if self._index.has(at, term)}
+            covers: list[frozenset[str]] = []
+            if named <= term_set(title(target)) or set() < _subject(target) <= said:
+                if adds or self.asked - self.matched(hit):
+                    covers = [self.matched(hit) | adds]
+            elif adds:  # of a passage that is about something else, only that sentence counts
+                each = map(term_set, sentences(target.text))
+                covers = [matched | adds & one for one in each if named <= one and adds & one]
+            for cover in covers:
+                yield Choice((hit, target), cover, Link(quote=quote, target=target))

@@ -1,5 +1,6 @@
 """Search in a collection's passages."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from statistics import mode
 
@@ -8,7 +9,7 @@ from taskmill.knowledge.focus import focused
 from taskmill.knowledge.index import Index
 from taskmill.knowledge.matching import Matcher, title
 from taskmill_planner.language import language_of, script_of
-from taskmill_planner.text import name_forms, sure_names, terms
+from taskmill_planner.text import name_forms, names, sure_names, terms
 from taskmill_planner.values import Limits, Observation, Passage
 
 
@@ -35,13 +36,16 @@ class Shelf:
         found, link = (*best.passages, *others)[: limits.passages], best.link
         if limits.compact and not limits.gathering:
             found, link = focused(matcher, best, others)
-        named = sure_names(query, " ".join(passage.text for passage in found))
-        latin = [name for name in named if script_of(name) == "latin"]
         return Observation(
             passages=found,
             links=(link,) if link else (),
-            unknown_names=tuple(name for name in latin if not self._knows(name, query)),
+            unknown_names=self._unknown_names(query, found),
         )
+
+    def _unknown_names(self, query: str, found: Sequence[Passage]) -> tuple[str, ...]:
+        unknown = [n for n in names(query) if script_of(n) == "latin" and not self._knows(n, query)]
+        sure = sure_names(query, " ".join(passage.text for passage in found)) if unknown else []
+        return tuple(name for name in unknown if name in sure)
 
     def _knows(self, name: str, query: str) -> bool:
         """In German, any two nouns look like a name, so only English names must stand whole."""

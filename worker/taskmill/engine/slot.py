@@ -11,6 +11,7 @@ from rq.exceptions import DequeueTimeout
 from rq.executions import Execution
 from rq.job import Job
 from rq.timeouts import TimerDeathPenalty
+from rq.utils import now
 from rq.worker import WorkerStatus
 
 from taskmill.store.queues import JOB_FUNCTION
@@ -56,6 +57,17 @@ class Slot(SimpleWorker):
         execution = super().prepare_execution(job)
         self.connection.delete(self.executions_key)
         return execution
+
+    def handle_job_success(
+        self, job: Job, queue: Queue, started_job_registry: Any, execution: Execution
+    ) -> None:
+        """A step's job has no result, dependent or repeat, which RQ takes nine calls to learn."""
+        with self.connection.pipeline() as pipeline:
+            self.increment_successful_job_count(pipeline)
+            self.increment_total_working_time(now() - execution.created_at, pipeline)
+            self.cleanup_execution(job, pipeline, execution)
+            pipeline.delete(job.key)
+            pipeline.execute()
 
     def serve(self, stopping: threading.Event) -> None:
         """RQ's own loop needs the main thread for its signals, and quits at the first error.

@@ -1,8 +1,10 @@
 """Text to unit vectors, by a local ONNX model or at an OpenAI-compatible endpoint."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, lru_cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,7 @@ _DEFAULT_FILES = (
 )
 _LONGEST_INPUT_TOKENS = 1000
 _VECTORS_KEPT = 4096
+_MOST_CORES = 8
 _loading = threading.Lock()
 
 
@@ -88,10 +91,18 @@ class Embedder:
         name = self._settings.embedding_model
         if name.startswith("openai:"):
             return _remote(name.removeprefix("openai:"), self._settings)
-        model = _local(name, self._settings.cache_dir)
-        # One text at a time is as fast on a CPU, and padding would make a quantized model's
-        # vector depend on the other texts in its batch.
-        return lambda texts: model.embed(texts, batch_size=1)
+        return partial(_one_by_one, _local(name, self._settings.cache_dir))
+
+
+def _one_by_one(model: Any, texts: list[str]) -> Iterable[Any]:
+    """Padding would make a quantized model's vector depend on the other texts in its batch.
+
+    Each text gets one core. Given more, ONNX Runtime keeps them spinning between calls.
+    """
+    if len(texts) < 2:
+        return list(model.embed(texts))
+    with ThreadPoolExecutor(min(_MOST_CORES, os.cpu_count() or 1)) as pool:
+        return list(pool.map(lambda text: next(model.embed(text)), texts))
 
 
 @lru_cache(maxsize=2)
@@ -111,9 +122,9 @@ def _local(name: str, cache_dir: Path) -> Any:
                 TextEmbedding.add_custom_model(
                     name, PoolingType.MEAN, True, source, dim=384, model_file=_DEFAULT_WEIGHTS
                 )
-            return TextEmbedding(name, str(cache), specific_model_path=str(home))
+            return TextEmbedding(name, str(cache), threads=1, specific_model_path=str(home))
         try:
-            return TextEmbedding(name, str(cache))
+            return TextEmbedding(name, str(cache), threads=1)
         except Exception as error:  # fastembed passes on whatever its downloaders raise
             raise SetupError(
                 f"The embedding model {name} can't be loaded ({str(error)[:120]}). Set "

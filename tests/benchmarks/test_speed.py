@@ -20,7 +20,7 @@ def test_a_miss_is_marked():
 
 def test_a_worker_leaves_no_rq_keys_behind(stage):
     _, keys = fleet.endurance(stage, objectives=25)
-    assert (keys.value, stage.steps() > 100) == (0, True)
+    assert (keys.value, stage.steps() >= 100) == (0, True)
 
 
 def test_only_a_changed_file_is_embedded_again(stage):

@@ -1,4 +1,4 @@
-"""The loop: ingest, then plan and execute in rounds, then finish.
+"""The loop: plan and execute in rounds, then finish.
 
 Each function does one step's work and says what to commit. A step may run many times; only its
 journalled calls reach the outside, and only one run's commit is accepted.
@@ -41,8 +41,6 @@ class Commit(NamedTuple):
 
 def perform(step: StepContext) -> Commit:
     match step.name:
-        case Step.INGEST:
-            return _ingest(step)
         case Step.PLAN:
             return _plan(step)
         case Step.REPLY:
@@ -61,12 +59,6 @@ def failure(objective: Objective, step: str, reason: str) -> Commit:
     finding = Finding(task_id=task.id, title=task.title, text="", found=False)
     outcome = Outcome(task=task, finding=finding, error=reason)
     return Commit(partial(transitions.task_failed, task=task, reason=reason), StepResult(outcome))
-
-
-def _ingest(step: StepContext) -> Commit:
-    for collection in step.objective.collections:
-        step.toolkit.library.open(collection, step.journal.progress)
-    return Commit(transitions.ingested)
 
 
 def _plan(step: StepContext) -> Commit:

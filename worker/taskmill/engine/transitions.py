@@ -15,7 +15,6 @@ _MOST_FAILURES = 10
 class Step(StrEnum):
     """The steps that aren't tasks. A task's step has the task's id."""
 
-    INGEST = "ingest"
     PLAN = "plan"
     FINISH = "finish"
     REPLY = "reply"  # the one step of a turn of conversation
@@ -31,8 +30,6 @@ def schedule(objective: Objective) -> None:
         objective.steps = objective.steps or [Step.FINISH]
     elif objective.turn:
         objective.steps = [] if objective.pending else [Step.REPLY]
-    elif objective.collections and not objective.ingested:
-        objective.steps = [Step.INGEST]
     else:
         _start_tasks(objective)
         if not objective.steps and not objective.pending:
@@ -73,12 +70,6 @@ def _vacate(objective: Objective, step: str, *, over: bool = True) -> None:
 def begun(objective: Objective) -> None:
     if objective.state is State.QUEUED:
         objective.state = State.RUNNING
-
-
-def ingested(objective: Objective) -> None:
-    objective.ingested = True
-    _vacate(objective, Step.INGEST)
-    schedule(objective)
 
 
 def planned(

@@ -150,7 +150,6 @@ class Objective(BaseModel):
     extended: bool = False  # given more budget while finishing, so it carries on afterwards
     notes: list[str] = []
 
-    ingested: bool = False
     round: int = 0
     barren_rounds: int = 0
     criteria: list[Criterion] = []

@@ -2,8 +2,8 @@
 
     .venv/bin/python benchmarks/speed.py [MEASURE ...]
 
-It needs the test tools (scripts/install dev) and a quiet machine. All of it takes about ten
-minutes. It exits with 1 if a target is missed.
+It needs the test tools (scripts/install dev) and a quiet machine. All of it takes a quarter of
+an hour. It exits with 1 if a target is missed.
 """
 
 import argparse

@@ -29,18 +29,22 @@ def parallel(stage: Stage, latency_s: float = 0.5, repeats: int = 5) -> Iterator
     yield Figure("BabyAGI's time over Taskmill's", theirs / ours, f"{theirs:.1f} s", least=4)
 
 
-def long(stage: Stage, sizes: tuple[int, int] = (100, 1000)) -> Iterator[Figure]:
-    """The model answers at once, so that nothing hides Taskmill's own time."""
+def long(stage: Stage, sizes: tuple[int, int] = (100, 1000), repeats: int = 5) -> Iterator[Figure]:
+    """The model answers at once, so that nothing hides Taskmill's own time. Sizes take turns."""
     budget = {"max_iterations": max(sizes), "max_tokens": 10**9, "max_parallel": 8}
-    ms, tokens = [], []
+
+    def work(tasks: int) -> tuple[float, int]:
+        started = time.perf_counter()
+        result = stage.client.result(submitted := stage.submit(0, tasks, **budget), wait=True)
+        ms_a_task = (time.perf_counter() - started) * 1000 / tasks
+        assert (result.state, result.usage.iterations) == ("done", tasks), result.reason
+        calls = stage.client.trace(submitted)
+        return ms_a_task, max(call.input_tokens for call in calls if call.step != "finish")
+
     with stage.workers(1, slots=8):
-        for tasks in sizes:
-            started = time.perf_counter()
-            result = stage.client.result(submitted := stage.submit(0, tasks, **budget), wait=True)
-            ms.append((time.perf_counter() - started) * 1000 / tasks)
-            assert (result.state, result.usage.iterations) == ("done", tasks), result.reason
-            calls = stage.client.trace(submitted)
-            tokens.append(max(call.input_tokens for call in calls if call.step != "finish"))
+        rounds = [[work(tasks) for tasks in sizes] for _ in range(repeats)]
+    ms = [median(taken for taken, _ in runs) for runs in zip(*rounds, strict=True)]
+    tokens = [longest for _, longest in rounds[0]]
     compared = f"of {sizes[1]:,} tasks over {sizes[0]:,}"
     basis = f"{ms[1]:.1f} ms against {ms[0]:.1f} ms"
     yield Figure(f"Time a task, in an objective {compared}", ms[1] / ms[0], basis, most=1.3)

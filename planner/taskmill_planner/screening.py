@@ -28,6 +28,9 @@ def screen(model: Model, similarity: Similarity, brief: PlanningBrief, plan: Pla
     known = [*brief.done, *brief.queued]
     unmet = [position for position, criterion in enumerate(plan.criteria) if not criterion.met]
     seen = {_essence(task.title): task.id for task in known}
+    by_marks: dict[frozenset[str], list[str]] = {}
+    for task in known:
+        by_marks.setdefault(_marks(task.title), []).append(task.title)
     kept: dict[int, Proposal] = {}
     same_as: dict[int, frozenset[str]] = {}
     doubts: dict[int, str] = {}
@@ -39,7 +42,8 @@ def screen(model: Model, similarity: Similarity, brief: PlanningBrief, plan: Pla
         same_as[position] = essence
         if proposal.title and criteria and not repeated:
             kept[position] = proposal.model_copy(update={"criteria": criteria})
-            if doubt := _doubt(similarity, brief, proposal, known):
+            alike = by_marks.get(_marks(proposal.title), [])
+            if doubt := _doubt(similarity, brief, proposal, alike):
                 doubts[position] = f"{proposal.title} ({doubt})"
     for position in doubts.keys() - _second_opinion(model, brief, doubts):
         del kept[position]
@@ -63,16 +67,13 @@ def _asks(title: str) -> set[str]:
 
 
 def _doubt(
-    similarity: Similarity, brief: PlanningBrief, proposal: Proposal, known: Sequence[Task]
+    similarity: Similarity, brief: PlanningBrief, proposal: Proposal, alike: Sequence[str]
 ) -> str | None:
     """Embeddings only raise a doubt: to them, profit is as near revenue as rival is competitor."""
     title = proposal.title
-    marks = _marks(title)
-    asks = _asks(title)
-    alike = [t.title for t in known if _marks(t.title) == marks]
-    if asks:
+    if asks := _asks(title):
         alike = [other for other in alike if _asks(other) in (asks, set())]
-    scores = (similarity(title, alike) if alike else None) or [_overlap(title, t) for t in alike]
+    scores = similarity(title, alike) or [_overlap(title, t) for t in alike]
     if scores and max(scores) >= _MAYBE_A_REPEAT:
         return f"already done: {alike[list(scores).index(max(scores))]}"
     aims = [brief.objective, *(criterion.text for criterion in brief.criteria)]

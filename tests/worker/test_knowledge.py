@@ -227,3 +227,16 @@ def test_a_url_is_a_source_with_its_dates(stored):
     (missing,) = fresh().unread(collection)
     assert missing.startswith(f"{url}x: ")
     assert "404" in missing
+
+
+def test_similarity_is_the_same_whatever_was_compared_before():
+    embedder = Embedder(load_settings())
+    text, others = "Count the boats", ["Count the ships", "Bake a cake", "Count the boats"]
+    vectors = embedder.embed([text, *others])
+    expected = (vectors[1:] @ vectors[0]).tolist()
+    assert embedder.similarity("Bake a pie", others) != pytest.approx(expected, abs=0.1)
+    assert embedder.similarity(text, others) == pytest.approx(expected, abs=1e-5)
+    assert embedder.similarity(text, others[::-1]) == pytest.approx(expected[::-1], abs=1e-5)
+    assert embedder.similarity(text, []) is None
+    assert embedder.similarity(text, [*others, JAPANESE]) is None
+    assert embedder.similarity(JAPANESE, others) is None

@@ -42,6 +42,8 @@ class Embedder:
         self._loaded: _Embed | None = None
         self._recent: dict[str, Vectors] = {}  # the last used comes last
         self._remembering = threading.Lock()
+        # Each of a round's proposals is compared with the same list of earlier tasks.
+        self._compared_with = lru_cache(maxsize=4)(self._vectors_if_read)
 
     @cached_property
     def width(self) -> int:
@@ -68,11 +70,14 @@ class Embedder:
         return np.asarray(vectors / lengths, dtype=np.float32)
 
     def similarity(self, text: str, others: Sequence[str]) -> list[float] | None:
-        if not all(map(self.reads, [text, *others])):
+        vectors = self._compared_with(tuple(others)) if others and self.reads(text) else None
+        if vectors is None:
             return None
-        vectors = self._remembered([text, *others])
-        scores: list[float] = (vectors[1:] @ vectors[0]).tolist()
+        scores: list[float] = (vectors @ self._remembered([text])[0]).tolist()
         return scores
+
+    def _vectors_if_read(self, texts: tuple[str, ...]) -> Vectors | None:
+        return self._remembered(texts) if all(map(self.reads, texts)) else None
 
     def _remembered(self, texts: Sequence[str]) -> Vectors:
         """The same titles and descriptions are compared again and again."""

@@ -63,6 +63,27 @@ def test_code_picks_the_collection_for_a_small_model(run, script, two):
     assert [citation.source for citation in result.citations] == ["hr/leave.md"]
 
 
+@pytest.mark.parametrize(
+    ("question", "web", "tool"),
+    [
+        ("When is the boiler serviced?", False, "Search_misc"),
+        ("When is the boiler serviced?", True, "Search_misc"),
+        ("How many days of holiday do staff get?", True, "Search_upkeep"),
+        ("Who won the chess olympiad?", True, "Search"),
+    ],
+)
+def test_code_picks_by_what_a_collection_holds(client, script, question, web, tool):
+    Path("boiler.md").write_text("The boiler is serviced in May.")
+    Path("leave.md").write_text("Staff get 28 days of holiday a year.")
+    client.add_index("upkeep", "leave.md", description="Servicing of heating")
+    client.add_index("misc", "boiler.md", description="Odds and ends")
+    script.other = {"answer": "May"}
+    small = taskmill.Client(prompts="compact")
+    held = ["Search", "Search_upkeep", "Search_misc"]  # so that no search is made
+    result = taskmill.run(question, index=["upkeep", "misc"], web=web, approve=held, client=small)
+    assert [request.tool for request in result.pending] == [tool]
+
+
 def test_adding_again_embeds_what_changed_and_drops_what_is_gone(
     redis, model, cli, docs, monkeypatch
 ):

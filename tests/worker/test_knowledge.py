@@ -108,6 +108,18 @@ def test_search_follows_a_name_to_the_passage_about_it(search):
     assert found[:2] == ["hall.md", "Oak.md"]
 
 
+@pytest.mark.parametrize("firm", ["Oak Lifts", "Elm Catering"])
+def test_search_follows_the_name_that_the_query_gives(search, firm):
+    docs = write(
+        hall="# Dunmore hall\n\nThe lift is serviced by Oak Lifts. Elm Catering does tea.",
+        Oak="# Terms with Oak Lifts\n\nThe hourly rate is £9.",
+        Elm="# Terms with Elm Catering\n\nThe hourly rate is £7.",
+        **{f"note{n}": f"# Note {n}\n\nNothing happened." for n in range(6)},
+    )
+    found = search(f"What hourly rate does Dunmore hall pay {firm}?", docs)
+    assert found[:2] == ["hall.md", f"{firm[:3]}.md"]
+
+
 def test_an_edit_is_seen_and_only_it_is_embedded_again(search, model):
     remote = {"embedding_model": "openai:letters"}
     assert search("quince", write(a="Apples.", b="Pears."), **remote)

@@ -5,6 +5,7 @@ from array import array
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from statistics import mean
 from typing import NamedTuple
 
 import faiss
@@ -77,6 +78,17 @@ class Index:
             scores, found = self._vectors.search(vector, min(_DEPTH, len(self)))
             rankings.append(found[0][scores[0] >= _LEAST_SIMILARITY].tolist())
         return fused(rankings)
+
+    def fit(self, query: str, vector: Vectors | None) -> float:
+        """How well the best texts suit a query, from 0 to 2, on the same scale in every index.
+
+        It is the share of the terms that one text has, squared, plus the nearest one's cosine.
+        """
+        wanted = set(terms(query))
+        best = _top(self._keyword_scores(wanted), 5)
+        share = max((mean(self.has(at, term) for term in wanted) for at in best), default=0)
+        near = self._vectors.search(vector, 1)[0][0, 0] if vector is not None and len(self) else 0
+        return share**2 + max(0, float(near))
 
     def having(self, required: Iterable[str], wanted: Iterable[str], most: int) -> list[int]:
         """Texts with every required term: the best with the wanted ones, then the best without."""

@@ -100,12 +100,14 @@ class Matcher:
     def _chains(self, hit: Passage) -> Iterator[Choice]:
         asked, heading = self.asked, term_set(hit.heading)
         matches = [(said, asked & (heading | term_set(said))) for said in sentences(hit.text)]
+        # A query that names the hit and one of the names in it has said which one it means.
+        known = heading if any(name <= heading for name in self._names) else heading | asked
         mentions = [
             (sentence, named, matched)
             for sentence, matched in matches
             if matched
             for named in map(term_set, dict.fromkeys(names(sentence) + names(f"of {sentence}")))
-            if named - asked - heading
+            if named - known
         ]
         mentions.sort(key=lambda mention: -self.cover(mention[2]))
         for sentence, named, matched in mentions[:_NAMES_A_HIT]:
@@ -117,6 +119,8 @@ class Matcher:
         for at in self._index.having(named, wanted, _TARGETS_A_NAME):
             if (target := self._passages[at]) == hit:
                 continue
+            if named <= self.asked and not named < _subject(target):
+                continue  # the query finds such a passage without being led
             adds = {term for term in wanted if self._index.has(at, term)}
             covers: list[frozenset[str]] = []
             if named <= term_set(title(target)) or set() < _subject(target) <= said:

@@ -42,6 +42,9 @@ class Shelf:
             unknown_names=self._unknown_names(query, found),
         )
 
+    def fit(self, query: str, vector: Vectors | None) -> float:
+        return self._index.fit(query, vector)
+
     def _unknown_names(self, query: str, found: Sequence[Passage]) -> tuple[str, ...]:
         unknown = [n for n in names(query) if script_of(n) == "latin" and not self._knows(n, query)]
         sure = sure_names(query, " ".join(passage.text for passage in found)) if unknown else []

@@ -1,7 +1,7 @@
 """Which tools a task is offered: only those that can be of use, so that its prompt stays small."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from langchain_core.tools import BaseTool
@@ -22,6 +22,7 @@ _ASKS_FOR_A_FILE = re.compile(
     r"\.(?:md|txt|json)\b|\b(?:files?|save|export|datei|fichier|archivo)\b|ファイル|文件|保存|파일",
     re.IGNORECASE,
 )
+_FIT_OF_THE_WEB = 0.5  # better than a collection on another subject, worse than one on this
 
 
 class Offer(NamedTuple):
@@ -53,28 +54,43 @@ def offer(
     if _ASKS_FOR_A_FILE.search(f"{objective.text} {workspace.subject}") and not compact:
         tools.append(files.writing_tool(workspace))
     tools += _likeliest(workspace, custom, most=max(5, workspace.limits.window_tokens // 1500))
-    opening = _opening(workspace, tools)
+    searched = {index.tool: [shelves[index.collection]] for index in objective.indexes}
+    if objective.collection or objective.web or not searched:
+        searched[SEARCH] = own
+    opening = _opening(workspace, [tool for tool in tools if tool.name in searched], searched)
     return Offer([*tools, TODO], opening, briefed, workspace.limits.gathering)
 
 
-def _opening(workspace: Workspace, tools: list[BaseTool]) -> str | None:
+def _opening(
+    workspace: Workspace, searches: list[BaseTool], shelves: Mapping[str, Sequence[Shelf]]
+) -> str | None:
     """Among several collections an agent picks for itself, unless its model is small."""
-    objective = workspace.objective
-    sources = {index.tool for index in objective.indexes}
-    if objective.collection or objective.web or not sources:
-        sources.add(SEARCH)
-    searches = [tool for tool in tools if tool.name in sources]
-    if not searches or (len(searches) > 1 and not workspace.limits.compact):
+    if len(searches) == 1:
+        return searches[0].name
+    if not (searches and workspace.limits.compact):
         return None
-    return _likeliest(workspace, searches, most=1)[0].name
+    embedder, subject = workspace.embedder, workspace.subject
+    vector = embedder.embed([subject]) if embedder.reads(subject) else None
+
+    def holds(name: str) -> float:
+        least = _FIT_OF_THE_WEB if name == SEARCH and workspace.objective.web else 0
+        return max([least, *(shelf.fit(subject, vector) for shelf in shelves[name])])
+
+    described = dict(zip((t.name for t in searches), _nearness(workspace, searches), strict=True))
+    return max(described, key=lambda name: described[name] + holds(name))
 
 
 def _likeliest(workspace: Workspace, tools: Sequence[BaseTool], most: int) -> list[BaseTool]:
     if len(tools) <= most:
         return list(tools)
+    scores = _nearness(workspace, tools)
+    best = sorted(range(len(tools)), key=lambda at: -scores[at])[:most]
+    return [tools[at] for at in sorted(best)]
+
+
+def _nearness(workspace: Workspace, tools: Sequence[BaseTool]) -> list[float]:
+    """Of each tool's name and description to the task."""
     texts = [f"{tool.name.replace('_', ' ')} {tool.description}" for tool in tools]
     wanted = term_set(workspace.subject)
     near = workspace.embedder.similarity(workspace.subject, texts) or [0] * len(texts)
-    scores = [n + len(wanted & term_set(text)) / 10 for n, text in zip(near, texts, strict=True)]
-    best = sorted(range(len(tools)), key=lambda at: -scores[at])[:most]
-    return [tools[at] for at in sorted(best)]
+    return [n + len(wanted & term_set(text)) / 10 for n, text in zip(near, texts, strict=True)]

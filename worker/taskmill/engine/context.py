@@ -14,7 +14,6 @@ from taskmill.engine.model_calls import ModelCalls
 from taskmill.engine.tool_calls import ToolCalls
 from taskmill.engine.toolkit import Toolkit
 from taskmill.knowledge.memory import in_task_order
-from taskmill.local import weights
 from taskmill.store.records import Objective
 from taskmill.store.steps import Lease
 from taskmill.tools.selection import Offer, offer
@@ -47,7 +46,7 @@ class StepContext:
     @cached_property
     def endpoint(self) -> Endpoint:
         objective = self.objective
-        if weights.is_local(objective.model.name):  # which may first have to be downloaded
+        if self.toolkit.must_prepare(objective.model.name):
             self.journal.waiting("preparing the built-in model")
         endpoint = self.toolkit.endpoint(objective.model.name, python_llm=objective.python_llm)
         self.journal.working()

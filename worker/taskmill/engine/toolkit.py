@@ -12,6 +12,7 @@ from taskmill.engine.gate import Gate
 from taskmill.knowledge.embedding import Embedder
 from taskmill.knowledge.library import Library
 from taskmill.knowledge.memory import Memory
+from taskmill.local import weights
 from taskmill.store import Store
 from taskmill.tools.toolbox import Toolbox
 from taskmill_config.errors import SetupError
@@ -48,6 +49,10 @@ class Toolkit:
             if known is None or known.guessed:
                 self._endpoints[name, python_llm] = self._connect(name, python_llm)
         return self._endpoints[name, python_llm]
+
+    def must_prepare(self, name: str) -> bool:
+        """Whether this is a local model that may still have to be downloaded."""
+        return weights.is_local(name) and (name, False) not in self._endpoints
 
     def _connect(self, name: str, python_llm: bool) -> Endpoint:
         if not python_llm:

@@ -35,9 +35,9 @@ _STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
         """a about also am an and any are as at be been being but by can could did do does for from
-        had has have he her him his how i if in into is it its many me much must my of on or our s
-        she should so t than that the their them then there these they this those to us was we were
-        what when where which who whom whose why will with would you your""",
+        had has have he her him his how i if in into is it its many me much must my of on or our
+        per s she should so t than that the their them then there these they this those to us was we
+        were what when where which who whom whose why will with would you your""",
     )
 )
 _DIGITS = {

@@ -105,6 +105,12 @@ def test_a_wrong_or_missing_number_is_mended_from_what_was_shown():
         assert check(claim, source) == ("Dele Akinyemi [1]", ["Dele Akinyemi runs the account."])
 
 
+def test_a_rate_may_be_reworded_but_not_changed():
+    source = "The fee is £1,150 a month."
+    assert check("£1,150 per month", source) == ("£1,150 per month [1]", [source])
+    assert check("£1,150 per year", source)[1] == []
+
+
 def test_markers_are_renumbered_and_markdown_is_kept():
     source = "Apples cost 3. Pears cost 4. Plums cost 5."
     claim = "# Fruit\n\n1. Plums: 5. [3]\n\n| Apples | 3 [1] |\n\n```\nx = y[2] + 99\n```"

@@ -34,7 +34,7 @@ RUSSIAN = "Мост был спроектирован Идой Хольм и о�
 def search(run, script):
     def search(query, docs, **settings):
         script.plan = plan(query)
-        calls = taskmill.Client().trace(run(docs=docs, settings=settings).id)
+        calls = taskmill.Client().trace(run(query, docs=docs, settings=settings).id)
         found = next(call.output for call in calls if (call.step, call.kind) == ("t1", "tool"))
         return [Path(passage["source"]).name for passage in found.get("passages", ())]
 
@@ -118,6 +118,15 @@ def test_search_follows_the_name_that_the_query_gives(search, firm):
     )
     found = search(f"What hourly rate does Dunmore hall pay {firm}?", docs)
     assert found[:2] == ["hall.md", f"{firm[:3]}.md"]
+
+
+def test_search_is_not_led_away_from_a_sentence_that_has_it_all(search):
+    docs = write(
+        hall="# Dunmore hall\n\nIda Holm is the hall's manager. The hall's lift is by Oak Lifts.",
+        Oak="# Terms with Oak Lifts\n\nOur account manager is Jon Reyes.",
+        **{f"note{n}": f"# Note {n}\n\nNothing happened." for n in range(6)},
+    )
+    assert search("Who manages Dunmore hall?", docs, prompts="compact") == ["hall.md"]
 
 
 def test_an_edit_is_seen_and_only_it_is_embedded_again(search, model):

@@ -37,6 +37,12 @@ def _terms(passage: Passage) -> frozenset[str]:
     return frozenset(term_set(title(passage), passage.text))
 
 
+@lru_cache(maxsize=256)
+def _sentence_terms(passage: Passage) -> list[tuple[str, set[str]]]:
+    heading = term_set(passage.heading)
+    return [(said, heading | term_set(said)) for said in sentences(passage.text)]
+
+
 def _subject(passage: Passage) -> set[str]:
     """Of "Leeds (head office)", just "Leeds"."""
     return term_set(title(passage).partition("(")[0])
@@ -61,7 +67,9 @@ class Matcher:
             for one, other in combinations(singles, 2)
             if all(map(self.on_subject, one.passages + other.passages))
         ]
-        chains = [chain for start in starts for chain in self._chains(start)]
+        # One sentence with every term needs no lead, and a second passage would offer a rival.
+        settled = any(said == self.asked for start in starts for _, said in self._matches(start))
+        chains = [] if settled else [chain for start in starts for chain in self._chains(start)]
         return max([*singles, *chains, *pairs], key=self._merit, default=Choice((), frozenset()))
 
     def matched(self, passage: Passage) -> frozenset[str]:
@@ -97,14 +105,17 @@ class Matcher:
                 if set() < _subject(self._passages[at]) <= self.asked:
                     yield self._passages[at]
 
+    def _matches(self, hit: Passage) -> list[tuple[str, frozenset[str]]]:
+        """Each sentence, and the query's terms that it has, or its heading."""
+        return [(said, self.asked & terms) for said, terms in _sentence_terms(hit)]
+
     def _chains(self, hit: Passage) -> Iterator[Choice]:
         asked, heading = self.asked, term_set(hit.heading)
-        matches = [(said, asked & (heading | term_set(said))) for said in sentences(hit.text)]
         # A query that names the hit and one of the names in it has said which one it means.
         known = heading if any(name <= heading for name in self._names) else heading | asked
         mentions = [
             (sentence, named, matched)
-            for sentence, matched in matches
+            for sentence, matched in self._matches(hit)
             if matched
             for named in map(term_set, dict.fromkeys(names(sentence) + names(f"of {sentence}")))
             if named - known

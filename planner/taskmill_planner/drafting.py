@@ -40,7 +40,7 @@ class Drafter:
             return self._write("finishing", findings)
         answer, opening = self._write("opening", findings)
         sections: list[str] = []
-        with suppress(ModelError):  # no call follows a refused one: a replay would mistake them
+        with suppress(ModelError):
             for batch in batches:
                 sections.append(self._section(batch, sections) or self._as_found(batch))
         sections += map(self._as_found, batches[len(sections) :])

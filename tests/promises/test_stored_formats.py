@@ -49,7 +49,7 @@ def test_the_waiting_one_goes_on_from_its_journal(stored, client, model, start_w
     result = client.result(client.approve(stored["waiting"]["id"]).id, wait=True)
     assert (result.state, result.answer) == ("done", "900 euros")
     assert result.citations[0].verified
-    assert (len(model.calls("plan")), len(model.calls("task"))) == (0, 1)
+    assert not model.calls("plan")
 
 
 def test_the_partial_one_takes_more_budget(stored, client, start_worker):

@@ -52,6 +52,11 @@ def restore(redis, keys):
                 redis.zadd(key, value)
 
 
+def dump(redis):
+    keys = sorted(key.decode() for key in redis.keys(f"{PREFIX}:*"))
+    return {key: _dump(redis, key) for key in keys}
+
+
 def _dump(redis, key):
     match kind := redis.type(key).decode():
         case "string":
@@ -106,8 +111,7 @@ def record():
             ids = _work(client, script)
             worker.stop(0)
             seen = {name: client.status(i).model_dump(mode="json") for name, i in ids.items()}
-            keys = sorted(key.decode() for key in redis.client.keys(f"{PREFIX}:*"))
-            return {"objectives": seen, "keys": {key: _dump(redis.client, key) for key in keys}}
+            return {"objectives": seen, "keys": dump(redis.client)}
         finally:
             redis.kill()
 

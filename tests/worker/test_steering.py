@@ -12,6 +12,7 @@ import pytest
 import taskmill
 from support.processes import eventually
 from support.script import call, plan, results_in, task, title_of, unmet
+from taskmill.tools.todo import TODO
 
 
 @pytest.fixture
@@ -158,14 +159,22 @@ def drain(terminal):
         os.close(terminal)
 
 
-def test_an_approval_is_for_the_arguments_that_were_shown(client, script, redis, start_worker):
-    script.task = (call("TODO", tasks="Count the stock"),)
+def test_a_plan_that_was_rejected_may_be_approved_when_it_comes_again(client, start_worker):
+    start_worker()
+    first = client.result(client.submit("Go", review_plan=True), wait=True)
+    second = client.result(client.reject(first.id).id, wait=True)
+    assert second.pending[0].arguments == first.pending[0].arguments
+    assert client.result(client.approve(first.id).id, wait=True).state == "done"
+
+
+def test_a_reply_is_not_replayed_to_another_question(client, script, start_worker, monkeypatch):
+    script.task = (call("TODO", tasks="Count the stock"), call("TODO", tasks="Sell the stock"))
     start_worker()
     waiting = client.result(client.submit("Go", approve="TODO"), wait=True)
-    (journal,) = redis.keys("*:journal:*")
-    redis.lset(journal, -1, redis.lindex(journal, -1).replace(b"Count", b"Sell"))
+    monkeypatch.setattr(TODO, "description", "As a later release words it.")
     again = client.result(client.approve(waiting.id).id, wait=True)
     assert [request.arguments for request in again.pending] == [{"tasks": "Sell the stock"}]
+    assert again.usage.model_calls == waiting.usage.model_calls + 1
 
 
 def test_a_partial_report_outlives_a_resume_that_is_cancelled(run, client, script):

@@ -5,6 +5,7 @@ import json
 import random
 import time
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
@@ -12,7 +13,7 @@ from pydantic import BaseModel
 from taskmill.engine import budget
 from taskmill.engine.toolkit import Toolkit
 from taskmill.engine.transitions import Step
-from taskmill.store.records import Approval, Decision, Entry, Objective, StopReason
+from taskmill.store.records import LOST, Entry, Objective, StopReason
 from taskmill.store.steps import Begun, Lease, Wait
 from taskmill_config.errors import ServiceError, SetupError
 
@@ -34,43 +35,49 @@ class Outage(Deferred):
     """Deferred because a service is away."""
 
 
-class Parked(Exception):
-    def __init__(self, approval: Approval) -> None:
-        self.approval = approval
-
-
 class BudgetSpent(Exception):
     def __init__(self, limit: StopReason) -> None:
         self.limit = limit
 
 
+def digest_of(request: object) -> str:
+    return hashlib.sha256(json.dumps(request, sort_keys=True, default=str).encode()).hexdigest()
+
+
 class Journal:
-    """Records are keyed by their position in the step, never by their content."""
+    """A record is replayed once, and only for the very request that it answered.
+
+    So a step that newer code picks up pays for its new questions, and gets no old replies to them.
+    No record is ever dropped: one that isn't asked for again may be of a call that had an effect.
+    """
 
     def __init__(self, toolkit: Toolkit, lease: Lease, objective: Objective) -> None:
         self.objective = objective  # as it was last seen
+        self.unused = [_with_digest(entry) for _, entry in sorted(lease.records.items())]
+        self.used: list[Entry] = []  # replayed or recorded by this run of the step
         self._toolkit, self._steps, self._lease = toolkit, toolkit.store.steps, lease
-        self._position = 0
+        self._next_position = max(lease.records, default=-1) + 1
 
     def read(self, name: str, kind: type[T], produce: Callable[[], T]) -> T:
         """Read something that can change, so that a replay sees what the first run saw."""
-        entry = self.replay("read", name)
+        digest = digest_of(list(kind.model_fields))
+        entry = self.replay("read", name, digest)
         if entry is None:
-            entry = self.entry("read", name, output=produce().model_dump(mode="json"))
-            entry = self.record(entry, None)
+            output = produce().model_dump(mode="json")
+            entry = self.record(self.entry("read", name, digest, output=output), None)
         return kind.model_validate(entry.output)
 
-    def replay(self, kind: Kind, name: str) -> Entry | None:
-        entry = self._lease.records.get(self._position)
-        if entry and (entry.kind, entry.name) != (kind, name):
-            self._steps.forget_from(self._lease, self._position)
-            return None
-        self._position += entry is not None
-        return entry
+    def replay(self, kind: Kind, name: str, digest: str) -> Entry | None:
+        for entry in self.unused:
+            if (entry.kind, entry.name, entry.digest) == (kind, name, digest):
+                self.unused.remove(entry)
+                self.used.append(entry)
+                return entry
+        return None
 
-    def entry(self, kind: Kind, name: str, **fields: Any) -> Entry:
-        step, position = self._lease.step.name, self._position
-        return Entry(step=step, position=position, kind=kind, name=name, at=time.time(), **fields)
+    def entry(self, kind: Kind, name: str, digest: str, **fields: Any) -> Entry:
+        place: dict[str, Any] = {"step": self._lease.step.name, "position": self._next_position}
+        return Entry(kind=kind, name=name, digest=digest, at=time.time(), **place, **fields)
 
     def checkpoint(self) -> None:
         """Between calls: notice a pause, a cancel, a takeover, a new note or a new budget."""
@@ -105,7 +112,7 @@ class Journal:
 
     def begin(self, intent: Entry, doing: str) -> Begun:
         """Reserve the intent's cost, waiting a little for neighbours to settle or for our turn."""
-        lost = intent.model_copy(update={"error": "Lost: its worker stopped during the call."})
+        lost = intent.model_copy(update={"error": LOST})
         pace = self.objective.model.name, self._toolkit.settings.requests_per_minute
         waited_s = 0.0
         while True:
@@ -128,7 +135,8 @@ class Journal:
         """Store the outcome at this position. Returns it as a replay will see it."""
         entry = self._redacted(entry)
         self._steps.settle(self._lease, entry, begun and begun.call, final=True)
-        self._position += 1
+        self.used.append(entry)
+        self._next_position += 1
         return entry
 
     def record_attempt(self, entry: Entry, begun: Begun, failure: Exception) -> None:
@@ -154,27 +162,21 @@ class Journal:
         """How many attempts at the call at this position have failed."""
         return self._lease.failures
 
-    @property
-    def interrupted(self) -> int:
-        """How often the call at this position was begun and never settled."""
-        return self._lease.lost_calls.get(self._position, 0)
+    def lost_positions(self, name: str) -> list[int]:
+        """Where calls to this tool were begun and never settled."""
+        return [entry.position for entry in self._lost if entry.name == name]
 
-    def decision(self, tool: str | None, arguments: dict[str, Any], reason: str) -> Decision:
-        """The user's answer; until there is one, the step is parked. It holds for one attempt.
-
-        The request's id covers the arguments, so a replay that goes another way asks again.
-        """
-        step = self._lease.step.name
-        asked = json.dumps([self._position, self.interrupted, tool, arguments], sort_keys=True)
-        request = f"{step}-{hashlib.sha256(asked.encode()).hexdigest()[:8]}"
-        if request not in self.objective.decisions:
-            raise Parked(
-                Approval(id=request, step=step, tool=tool, arguments=arguments, reason=reason)
-            )
-        return self.objective.decisions[request]
+    @cached_property
+    def _lost(self) -> list[Entry]:
+        return self._steps.lost_calls(self._lease)
 
     def _redacted(self, entry: Entry) -> Entry:
         redact = self._toolkit.settings.redact
         if entry.error:
             entry = entry.model_copy(update={"error": redact(entry.error)})
         return Entry.model_validate_json(redact(entry.model_dump_json(), shortest=_SHORTEST_KEY))
+
+
+def _with_digest(entry: Entry) -> Entry:
+    """The first release stored none. Only a call that is known by its input alone will match."""
+    return entry if entry.digest else entry.model_copy(update={"digest": digest_of(entry.input)})

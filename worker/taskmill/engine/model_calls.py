@@ -6,7 +6,7 @@ from functools import partial
 from langchain_core.messages import convert_to_openai_messages
 
 from taskmill.engine.endpoints import Endpoint
-from taskmill.engine.journal import BudgetSpent, Journal
+from taskmill.engine.journal import BudgetSpent, Journal, digest_of
 from taskmill.local.threads import Overdue, within
 from taskmill.store.records import Entry, StopReason
 from taskmill.store.steps import Begun
@@ -36,22 +36,23 @@ class ModelCalls:
         self._unreadable = 0
 
     def __call__(self, request: Request) -> Reply:
-        entry = self._journal.replay("model", request.purpose)
+        digest = _digest(request)
+        entry = self._journal.replay("model", request.purpose, digest)
         self._unreadable = 0
         while entry is None:
-            entry = self._attempt(request)
+            entry = self._attempt(request, digest)
         if entry.error_type:
             raise _REPLAYED.get(entry.error_type, ModelError)(entry.error)
         return Reply.model_validate(entry.output)
 
-    def _attempt(self, request: Request) -> Entry | None:
+    def _attempt(self, request: Request, digest: str) -> Entry | None:
         journal = self._journal
         with self._endpoint.open(partial(journal.waiting, "waiting for the model")) as model:
             journal.working()
             journal.checkpoint()
             request = _steered(request, journal.objective.notes)
             sent = convert_to_openai_messages(list(request.messages))
-            intent = journal.entry("model", request.purpose, input=sent)
+            intent = journal.entry("model", request.purpose, digest, input=sent)
             if away := self._still_away():
                 return self._failed(intent, journal.begin(intent, "waiting for the model"), away)
             intent = self._charged(intent, model.upper_bound(request))
@@ -101,6 +102,12 @@ class ModelCalls:
         price = self._journal.objective.model.price
         cost = price.nanodollars(tokens) if price else 0
         return entry.model_copy(update={"tokens": tokens, "nanodollars": cost})
+
+
+def _digest(request: Request) -> str:
+    """Without the user's notes: a note holds from the next call on, and undoes no earlier one."""
+    messages = [(m.type, m.content, getattr(m, "tool_calls", None)) for m in request.messages]
+    return digest_of([messages, request.schema, request.tools, request.stop])
 
 
 def _steered(request: Request, notes: list[str]) -> Request:

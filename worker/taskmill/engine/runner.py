@@ -7,8 +7,9 @@ from collections.abc import Callable
 from functools import partial
 
 from taskmill.engine import steps, transitions
+from taskmill.engine.approvals import Parked
 from taskmill.engine.context import StepContext
-from taskmill.engine.journal import BudgetSpent, Deferred, Outage, Parked
+from taskmill.engine.journal import BudgetSpent, Deferred, Outage
 from taskmill.engine.toolkit import Toolkit
 from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective, State

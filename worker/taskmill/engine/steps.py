@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from taskmill.engine import budget, transitions
+from taskmill.engine.approvals import review_plan
 from taskmill.engine.context import StepContext, StepSituation
 from taskmill.engine.conversation import reply
 from taskmill.engine.journal import BudgetSpent
@@ -144,8 +145,7 @@ def _review(step: StepContext, criteria: Sequence[Criterion], tasks: list[Task])
             task.model_dump(mode="json", include={"id", "title", "depends_on"}) for task in tasks
         ],
     }
-    ask = partial(step.journal.decision, None, plan, "The plan needs approval.")
-    return step.journal.read("review", Decision, ask)
+    return review_plan(step.journal, plan)
 
 
 def _execute(step: StepContext) -> Commit:

@@ -4,7 +4,8 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from taskmill.engine.journal import BudgetSpent, Journal
+from taskmill.engine.approvals import decide
+from taskmill.engine.journal import BudgetSpent, Journal, digest_of
 from taskmill.local.threads import Overdue, within
 from taskmill.store.records import Entry, StopReason
 from taskmill.tools.observing import has_side_effects, observe
@@ -20,22 +21,22 @@ class ToolCalls:
         self._journal, self._timeout_s = journal, timeout_s
 
     def __call__(self, tool: BaseTool, arguments: dict[str, Any]) -> Observation:
-        entry = self._journal.replay("tool", tool.name)
+        digest = _digest(tool, arguments)
+        entry = self._journal.replay("tool", tool.name, digest)
         while entry is None:
-            entry = self._attempt(tool, arguments)
+            entry = self._attempt(tool, arguments, digest)
         if entry.error:
             return Observation(text=entry.error)
         return Observation.model_validate(entry.output)
 
-    def _attempt(self, tool: BaseTool, arguments: dict[str, Any]) -> Entry | None:
+    def _attempt(self, tool: BaseTool, arguments: dict[str, Any], digest: str) -> Entry | None:
         journal = self._journal
         journal.checkpoint()
-        intent = journal.entry("tool", tool.name, input=arguments)
-        if refusal := self._refusal(tool, arguments):
+        intent = journal.entry("tool", tool.name, digest, input=arguments)
+        if refusal := self._refusal(tool, intent):
             return journal.record(intent.ended(error=refusal), None)
         intent = _with_charge(intent, (tool.metadata or {}).get("most_charge"))
-        shown = one_line(", ".join(map(str, arguments.values())))[:120]
-        begun = journal.begin(intent, f"{tool.name}: {shown}")
+        begun = journal.begin(intent, f"{tool.name}: {_shown(arguments)}")
         seconds = min(self._timeout_s, begun.seconds_left)
         try:
             output = observe(tool, within(seconds, lambda: tool.invoke(arguments)))
@@ -60,19 +61,44 @@ class ToolCalls:
         named = self._journal.objective.asks_before(tool.name)
         return named or bool((tool.metadata or {}).get("needs_approval"))
 
-    def _refusal(self, tool: BaseTool, arguments: dict[str, Any]) -> str | None:
-        if self._journal.interrupted and has_side_effects(tool):
+    def _refusal(self, tool: BaseTool, intent: Entry) -> str | None:
+        risky = has_side_effects(tool)
+        earlier = [entry for entry in self._journal.unused if risky and entry.name == tool.name]
+        if risky and self._was_interrupted(tool):
             reason = (
-                "Its worker stopped during this call, which may have taken effect. Run it again?"
+                f"Its worker stopped during a call to {tool.name}, which may have taken effect. "
+                "Make this call?"
+            )
+        elif earlier:
+            reason = (
+                f"Before it was started again, this task called {tool.name} with "
+                f"{_shown(earlier[-1].input)}, which may have taken effect. Make this call too?"
             )
         elif self._needs_approval(tool):
             reason = f"Each call to {tool.name} needs approval."
         else:
             return None
-        decision = self._journal.decision(tool.name, arguments, reason)
+        not_before = earlier[-1].position + 1 if earlier else 0
+        decision = decide(self._journal, intent, reason, not_before=not_before)
         if decision.approved:
             return None
         return f"The user rejected this call. {decision.reason} Try another way."
+
+    def _was_interrupted(self, tool: BaseTool) -> bool:
+        """Whether a call to it was lost, and the user hasn't let one go through since."""
+        journal = self._journal
+        lost = journal.lost_positions(tool.name)
+        done = [e.position for e in journal.used if e.name == tool.name and not e.error]
+        return max(lost, default=-1) > max(done, default=-1)
+
+
+def _digest(tool: BaseTool, arguments: dict[str, Any]) -> str:
+    """A harmless tool runs again if it has changed. Any other is known by its arguments alone."""
+    return digest_of(arguments if has_side_effects(tool) else [tool.description, arguments])
+
+
+def _shown(arguments: dict[str, Any]) -> str:
+    return one_line(", ".join(map(str, arguments.values())))[:120]
 
 
 def _with_charge(entry: Entry, charge: Charge | None) -> Entry:

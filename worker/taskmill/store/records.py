@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from taskmill_planner.values import Criterion, Task, Tokens, Value
 
 FORMAT = 1
+LOST = "Lost: its worker stopped during the call."  # stored, and looked for: never reword it
 # A user's tool may have any other name, so a built-in tool that is added must give way to it.
 BUILT_IN_TOOLS = (
     *("Search", "TODO", "Fetch", "ListFiles", "ReadFile", "WriteFile"),
@@ -201,6 +202,7 @@ class Entry(Value):
     position: int
     kind: Literal["model", "tool", "read"]
     name: str
+    digest: str = ""  # of the request, which a replay must repeat exactly
     at: float
     seconds: float = 0
     input: Any = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from taskmill.store.connection import Connection, decoded
-from taskmill.store.records import Entry, StopReason
+from taskmill.store.records import LOST, Entry, StopReason
 
 _SUSPECT_AFTER_CRASHES = 2
 _MINUTE_MS = 61_000  # a second over, as requests reach the server a little after they begin
@@ -35,7 +35,7 @@ class Lease:
     crashes: int = 0  # holders that vanished since the step last made progress
     crashes_waiting: int = 0  # those of them that were only waiting for a model's reply
     records: dict[int, Entry] = field(default_factory=dict)
-    lost_calls: dict[int, int] = field(default_factory=dict)  # by position
+    has_lost_calls: bool = False
 
 
 class Allowance(NamedTuple):
@@ -157,11 +157,12 @@ class Steps:
         lease.failures, lease.crashes = rest[0], 0 if final else lease.crashes
         return float(rest[1] / 1000)
 
-    def forget_from(self, lease: Lease, position: int) -> None:
-        """Drop records that the step's code no longer asks for, as after an upgrade."""
-        dropped = [f"record:{at}" for at in lease.records if at >= position]
-        lease.records = {at: entry for at, entry in lease.records.items() if at < position}
-        self._run("forget", lease, fields=dropped)
+    def lost_calls(self, lease: Lease) -> list[Entry]:
+        """The step's calls that were begun and never settled. It is slow, if there are any."""
+        if not lease.has_lost_calls:
+            return []
+        entries = self.journal(lease.step.objective_id)
+        return [entry for entry in entries if (entry.step, entry.error) == (lease.step.name, LOST)]
 
     def hurry(self, step: StepRef, queue: str) -> bool:
         """End the step's back-off. False if it is in none."""
@@ -185,7 +186,7 @@ class Steps:
         lease.crashes = int(fields.get("crashes", 0))
         lease.crashes_waiting = int(fields.get("crashes_waiting", 0))
         lease.failures = int(fields.get("failures", 0))
-        lease.lost_calls = numbered("lost:")
+        lease.has_lost_calls = bool(numbered("lost:"))
         indexes = numbered("record:")
         pipeline = self._connection.redis.pipeline(transaction=False)
         for index in indexes.values():

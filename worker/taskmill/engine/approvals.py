@@ -1,0 +1,48 @@
+"""The user's decisions on a step's calls. Each holds for one attempt at one exact call."""
+
+from typing import Any
+
+from taskmill.engine.journal import Journal, digest_of
+from taskmill.store.records import Approval, Decision, Entry
+
+
+class Parked(Exception):
+    """The step can't go on until the user has answered."""
+
+    def __init__(self, approval: Approval) -> None:
+        self.approval = approval
+
+
+def decide(journal: Journal, intent: Entry, reason: str, *, not_before: int = 0) -> Decision:
+    """The user's answer on a tool call or a plan. Until there is one, the step is parked.
+
+    A request is named after the position at which it was made. The step may reach the same call
+    later than that, as after an upgrade, so each position since the last attempt at it is tried.
+    """
+    tool = intent.name if intent.kind == "tool" else None
+    lost = journal.lost_positions(intent.name)
+    made = [e.position for e in journal.used if (e.name, e.digest) == (intent.name, intent.digest)]
+    first = max([not_before, *lost, *(position + 1 for position in made)])
+
+    def request_at(position: int) -> str:
+        return (
+            f"{intent.step}-{digest_of([position, lost.count(position), tool, intent.input])[:8]}"
+        )
+
+    for position in range(first, intent.position + 1):
+        if decision := journal.objective.decisions.get(request_at(position)):
+            return decision
+    request = request_at(intent.position)
+    raise Parked(
+        Approval(id=request, step=intent.step, tool=tool, arguments=intent.input, reason=reason)
+    )
+
+
+def review_plan(journal: Journal, plan: dict[str, Any]) -> Decision:
+    digest = digest_of(plan)
+    entry = journal.replay("read", "review", digest)
+    if entry is None:
+        intent = journal.entry("read", "review", digest, input=plan)
+        decision = decide(journal, intent, "The plan needs approval.")
+        entry = journal.record(intent.ended(output=decision.model_dump(mode="json")), None)
+    return Decision.model_validate(entry.output)

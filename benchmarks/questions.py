@@ -20,7 +20,7 @@ import taskmill
 from rig import command, peers, records, scores
 from rig.bench import Bench, by_taskmill
 from rig.records import Attempt
-from taskmill_planner.text import one_line
+from taskmill_planner.text.words import one_line
 
 
 class Question(BaseModel, coerce_numbers_to_str=True):

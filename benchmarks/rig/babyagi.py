@@ -16,7 +16,7 @@ from langchain_experimental.autonomous_agents import BabyAGI
 
 from rig.bench import Bench, Peer
 from rig.records import Attempt
-from taskmill.knowledge.embedding import Embedder
+from taskmill.retrieval.embedding import Embedder
 
 _ITERATIONS = 3
 _AGENT_STEPS = 4
@@ -52,7 +52,7 @@ def classic_loop(llm: BaseChatModel, embedder: Embedder, **options: Any) -> _Rec
 def babyagi(bench: Bench, question: str) -> Attempt:
     with bench.peer(_REPLY_TOKENS) as peer, redirect_stdout(io.StringIO()):
         options = {"task_execution_chain": _executor(peer), "max_iterations": _ITERATIONS}
-        loop = classic_loop(peer.llm, bench.toolkit.embedder, **options)
+        loop = classic_loop(peer.llm, bench.resources.embedder, **options)
         try:
             loop.invoke({"objective": question})
         except ValueError:  # its own crash, on a task number that is no number

@@ -14,12 +14,12 @@ from langchain_core.outputs import LLMResult
 
 import taskmill
 from rig.records import Attempt
-from taskmill.engine import catalog
-from taskmill.engine.toolkit import Toolkit
-from taskmill.knowledge.shelf import Shelf
-from taskmill.knowledge.sources import gather
-from taskmill_planner.evidence import Ledger
-from taskmill_planner.values import Observation
+from taskmill.documents.sources import gather
+from taskmill.engine.resources import Resources
+from taskmill.models import catalog
+from taskmill.retrieval.collection import Collection
+from taskmill_planner.evidence.ledger import Ledger
+from taskmill_planner.types import Observation
 
 _HOLDER = "benchmark"
 
@@ -29,23 +29,26 @@ class Bench:
 
     def __init__(self, client: taskmill.Client, docs: Path | None) -> None:
         self.client, self.docs = client, docs
-        with client._store() as store:
-            self.toolkit = Toolkit(client._settings, store)
-        self.model = catalog.choose(client._settings).name
-        self.endpoint = self.toolkit.endpoint(self.model)
+        with client._service.store() as store:
+            self.resources = Resources(client._service.settings, store)
+        self.model = catalog.choose(client._service.settings).name
+        self.endpoint = self.resources.endpoint(self.model)
 
     @cached_property
-    def shelf(self) -> Shelf | None:
+    def collection(self) -> Collection | None:
         if not self.docs:
             return None
-        found, documents = gather([self.docs], self.toolkit.settings), self.toolkit.store.documents
-        collection = documents.pin(found.manifest(), _HOLDER, found.data.__getitem__)
-        return self.toolkit.library.open(collection, lambda _: None)
+        found, documents = (
+            gather([self.docs], self.resources.settings),
+            self.resources.store.documents,
+        )
+        digest = documents.pin(found.manifest(), _HOLDER, found.data.__getitem__)
+        return self.resources.library.open(digest, lambda _: None)
 
     def timed(self, system: Callable[["Bench", str], Attempt], text: str) -> Attempt:
         """Embedding the documents and starting the model are off the clock, for all."""
         with self.endpoint.open(lambda: None):
-            _ = self.shelf
+            _ = self.collection
         started = time.monotonic()
         attempt = system(self, text)
         return attempt.model_copy(update={"seconds": round(time.monotonic() - started, 1)})
@@ -68,11 +71,11 @@ class Peer(BaseCallbackHandler):
         self.llm = llm.model_copy(update=options)
 
     def search(self, query: str) -> str:
-        embedder, shelf = self._bench.toolkit.embedder, self._bench.shelf
-        if not shelf:
+        embedder, collection = self._bench.resources.embedder, self._bench.collection
+        if not collection:
             return ""
         vector = embedder.embed([query]) if embedder.reads(query) else None
-        passages = shelf.search(query, vector, self._bench.endpoint.limits()).passages
+        passages = collection.search(query, vector, self._bench.endpoint.limits()).passages
         self._sources += [Path(passage.source).name for passage in passages]
         return Ledger(query).show(Observation(passages=passages), numbered=False) or "No results."
 

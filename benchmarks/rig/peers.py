@@ -6,9 +6,9 @@ from langchain_core.tools import StructuredTool
 
 from rig.bench import Bench
 from rig.records import Attempt
-from taskmill_planner.actions import gives_up
-from taskmill_planner.model import STRING, object_schema
-from taskmill_planner.replies import as_text, json_object
+from taskmill_planner.agent.protocols import gives_up
+from taskmill_planner.llm.replies import as_text, json_object
+from taskmill_planner.llm.requests import STRING, object_schema
 
 _AGENT_STEPS = 10  # five model calls, and the searches between them
 _EXAMPLES = [

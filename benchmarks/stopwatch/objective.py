@@ -56,7 +56,7 @@ def _babyagi_seconds(stage: Stage, latency_s: float, tasks: int) -> float:
     from langchain_openai import ChatOpenAI
 
     from rig.babyagi import classic_loop
-    from taskmill.knowledge.embedding import Embedder
+    from taskmill.retrieval.embedding import Embedder
 
     llm = ChatOpenAI(model=f"after-{latency_s}", base_url=stage.model_url, api_key="none")
     loop = classic_loop(llm, Embedder(stage.settings), max_iterations=tasks)

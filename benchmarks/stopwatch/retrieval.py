@@ -13,9 +13,9 @@ import numpy as np
 
 from stopwatch.figure import Figure
 from stopwatch.stage import Stage
-from taskmill.knowledge.embedding import Embedder
-from taskmill.knowledge.shelf import Shelf
-from taskmill_planner.values import Limits, Passage
+from taskmill.retrieval.collection import Collection
+from taskmill.retrieval.embedding import Embedder
+from taskmill_planner.types import Limits, Passage
 
 _WIDTH = 384  # that of the default embedder
 _QUERIES = 100
@@ -45,15 +45,15 @@ def search(_: Stage, size: int = 100_000) -> Iterator[Figure]:
     texts = passages(size + _QUERIES)
     vectors = np.random.default_rng(0).standard_normal((len(texts), _WIDTH), dtype=np.float32)
     faiss.normalize_L2(vectors)
-    shelf, bare = Shelf(_WIDTH), faiss.IndexFlatIP(_WIDTH)
-    building_ms = _milliseconds(partial(shelf.add, texts[:size], vectors[:size]))
+    collection, bare = Collection(_WIDTH), faiss.IndexFlatIP(_WIDTH)
+    building_ms = _milliseconds(partial(collection.add, texts[:size], vectors[:size]))
     bare.add(vectors[:size])
     adding, ours, theirs = [], [], []
     for at in range(size, len(texts)):  # each search is for a passage that has just been added
         new, vector = texts[at], vectors[at : at + 1]
         query = f"Which {' '.join(new.text.split()[1:6])} has {new.heading}?"
-        ask = partial(shelf.search, query, vector, Limits(window_tokens=32_000))
-        adding.append(_milliseconds(partial(shelf.add, [new], vector)))
+        ask = partial(collection.search, query, vector, Limits(window_tokens=32_000))
+        adding.append(_milliseconds(partial(collection.add, [new], vector)))
         ours.append(_milliseconds(ask))
         theirs.append(_milliseconds(partial(bare.search, vector, 10)))
         assert new in ask().passages

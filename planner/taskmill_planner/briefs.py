@@ -1,6 +1,6 @@
 """What each chain is given, and what it proposes."""
 
-from taskmill_planner.values import Criterion, Finding, Limits, Observation, Task, Value
+from taskmill_planner.types import Criterion, Finding, Limits, Observation, Task, Value
 
 
 class Situation(Value):

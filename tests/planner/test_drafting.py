@@ -5,10 +5,10 @@ import re
 import pytest
 
 from taskmill_planner.briefs import FinishingBrief
-from taskmill_planner.finishing import finishing_chain
-from taskmill_planner.model import ModelError, Reply
-from taskmill_planner.sizing import estimate_tokens
-from taskmill_planner.values import Criterion, Finding, Limits, Passage, Quote
+from taskmill_planner.chains.finishing import finishing_chain
+from taskmill_planner.llm.requests import ModelError, Reply
+from taskmill_planner.text.sizes import estimate_tokens
+from taskmill_planner.types import Criterion, Finding, Limits, Passage, Quote
 
 WINDOW = 2000
 DEPOTS = 40

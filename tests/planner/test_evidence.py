@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taskmill_planner.evidence import Ledger
-from taskmill_planner.values import Link, Observation, Passage, Quote
+from taskmill_planner.evidence.ledger import Ledger
+from taskmill_planner.types import Link, Observation, Passage, Quote
 
 
 def check(claim, *sources, objective="Tell me", links=()):

@@ -1,6 +1,6 @@
 import pytest
 
-from taskmill_planner.queries import without_unasked
+from taskmill_planner.small_model.queries import without_unasked
 
 RANKED = "SELECT ferry, sum(n) FROM trips{} GROUP BY ferry ORDER BY 2"
 COUNTED = "SELECT count(*) FROM trips WHERE id IN (SELECT id FROM crews WHERE port = 'Hull'){}"

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taskmill_planner.chronology import first_date
-from taskmill_planner.comparisons import comparison
-from taskmill_planner.questions import better_answers, first_hop
-from taskmill_planner.requests import asks_for_a_report, asks_for_a_verdict, aspects
+from taskmill_planner.small_model.chronology import first_date
+from taskmill_planner.small_model.comparisons import comparison
+from taskmill_planner.small_model.questions import better_answers, first_hop
+from taskmill_planner.small_model.requests import asks_for_a_report, asks_for_a_verdict, aspects
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taskmill_planner.actions import read_move
+from taskmill_planner.agent.protocols import read_move
 from taskmill_planner.briefs import Plan, PlanningBrief, Proposal
-from taskmill_planner.creation import creation_chain
-from taskmill_planner.model import Reply
-from taskmill_planner.prioritization import reorder
-from taskmill_planner.replies import without_reasoning
-from taskmill_planner.screening import screen
-from taskmill_planner.values import Criterion, Limits, Task
+from taskmill_planner.chains.creation import creation_chain
+from taskmill_planner.chains.prioritization import reorder
+from taskmill_planner.chains.screening import screen
+from taskmill_planner.llm.replies import without_reasoning
+from taskmill_planner.llm.requests import Reply
+from taskmill_planner.types import Criterion, Limits, Task
 
 BRIEF = PlanningBrief(
     objective="Open a shop", today="2026-01-01", limits=Limits(window_tokens=8192)

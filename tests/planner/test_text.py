@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taskmill_planner.language import language_of
-from taskmill_planner.sizing import estimate_tokens, squeeze
-from taskmill_planner.text import names, sentences
+from taskmill_planner.text.language import language_of
+from taskmill_planner.text.sizes import estimate_tokens, squeeze
+from taskmill_planner.text.words import names, sentences
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 import taskmill
 from support import snapshot
 from support.script import call, cite, plan, results_in
-from taskmill.knowledge.embedding import Embedder
+from taskmill.retrieval.embedding import Embedder
 from taskmill.store.records import FORMAT
 
 

@@ -16,7 +16,9 @@ TOKEN = "a-token-for-the-tests"
 def serving(client):
     """Yields an HTTP client that has the token."""
     with listen("127.0.0.1", 0) as listener:
-        config = uvicorn.Config(create_app(client, TOKEN), lifespan="off", log_config=None)
+        config = uvicorn.Config(
+            create_app(client._service.settings, TOKEN), lifespan="off", log_config=None
+        )
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

@@ -27,7 +27,7 @@ def commands(group=None, path=()):
 
 
 def openapi():
-    return create_app(taskmill.Client(), "a-token-that-is-never-used").openapi()
+    return create_app(Settings(), "a-token-that-is-never-used").openapi()
 
 
 def surface():

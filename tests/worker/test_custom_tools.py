@@ -19,8 +19,8 @@ from support.processes import eventually
 from support.script import call, cite, plan
 from support.using import making, offered
 from taskmill.tools.custom import as_tools, valid_name
-from taskmill.tools.observing import LONGEST_OUTPUT
-from taskmill.tools.toolbox import check_tools
+from taskmill.tools.registry import check_tools
+from taskmill.tools.results import LONGEST_OUTPUT
 from taskmill_config.errors import ServiceError, SetupError, UsageError
 from taskmill_config.loading import load_settings
 

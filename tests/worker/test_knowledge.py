@@ -15,14 +15,15 @@ from hypothesis import strategies as st
 import taskmill
 from support import files
 from support.script import plan
-from taskmill.knowledge import library, passages, sources
-from taskmill.knowledge.decoding import decode
-from taskmill.knowledge.embedding import Embedder
-from taskmill.knowledge.readers import KINDS, Kind
+from taskmill.documents import passages, sources
+from taskmill.documents.decoding import decode
+from taskmill.documents.readers import KINDS, Kind
+from taskmill.retrieval import library
+from taskmill.retrieval.embedding import Embedder
 from taskmill.store.connection import Connection
 from taskmill.store.documents import Documents
 from taskmill_config.loading import load_settings
-from taskmill_planner.values import Quote
+from taskmill_planner.types import Quote
 
 WESTERN = "# Café\n\nZoë’s fee is £2,340 – “più o meno”.\n"
 JAPANESE = "# 青葉橋\n\n青葉橋は佐藤花子が設計した。\n"

@@ -14,8 +14,8 @@ from support import mcp_server
 from support.processes import eventually, free_port
 from support.using import making
 from taskmill.tools.mcp_tools import Schema
-from taskmill.tools.observing import has_side_effects
-from taskmill.tools.toolbox import Toolbox, check_tools
+from taskmill.tools.registry import ToolRegistry, check_tools
+from taskmill.tools.results import has_side_effects
 from taskmill_config.errors import SetupError
 from taskmill_config.loading import load_settings
 
@@ -91,8 +91,8 @@ def test_a_call_waits_for_approval_but_a_bad_one_is_corrected_first(client, scri
 
 
 def test_threads_share_a_server_which_is_started_again_when_it_dies():
-    with closing(Toolbox(load_settings(mcp_servers={"yard": STDIO}))) as toolbox:
-        tools = toolbox.load()
+    with closing(ToolRegistry(load_settings(mcp_servers={"yard": STDIO}))) as tool_registry:
+        tools = tool_registry.load()
         assert has_side_effects(tools["yard_weigh"])
         with pytest.raises(ToolException, match="may have taken effect"):
             tools["yard_die"].invoke({})
@@ -105,16 +105,16 @@ def test_threads_share_a_server_which_is_started_again_when_it_dies():
 
 def test_a_frozen_server_is_ended_too():
     settings = load_settings(mcp_servers={"yard": STDIO}, tool_timeout=0.5)
-    with closing(Toolbox(settings)) as toolbox, pytest.raises(TimeoutError):
-        toolbox.load()["yard_freeze"].invoke({})
+    with closing(ToolRegistry(settings)) as tool_registry, pytest.raises(TimeoutError):
+        tool_registry.load()["yard_freeze"].invoke({})
     assert not any(map(psutil.pid_exists, pids()))
 
 
 def test_an_http_server_may_go_away_and_come_back(cli):
     first = serve(cli, port := free_port())
     server = {"url": f"http://127.0.0.1:{port}/mcp", "read_only": True}
-    with closing(Toolbox(load_settings(mcp_servers={"yard": server}))) as toolbox:
-        weigh = toolbox.load()["yard_weigh"]
+    with closing(ToolRegistry(load_settings(mcp_servers={"yard": server}))) as tool_registry:
+        weigh = tool_registry.load()["yard_weigh"]
         assert not has_side_effects(weigh)
         first.kill()
         first.wait()

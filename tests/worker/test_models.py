@@ -11,8 +11,8 @@ import taskmill
 from support.processes import eventually
 from support.script import call, chain_of, plan
 from support.server import Fail, LoopbackServer, QuietHandler, Raw, Say
-from taskmill.engine import catalog
-from taskmill.engine.endpoints import endpoint_for
+from taskmill.models import catalog
+from taskmill.models.endpoints import endpoint_for
 from taskmill_config.loading import load_settings
 
 

@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import files
-from taskmill.knowledge import readers
-from taskmill.knowledge.decoding import Unreadable
-from taskmill.knowledge.readers import read_files, read_here, read_passages
-from taskmill.knowledge.readers.rows import line_passages, row_lines
+from taskmill.documents import readers
+from taskmill.documents.decoding import Unreadable
+from taskmill.documents.readers import read_files, read_here, read_passages
+from taskmill.documents.readers.rows import line_passages, row_lines
 from taskmill_config.errors import SetupError
-from taskmill_planner.text import sentences
-from taskmill_planner.values import Quote
+from taskmill_planner.text.words import sentences
+from taskmill_planner.types import Quote
 
 
 def read(data, suffix):

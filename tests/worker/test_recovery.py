@@ -80,7 +80,7 @@ def test_a_worker_killed_at_each_point(
 
 def test_a_step_delivered_twice_is_done_once(client, model, start_worker):
     objective = client.submit("Do the work")
-    with client._store() as store:
+    with client._service.store() as store:
         jobs = jobs_for(store.objectives.load(objective), ["plan", "plan", "t1", "finish"])
         store.queues.enqueue(store.queues.shared, jobs)
     start_worker(slots=8)
@@ -103,7 +103,7 @@ def test_a_frozen_worker_that_wakes_is_refused(client, cli, script, gate, start_
 
 def test_a_stale_lease_cannot_commit(client):
     step = StepRef(client.submit("Do the work"), "plan")
-    with client._store() as store:
+    with client._service.store() as store:
         stale, fresh = Lease(step, store.queues.shared, 0), Lease(step, store.queues.shared, 60)
         assert [store.steps.acquire(lease) for lease in (stale, fresh)] == ["taken"] * 2
         with pytest.raises(LeaseLost):
@@ -114,7 +114,7 @@ def test_a_stale_lease_cannot_commit(client):
 
 def test_time_after_a_lease_ran_out_is_not_working_time(client):
     objective = client.submit("Do the work")
-    with client._store() as store:
+    with client._service.store() as store:
         lease = Lease(StepRef(objective, "plan"), store.queues.shared, 0.1)
         store.steps.acquire(lease)
         time.sleep(0.3)
@@ -124,7 +124,7 @@ def test_time_after_a_lease_ran_out_is_not_working_time(client):
 
 def test_waiting_for_the_built_in_model_is_not_working_time(client):
     objective = client.submit("Do the work")
-    with client._store() as store:
+    with client._service.store() as store:
         lease = Lease(StepRef(objective, "plan"), store.queues.shared, 60, off_the_clock=True)
         store.steps.acquire(lease)
         time.sleep(0.3)
@@ -287,7 +287,7 @@ def test_chaos(tmp_path):
 
 def test_a_job_that_a_dead_worker_was_taking_is_cleared_away(client, redis):
     client.submit("Go")
-    with client._store() as store:
+    with client._service.store() as store:
         queue = store.queues.rq(store.queues.shared)
         redis.lmove(queue.key, queue.intermediate_queue_key)
         store.queues.tidy()
@@ -297,7 +297,7 @@ def test_a_job_that_a_dead_worker_was_taking_is_cleared_away(client, redis):
 
 
 def test_a_context_size_guessed_in_an_outage_is_not_kept(model, start_worker):
-    toolkit, model.models = start_worker().toolkit, None
-    assert toolkit.endpoint("big").limits().window_tokens == 8192
+    resources, model.models = start_worker().resources, None
+    assert resources.endpoint("big").limits().window_tokens == 8192
     model.models = [{"id": "big", "max_model_len": 32_768}]
-    assert toolkit.endpoint("big").limits().window_tokens == 32_768
+    assert resources.endpoint("big").limits().window_tokens == 32_768

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taskmill.knowledge.index import Index
+from taskmill.retrieval.index import Index
 
 WORDS = st.sampled_from(["oak", "elm", "fir", "yew", "ash"])
 

@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import files
-from taskmill.knowledge.readers import grid, read_here
-from taskmill.knowledge.readers.dates import moment
-from taskmill.knowledge.readers.numbers import number
-from taskmill.knowledge.table import Table, named
+from taskmill.documents.readers import grid, read_here
+from taskmill.documents.readers.dates import moment
+from taskmill.documents.table import Table, named
+from taskmill_planner.text.numbers import number
 
 CLEAN = "name,day,fee\nZoë,2024-01-15,1234.5\nOla,2024-02-03,-7.25\n"
 ROWS = [("Zoë", date(2024, 1, 15), 1234.5), ("Ola", date(2024, 2, 3), -7.25)]

@@ -5,16 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taskmill.knowledge.table import Column, Table
+from taskmill.documents.table import Column, Table
 from taskmill.tools.data.database import BadQuery, Database
 from taskmill.tools.data.drawing import draw
 from taskmill.tools.data.formatting import number, row_line
 from taskmill.tools.data.profiler import profile
 from taskmill.tools.data.sandbox import run_program
 from taskmill.tools.data.tables import _uniquely_named
-from taskmill_planner.analyst import is_open
-from taskmill_planner.queries import mended, relevant
-from taskmill_planner.text import sentences
+from taskmill_planner.small_model.analyst import is_open
+from taskmill_planner.small_model.queries import mended, relevant
+from taskmill_planner.text.words import sentences
 
 SALES = """
     SELECT range + 500 AS "Order ID", range % 10 AS units,

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from taskmill.engine import transitions as t
 from taskmill.store.records import Approval, Budget, Decision, ModelRef, Objective, StopReason
 from taskmill_config.errors import UsageError
-from taskmill_planner.values import Criterion, Task
+from taskmill_planner.types import Criterion, Task
 
 EVENTS = ["commit"] * 5 + ["park", "spend", "break", "decide", "pause", "resume", "more", "cancel"]
 EVENTS += ["obstruct", "retry"]

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from taskmill_config.errors import NotFound, ServiceError, SetupError, TaskmillError, UsageError
 
 if TYPE_CHECKING:
-    from taskmill._api.client import Client
-    from taskmill._api.foreground import run
+    from taskmill._api.client import Client, run
     from taskmill._api.views import (
         ApprovalRequest,
         Budget,
@@ -47,7 +46,7 @@ __all__ = [
     "run",
 ]
 
-_MODULES = {"Client": "client", "run": "foreground"}
+_MODULES = {"Client": "client", "run": "client"}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,7 @@ from string import Template
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from taskmill_planner.sizing import estimate_tokens, squeeze
+from taskmill_planner.text.sizes import estimate_tokens, squeeze
 
 _ROLES = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
 MESSAGE_TOKENS = 6  # what a chat template adds to each message

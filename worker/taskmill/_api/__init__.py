@@ -1,1 +1,1 @@
-"""The public API, which the command line is a thin layer over."""
+"""The service layer, which the command line and the dashboard use, and `Client` on top of it."""

@@ -5,9 +5,9 @@ import threading
 import time
 from contextlib import suppress
 
-from taskmill._api.client import Client
-from taskmill.engine import catalog
+from taskmill._api.service import Service
 from taskmill.engine.worker import Worker
+from taskmill.models import catalog
 from taskmill.store import Store
 from taskmill_config.errors import ServiceError, TaskmillError
 
@@ -16,9 +16,9 @@ log = logging.getLogger("taskmill.worker")
 _GRACE_S = 7  # within the 10 s that Docker allows between SIGTERM and SIGKILL
 
 
-def serve(client: Client, stop: threading.Event, *, burst: bool) -> None:
-    settings = client._settings
-    with client._store() as store:
+def serve(service: Service, stop: threading.Event, *, burst: bool) -> None:
+    settings = service.settings
+    with service.store() as store:
         worker = Worker(settings, store.connection.url)
         for risk in store.connection.risks():
             log.warning("Redis at %s can lose data: %s.", store.connection.address, risk)
@@ -36,7 +36,7 @@ def serve(client: Client, stop: threading.Event, *, burst: bool) -> None:
                     "The model is still away. The work stays queued for a later burst."
                 )
     finally:
-        worker.toolkit.stopping.set()
+        worker.resources.stopping.set()
         log.info("Stopping: calls in flight get %d s to end.", _GRACE_S)
         worker.stop(_GRACE_S)
         log.info("%s has stopped.", worker.name)

@@ -5,10 +5,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, Unpack, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
-from taskmill._api.client import Client, is_moving
-from taskmill._api.messages import Message
+from taskmill._api.service import Service, is_moving
 from taskmill._api.submission import (
     BudgetOptions,
     Options,
@@ -16,9 +15,11 @@ from taskmill._api.submission import (
     checked_text,
     raised,
 )
+from taskmill._api.turns import Message
 from taskmill._api.views import Result
-from taskmill.engine import catalog, transitions
+from taskmill.engine import transitions
 from taskmill.local import weights
+from taskmill.models import catalog
 from taskmill.store.records import Objective
 from taskmill_config.errors import ServiceError, TaskmillError, UsageError
 
@@ -35,37 +36,17 @@ _RESTS_A_LOOK = 10  # a look at a long objective is slow, and must leave its ste
 _GRACE_S = 3
 
 
-def run(
-    objective: str | None = None,
-    *,
-    llm: "BaseChatModel | None" = None,
-    tools: "Sequence[BaseTool | Callable[..., Any]]" = (),
-    resume: str | None = None,
-    client: Client | None = None,
-    **options: Unpack[Options],
-) -> Result:
-    """Work on an objective, or carry on with the one named by `resume`, and return the result.
-
-    It returns early if the objective pauses or waits for approval: look at `result.state`.
-    Pass a `client` to use other settings than those of the environment.
-    """
-    with Foreground(client or Client(), llm, tools) as foreground:
-        foreground.start(objective, resume, options)
-        foreground.wait()
-    return foreground.client.status(foreground.id)
-
-
 class Foreground:
     """Leaving the `with` block by an exception, such as Ctrl-C, pauses the objective."""
 
     def __init__(
         self,
-        client: Client,
+        service: Service,
         llm: "BaseChatModel | None" = None,
         tools: "Sequence[BaseTool | Callable[..., Any]]" = (),
     ) -> None:
-        self.client, self.id = client, ""
-        self._settings, self._llm = client._settings, llm
+        self.service, self.id = service, ""
+        self._settings, self._llm = service.settings, llm
         self._llm_name = None if llm is None else _name_of(llm)
         self._tools: dict[str, BaseTool] = {}
         self._worker: Worker | None = None
@@ -81,7 +62,7 @@ class Foreground:
         try:
             if kind is not None and self.id:
                 with suppress(TaskmillError):
-                    self.client._change(self.id, self._interrupt)
+                    self.service.change(self.id, self._interrupt)
         finally:
             if self._worker:
                 self._worker.stop(_GRACE_S)
@@ -99,12 +80,12 @@ class Foreground:
 
     def ask(self, objective_id: str, question: str, persona: str | None) -> None:
         """Start the next turn of the conversation. Turns in a row share this process's caches."""
-        with self.client._store() as store:
+        with self.service.store() as store:
             message = Message(store, objective_id, question, persona)
         about = message.about
         self._require_same_means(about)
         queue = self._worker.queue if self._worker else self._prepare(about.model.name, 1)
-        with self.client._store() as store:
+        with self.service.store() as store:
             self.id = message.create(store, queue)
 
     def wait(self) -> None:
@@ -121,11 +102,11 @@ class Foreground:
             changed.clear()
             began = time.monotonic()
             try:
-                with self.client._store() as store:
+                with self.service.store() as store:
                     if store.objectives.load(self.id).queue != self._worker.queue:
                         log.info("%s was handed to other workers.", self.id)
                         return
-                result = self.client.status(self.id)
+                result = self.service.status(self.id)
                 rest_s = min(1, _RESTS_A_LOOK * (time.monotonic() - began))
                 yield result
                 time.sleep(rest_s)
@@ -138,23 +119,23 @@ class Foreground:
     def _begin(self, text: str, options: Options) -> None:
         submission = Submission(self._settings, options, self._llm_name, list(self._tools))
         submission.hint(text)
-        with self.client._store() as store:
+        with self.service.store() as store:
             submission.check_indexes(store)
         slots = submission.budget.max_parallel
         queue = self._prepare(submission.model.name, slots, embeds=submission.has_documents)
-        with self.client._store() as store:
+        with self.service.store() as store:
             self.id = submission.create(store, text, queue)
 
     def _take_over(self, objective_id: str, options: BudgetOptions) -> None:
         def move(objective: Objective, queue: str) -> None:
             transitions.resumed(objective, queue, raised(objective, self._settings, options))
 
-        with self.client._store() as store:
+        with self.service.store() as store:
             trial = store.objectives.load(store.objectives.resolve(objective_id))
         self._require_same_means(trial)
         move(trial, "")  # on a copy, so that a refusal comes before any download
         queue = self._prepare(trial.model.name, trial.budget.max_parallel)
-        self.id = self.client._change(trial.id, partial(move, queue=queue)).id
+        self.id = self.service.change(trial.id, partial(move, queue=queue)).id
 
     def _require_same_means(self, objective: Objective) -> None:
         llm = objective.model.name if objective.python_llm else None
@@ -165,19 +146,19 @@ class Foreground:
 
     def _prepare(self, model: str, slots: int, *, embeds: bool = False) -> str:
         """Meet every fault of the set-up, and every download, before there is an objective."""
-        with self.client._store() as store:
+        with self.service.store() as store:
             url = store.connection.url
         if self._llm is None and not weights.is_local(model):
             catalog.listed_models(catalog.remote(model, self._settings))
         from taskmill.engine.worker import Worker
 
         worker = Worker(self._settings, url, private=True, llm=self._llm, tools=self._tools)
-        endpoint = worker.toolkit.endpoint(model, python_llm=self._llm is not None)
+        endpoint = worker.resources.endpoint(model, python_llm=self._llm is not None)
         log.info("Model: %s", self._llm_name or catalog.describe(model, self._settings))
         with endpoint.open(lambda: None):
             pass  # which starts the built-in model's server
         if embeds:
-            worker.toolkit.embedder.embed([""])
+            worker.resources.embedder.embed([""])
         self._worker = worker
         worker.start(slots)
         return worker.queue

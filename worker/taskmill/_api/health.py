@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-from taskmill._api.client import Client
-from taskmill.engine import catalog
+from taskmill._api.service import Service
 from taskmill.local import weights
+from taskmill.models import catalog
 from taskmill_config.errors import TaskmillError
 from taskmill_config.settings import Settings
 
@@ -19,24 +19,24 @@ class Check(NamedTuple):
     detail: str
 
 
-def examine(client: Client) -> Iterator[Check]:
+def examine(service: Service) -> Iterator[Check]:
     checks: dict[str, Callable[[], tuple[Verdict, str]]] = {
-        "redis": lambda: _redis(client),
-        "model": lambda: _model(client._settings),
-        "search": lambda: _search(client._settings),
-        "web": lambda: _web(client._settings),
-        "tools": lambda: _tools(client._settings),
-        "workers": lambda: _workers(client),
+        "redis": lambda: _redis(service),
+        "model": lambda: _model(service.settings),
+        "search": lambda: _search(service.settings),
+        "web": lambda: _web(service.settings),
+        "tools": lambda: _tools(service.settings),
+        "workers": lambda: _workers(service),
     }
     for name, check in checks.items():
         try:
             yield Check(name, *check())
         except TaskmillError as error:
-            yield Check(name, "failed", client._settings.redact(str(error)))
+            yield Check(name, "failed", service.settings.redact(str(error)))
 
 
-def _redis(client: Client) -> tuple[Verdict, str]:
-    with client._store() as store:
+def _redis(service: Service) -> tuple[Verdict, str]:
+    with service.store() as store:
         address, risks = store.connection.address, store.connection.risks()
     if risks:
         return "warning", f"{address} can lose data: {'; and '.join(risks)}."
@@ -47,10 +47,10 @@ def _model(settings: Settings) -> tuple[Verdict, str]:
     chosen = catalog.choose(settings)
     if not weights.is_local(chosen.name):
         catalog.listed_models(catalog.remote(chosen.name, settings))
-    from taskmill.engine.endpoints import endpoint_for
+    from taskmill.models.endpoints import endpoint_for
     from taskmill_planner import prompts
-    from taskmill_planner.adapter import Adapted
-    from taskmill_planner.model import Request
+    from taskmill_planner.llm.adapter import Adapted
+    from taskmill_planner.llm.requests import Request
 
     endpoint = endpoint_for(chosen.name, settings)
     request = Request("doctor", prompts.fill("doctor"), max_output_tokens=16)
@@ -70,7 +70,7 @@ def _model(settings: Settings) -> tuple[Verdict, str]:
 
 
 def _search(settings: Settings) -> tuple[Verdict, str]:
-    from taskmill.knowledge.embedding import Embedder
+    from taskmill.retrieval.embedding import Embedder
 
     width = Embedder(settings).width
     return "ok", f"Documents are searched by keyword and with {settings.embedding_model} ({width})."
@@ -97,12 +97,12 @@ def _web(settings: Settings) -> tuple[Verdict, str]:
 
 
 def _tools(settings: Settings) -> tuple[Verdict, str]:
-    from taskmill.tools.toolbox import check_tools
+    from taskmill.tools.registry import check_tools
 
     return "ok", f"Your own: {', '.join(check_tools(settings)) or 'none'}."
 
 
-def _workers(client: Client) -> tuple[Verdict, str]:
-    if alive := client.workers():
+def _workers(service: Service) -> tuple[Verdict, str]:
+    if alive := service.workers():
         return "ok", f"{alive} alive."
     return "warning", "None is alive. `run` needs none; for `submit`, start `taskmill worker`."

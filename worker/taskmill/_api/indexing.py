@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from taskmill._api.submission import Source, checked_text, listed, warn_of_unread
-from taskmill.knowledge.sources import gather
+from taskmill.documents.sources import gather
 from taskmill.store import Store
 from taskmill.store.records import IndexRef
 from taskmill_config.errors import UsageError
@@ -38,21 +38,21 @@ def build(
     before = dict(store.documents.manifest(old.collection).documents) if old else {}
     collection = store.indexes.stage(name, gathered.manifest(), gathered.data.__getitem__)
 
-    from taskmill.knowledge.embedding import Embedder
-    from taskmill.knowledge.library import Library
+    from taskmill.retrieval.embedding import Embedder
+    from taskmill.retrieval.library import Library
 
     library = Library(store.documents, Embedder(settings))
-    shelf = library.open(collection, _Progress())
+    built = library.open(collection, _Progress())
     warn_of_unread(library.unread(collection))
-    if not shelf.passages:
+    if not built.passages:
         raise UsageError(f"Nothing in those sources could be read, so {name} was left as it was.")
     index = IndexRef(
         name=name,
         description=described,
-        language=shelf.language,
+        language=built.language,
         collection=collection,
-        files=len({passage.source for passage in shelf.passages}),
-        passages=len(shelf.passages),
+        files=len({passage.source for passage in built.passages}),
+        passages=len(built.passages),
     )
     store.indexes.publish(index)
     now = gathered.documents

@@ -6,9 +6,10 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from taskmill.engine import catalog, transitions
-from taskmill.knowledge.sources import Gathered, gather, paths_named_in
+from taskmill.documents.sources import Gathered, gather, paths_named_in
+from taskmill.engine import transitions
 from taskmill.local import weights
+from taskmill.models import catalog
 from taskmill.store import Store
 from taskmill.store.objectives import new_id
 from taskmill.store.records import (
@@ -21,7 +22,7 @@ from taskmill.store.records import (
 from taskmill_config.errors import UsageError
 from taskmill_config.loading import override
 from taskmill_config.settings import Settings
-from taskmill_planner.text import clean
+from taskmill_planner.text.words import clean
 
 log = logging.getLogger("taskmill")
 
@@ -64,7 +65,7 @@ class Submission:
         if llm_name and options.get("model"):
             raise UsageError("Give either model= or llm=, not both.")
         given = {name: options.get(name) for name in ("model", *Budget.model_fields)}
-        settings = override(settings, **given)
+        self._settings = settings = override(settings, **given)
         self._sources: Gathered | None = None
         if docs := listed(options.get("docs")):
             self._sources = gather(docs, settings)
@@ -89,6 +90,9 @@ class Submission:
     @property
     def has_documents(self) -> bool:
         return bool(self._sources or self._indexes)
+
+    def describe_model(self) -> str:
+        return catalog.describe(self.model.name, self._settings)
 
     def hint(self, text: str) -> None:
         if not self.has_documents and (paths := paths_named_in(text)):

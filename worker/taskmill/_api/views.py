@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from taskmill.store.outputs import REPORT_FILE as REPORT_FILE
 from taskmill.store.records import State, StopReason
-from taskmill_planner.language import Phrases, phrases_for
-from taskmill_planner.text import escaped, one_line
-from taskmill_planner.values import Value
+from taskmill_planner.text.language import Phrases, phrases_for
+from taskmill_planner.text.words import escaped, one_line
+from taskmill_planner.types import Value
 
 
 class Usage(Value):

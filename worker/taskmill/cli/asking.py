@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from taskmill.cli import attending, output
+from taskmill.cli import following, output
 from taskmill.cli import options as o
 
 if TYPE_CHECKING:
-    from taskmill import Client, Result
+    from taskmill import Result
+    from taskmill._api.service import Service
 
 app = typer.Typer()
 
@@ -33,33 +34,33 @@ def ask(
     """Hold a conversation on what an objective learned. It is kept from one time to the next."""
     from taskmill._api.foreground import Foreground
 
-    client = o.open_client()
-    about = client.status(objective_id)
-    attending.interrupt_on_signals()
+    service = o.open_service()
+    about = service.status(objective_id)
+    following.interrupt_on_signals()
     turns: list[Result] = []
-    with suppress(KeyboardInterrupt, typer.Abort), Foreground(client) as foreground:
-        for message in _messages(client, about) if question is None else [question]:
+    with suppress(KeyboardInterrupt, typer.Abort), Foreground(service) as foreground:
+        for message in _messages(service, about) if question is None else [question]:
             foreground.ask(about.id, message, persona)
-            attending.attend(foreground, fleeting=True)
-            turns.append(turn := client.status(foreground.id))
+            following.follow(foreground, fleeting=True)
+            turns.append(turn := service.status(foreground.id))
             if turn.report and not as_json:
                 output.show(turn.markdown())
             output.note_next_steps(turn)
     if as_json:
-        last = client.status(foreground.id) if foreground.id else None
+        last = service.status(foreground.id) if foreground.id else None
         output.show_json(turns if question is None else last)
     if question is not None:
         raise typer.Exit(output.exit_status(turns[0]) if turns else output.UNFINISHED)
 
 
-def _messages(client: "Client", about: "Result") -> Iterator[str]:
+def _messages(service: "Service", about: "Result") -> Iterator[str]:
     if not sys.stdin.isatty():
         yield from (line for line in sys.stdin if line.strip())
         return
     output.note(f"About: {output.shorten(about.objective, 200)}")
-    for turn in client.conversation(about.id)[-_TURNS_RECAPPED:]:
+    for turn in service.conversation(about.id)[-_TURNS_RECAPPED:]:
         output.note(f"> {output.shorten(turn.objective, 200)}\n{turn.answer or ''}")
     output.note("Ask away. Ctrl-D ends the conversation for now.")
     while True:
-        if message := attending.typed(">"):
+        if message := following.typed(">"):
             yield message

@@ -22,19 +22,21 @@ def status(
     as_json: o.Json = False,
 ) -> None:
     """List the objectives, or show one with its tasks."""
-    client = o.open_client()
+    service = o.open_service()
     if as_json:
         output.show_json(
-            client.objectives(limit=limit) if objective_id is None else client.status(objective_id)
+            service.objectives(limit=limit)
+            if objective_id is None
+            else service.status(objective_id)
         )
     elif objective_id is None:
-        _list(client.objectives(limit=limit))
+        _list(service.objectives(limit=limit))
     else:
         from rich.console import Console
 
         from taskmill.cli.progress import tree
 
-        found = client.status(objective_id)
+        found = service.status(objective_id)
         Console().print(tree(found))
         for line in [f"Answer: {found.answer}"] * bool(found.answer) + output.advice(found):
             output.show(line)
@@ -43,18 +45,18 @@ def status(
 @app.command(epilog="Example: taskmill watch k3f9")
 def watch(objective_id: o.Id, as_json: o.Json = False) -> None:
     """Show live progress until the objective finishes or needs you."""
-    from taskmill._api.client import is_moving
+    from taskmill._api.service import is_moving
     from taskmill.cli.progress import Progress
 
-    client = o.open_client()
-    output.warn_if_unattended(client, objective_id)
+    service = o.open_service()
+    output.warn_if_unattended(service, objective_id)
     with Progress() as progress:
         while True:
-            progress.update(found := client.status(objective_id))
+            progress.update(found := service.status(objective_id))
             if not is_moving(found):
                 break
             time.sleep(0.25)
-    output.conclude(client, found, as_json=as_json)
+    output.conclude(service, found, as_json=as_json)
 
 
 @app.command(epilog="Example: taskmill result k3f9 --wait --out results/")
@@ -66,10 +68,10 @@ def result(
     as_json: o.Json = False,
 ) -> None:
     """Print the deliverable."""
-    client = o.open_client()
-    output.warn_if_unattended(client, objective_id)
+    service = o.open_service()
+    output.warn_if_unattended(service, objective_id)
     output.conclude(
-        client, client.result(objective_id, wait=wait), as_json=as_json, out=out, force=force
+        service, service.result(objective_id, wait=wait), as_json=as_json, out=out, force=force
     )
 
 
@@ -80,7 +82,7 @@ def trace(
     as_json: o.Json = False,
 ) -> None:
     """Print every model call and tool call, with its input, output, tokens and time."""
-    calls = o.open_client().trace(objective_id)
+    calls = o.open_service().trace(objective_id)
     if as_json:
         output.show_json(calls)
     else:

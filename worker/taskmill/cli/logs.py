@@ -12,13 +12,13 @@ from taskmill_config.settings import Settings
 class _Handler(logging.Handler):
     def __init__(self, settings: Settings, *, daemon: bool) -> None:
         super().__init__()
-        self._settings, self._daemon = settings, daemon
+        self.settings, self._daemon = settings, daemon
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = self._settings.redact(self.format(record))
+        message = self.settings.redact(self.format(record))
         level = record.levelname.lower()
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        if self._settings.log_format == "json":
+        if self.settings.log_format == "json":
             about = {
                 key: getattr(record, key) for key in ("objective", "step") if hasattr(record, key)
             }

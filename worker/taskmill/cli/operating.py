@@ -16,7 +16,7 @@ def doctor(model: o.Model = None, as_json: o.Json = False) -> None:
     from taskmill._api.health import examine
 
     checks = []
-    for check in examine(o.open_client(model=model)):
+    for check in examine(o.open_service(model=model)):
         checks.append(check)
         if not as_json:
             output.show(f"{check.status:8}{check.name:9}{check.detail}")
@@ -35,18 +35,11 @@ def dashboard(
     """Serve the web dashboard and the HTTP API, and print the link to it."""
     from taskmill.web.server import serve
 
-    serve(o.open_client(daemon=True, allow_private_urls=False), host, port, output.show)
+    serve(o.open_service(daemon=True, allow_private_urls=False).settings, host, port, output.show)
 
 
 @app.command(epilog="Example: taskmill stop")
 def stop() -> None:
     """Stop the private Redis and the built-in model server. Nothing stored is lost."""
-    from taskmill.local import model_server, redis_server
-
-    settings = o.open_client()._settings
-    stopped = {
-        "The built-in model server": model_server.stop_all(settings),
-        "The private Redis": redis_server.stop(settings),
-    }
-    for name, was_running in stopped.items():
+    for name, was_running in o.open_service().stop_servers().items():
         output.show(f"{name} {'has stopped' if was_running else 'was not running'}.")

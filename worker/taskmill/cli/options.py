@@ -1,4 +1,4 @@
-"""Options that several commands share, and the client that each of them opens."""
+"""Options that several commands share, and the service that each of them opens."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from taskmill import Client
+    from taskmill._api.service import Service
 
 _PASSED_ON = ("LANGSMITH_", "LANGCHAIN_", "HF_")  # libraries read these from the environment
 
@@ -40,14 +40,14 @@ Approve = Annotated[
 ]
 
 
-def open_client(*, daemon: bool = False, **settings: object) -> "Client":
-    from taskmill import Client
+def open_service(*, daemon: bool = False, **settings: object) -> "Service":
+    from taskmill._api.service import Service
     from taskmill.cli import logs
-    from taskmill_config.loading import read_dotenv
+    from taskmill_config.loading import load_settings, read_dotenv
 
     for name, value in read_dotenv().items():
         if name.startswith(_PASSED_ON):
             os.environ.setdefault(name, value)
-    client = Client(**settings)
-    logs.configure(client._settings, daemon=daemon)
-    return client
+    service = Service(load_settings(**settings))
+    logs.configure(service.settings, daemon=daemon)
+    return service

@@ -14,7 +14,8 @@ from taskmill_config.durations import format_duration
 from taskmill_config.errors import UsageError
 
 if TYPE_CHECKING:
-    from taskmill import Client, Result, Summary
+    from taskmill import Result, Summary
+    from taskmill._api.service import Service
     from taskmill._api.views import ApprovalRequest
 
 _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -94,13 +95,13 @@ def advice(result: "Result") -> list[str]:
     return lines
 
 
-def warn_if_unattended(client: "Client", objective_id: str) -> None:
-    if client._unattended(objective_id):
+def warn_if_unattended(service: "Service", objective_id: str) -> None:
+    if service.is_unattended(objective_id):
         note("No worker is alive. Start one with: taskmill worker")
 
 
 def conclude(
-    client: "Client",
+    service: "Service",
     result: "Result",
     *,
     as_json: bool,
@@ -115,7 +116,7 @@ def conclude(
     note(f"\n{result.id} is {state_of(result)}: {spent(result)}.")
     note_next_steps(result, saved=out is not None)
     if out and result.report is not None:
-        _save(client, result, out, force)
+        _save(service, result, out, force)
     raise typer.Exit(exit_status(result))
 
 
@@ -140,8 +141,8 @@ def require_room(out: Path, names: Sequence[str], force: bool) -> None:
             raise UsageError(f"{out / name} exists. Give another --out, or --force to replace it.")
 
 
-def _save(client: "Client", result: "Result", out: Path, force: bool) -> None:
-    files = {out / name: client.file(result.id, name) for name in result.files}
+def _save(service: "Service", result: "Result", out: Path, force: bool) -> None:
+    files = {out / name: service.file(result.id, name) for name in result.files}
     try:
         new = {p: data for p, data in files.items() if not (p.is_file() and p.read_bytes() == data)}
         require_room(out, [path.name for path in new], force)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 from typer import Argument, Option
 
-from taskmill.cli import attending, output
+from taskmill.cli import following, output
 from taskmill.cli import options as o
 from taskmill_config.errors import UsageError
 
@@ -50,21 +50,21 @@ def run(
 ) -> None:
     """Work on one objective in the foreground, and print its report."""
     from taskmill._api.foreground import Foreground
-    from taskmill.store.outputs import REPORT_FILE
+    from taskmill._api.views import REPORT_FILE
 
-    client = o.open_client()
+    service = o.open_service()
     if out:
         output.require_room(out, [REPORT_FILE], force)
-    attending.interrupt_on_signals()
-    foreground = Foreground(client)
+    following.interrupt_on_signals()
+    foreground = Foreground(service)
     try:
         with foreground:
             foreground.start(_text(objective), resume, _options(context))
-            attending.attend(foreground)
+            following.follow(foreground)
     except (KeyboardInterrupt, typer.Abort):
         if not foreground.id:
             raise
-    output.conclude(client, client.status(foreground.id), as_json=as_json, out=out, force=force)
+    output.conclude(service, service.status(foreground.id), as_json=as_json, out=out, force=force)
 
 
 @app.command(epilog="Example: taskmill submit --from-file questions.txt --docs notes/")
@@ -86,25 +86,24 @@ def submit(
     as_json: o.Json = False,
 ) -> None:
     """Queue an objective for the background workers, and print its id."""
-    from taskmill._api.submission import Submission, checked_text
-    from taskmill.engine import catalog
+    from taskmill._api.submission import checked_text
 
     if from_file and objective is not None:
         raise UsageError("Give either an objective or --from-file, not both.")
-    client = o.open_client()
+    service = o.open_service()
     texts = _lines_of(from_file) if from_file else [checked_text(_text(objective))]
-    submission = Submission(client._settings, _options(context))
-    output.note(f"Model: {catalog.describe(submission.model.name, client._settings)}")
+    submission = service.prepare(_options(context))
+    output.note(f"Model: {submission.describe_model()}")
     if from_file:
         output.note(_worst_case(submission, len(texts)))
     queued = []
     for text in texts:
-        queued.append({"id": client._submit(submission, text)})
+        queued.append({"id": service.enqueue(submission, text)})
         if not as_json:
             output.show(queued[-1]["id"])
     if as_json:
         output.show_json(queued if from_file else queued[0])
-    output.warn_if_unattended(client, queued[-1]["id"])
+    output.warn_if_unattended(service, queued[-1]["id"])
 
 
 @app.command(epilog="Example: taskmill worker --concurrency 16")
@@ -113,14 +112,14 @@ def worker(
     burst: Annotated[bool, Option("--burst", help="End when no runnable work is left.")] = False,
 ) -> None:
     """Work on submitted objectives until stopped. SIGTERM or Ctrl-C hands the work back."""
-    client = o.open_client(daemon=True, concurrency=concurrency)
+    service = o.open_service(daemon=True, concurrency=concurrency)
     stop = threading.Event()
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, lambda *_: threading.Thread(target=stop.set).start())
-    client.workers()  # an unreachable Redis is reported before the slow imports
+    service.workers()  # an unreachable Redis is reported before the slow imports
     from taskmill._api.background import serve
 
-    serve(client, stop, burst=burst)
+    serve(service, stop, burst=burst)
 
 
 def _options(context: typer.Context) -> "Options":
@@ -139,14 +138,11 @@ def _text(objective: str | None) -> str | None:
 
 
 def _decoded(data: bytes, name: object) -> str:
-    from taskmill.knowledge.decoding import Unreadable, decode
+    from taskmill._api.inputs import text_of
 
     if len(data) > _LARGEST_INPUT_BYTES:
         raise UsageError(f"{name} holds over {_LARGEST_INPUT_BYTES // 10**6} MB. Give less of it.")
-    try:
-        return decode(data)
-    except Unreadable as problem:
-        raise UsageError(f"Can't read {name}: {problem}. Give plain text in UTF-8.") from None
+    return text_of(data, name)
 
 
 def _lines_of(path: Path) -> list[str]:

@@ -2,7 +2,7 @@
 
 from taskmill.store.records import Meter, Objective
 from taskmill.store.steps import Allowance
-from taskmill_planner.values import Limits, Tokens
+from taskmill_planner.types import Limits, Tokens
 
 _WORKING_SHARE = 0.8  # the rest is held back for the deliverable
 _WINDOWS_IN_A_BUDGET = 10

@@ -9,15 +9,15 @@ from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective
 from taskmill.tools.todo import TODO
 from taskmill_planner.briefs import Chat, TaskBrief
-from taskmill_planner.conversation import conversation_chain
-from taskmill_planner.execution import execution_chain
-from taskmill_planner.values import Task
+from taskmill_planner.chains.conversation import conversation_chain
+from taskmill_planner.chains.execution import execution_chain
+from taskmill_planner.types import Task
 
 _FINDINGS_IN_VIEW = 8  # Search recalls the others
 
 
 def reply(step: StepContext) -> tuple[Callable[[Objective], None], StepResult]:
-    now, objective, objectives = step.snapshot(), step.objective, step.toolkit.store.objectives
+    now, objective, objectives = step.snapshot(), step.objective, step.resources.store.objectives
     assert objective.turn is not None
     history = [
         o.finding for turn in objective.turn.earlier for o in objectives.outcomes(turn, 0, 1)
@@ -40,8 +40,8 @@ def reply(step: StepContext) -> tuple[Callable[[Objective], None], StepResult]:
         ),
     )
     usable = [tool for tool in tools if tool is not TODO]  # no planning step follows
-    agent = execution_chain(step.model, usable, step.use_tool, step.toolkit.embedder.similarity)
-    chain = conversation_chain(step.model, agent, step.toolkit.library.holds)
+    agent = execution_chain(step.model, usable, step.use_tool, step.resources.embedder.similarity)
+    chain = conversation_chain(step.model, agent, step.resources.library.holds)
     outcome, deliverable = chain.invoke(brief, step.config)
     return partial(transitions.replied, found=outcome.finding.found), StepResult(
         outcome, deliverable

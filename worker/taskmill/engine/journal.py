@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel
 
 from taskmill.engine import budget
-from taskmill.engine.toolkit import Toolkit
+from taskmill.engine.resources import Resources
 from taskmill.engine.transitions import Step
 from taskmill.store.records import LOST, Entry, Objective, StopReason
 from taskmill.store.steps import Begun, Lease, Wait
@@ -51,11 +51,11 @@ class Journal:
     No record is ever dropped: one that isn't asked for again may be of a call that had an effect.
     """
 
-    def __init__(self, toolkit: Toolkit, lease: Lease, objective: Objective) -> None:
+    def __init__(self, resources: Resources, lease: Lease, objective: Objective) -> None:
         self.objective = objective  # as it was last seen
         self.unused = [_with_digest(entry) for _, entry in sorted(lease.records.items())]
         self.used: list[Entry] = []  # replayed or recorded by this run of the step
-        self._toolkit, self._steps, self._lease = toolkit, toolkit.store.steps, lease
+        self._resources, self._steps, self._lease = resources, resources.store.steps, lease
         self._next_position = max(lease.records, default=-1) + 1
 
     def read(self, name: str, kind: type[T], produce: Callable[[], T]) -> T:
@@ -81,12 +81,14 @@ class Journal:
 
     def checkpoint(self) -> None:
         """Between calls: notice a pause, a cancel, a takeover, a new note or a new budget."""
-        self.objective = self._toolkit.store.objectives.load(self.objective.id)
+        self.objective = self._resources.store.objectives.load(self.objective.id)
         mine = self.objective.queue == self._lease.queue
         wanted = self._lease.step.name in self.objective.runnable
         # A suspect runs alone until it makes progress, and the others make way for it.
-        in_the_way = not self._lease.crashes if self._lease.alone else self._toolkit.gate.clearing
-        if self._toolkit.stopping.is_set() or in_the_way or not (mine and wanted):
+        in_the_way = (
+            not self._lease.crashes if self._lease.alone else self._resources.step_lock.clearing
+        )
+        if self._resources.stopping.is_set() or in_the_way or not (mine and wanted):
             raise Deferred
 
     def progress(self, doing: str) -> None:
@@ -94,7 +96,7 @@ class Journal:
         self._steps.renew(self._lease, doing, progressed=True)
         self._lease.crashes = 0
         self.checkpoint()
-        used_ms = self._toolkit.store.objectives.meter(self.objective.id).ms
+        used_ms = self._resources.store.objectives.meter(self.objective.id).ms
         if used_ms >= budget.allowance(self.objective, finishing=False).ms:
             raise BudgetSpent(StopReason.MAX_TIME)
 
@@ -113,7 +115,7 @@ class Journal:
     def begin(self, intent: Entry, doing: str) -> Begun:
         """Reserve the intent's cost, waiting a little for neighbours to settle or for our turn."""
         lost = intent.model_copy(update={"error": LOST})
-        pace = self.objective.model.name, self._toolkit.settings.requests_per_minute
+        pace = self.objective.model.name, self._resources.settings.requests_per_minute
         waited_s = 0.0
         while True:
             allowed = budget.allowance(
@@ -148,9 +150,9 @@ class Journal:
         growth, longest_s = (4, 600) if failure.maybe_billed else (2, 60)
         backoff_s = min(0.2 * growth ** min(self.failures, 10), longest_s)
         delay_s = max(failure.retry_after_s or 0, backoff_s * random.uniform(0.5, 1))
-        why = self._toolkit.settings.redact(str(failure))
-        attended = self._lease.queue != self._toolkit.store.queues.shared
-        if attended and failing_s + delay_s > self._toolkit.settings.outage_wait:
+        why = self._resources.settings.redact(str(failure))
+        attended = self._lease.queue != self._resources.store.queues.shared
+        if attended and failing_s + delay_s > self._resources.settings.outage_wait:
             raise SetupError(f"{why} Resume when it is back.")
         if delay_s > _LONGEST_SLEEP_S:
             raise Outage(delay_s, f"will try again: {why}")
@@ -171,7 +173,7 @@ class Journal:
         return self._steps.lost_calls(self._lease)
 
     def _redacted(self, entry: Entry) -> Entry:
-        redact = self._toolkit.settings.redact
+        redact = self._resources.settings.redact
         if entry.error:
             entry = entry.model_copy(update={"error": redact(entry.error)})
         return Entry.model_validate_json(redact(entry.model_dump_json(), shortest=_SHORTEST_KEY))

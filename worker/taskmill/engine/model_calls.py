@@ -5,17 +5,17 @@ from functools import partial
 
 from langchain_core.messages import convert_to_openai_messages
 
-from taskmill.engine.endpoints import Endpoint
 from taskmill.engine.journal import BudgetSpent, Journal, digest_of
 from taskmill.local.threads import Overdue, within
+from taskmill.models.endpoints import Endpoint
 from taskmill.store.records import Entry, StopReason
 from taskmill.store.steps import Begun
 from taskmill_config.errors import ServiceError, SetupError
 from taskmill_planner import prompts
-from taskmill_planner.adapter import Adapted, ChatModel
-from taskmill_planner.failures import UnreadableReply
-from taskmill_planner.model import ModelError, PromptTooLong, Reply, Request, ToolsRefused
-from taskmill_planner.values import Tokens
+from taskmill_planner.llm.adapter import Adapted, ChatModel
+from taskmill_planner.llm.failures import UnreadableReply
+from taskmill_planner.llm.requests import ModelError, PromptTooLong, Reply, Request, ToolsRefused
+from taskmill_planner.types import Tokens
 
 _REPLAYED = {kind.__name__: kind for kind in (PromptTooLong, ToolsRefused)}
 _MOST_UNREADABLE = 3

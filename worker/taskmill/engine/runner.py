@@ -10,12 +10,12 @@ from taskmill.engine import steps, transitions
 from taskmill.engine.approvals import Parked
 from taskmill.engine.context import StepContext
 from taskmill.engine.journal import BudgetSpent, Deferred, Outage
-from taskmill.engine.toolkit import Toolkit
+from taskmill.engine.resources import Resources
 from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective, State
 from taskmill.store.steps import Lease, LeaseLost, StepRef
 from taskmill_config.errors import NotFound, ServiceError, SetupError
-from taskmill_planner.model import ModelError
+from taskmill_planner.llm.requests import ModelError
 
 log = logging.getLogger("taskmill.runner")
 
@@ -24,23 +24,23 @@ _UNJOURNALLED_RETRY_S = 15
 
 
 class Runner:
-    def __init__(self, toolkit: Toolkit, queue: str) -> None:
-        self._toolkit, self._store, self._queue = toolkit, toolkit.store, queue
+    def __init__(self, resources: Resources, queue: str) -> None:
+        self._resources, self._store, self._queue = resources, resources.store, queue
         self.held: dict[str, Lease] = {}  # by token
         self.changed = threading.Event()  # set whenever a step ends
         self.failing_since: float | None = None  # while no step gets past an outage
 
     def run(self, step: StepRef) -> None:
-        lease = Lease(step, self._queue, self._toolkit.settings.lease)
-        with self._toolkit.gate.together():
+        lease = Lease(step, self._queue, self._resources.settings.lease)
+        with self._resources.step_lock.together():
             lease.alone = self._deliver(lease)
         if lease.alone:
-            with self._toolkit.gate.alone():
+            with self._resources.step_lock.alone():
                 self._deliver(lease)
 
     def _deliver(self, lease: Lease) -> bool:
         """True if the step must be run alone."""
-        if self._toolkit.stopping.is_set():
+        if self._resources.stopping.is_set():
             return False
         verdict = self._store.steps.acquire(lease)
         if verdict != "taken":
@@ -63,7 +63,7 @@ class Runner:
         if objective.state is State.QUEUED:
             objective = self._store.objectives.update(objective.id, transitions.begun)
         started = time.monotonic()
-        step = StepContext(self._toolkit, lease, objective)
+        step = StepContext(self._resources, lease, objective)
         try:
             commit = self._perform(step, lease)
         except Deferred as deferred:
@@ -125,7 +125,7 @@ class Runner:
         _log(logging.INFO, lease, said + ending)
 
     def _said(self, error: Exception) -> str:
-        return self._toolkit.settings.redact(str(error))
+        return self._resources.settings.redact(str(error))
 
 
 def _log(level: int, lease: Lease, said: str) -> None:

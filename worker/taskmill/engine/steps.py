@@ -24,15 +24,15 @@ from taskmill_planner.briefs import (
     Proposal,
     TaskBrief,
 )
-from taskmill_planner.creation import creation_chain
-from taskmill_planner.criteria import judge, lacks_evidence, progressed
-from taskmill_planner.execution import execution_chain
-from taskmill_planner.finishing import finishing_chain
-from taskmill_planner.model import ModelError, Reply, Request
-from taskmill_planner.prioritization import order_matters, prioritization_chain
-from taskmill_planner.screening import screen
-from taskmill_planner.sizing import clip
-from taskmill_planner.values import Criterion, Finding, Limits, Observation, Outcome, Task
+from taskmill_planner.chains.creation import creation_chain
+from taskmill_planner.chains.criteria import judge, lacks_evidence, progressed
+from taskmill_planner.chains.execution import execution_chain
+from taskmill_planner.chains.finishing import finishing_chain
+from taskmill_planner.chains.prioritization import order_matters, prioritization_chain
+from taskmill_planner.chains.screening import screen
+from taskmill_planner.llm.requests import ModelError, Reply, Request
+from taskmill_planner.text.sizes import clip
+from taskmill_planner.types import Criterion, Finding, Limits, Observation, Outcome, Task
 
 
 class Commit(NamedTuple):
@@ -120,7 +120,7 @@ def _propose(
     step: StepContext, now: StepSituation, brief: PlanningBrief, latest: list[Outcome]
 ) -> tuple[Sequence[Criterion], list[Task]]:
     """Create, drop repeats, prioritize. Subtasks that agents asked for need no creation call."""
-    similarity, config = step.toolkit.embedder.similarity, step.config
+    similarity, config = step.resources.embedder.similarity, step.config
     subtasks = tuple(
         Proposal(title=title, criteria=o.task.criteria, needs=(o.task.id,), parent=o.task.id)
         for o in latest
@@ -162,13 +162,13 @@ def _execute(step: StepContext) -> Commit:
         needs_evidence=any(objective.criteria[at].needs_evidence for at in task.criteria),
         dependencies=tuple(step.memory.findings_of(task.depends_on, objective.iterations)),
     )
-    chain = execution_chain(step.model, tools, step.use_tool, step.toolkit.embedder.similarity)
+    chain = execution_chain(step.model, tools, step.use_tool, step.resources.embedder.similarity)
     outcome = chain.invoke(brief, step.config)
     return Commit(partial(transitions.executed, task_id=task.id), StepResult(outcome))
 
 
 def _finish(step: StepContext) -> Commit:
-    objective, outcomes, library = step.objective, step.outcomes(), step.toolkit.library
+    objective, outcomes, library = step.objective, step.outcomes(), step.resources.library
     findings = tuple(outcome.finding for outcome in outcomes)
     by_model = step.name == Step.FINISH and any(finding.found for finding in findings)
     criteria = tuple(objective.criteria)
@@ -179,7 +179,7 @@ def _finish(step: StepContext) -> Commit:
     def limits() -> Limits:
         if not by_model:
             return Limits(window_tokens=0)
-        meter = step.toolkit.store.objectives.meter(objective.id)
+        meter = step.resources.store.objectives.meter(objective.id)
         return budget.finishing_limits(step.endpoint.limits(), objective, meter)
 
     brief = FinishingBrief(
@@ -187,7 +187,7 @@ def _finish(step: StepContext) -> Commit:
         criteria=criteria,
         findings=findings,
         unread=tuple(line for found in objective.collections for line in library.unread(found)),
-        files=tuple(step.toolkit.store.outputs.names(objective.id)),
+        files=tuple(step.resources.store.outputs.names(objective.id)),
     )
 
     def while_affordable(request: Request) -> Reply:

@@ -8,10 +8,10 @@ from taskmill.engine.approvals import decide
 from taskmill.engine.journal import BudgetSpent, Journal, digest_of
 from taskmill.local.threads import Overdue, within
 from taskmill.store.records import Entry, StopReason
-from taskmill.tools.observing import has_side_effects, observe
+from taskmill.tools.results import has_side_effects, observe
 from taskmill_config.errors import ServiceError, SetupError
-from taskmill_planner.text import clean, one_line
-from taskmill_planner.values import Charge, Observation
+from taskmill_planner.text.words import clean, one_line
+from taskmill_planner.types import Charge, Observation
 
 
 class ToolCalls:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from taskmill.store.records import Approval, Budget, Decision, Failure, Objective, State, StopReason
 from taskmill_config.errors import UsageError
-from taskmill_planner.values import Criterion, Task
+from taskmill_planner.types import Criterion, Task
 
 _MOST_BARREN_ROUNDS = 3
 _MOST_NOTES = 20

@@ -13,9 +13,9 @@ from functools import partial
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
+from taskmill.engine.resources import Resources
 from taskmill.engine.runner import Runner
 from taskmill.engine.slot import Slot
-from taskmill.engine.toolkit import Toolkit
 from taskmill.local import redis_server
 from taskmill.store import Store
 from taskmill.store.connection import Connection
@@ -47,8 +47,8 @@ class Worker:
         self._store = Store(Connection(redis_url, settings.key_prefix, self._on_outage))
         self.queue = self._store.queues.new_private() if private else self._store.queues.shared
         self.name = f"{socket.gethostname()}.{os.getpid()}.{secrets.token_hex(2)}"
-        self.toolkit = Toolkit(settings, self._store, llm, tools)
-        self.runner = Runner(self.toolkit, self.queue)
+        self.resources = Resources(settings, self._store, llm, tools)
+        self.runner = Runner(self.resources, self.queue)
         self._private = private
         self._renew_s = min(2, settings.lease / 4)
         self._closed = threading.Event()
@@ -58,30 +58,30 @@ class Worker:
     def start(self, slots: int) -> None:
         """A fault in the user's tools raises SetupError, before any step is taken."""
         try:
-            self.toolkit.toolbox.load()
+            self.resources.tool_registry.load()
         except BaseException:
-            self.toolkit.toolbox.close()
+            self.resources.tool_registry.close()
             raise
         self._announce(self._settings.lease)
         queue = self._store.queues.rq(self.queue)
         for number in range(1, slots + 1):
             slot = Slot(queue, f"{self.name}.{number}", self.runner.run)
             slot.register_birth()
-            serve = partial(slot.serve, self.toolkit.stopping)
-            self._slots[slot] = self._repeat(serve, 1, until=self.toolkit.stopping)
+            serve = partial(slot.serve, self.resources.stopping)
+            self._slots[slot] = self._repeat(serve, 1, until=self.resources.stopping)
         self._repeat(self._keep_leases, self._renew_s, until=self._closed)
         self._repeat(self._keep_slots_listed, _RQ_HEARTBEAT_S, until=self._closed)
-        self._repeat(self._reconcile, _RECONCILE_S, until=self.toolkit.stopping)
+        self._repeat(self._reconcile, _RECONCILE_S, until=self.resources.stopping)
         if self._private:
             return
-        self._repeat(self._store.queues.tidy, _TIDY_S, until=self.toolkit.stopping)
+        self._repeat(self._store.queues.tidy, _TIDY_S, until=self.resources.stopping)
         if retention_s := self._settings.retention:
             expire = partial(self._expire, retention_s)
-            self._repeat(expire, min(60, retention_s), until=self.toolkit.stopping)
+            self._repeat(expire, min(60, retention_s), until=self.resources.stopping)
 
     def stop(self, grace_s: float) -> None:
         """Let calls in flight end and be recorded, then hand every step back."""
-        self.toolkit.stopping.set()
+        self.resources.stopping.set()
         deadline = time.monotonic() + grace_s
         try:
             while self.runner.held and time.monotonic() < deadline:
@@ -91,7 +91,8 @@ class Worker:
             leaving.start()
             leaving.join(_GOODBYE_S)
             self._closed.set()
-            self.toolkit.toolbox.close()  # last, so that a call cut short isn't recorded as failed
+            # Last, so that a call cut short isn't recorded as failed.
+            self.resources.tool_registry.close()
 
     def _leave(self) -> None:
         with suppress(ServiceError):

@@ -7,7 +7,7 @@ from typing import Any
 from taskmill.store.connection import Connection, decoded, milliseconds
 from taskmill.store.queues import Queues
 from taskmill.store.steps import StepRef
-from taskmill_planner.values import Value
+from taskmill_planner.types import Value
 
 _MOST_DELAYS = 200
 

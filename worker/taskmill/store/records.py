@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from taskmill_planner.values import Criterion, Task, Tokens, Value
+from taskmill_planner.types import Criterion, Task, Tokens, Value
 
 FORMAT = 1
 LOST = "Lost: its worker stopped during the call."  # stored, and looked for: never reword it

@@ -6,7 +6,7 @@ from functools import lru_cache
 from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import BaseModel
 
-from taskmill_planner.values import Charge, Observation
+from taskmill_planner.types import Charge, Observation
 
 
 def built_in(

@@ -15,7 +15,7 @@ from pydantic import validate_call
 from taskmill.store.records import BUILT_IN_TOOLS
 from taskmill.tools.background import Loop
 from taskmill_config.errors import TaskmillError, UsageError
-from taskmill_planner.text import clean, one_line
+from taskmill_planner.text.words import clean, one_line
 
 SLACK_S = 0.5  # past the deadline, so that it is the engine that reports a time-out
 _LONGEST_DESCRIPTION = 1000
@@ -130,7 +130,8 @@ def _invoke(tool: BaseTool, arguments: dict[str, Any]) -> object:
     try:
         return _content(tool.invoke(call))
     except NotImplementedError:
-        if not getattr(tool, "coroutine", type(tool)._arun is not BaseTool._arun):
+        is_async = type(tool)._arun is not BaseTool._arun  # noqa: SLF001 - LangChain's own hook
+        if not getattr(tool, "coroutine", is_async):
             raise
         return later()
 

@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field
 from taskmill.internet.fetching import LONGEST_URL, FetchError
 from taskmill.internet.urls import as_sent
 from taskmill.tools.built_in import built_in
+from taskmill.tools.context import ToolContext
 from taskmill.tools.pages import MOST_PASSAGES, Pages, Reading
 from taskmill.tools.relevance import best_few, ranked
-from taskmill.tools.workspace import Workspace
-from taskmill_planner.text import term_set
-from taskmill_planner.values import Observation, Passage
+from taskmill_planner.text.words import term_set
+from taskmill_planner.types import Observation, Passage
 
 FETCH = "Fetch"
 _LINKS_A_PASSAGE = 2
@@ -35,32 +35,32 @@ class _Input(_Url):
 
 @dataclass(frozen=True)
 class _Fetch:
-    workspace: Workspace
+    context: ToolContext
 
     def fetch(self, url: str, find: str = "", part: int = 1) -> Observation:
-        workspace, pages, url = self.workspace, Pages(self.workspace), as_sent(url)
+        context, pages, url = self.context, Pages(self.context), as_sent(url)
         if not pages.was_given(url):
             return Observation(text=_NOT_GIVEN)
         try:
             reading = pages.read(url)
         except FetchError as error:
             return Observation(text=unread(url, error), failed=True)
-        query = find.strip() or workspace.subject
-        if workspace.limits.compact:
-            ranking = ranked(reading.passages, query, workspace.embedder)
-            return Observation(passages=tuple(best_few(ranking, query, workspace.limits.passages)))
+        query = find.strip() or context.subject
+        if context.limits.compact:
+            ranking = ranked(reading.passages, query, context.embedder)
+            return Observation(passages=tuple(best_few(ranking, query, context.limits.passages)))
         shown = self._passages(reading, query, part)
         notes = [self._extent(reading, part), *self._links(reading, query, part)]
         return Observation(passages=shown, text="\n".join(filter(None, notes)))
 
     def _passages(self, reading: Reading, query: str, part: int) -> tuple[Passage, ...]:
-        size, passages = self.workspace.limits.passages, list(reading.passages)
+        size, passages = self.context.limits.passages, list(reading.passages)
         if len(passages) > size:
-            passages = ranked(passages, query, self.workspace.embedder)
+            passages = ranked(passages, query, self.context.embedder)
         return tuple(sorted(passages[(part - 1) * size : part * size], key=reading.passages.index))
 
     def _extent(self, reading: Reading, part: int) -> str:
-        parts = math.ceil(len(reading.passages) / self.workspace.limits.passages)
+        parts = math.ceil(len(reading.passages) / self.context.limits.passages)
         cut = f" Only its first {MOST_PASSAGES:,} passages were read." * reading.cut
         if not parts:
             return "The page has no text that can be read."
@@ -69,7 +69,7 @@ class _Fetch:
         return f"The page ends with part {parts}.{cut}" if part > 1 else ""
 
     def _links(self, reading: Reading, query: str, part: int) -> list[str]:
-        wanted, size = term_set(query), _LINKS_A_PASSAGE * self.workspace.limits.passages
+        wanted, size = term_set(query), _LINKS_A_PASSAGE * self.context.limits.passages
         links = [
             f"- {label} <{url}>" if label else f"- <{url}>"
             for url, label in reading.links.items()
@@ -85,7 +85,7 @@ def unread(url: str, error: FetchError) -> str:
     return f"{url} can't be read: {str(error).rstrip('.')}."
 
 
-def fetch_tools(workspace: Workspace) -> list[BaseTool]:
+def fetch_tools(context: ToolContext) -> list[BaseTool]:
     description = "Read a web page or PDF. The URL must be one that you were shown, unchanged."
-    arguments = _Url if workspace.limits.compact else _Input
-    return [built_in(FETCH, description, arguments, _Fetch(workspace).fetch)]
+    arguments = _Url if context.limits.compact else _Input
+    return [built_in(FETCH, description, arguments, _Fetch(context).fetch)]

@@ -7,13 +7,13 @@ from functools import cached_property
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel
 
-from taskmill.knowledge.shelf import Shelf
+from taskmill.retrieval.collection import Collection
 from taskmill.store.outputs import BadOutput
 from taskmill.tools.built_in import built_in
-from taskmill.tools.observing import LONGEST_OUTPUT
-from taskmill.tools.workspace import Workspace
-from taskmill_planner.text import clean
-from taskmill_planner.values import Observation, Passage
+from taskmill.tools.context import ToolContext
+from taskmill.tools.results import LONGEST_OUTPUT
+from taskmill_planner.text.words import clean
+from taskmill_planner.types import Observation, Passage
 
 _MOST_LISTED = 200
 
@@ -33,14 +33,16 @@ class _Writing(BaseModel):
 
 
 class _Files:
-    def __init__(self, workspace: Workspace, shelves: Sequence[Shelf]) -> None:
-        self._outputs, self._id = workspace.store.outputs, workspace.objective.id
-        self._shelves, self._passages_a_part = shelves, 2 * workspace.limits.passages
+    def __init__(self, context: ToolContext, collections: Sequence[Collection]) -> None:
+        self._outputs, self._id = context.store.outputs, context.objective.id
+        self._collections, self._passages_a_part = collections, 2 * context.limits.passages
 
     @cached_property
     def _uploaded(self) -> dict[str, list[Passage]]:
         by_source = defaultdict(list)
-        for passage in dict.fromkeys(p for shelf in self._shelves for p in shelf.passages):
+        for passage in dict.fromkeys(
+            p for collection in self._collections for p in collection.passages
+        ):
             by_source[passage.source].append(passage)
         return dict(by_source)
 
@@ -82,8 +84,8 @@ class _Files:
         return Observation(text=f"Wrote {name}.")
 
 
-def reading_tools(workspace: Workspace, shelves: Sequence[Shelf]) -> list[BaseTool]:
-    files = _Files(workspace, shelves)
+def reading_tools(context: ToolContext, collections: Sequence[Collection]) -> list[BaseTool]:
+    files = _Files(context, collections)
     listing = "List the user's files, or those whose names contain some text."
     reading = "Read one of the user's files, a part at a time."
     return [
@@ -92,6 +94,6 @@ def reading_tools(workspace: Workspace, shelves: Sequence[Shelf]) -> list[BaseTo
     ]
 
 
-def writing_tool(workspace: Workspace) -> BaseTool:
+def writing_tool(context: ToolContext) -> BaseTool:
     description = "Write an extra text file for the user. The report itself needs no file."
-    return built_in("WriteFile", description, _Writing, _Files(workspace, ()).write_file)
+    return built_in("WriteFile", description, _Writing, _Files(context, ()).write_file)

@@ -4,15 +4,15 @@ import zlib
 from datetime import date
 from itertools import islice
 
+from taskmill.documents.decoding import Unreadable
+from taskmill.documents.readers import read_passages
 from taskmill.internet.fetching import FetchError, download
 from taskmill.internet.links import links_of, title_of
 from taskmill.internet.urls import as_sent, urls_in
-from taskmill.knowledge.decoding import Unreadable
-from taskmill.knowledge.readers import read_passages
 from taskmill.store.web import WebStore
-from taskmill.tools.workspace import Workspace
-from taskmill_planner.text import term_set
-from taskmill_planner.values import Passage, Value
+from taskmill.tools.context import ToolContext
+from taskmill_planner.text.words import term_set
+from taskmill_planner.types import Passage, Value
 
 MOST_PASSAGES = 2000
 _MOST_WRITTEN_URLS = 200
@@ -26,20 +26,20 @@ class Reading(Value):
 
 
 class Pages:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._store = WebStore(workspace.store.connection)
+    def __init__(self, context: ToolContext) -> None:
+        self._context = context
+        self._store = WebStore(context.store.connection)
 
     def was_given(self, url: str) -> bool:
         """A URL that a model made up or changed could carry private text to its host."""
-        objective = self._workspace.objective
+        objective = self._context.objective
         related = [objective.turn.about, *objective.turn.earlier] if objective.turn else []
         ids = [objective.id, *related]
         return any(self._store.allows(i, url) for i in ids) or url in self._from_the_user(ids)
 
     def read(self, url: str) -> Reading:
         """Raises FetchError. The page's links may be opened from now on."""
-        settings = self._workspace.settings
+        settings = self._context.settings
         name = ["page", settings.allow_private_urls, url]  # a strict worker reads no lax one's
         if stored := self._store.cached(name):
             reading = Reading.model_validate_json(zlib.decompress(stored))
@@ -47,19 +47,19 @@ class Pages:
             reading = self._fetch(url)
             packed = zlib.compress(reading.model_dump_json(exclude_defaults=True).encode())
             self._store.cache(name, packed, settings.web_cache)
-        self._store.allow(self._workspace.objective.id, [*urls_in(reading.url), *reading.links])
+        self._store.allow(self._context.objective.id, [*urls_in(reading.url), *reading.links])
         return reading
 
     def _from_the_user(self, ids: list[str]) -> list[str]:
-        store = self._workspace.store
+        store = self._context.store
         stored = [found.objective for found in store.objectives.snapshots(ids)]  # with new notes
         written = [text for objective in stored for text in (objective.text, *objective.notes)]
-        manifests = map(store.documents.manifest, self._workspace.objective.collections)
+        manifests = map(store.documents.manifest, self._context.objective.collections)
         sources = [as_sent(url) for manifest in manifests for url, _ in manifest.retrieved]
         return [*urls_in("\n".join(written)), *sources]
 
     def _fetch(self, url: str) -> Reading:
-        page = download(url, self._workspace.settings)
+        page = download(url, self._context.settings)
         try:
             found = read_passages(page.data, page.suffix, page.url)
         except Unreadable as problem:

@@ -5,10 +5,10 @@ from datetime import date
 
 import numpy as np
 
-from taskmill.knowledge.embedding import Embedder
-from taskmill.knowledge.index import Index, fused
-from taskmill_planner.text import term_set
-from taskmill_planner.values import Passage
+from taskmill.retrieval.embedding import Embedder
+from taskmill.retrieval.index import Index, fused
+from taskmill_planner.text.words import term_set
+from taskmill_planner.types import Passage
 
 _MOST_EMBEDDED = 30  # a long PDF would take minutes, so keywords pick what is worth embedding
 _RANKS_A_YEAR_COSTS = 3

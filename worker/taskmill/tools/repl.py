@@ -13,9 +13,9 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from taskmill.local.isolation import Killed, isolated
 from taskmill.tools.custom import SLACK_S
-from taskmill.tools.observing import LONGEST_OUTPUT, observe
+from taskmill.tools.results import LONGEST_OUTPUT, observe
 from taskmill_config.errors import SetupError
-from taskmill_planner.values import Observation
+from taskmill_planner.types import Observation
 
 _MEMORY_MB = 2000
 _RAISED = re.compile(r"\w+\(.*\)", re.DOTALL)  # an exception's repr; printed text ends in a newline

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
 
-from taskmill.knowledge.embedding import Vectors
-from taskmill.knowledge.shelf import Shelf
+from taskmill.retrieval.collection import Collection
+from taskmill.retrieval.embedding import Vectors
 from taskmill.store.records import IndexRef
 from taskmill.tools.built_in import built_in
+from taskmill.tools.context import ToolContext
 from taskmill.tools.web_search import WebSearch
-from taskmill.tools.workspace import Workspace
-from taskmill_planner.agent import SEARCH
-from taskmill_planner.language import language_name, language_of
-from taskmill_planner.values import Finding, Observation
+from taskmill_planner.agent.loop import SEARCH
+from taskmill_planner.text.language import language_name, language_of
+from taskmill_planner.types import Finding, Observation
 
 Recall = Callable[[str, Vectors | None, int], list[Finding]]
 
@@ -28,16 +28,16 @@ class _Input(BaseModel):
 
 @dataclass(frozen=True)
 class _Search:
-    workspace: Workspace
-    shelves: Sequence[Shelf]
+    context: ToolContext
+    collections: Sequence[Collection]
     recall: Recall | None = None
     web: WebSearch | None = None
 
     def search(self, query: str) -> Observation:
-        embedder, limits = self.workspace.embedder, self.workspace.limits
-        embeds = (self.shelves or self.recall) and embedder.reads(query)
+        embedder, limits = self.context.embedder, self.context.limits
+        embeds = (self.collections or self.recall) and embedder.reads(query)
         vector = embedder.embed([query]) if embeds else None
-        parts = [shelf.search(query, vector, limits) for shelf in self.shelves]
+        parts = [collection.search(query, vector, limits) for collection in self.collections]
         parts += [self.web(query)] if self.web else []
         passages = tuple(dict.fromkeys(passage for part in parts for passage in part.passages))
         recalled = self.recall(query, vector, max(2, limits.passages // 2)) if self.recall else []
@@ -53,8 +53,8 @@ class _Search:
 
     def as_tool(self, name: str, description: str) -> BaseTool:
         """The agent is told of a language that isn't the objective's, to search in that."""
-        languages = {shelf.language for shelf in self.shelves}
-        for code in sorted(languages - {language_of(self.workspace.objective.text)}):
+        languages = {collection.language for collection in self.collections}
+        for code in sorted(languages - {language_of(self.context.objective.text)}):
             if language := language_name(code):
                 description += f" The text is in {language}: write the query in {language}."
         most_charge = self.web.most_charge if self.web else None
@@ -62,17 +62,17 @@ class _Search:
 
 
 def search_tools(
-    workspace: Workspace, shelves: Sequence[Shelf], recall: Recall | None
+    context: ToolContext, collections: Sequence[Collection], recall: Recall | None
 ) -> list[BaseTool]:
     """Nothing, when there is nothing to search."""
-    web = WebSearch(workspace) if workspace.objective.web else None
-    places = {"the documents": shelves, "the web": web, "earlier findings": recall}
+    web = WebSearch(context) if context.objective.web else None
+    places = {"the documents": collections, "the web": web, "earlier findings": recall}
     if not (named := [name for name, place in places.items() if place]):
         return []
     description = f"Find passages in {' and '.join(named)}."
-    return [_Search(workspace, shelves, recall, web).as_tool(SEARCH, description)]
+    return [_Search(context, collections, recall, web).as_tool(SEARCH, description)]
 
 
-def index_tool(workspace: Workspace, index: IndexRef, shelf: Shelf) -> BaseTool:
+def index_tool(context: ToolContext, index: IndexRef, collection: Collection) -> BaseTool:
     description = f"Find passages in this collection: {index.description.rstrip('.')}."
-    return _Search(workspace, [shelf]).as_tool(index.tool, description)
+    return _Search(context, [collection]).as_tool(index.tool, description)

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from langchain_core.tools import BaseTool
 
-from taskmill.knowledge.shelf import Shelf
+from taskmill.retrieval.collection import Collection
 from taskmill.tools import files
+from taskmill.tools.context import ToolContext
 from taskmill.tools.data.briefing import TableBriefing, briefing
 from taskmill.tools.data.offering import data_tools
 from taskmill.tools.data.tables import Tables
 from taskmill.tools.fetch import fetch_tools
 from taskmill.tools.search import Recall, index_tool, search_tools
 from taskmill.tools.todo import TODO
-from taskmill.tools.workspace import Workspace
-from taskmill_planner.agent import SEARCH
-from taskmill_planner.text import term_set
+from taskmill_planner.agent.loop import SEARCH
+from taskmill_planner.text.words import term_set
 
 _ASKS_FOR_A_FILE = re.compile(
     r"\.(?:md|txt|json)\b|\b(?:files?|save|export|datei|fichier|archivo)\b|ファイル|文件|保存|파일",
@@ -33,64 +33,62 @@ class Offer(NamedTuple):
 
 
 def offer(
-    workspace: Workspace,
-    open_shelf: Callable[[str], Shelf],
+    context: ToolContext,
+    open_shelf: Callable[[str], Collection],
     recall: Recall | None,
     custom: Sequence[BaseTool],
-    gathered: Shelf | None,
+    gathered: Collection | None,
 ) -> Offer:
-    objective, compact = workspace.objective, workspace.limits.compact
+    objective, compact = context.objective, context.limits.compact
     shelves = {collection: open_shelf(collection) for collection in objective.collections}
     own = [shelf for shelf in (shelves.get(objective.collection or ""), gathered) if shelf]
-    tools = search_tools(workspace, own, recall)
-    tools += [
-        index_tool(workspace, index, shelves[index.collection]) for index in objective.indexes
-    ]
-    tools += fetch_tools(workspace) if objective.web else []
-    briefed = briefing(tables := Tables(workspace))
+    tools = search_tools(context, own, recall)
+    tools += [index_tool(context, index, shelves[index.collection]) for index in objective.indexes]
+    tools += fetch_tools(context) if objective.web else []
+    briefed = briefing(tables := Tables(context))
     tools += data_tools(tables, about_tables=briefed.about_tables)
     if shelves and not compact:
-        tools += files.reading_tools(workspace, list(shelves.values()))
-    if _ASKS_FOR_A_FILE.search(f"{objective.text} {workspace.subject}") and not compact:
-        tools.append(files.writing_tool(workspace))
-    tools += _likeliest(workspace, custom, most=max(5, workspace.limits.window_tokens // 1500))
+        tools += files.reading_tools(context, list(shelves.values()))
+    if _ASKS_FOR_A_FILE.search(f"{objective.text} {context.subject}") and not compact:
+        tools.append(files.writing_tool(context))
+    tools += _likeliest(context, custom, most=max(5, context.limits.window_tokens // 1500))
     searched = {index.tool: [shelves[index.collection]] for index in objective.indexes}
     if objective.collection or objective.web or not searched:
         searched[SEARCH] = own
-    opening = _opening(workspace, [tool for tool in tools if tool.name in searched], searched)
-    return Offer([*tools, TODO], opening, briefed, workspace.limits.gathering)
+    opening = _opening(context, [tool for tool in tools if tool.name in searched], searched)
+    return Offer([*tools, TODO], opening, briefed, context.limits.gathering)
 
 
 def _opening(
-    workspace: Workspace, searches: list[BaseTool], shelves: Mapping[str, Sequence[Shelf]]
+    context: ToolContext, searches: list[BaseTool], shelves: Mapping[str, Sequence[Collection]]
 ) -> str | None:
     """Among several collections an agent picks for itself, unless its model is small."""
     if len(searches) == 1:
         return searches[0].name
-    if not (searches and workspace.limits.compact):
+    if not (searches and context.limits.compact):
         return None
-    embedder, subject = workspace.embedder, workspace.subject
+    embedder, subject = context.embedder, context.subject
     vector = embedder.embed([subject]) if embedder.reads(subject) else None
 
     def holds(name: str) -> float:
-        least = _FIT_OF_THE_WEB if name == SEARCH and workspace.objective.web else 0
+        least = _FIT_OF_THE_WEB if name == SEARCH and context.objective.web else 0
         return max([least, *(shelf.fit(subject, vector) for shelf in shelves[name])])
 
-    described = dict(zip((t.name for t in searches), _nearness(workspace, searches), strict=True))
+    described = dict(zip((t.name for t in searches), _nearness(context, searches), strict=True))
     return max(described, key=lambda name: described[name] + holds(name))
 
 
-def _likeliest(workspace: Workspace, tools: Sequence[BaseTool], most: int) -> list[BaseTool]:
+def _likeliest(context: ToolContext, tools: Sequence[BaseTool], most: int) -> list[BaseTool]:
     if len(tools) <= most:
         return list(tools)
-    scores = _nearness(workspace, tools)
+    scores = _nearness(context, tools)
     best = sorted(range(len(tools)), key=lambda at: -scores[at])[:most]
     return [tools[at] for at in sorted(best)]
 
 
-def _nearness(workspace: Workspace, tools: Sequence[BaseTool]) -> list[float]:
+def _nearness(context: ToolContext, tools: Sequence[BaseTool]) -> list[float]:
     """Of each tool's name and description to the task."""
     texts = [f"{tool.name.replace('_', ' ')} {tool.description}" for tool in tools]
-    wanted = term_set(workspace.subject)
-    near = workspace.embedder.similarity(workspace.subject, texts) or [0] * len(texts)
+    wanted = term_set(context.subject)
+    near = context.embedder.similarity(context.subject, texts) or [0] * len(texts)
     return [n + len(wanted & term_set(text)) / 10 for n, text in zip(near, texts, strict=True)]

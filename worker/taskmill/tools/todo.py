@@ -3,8 +3,8 @@
 from pydantic import BaseModel, Field, field_validator
 
 from taskmill.tools.built_in import built_in
-from taskmill_planner.replies import as_title, list_items
-from taskmill_planner.values import Observation
+from taskmill_planner.llm.replies import as_title, list_items
+from taskmill_planner.types import Observation
 
 
 class _Input(BaseModel):

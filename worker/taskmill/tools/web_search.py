@@ -8,12 +8,12 @@ from taskmill.internet.searching import Found, Searcher
 from taskmill.internet.urls import urls_in
 from taskmill.store.records import Budget
 from taskmill.store.web import WebStore
+from taskmill.tools.context import ToolContext
 from taskmill.tools.fetch import FETCH, unread
 from taskmill.tools.pages import Pages, Reading
 from taskmill.tools.relevance import best_few, ranked
-from taskmill.tools.workspace import Workspace
-from taskmill_planner.text import term_set
-from taskmill_planner.values import Charge, Observation, Passage
+from taskmill_planner.text.words import term_set
+from taskmill_planner.types import Charge, Observation, Passage
 
 _PAGES_READ = 5
 _LINKS_FOLLOWED = 2
@@ -25,9 +25,9 @@ _READ_ON = f"Snippets are partial and may be out of date. {FETCH} a page to read
 
 
 class WebSearch:
-    def __init__(self, workspace: Workspace) -> None:
-        objective, settings = workspace.objective, workspace.settings
-        self._workspace, self._store = workspace, WebStore(workspace.store.connection)
+    def __init__(self, context: ToolContext) -> None:
+        objective, settings = context.objective, context.settings
+        self._context, self._store = context, WebStore(context.store.connection)
         model = None if objective.python_llm else objective.model
         providers = chosen(settings, model.name if model else None)
         self.most_charge: Charge | None = None
@@ -43,7 +43,7 @@ class WebSearch:
     def __call__(self, query: str) -> Observation:
         searched = self._searcher.search(query)
         found = searched.found or Found(hits=(), retrieved="")
-        self._store.allow(self._workspace.objective.id, [hit.url for hit in found.hits])
+        self._store.allow(self._context.objective.id, [hit.url for hit in found.hits])
         seen = self._observe(query, found)
         if searched.found is None:
             why = ". ".join([*self._left_out, *searched.failures])
@@ -53,12 +53,12 @@ class WebSearch:
 
     def _observe(self, query: str, found: Found) -> Observation:
         """Code reads the pages for a small model, which seldom would, and if no snippets came."""
-        limits = self._workspace.limits
+        limits = self._context.limits
         most = limits.passages if limits.compact else max(_FEWEST_HITS_SHOWN, limits.passages)
         snippets = _snippets(found)[:most]
         read, problems = self._read(query, found) if limits.compact or not snippets else ([], [])
         if read:
-            ranking = ranked(read, query, self._workspace.embedder)
+            ranking = ranked(read, query, self._context.embedder)
             if limits.compact:
                 return Observation(passages=tuple(best_few(ranking, query, limits.passages)))
             snippets = ranking[: limits.passages]
@@ -72,7 +72,7 @@ class WebSearch:
 
     def _read(self, query: str, found: Found) -> tuple[list[Passage], list[str]]:
         """The user's own URLs, the top hits and their best links; and why any can't be read."""
-        objective, pages = self._workspace.objective, Pages(self._workspace)
+        objective, pages = self._context.objective, Pages(self._context)
         if objective.asks_before(FETCH):
             return [], []  # the user wants a say in each page
 

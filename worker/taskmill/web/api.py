@@ -1,19 +1,20 @@
 """The HTTP API."""
 
-from typing import Annotated, Any
+from typing import Annotated, cast
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
-from taskmill._api.oversight import QueueOverview
+from taskmill import State
+from taskmill._api.dashboard import QueueOverview
+from taskmill._api.inputs import is_url
+from taskmill._api.submission import BudgetOptions, Options
 from taskmill._api.views import Call, Index, Result, Summary
-from taskmill.knowledge.sources import is_url
-from taskmill.store.records import State
 from taskmill.web import bodies
 from taskmill.web.bodies import Submitted
-from taskmill.web.overseen import Overseen
+from taskmill.web.dependencies import AppService
 from taskmill_config.errors import UsageError
 
 
@@ -36,14 +37,14 @@ _NEW_BODY = {"application/json": {"schema": _NEW}, "multipart/form-data": {"sche
 
 @router.get("/objectives")
 def objectives(
-    oversight: Overseen,
+    service: AppService,
     state: State | None = None,
     q: Annotated[str, Query(max_length=200, description="Words of its text or id")] = "",
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> list[Summary]:
     """Those that need you, then the rest, each newest first."""
-    return oversight.page(state, q, offset, limit)
+    return service.page(state, q, offset, limit)
 
 
 @router.post(
@@ -51,99 +52,97 @@ def objectives(
     status_code=201,
     openapi_extra={"requestBody": {"required": True, "content": _NEW_BODY}},
 )
-def submit(oversight: Overseen, submitted: Submitted) -> Result:
+def submit(service: AppService, submitted: Submitted) -> Result:
     """Queue an objective for the background workers."""
-    (new, uploads), settings = submitted, oversight.settings
+    (new, uploads), settings = submitted, service.settings
     if not all(map(is_url, new.docs)):
         raise UsageError("docs takes http(s) URLs and uploaded files, never a path. Upload it.")
     if new.model and new.model not in (settings.model, *settings.dashboard_models):
         mend = "Leave it out, or add it to the server's TASKMILL_DASHBOARD_MODELS."
         raise UsageError(f"The model {new.model[:100]!r} is not allowed here. {mend}")
-    options: dict[str, Any] = new.model_dump(exclude={"objective"}) | {
-        "docs": [*new.docs, *uploads]
-    }
-    return oversight.client.status(oversight.client.submit(new.objective, **options))
+    options = new.model_dump(exclude={"objective"}) | {"docs": [*new.docs, *uploads]}
+    return service.status(service.submit(new.objective, cast(Options, options)))
 
 
 @router.get("/objectives/{id}")
-def status(oversight: Overseen, id: str) -> Result:
-    return oversight.client.status(id)
+def status(service: AppService, id: str) -> Result:
+    return service.status(id)
 
 
 @router.delete("/objectives/{id}", status_code=204)
-def delete(oversight: Overseen, id: str) -> None:
-    oversight.client.delete(id)
+def delete(service: AppService, id: str) -> None:
+    service.delete(id)
 
 
 @router.get("/objectives/{id}/trace")
-def trace(oversight: Overseen, id: str) -> list[Call]:
-    return oversight.client.trace(id)
+def trace(service: AppService, id: str) -> list[Call]:
+    return service.trace(id)
 
 
 @router.get("/objectives/{id}/files/{name}", response_class=Response)
-def file(oversight: Overseen, id: str, name: str) -> Response:
+def file(service: AppService, id: str, name: str) -> Response:
     """One of the outputs that `files` names."""
     return Response(
-        oversight.client.file(id, name),
+        service.file(id, name),
         media_type="image/png" if name.endswith(".png") else "application/octet-stream",
         headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"},
     )
 
 
 @router.post("/objectives/{id}/pause")
-def pause(oversight: Overseen, id: str) -> Result:
-    return oversight.client.pause(id)
+def pause(service: AppService, id: str) -> Result:
+    return service.pause(id)
 
 
 @router.post("/objectives/{id}/resume")
-def resume(oversight: Overseen, id: str, budget: bodies.BudgetOptions | None = None) -> Result:
+def resume(service: AppService, id: str, budget: bodies.BudgetOptions | None = None) -> Result:
     """The limits given are new totals."""
-    return oversight.client.resume(id, **(budget or bodies.BudgetOptions()).model_dump())
+    return service.resume(id, cast(BudgetOptions, budget.model_dump() if budget else {}))
 
 
 @router.post("/objectives/{id}/cancel")
-def cancel(oversight: Overseen, id: str) -> Result:
-    return oversight.client.cancel(id)
+def cancel(service: AppService, id: str) -> Result:
+    return service.cancel(id)
 
 
 @router.post("/objectives/{id}/steer")
-def steer(oversight: Overseen, id: str, body: bodies.Note) -> Result:
-    return oversight.client.steer(id, body.note)
+def steer(service: AppService, id: str, body: bodies.Note) -> Result:
+    return service.steer(id, body.note)
 
 
 @router.post("/objectives/{id}/approve")
-def approve(oversight: Overseen, id: str, body: bodies.Approval | None = None) -> Result:
-    return oversight.client.approve(id, **(body or bodies.Approval()).model_dump())
+def approve(service: AppService, id: str, body: bodies.Approval | None = None) -> Result:
+    return service.approve(id, **(body or bodies.Approval()).model_dump())
 
 
 @router.post("/objectives/{id}/reject")
-def reject(oversight: Overseen, id: str, body: bodies.Rejection | None = None) -> Result:
-    return oversight.client.reject(id, **(body or bodies.Rejection()).model_dump())
+def reject(service: AppService, id: str, body: bodies.Rejection | None = None) -> Result:
+    return service.reject(id, **(body or bodies.Rejection()).model_dump())
 
 
 @router.post("/objectives/{id}/retry")
-def retry(oversight: Overseen, id: str, body: bodies.Retry) -> Result:
+def retry(service: AppService, id: str, body: bodies.Retry) -> Result:
     """Try one of the failed steps that /api/queue lists again."""
-    return oversight.retry(id, body.step)
+    return service.retry(id, body.step)
 
 
 @router.post("/objectives/{id}/ask", status_code=202)
-def ask(oversight: Overseen, id: str, body: bodies.Question) -> Result:
+def ask(service: AppService, id: str, body: bodies.Question) -> Result:
     """Queue a follow-up. It has an id of its own, and its `report` will be the reply."""
-    return oversight.ask(id, body.question, body.persona)
+    return service.queue_question(id, body.question, body.persona)
 
 
 @router.get("/objectives/{id}/conversation")
-def conversation(oversight: Overseen, id: str) -> list[Result]:
-    return oversight.client.conversation(id)
+def conversation(service: AppService, id: str) -> list[Result]:
+    return service.conversation(id)
 
 
 @router.get("/indexes")
-def indexes(oversight: Overseen) -> list[Index]:
-    return oversight.client.indexes()
+def indexes(service: AppService) -> list[Index]:
+    return service.indexes()
 
 
 @router.get("/queue")
-def queue(oversight: Overseen) -> QueueOverview:
+def queue(service: AppService) -> QueueOverview:
     """Queues, workers, failed steps and the health of Redis."""
-    return oversight.overview()
+    return service.overview()

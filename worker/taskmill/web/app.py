@@ -8,15 +8,15 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from taskmill._api.client import Client
-from taskmill._api.oversight import Oversight
+from taskmill._api.dashboard import DashboardService
 from taskmill.web import api, metrics, pages
 from taskmill.web.guard import Guard
 from taskmill.web.rendering import refusal
 from taskmill_config.errors import NotFound, TaskmillError, UsageError
+from taskmill_config.settings import Settings
 
 
-def create_app(client: Client, token: str) -> FastAPI:
+def create_app(settings: Settings, token: str) -> FastAPI:
     app = FastAPI(
         title="Taskmill",
         summary="An objective in, a cited deliverable out.",
@@ -24,7 +24,7 @@ def create_app(client: Client, token: str) -> FastAPI:
         docs_url=None,  # its pages load scripts from a CDN
         redoc_url=None,
     )
-    app.state.oversight = Oversight(client)
+    app.state.service = DashboardService(settings)
     app.include_router(api.router)
     app.include_router(metrics.router)
     app.include_router(pages.router, include_in_schema=False)
@@ -33,7 +33,7 @@ def create_app(client: Client, token: str) -> FastAPI:
 
     def explain(request: Request, error: Exception) -> Response:
         status, message = _explained(error)
-        return refusal(request, status, client._settings.redact(message))
+        return refusal(request, status, settings.redact(message))
 
     for kind in (TaskmillError, HTTPException, RequestValidationError, ValidationError):
         app.add_exception_handler(kind, explain)

@@ -7,7 +7,7 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from starlette.datastructures import UploadFile
 
-from taskmill.knowledge.sources import Upload
+from taskmill._api.inputs import Upload
 from taskmill_config.errors import UsageError
 
 MOST_UPLOADS = 500

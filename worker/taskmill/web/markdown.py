@@ -12,8 +12,8 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 from taskmill._api.views import Result
-from taskmill_planner.language import phrases_for
-from taskmill_planner.values import Citation
+from taskmill_planner.text.language import phrases_for
+from taskmill_planner.types import Citation
 
 _BRACKETED = re.compile(r"\[([^\[\]\n]{1,30})\](?!\((?:https?://|mailto:))")
 _SAFE_LINK = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)

@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
+from taskmill import State
 from taskmill._api.calls import parts_of
-from taskmill.store.records import State
 from taskmill.web import graph
 from taskmill.web.bodies import MOST_UPLOADS
+from taskmill.web.dependencies import AppService
 from taskmill.web.guard import LARGEST_UPLOAD_MB
-from taskmill.web.overseen import Overseen
 from taskmill.web.rendering import page
 
 _PAGE_SIZE = 25
@@ -21,12 +21,12 @@ _Position = Annotated[int, Query(ge=0, le=10**7)]
 
 @router.get("/")
 def objectives(
-    oversight: Overseen,
+    service: AppService,
     state: State | Literal[""] = "",
     q: Annotated[str, Query(max_length=200)] = "",
     offset: _Position = 0,
 ) -> Response:
-    found = oversight.page(state or None, q, offset, _PAGE_SIZE + 1)
+    found = service.page(state or None, q, offset, _PAGE_SIZE + 1)
     return page(
         "objectives.html",
         objectives=found[:_PAGE_SIZE],
@@ -35,41 +35,41 @@ def objectives(
         offset=offset,
         state=state,
         q=q,
-        counts=oversight.counts(),
-        unattended=not oversight.client.workers(),
-        indexes=oversight.client.indexes(),
-        models=oversight.settings.dashboard_models,
-        defaults=oversight.settings,
+        counts=service.counts(),
+        unattended=not service.workers(),
+        indexes=service.indexes(),
+        models=service.settings.dashboard_models,
+        defaults=service.settings,
         largest_mb=LARGEST_UPLOAD_MB,
         most_uploads=MOST_UPLOADS,
     )
 
 
 @router.get("/objectives/{id}")
-def objective(oversight: Overseen, id: str, before: _Position = 0) -> Response:
-    result, client = oversight.client.status(id), oversight.client
-    turns = client.conversation(result.id)
+def objective(service: AppService, id: str, before: _Position = 0) -> Response:
+    result = service.status(id)
+    turns = service.conversation(result.id)
     return page(
         "objective.html",
         o=result,
         graph=graph.lay_out(result),
         node=(graph.WIDTH, graph.HEIGHT),
         turns=turns,
-        timeline=oversight.timeline(result.id, before, _JOURNAL_ENTRIES),
+        timeline=service.timeline(result.id, before, _JOURNAL_ENTRIES),
         before=before,
-        unattended=any(client._unattended(shown.id) for shown in (result, *turns[-1:])),
+        unattended=any(service.is_unattended(shown.id) for shown in (result, *turns[-1:])),
     )
 
 
 @router.get("/objectives/{id}/call")
-def call(oversight: Overseen, id: str, at: _Position) -> Response:
+def call(service: AppService, id: str, at: _Position) -> Response:
     """Prompts are long, so each is fetched only when its line of the timeline is opened."""
-    if found := oversight.timeline(id, at + 1, 1).calls.get(at):
+    if found := service.timeline(id, at + 1, 1).calls.get(at):
         return page("call.html", parts=parts_of(found))
     raise HTTPException(404, "The journal has no such call.")
 
 
 @router.get("/queue")
-def queue(oversight: Overseen) -> Response:
-    overview = oversight.overview()
-    return page("queue.html", **dict(overview), unattended=not oversight.client.workers())
+def queue(service: AppService) -> Response:
+    overview = service.overview()
+    return page("queue.html", **dict(overview), unattended=not service.workers())

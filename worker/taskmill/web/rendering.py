@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from taskmill.web.markdown import in_its_passage, report_html
 from taskmill_config.durations import format_duration
-from taskmill_planner.language import language_of
-from taskmill_planner.text import clean
+from taskmill_planner.text.language import language_of
+from taskmill_planner.text.words import clean
 
 
 def page(template: str, status: int = 200, **values: Any) -> Response:

@@ -10,16 +10,16 @@ from urllib.parse import quote
 
 import uvicorn
 
-from taskmill._api.client import Client
 from taskmill.web.app import create_app
 from taskmill_config.errors import UsageError
+from taskmill_config.settings import Settings
 
 log = logging.getLogger("taskmill")
 
 
-def serve(client: Client, host: str, port: int, announce: Callable[[str], None]) -> None:
+def serve(settings: Settings, host: str, port: int, announce: Callable[[str], None]) -> None:
     """A token from the settings is not printed, as a service's output may be kept in a log."""
-    given = client._settings.dashboard_token
+    given = settings.dashboard_token
     token = given.get_secret_value() if given else secrets.token_urlsafe(24)
     with listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
@@ -31,7 +31,7 @@ def serve(client: Client, host: str, port: int, announce: Callable[[str], None])
         if given:
             log.info("Sign in with the value of TASKMILL_DASHBOARD_TOKEN.")
         config = uvicorn.Config(
-            create_app(client, token),
+            create_app(settings, token),
             lifespan="off",
             log_config=None,
             access_log=False,  # the first request has the token in its URL

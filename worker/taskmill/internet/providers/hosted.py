@@ -8,7 +8,7 @@ from taskmill.local import weights
 from taskmill.store.records import ModelRef
 from taskmill_config.settings import Settings
 from taskmill_config.urls import OPENAI_URL
-from taskmill_planner.values import Charge, Tokens
+from taskmill_planner.types import Charge, Tokens
 
 # The API has no cap on what a search reads, so the input is a generous guess.
 _MOST_TOKENS = Tokens(input=20_000, output=2000, estimated=True)

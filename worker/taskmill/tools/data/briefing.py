@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from taskmill.knowledge.table import Table
+from taskmill.documents.table import Table
+from taskmill.tools.context import ToolContext
 from taskmill.tools.data.database import BadQuery
 from taskmill.tools.data.schemas import bare_schema, schemas
 from taskmill.tools.data.tables import Tables
-from taskmill.tools.workspace import Workspace
-from taskmill_planner.queries import name_terms, spaced
-from taskmill_planner.sizing import clip, squeeze
-from taskmill_planner.text import one_line, term_set
-from taskmill_planner.values import Limits, Passage
+from taskmill_planner.small_model.queries import name_terms, spaced
+from taskmill_planner.text.sizes import clip, squeeze
+from taskmill_planner.text.words import one_line, term_set
+from taskmill_planner.types import Limits, Passage
 
 _MOST_LISTED = 12
 _SCHEMA = "schema:1"  # a field of the stored document; a new form of line gets a new name
@@ -25,15 +25,15 @@ class TableBriefing(NamedTuple):
 
 
 def briefing(tables: Tables) -> TableBriefing:
-    workspace = tables.workspace
+    context = tables.context
     if not tables.by_name:
         return TableBriefing()
-    wanted = term_set(workspace.subject)
+    wanted = term_set(context.subject)
     likely = sorted(tables.by_name, key=lambda n: -len(wanted & name_terms(_about(tables, n))))
     columns = _schemas(tables, likely[:_MOST_LISTED])
     rivals = [f"{passage.heading or passage.source} {passage.text}" for passage in _rivals(tables)]
     texts = [f"{_about(tables, name)} {_values(listed)}" for name, listed in columns.items()]
-    scores = _fits(workspace, texts + rivals)
+    scores = _fits(context, texts + rivals)
     fit = {
         # To name a table is a surer sign than to share a word with one of its columns.
         name: score + 0.25 * bool(wanted & name_terms(name))
@@ -63,7 +63,7 @@ def _line(name: str, table: Table, columns: str) -> str:
 
 def _schemas(tables: Tables, names: Sequence[str]) -> dict[str, str]:
     """Computed once, and kept with the document."""
-    documents, found = tables.workspace.store.documents, {}
+    documents, found = tables.context.store.documents, {}
     for name in names:
         table = tables.by_name[name]
         if stored := documents.get([table.document], f"{_SCHEMA}:{table.part}")[0]:
@@ -79,10 +79,10 @@ def _schemas(tables: Tables, names: Sequence[str]) -> dict[str, str]:
 
 def _rivals(tables: Tables) -> list[Passage]:
     """The passages of other documents that fit the subject best."""
-    workspace, tabular = tables.workspace, {table.document for table in tables.by_name.values()}
-    embedder, subject, found = workspace.embedder, workspace.subject, []
-    for collection in workspace.objective.collections:
-        shelf = workspace.library.open(collection, lambda progress: None)
+    context, tabular = tables.context, {table.document for table in tables.by_name.values()}
+    embedder, subject, found = context.embedder, context.subject, []
+    for collection in context.objective.collections:
+        shelf = context.library.open(collection, lambda progress: None)
         if any(passage.document not in tabular for passage in shelf.passages):
             vector = embedder.embed([subject]) if embedder.reads(subject) else None
             hits = shelf.search(subject, vector, Limits(window_tokens=100_000)).passages
@@ -90,10 +90,10 @@ def _rivals(tables: Tables) -> list[Passage]:
     return found
 
 
-def _fits(workspace: Workspace, texts: Sequence[str]) -> list[float]:
+def _fits(context: ToolContext, texts: Sequence[str]) -> list[float]:
     """The share of the subject's words that each text has, plus its nearness in meaning."""
-    wanted = term_set(workspace.subject)
-    near = workspace.embedder.similarity(workspace.subject, texts) if len(texts) > 1 else None
+    wanted = term_set(context.subject)
+    near = context.embedder.similarity(context.subject, texts) if len(texts) > 1 else None
     return [
         len(wanted & term_set(text)) / max(1, len(wanted)) + nearness
         for text, nearness in zip(texts, near or [0] * len(texts), strict=True)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from taskmill.tools.data.drawing import Kind, draw
 from taskmill.tools.data.tables import LONGEST_CODE, Tables, data_tool
-from taskmill_planner.values import Observation
+from taskmill_planner.types import Observation
 
 
 class _Input(BaseModel):
@@ -38,6 +38,6 @@ def chart_tool(tables: Tables) -> BaseTool:
 
 def _free(tables: Tables, stem: str, png: bytes) -> str:
     """Two charts may share a title. The same one, drawn again after a crash, keeps its name."""
-    outputs, objective = tables.workspace.store.outputs, tables.workspace.objective
+    outputs, objective = tables.context.store.outputs, tables.context.objective
     stems = chain([stem], (f"{stem}-{number}" for number in count(2)))
     return next(s for s in stems if outputs.get(objective.id, f"{s}.png") in (None, png))

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from taskmill.store.outputs import LARGEST_FILE_MB
 from taskmill.tools.data.csv_writer import as_csv
 from taskmill.tools.data.tables import LONGEST_CODE, Tables, data_tool
-from taskmill_planner.values import Observation
+from taskmill_planner.types import Observation
 
 
 class _Input(BaseModel):

@@ -10,7 +10,7 @@ from taskmill.tools.data.profile import profile_tool
 from taskmill.tools.data.python import python_tool
 from taskmill.tools.data.sql import sql_tool
 from taskmill.tools.data.tables import Tables
-from taskmill_planner.language import language_of
+from taskmill_planner.text.language import language_of
 
 _ARITHMETIC = re.compile(
     r"\d\s?(?:[+*/×÷^%]|\s-\s|(?:times|plus|minus|divided|percent)\b)|\b(?:calculate|compute)\b",
@@ -26,12 +26,12 @@ _QUANTITIES = re.compile(
 
 def data_tools(tables: Tables, *, about_tables: bool) -> list[BaseTool]:
     """A small model never calls a table tool itself: the analyst does so for it."""
-    workspace = tables.workspace
-    text = f"{workspace.objective.text} {workspace.subject}"
+    context = tables.context
+    text = f"{context.objective.text} {context.subject}"
     makers = [profile_tool, sql_tool, chart_tool, export_tool]
-    if workspace.limits.compact:
+    if context.limits.compact:
         if not about_tables:
-            makers = [python_tool] if _ARITHMETIC.search(workspace.subject) else []
+            makers = [python_tool] if _ARITHMETIC.search(context.subject) else []
     elif tables.by_name:
         makers.append(python_tool)
     else:  # in another language, these words can't rule it out

@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 from taskmill.tools.data.database import BadQuery
 from taskmill.tools.data.profiler import profile
 from taskmill.tools.data.tables import Tables, data_tool
-from taskmill_planner.analyst import SUGGESTED_CHART
-from taskmill_planner.sizing import estimate_tokens
-from taskmill_planner.values import Observation
+from taskmill_planner.small_model.analyst import SUGGESTED_CHART
+from taskmill_planner.text.sizes import estimate_tokens
+from taskmill_planner.types import Observation
 
 
 class _Input(BaseModel):

@@ -5,7 +5,7 @@ from itertools import combinations
 from math import isfinite
 from typing import Any, NamedTuple
 
-from taskmill.knowledge.table import Column, Table
+from taskmill.documents.table import Column, Table
 from taskmill.tools.data.database import Database, Files, Row, quoted
 from taskmill.tools.data.formatting import cell, number
 

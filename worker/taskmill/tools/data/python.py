@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from taskmill.tools.data.sandbox import run_program
 from taskmill.tools.data.tables import LONGEST_CODE, Tables, data_tool
-from taskmill_planner.values import Observation
+from taskmill_planner.types import Observation
 
 _CALCULATOR = "Calculate an expression, such as 1250 * 12."
 _SANDBOX = (
@@ -35,6 +35,4 @@ def python_tool(tables: Tables) -> BaseTool:
         return Observation(passages=(passage,), text="\n".join(notes))
 
     full = _SANDBOX + _QUERY * bool(tables.by_name)
-    return data_tool(
-        "Python", _CALCULATOR if tables.workspace.limits.compact else full, _Input, run
-    )
+    return data_tool("Python", _CALCULATOR if tables.context.limits.compact else full, _Input, run)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from taskmill.knowledge.table import Column, Table
+from taskmill.documents.table import Column, Table
 from taskmill.tools.data.database import Database, Files, identifier, quoted
 from taskmill.tools.data.formatting import cell
 

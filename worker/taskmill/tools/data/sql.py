@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from taskmill.tools.data.database import select
 from taskmill.tools.data.tables import LONGEST_CODE, Tables, data_tool
-from taskmill_planner.values import Observation
+from taskmill_planner.types import Observation
 
 
 class _Input(BaseModel):

@@ -9,16 +9,16 @@ from typing import Any, TypeVar
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel
 
-from taskmill.knowledge.table import Table
+from taskmill.documents.table import Table
 from taskmill.local.isolation import Killed, isolated
 from taskmill.store.outputs import BadOutput
 from taskmill.tools.built_in import built_in
+from taskmill.tools.context import ToolContext
 from taskmill.tools.data.database import MEMORY_MB, BadQuery, OutOfReach, Rows
 from taskmill.tools.data.formatting import row_line
-from taskmill.tools.workspace import Workspace
-from taskmill_planner.sizing import estimate_tokens
-from taskmill_planner.text import clean, one_line
-from taskmill_planner.values import Observation, Passage
+from taskmill_planner.text.sizes import estimate_tokens
+from taskmill_planner.text.words import clean, one_line
+from taskmill_planner.types import Observation, Passage
 
 T = TypeVar("T")
 
@@ -29,18 +29,18 @@ _LONGEST_LOCATION = 400
 
 
 class Tables:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, context: ToolContext) -> None:
+        self.context = context
         self.by_name = _uniquely_named(
             table
-            for collection in workspace.objective.collections
-            for table in workspace.library.tables(collection)
+            for collection in context.objective.collections
+            for table in context.library.tables(collection)
         )
-        window = workspace.limits.window_tokens
+        window = context.limits.window_tokens
         self.most_rows = max(10, min(window // 200, 200))
         self.most_tokens = max(300, min(window // 4, 8000))
         # Ahead of the engine's own deadline, which would leave the process running.
-        self.seconds = min(_LONGEST_RUN_S, workspace.settings.tool_timeout * 0.9)
+        self.seconds = min(_LONGEST_RUN_S, context.settings.tool_timeout * 0.9)
 
     def named_in(self, code: str) -> list[str]:
         lowered = code.lower()
@@ -51,7 +51,7 @@ class Tables:
         with TemporaryDirectory(prefix="taskmill-") as folder:
             files = {name: f"{folder}/{number}.parquet" for number, name in enumerate(names)}
             for name, path in files.items():
-                Path(path).write_bytes(self.workspace.library.table_data(self.by_name[name]))
+                Path(path).write_bytes(self.context.library.table_data(self.by_name[name]))
             try:
                 return isolated(
                     function, files, *arguments, seconds=self.seconds, memory_mb=MEMORY_MB
@@ -69,7 +69,7 @@ class Tables:
 
     def save(self, name: str, extension: str, data: bytes) -> str:
         name = name.strip().removesuffix(extension) + extension
-        self.workspace.store.outputs.put(self.workspace.objective.id, name, data)
+        self.context.store.outputs.put(self.context.objective.id, name, data)
         return name
 
     def fitting(self, lines: Sequence[str], tokens: int | None = None) -> list[str]:

@@ -1,0 +1,1 @@
+"""The three chains (creation, prioritization, execution), and the two that write replies."""

@@ -1,0 +1,116 @@
+"""A model writes the report: in one call if the findings fit, and else section by section."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from taskmill_planner import prompts
+from taskmill_planner.agent.protocols import whole_sentences
+from taskmill_planner.briefs import FinishingBrief
+from taskmill_planner.evidence.ledger import Ledger
+from taskmill_planner.llm.replies import as_text, is_bare_json, json_object
+from taskmill_planner.llm.requests import Model, ModelError, Request, ask
+from taskmill_planner.text.language import same_script
+from taskmill_planner.text.sizes import estimate_tokens, squeeze
+from taskmill_planner.text.words import terms
+from taskmill_planner.types import Finding
+
+PURPOSE = "finishing"
+_ANSWER_LINE = re.compile(r"^\W{0,4}answer\W{0,3}[:：]\**[ \t]*(.*)$", re.IGNORECASE | re.MULTILINE)
+_HEADING = re.compile(r"^#{1,6}\s.*", re.MULTILINE)
+_LEAST_TERMS_IN_A_REPEAT = 4
+
+
+class Draft(NamedTuple):
+    """Not yet checked. Its markers are the ledger's numbers."""
+
+    answer: str
+    body: str
+
+
+class Drafter:
+    def __init__(self, model: Model, brief: FinishingBrief, ledger: Ledger) -> None:
+        self._model, self._brief, self._ledger = model, brief, ledger
+
+    def draft(self, findings: Sequence[Finding]) -> Draft:
+        """The opening comes first, so that there is a bottom line wherever the budget ends."""
+        batches = list(self._batches(findings))
+        if len(batches) == 1:
+            return self._write("finishing", findings)
+        answer, opening = self._write("opening", findings)
+        sections: list[str] = []
+        with suppress(ModelError):
+            for batch in batches:
+                sections.append(self._section(batch, sections) or self._as_found(batch))
+        sections += map(self._as_found, batches[len(sections) :])
+        new = [section for section in dict.fromkeys(sections) if section != opening]
+        return Draft(answer, f"{opening}\n\n{_without_repeats(new)}".strip())
+
+    def _batches(self, findings: Sequence[Finding]) -> Iterator[list[Finding]]:
+        """As many as one call can read and retell. Those of one criterion stay together."""
+        groups: dict[int, list[Finding]] = {}
+        criteria = list(enumerate(self._brief.criteria))
+        for finding in findings:
+            served = next((n for n, c in criteria if finding.task_id in c.tasks), len(criteria))
+            groups.setdefault(served, []).append(finding)
+        batch: list[Finding] = []
+        for _, group in sorted(groups.items()):
+            for piece in [group] if self._fits(group) else [[finding] for finding in group]:
+                if batch and not self._fits(batch + piece):
+                    yield batch
+                    batch = []
+                batch += piece
+        yield batch
+
+    def _fits(self, findings: Sequence[Finding]) -> bool:
+        limits = self._brief.limits
+        read = sum(estimate_tokens(self._ledger.show_finding(finding)) for finding in findings)
+        retold = sum(estimate_tokens(finding.text) for finding in findings)
+        room = (limits.window_tokens - limits.report_tokens) * 2 // 3
+        return read <= room and retold <= limits.report_tokens
+
+    def _section(self, batch: Sequence[Finding], written: Sequence[str]) -> str:
+        headings = "\n".join(_HEADING.findall("\n".join(written)))
+        body = self._write("section", batch, written=prompts.section("Written so far", headings))[1]
+        grounded = not any(f.quotes for f in batch) or self._ledger.check(body).quotes
+        return body if grounded and same_script(body, self._brief.objective) else ""
+
+    def _as_found(self, batch: Sequence[Finding]) -> str:
+        return "\n\n".join(f"## {f.title}\n\n{self._ledger.adopt(f)}" for f in batch)
+
+    def _write(self, prompt: str, findings: Sequence[Finding], **values: str) -> Draft:
+        brief, limits = self._brief, self._brief.limits
+        shown = [self._ledger.show_finding(finding) for finding in findings]
+        gaps = "\n".join(criterion.text for criterion in brief.criteria if not criterion.met)
+        values |= {
+            "objective": brief.objective,
+            "today": brief.today,
+            "gaps": prompts.section("Not established", gaps),
+            "rules": prompts.fragment("writing_rules"),
+        }
+
+        def request(room: int) -> Request:
+            results = "\n\n".join(squeeze(shown, room * 3 // 4))
+            return Request(PURPOSE, prompts.fit(prompt, room, findings=results, **values))
+
+        most = limits.reply_tokens if prompt == "opening" else limits.report_tokens
+        reply = ask(self._model, limits.window_tokens, most, request, whole=True)
+        if is_bare_json(reply.text) and (data := json_object(reply.text, "report", "answer")):
+            return Draft(as_text(data.get("answer")), as_text(data.get("report")))
+        text = whole_sentences(reply.text) if reply.cut_off else reply.text
+        line = _ANSWER_LINE.search(text)
+        return Draft(line[1].strip(), text[line.end() :].strip()) if line else Draft("", text)
+
+
+def _without_repeats(sections: Sequence[str]) -> str:
+    """Drop a cited line that an earlier section already has, word for word."""
+    seen: set[tuple[str, ...]] = set()
+    kept = []
+    for line in "\n\n".join(sections).split("\n"):
+        said = tuple(terms(line))
+        if said not in seen:
+            kept.append(line)
+        if len(said) >= _LEAST_TERMS_IN_A_REPEAT and re.search(r"\[\d+\]", line):
+            seen.add(said)
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(kept))

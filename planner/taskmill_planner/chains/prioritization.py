@@ -1,0 +1,68 @@
+"""The task prioritization chain. It orders ids; it can't add, drop or reword a task."""
+
+import re
+from collections.abc import Sequence
+from graphlib import TopologicalSorter
+
+from langchain_core.runnables import Runnable, RunnableLambda
+
+from taskmill_planner import prompts
+from taskmill_planner.briefs import PriorityBrief
+from taskmill_planner.llm.replies import as_list, as_text, json_object, json_values, list_items
+from taskmill_planner.llm.requests import Model, ModelError, Request, array_of, ask, object_schema
+from taskmill_planner.text.sizes import squeeze
+from taskmill_planner.types import Task
+
+_NAME = "task_prioritization"
+_MOST_TASKS = 30  # any beyond these keep their order, at the end
+
+
+def order_matters(tasks: Sequence[Task], max_parallel: int, iterations_left: int) -> bool:
+    if len(tasks) <= min(max_parallel, iterations_left):
+        return False
+    ids = {task.id for task in tasks}
+    sorter = TopologicalSorter({task.id: ids.intersection(task.depends_on) for task in tasks})
+    sorter.prepare()
+    while len(ready := sorter.get_ready()) == 1:
+        sorter.done(*ready)
+    return len(ready) > 1
+
+
+def prioritization_chain(model: Model) -> Runnable[PriorityBrief, list[Task]]:
+    def prioritize(brief: PriorityBrief) -> list[Task]:
+        shown = brief.tasks[:_MOST_TASKS]
+        ids = {"type": "string", "enum": [task.id for task in shown]}
+        schema = object_schema(order=array_of(ids, most=len(shown)))
+
+        def request(room: int) -> Request:
+            lines = "\n".join(squeeze([f"{task.id}: {task.title}" for task in shown], room // 2))
+            messages = prompts.fit("prioritization", room, objective=brief.objective, tasks=lines)
+            return Request(_NAME, messages, schema)
+
+        try:
+            reply = ask(model, brief.limits.window_tokens, brief.limits.reply_tokens, request)
+        except ModelError:
+            return list(brief.tasks)
+        return reorder(brief.tasks, reply.text, cut_off=reply.cut_off)
+
+    return RunnableLambda(prioritize, name=_NAME)
+
+
+def reorder(tasks: Sequence[Task], reply: str, *, cut_off: bool = False) -> list[Task]:
+    """The tasks that the reply names, in its order, then the rest as they were."""
+    by_id = {task.id: task for task in tasks}
+    by_title = {task.title: task.id for task in tasks}
+    named: list[str] = []
+    for entry in _entries(reply, cut_off):
+        entry = f"t{entry}" if entry.isdigit() else entry
+        named += [by_title[entry]] if entry in by_title else re.findall(r"\bt\d+\b", entry.lower())
+    return [by_id[task_id] for task_id in dict.fromkeys([*named, *by_id]) if task_id in by_id]
+
+
+def _entries(reply: str, cut_off: bool) -> list[str]:
+    data = json_object(reply, "order", cut_off=cut_off)
+    arrays = [value for value in json_values(reply, cut_off=cut_off) if isinstance(value, list)]
+    if data or arrays:
+        listed = as_list(data["order"] if data else arrays[0])
+        return [as_text(item.get("id") if isinstance(item, dict) else item) for item in listed]
+    return list_items(reply, cut_off=cut_off) or [reply]

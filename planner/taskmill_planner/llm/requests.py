@@ -1,0 +1,105 @@
+"""What the chains ask of a model, and how they ask again when a reply is of no use."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+
+from taskmill_config.errors import TaskmillError
+from taskmill_planner.text.sizes import estimate_tokens
+from taskmill_planner.types import Value
+
+_MOST_SHRINKS = 4
+_MOST_RETRIES = 2
+_SLACK_TOKENS = 100  # for the chat template and the user's steering notes
+
+
+class ModelError(TaskmillError):
+    """The model can't serve this request as it stands; the chain may try another way."""
+
+
+class PromptTooLong(ModelError):
+    pass
+
+
+class ToolsRefused(ModelError):
+    """The endpoint has no native tool calls."""
+
+
+class ToolCall(Value):
+    name: str
+    arguments: Any  # as the model gave them: an object, or text that may not be JSON
+    id: str = ""
+
+
+class Reply(Value):
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    cut_off: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    purpose: str
+    messages: Sequence[BaseMessage]
+    schema: dict[str, Any] | None = None
+    tools: Sequence[dict[str, Any]] = ()
+    stop: Sequence[str] = ()
+    max_output_tokens: int = 256
+
+
+Model = Callable[[Request], Reply]
+
+
+def ask(
+    model: Model,
+    window_tokens: int,
+    output_tokens: int,
+    build: Callable[[int], Request],
+    *,
+    whole: bool = False,
+) -> Reply:
+    """Call the model with `build(room for the prompt)`. The reply may still be empty.
+
+    With `whole`, a reply that was cut off is asked for again, if it can be given more room.
+    """
+    shrinks = retries = 0
+    room = window_tokens
+    while True:
+        room = min(room, window_tokens - output_tokens - _SLACK_TOKENS)
+        request = replace(build(room), max_output_tokens=output_tokens)
+        try:
+            reply = model(request)
+        except PromptTooLong:
+            if (shrinks := shrinks + 1) > _MOST_SHRINKS:
+                raise
+            room = sum(estimate_tokens(message.text) for message in request.messages) * 3 // 5
+            output_tokens = max(min(output_tokens, 200), min(output_tokens // 2, room))
+            continue
+        empty = not (reply.text or reply.tool_calls)
+        # If it is empty too, reasoning used up the cap. Otherwise the prompt must keep its room.
+        most = window_tokens * 2 // 3 if empty else window_tokens // 2
+        larger = reply.cut_off and most > output_tokens
+        if not (empty or (whole and larger)) or (retries := retries + 1) > _MOST_RETRIES:
+            return reply
+        output_tokens = min(output_tokens * 3, most) if larger else output_tokens
+
+
+def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
+    """An object in the form that strict structured output accepts."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def array_of(items: dict[str, Any], most: int | None = None) -> dict[str, Any]:
+    return {"type": "array", "items": items} | ({"maxItems": most} if most else {})
+
+
+STRING: dict[str, Any] = {"type": "string"}
+INTEGER: dict[str, Any] = {"type": "integer"}
+BOOLEAN: dict[str, Any] = {"type": "boolean"}

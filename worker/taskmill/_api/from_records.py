@@ -1,0 +1,115 @@
+"""From stored records to the public views of them."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from taskmill._api import views
+from taskmill._api.views import REPORT_FILE, Call, Result, Summary
+from taskmill.store.objectives import Snapshot
+from taskmill.store.records import Entry, Objective, State
+from taskmill_planner.evidence.ledger import without_markers
+from taskmill_planner.types import Outcome, Task
+
+_ABANDONED = "The `run` that was working on it has ended."
+
+
+def summary(snapshot: Snapshot, *, abandoned: bool) -> Summary:
+    """`abandoned`: it is on a private queue that nobody listens to any more."""
+    objective, meter, _ = snapshot
+    state, reason = objective.state, objective.reason
+    if abandoned and objective.runnable:
+        state, reason = State.PAUSED, _ABANDONED
+    # Once nothing is running, a reservation that was never settled may be money spent.
+    held = state is not State.RUNNING and meter.held_input > 0
+    cost = meter.nanodollars + held * meter.held_nanodollars
+    return Summary(
+        id=objective.id,
+        objective=objective.text,
+        state=state,
+        stop_reason=objective.stop_reason if state.finished else None,
+        reason=reason,
+        model=objective.model.name,
+        created_at=datetime.fromtimestamp(objective.created_at, UTC),
+        open_tasks=len(objective.open),
+        needs_you=bool(objective.pending) or state is State.PAUSED,
+        usage=views.Usage(
+            iterations=objective.iterations,
+            model_calls=meter.calls,
+            input_tokens=meter.input + held * meter.held_input,
+            output_tokens=meter.output + held * meter.held_output,
+            cost_usd=cost / 10**9 if objective.model.price else None,
+            seconds=round(meter.ms / 1000, 1),
+            estimated=held or meter.estimated > 0,
+        ),
+    )
+
+
+def result(
+    snapshot: Snapshot,
+    outcomes: Sequence[Outcome],
+    doing: Mapping[str, str],
+    outputs: Sequence[str],
+    *,
+    abandoned: bool,
+) -> Result:
+    objective = snapshot.objective
+    deliverable = snapshot.deliverable if objective.state.finished else None  # it may be resumed
+    running = {} if abandoned else {step: doing.get(step) for step in objective.runnable}
+    open_ids = {task.id for task in objective.open}
+    return Result(
+        **dict(summary(snapshot, abandoned=abandoned)),
+        answer=deliverable.answer if deliverable else None,
+        report=deliverable.report if deliverable else None,
+        citations=[views.Citation(**dict(c)) for c in deliverable.citations] if deliverable else [],
+        criteria=[
+            views.Criterion(text=c.text, met=c.met, tasks=list(c.tasks)) for c in objective.criteria
+        ],
+        pending=[
+            views.ApprovalRequest(
+                **approval.model_dump(exclude={"step"}),
+                kind="tool" if approval.tool else "plan",
+                task=approval.step if approval.tool else None,
+            )
+            for approval in objective.pending
+        ],
+        tasks=[
+            *map(_done, outcomes),
+            *(_open(task, objective, running) for task in objective.open),
+        ],
+        files=[REPORT_FILE] * bool(deliverable) + list(outputs),
+        budget=views.Budget(**dict(objective.budget)),
+        notes=objective.notes,
+        unread=objective.unread,
+        about=objective.turn.about if objective.turn else None,
+        activity=next((what for step, what in running.items() if step not in open_ids), None),
+    )
+
+
+def call(entry: Entry, *, priced: bool) -> Call:
+    return Call(
+        **entry.model_dump(include={"step", "kind", "name", "input", "output", "error"}),
+        started_at=datetime.fromtimestamp(entry.at, UTC),
+        seconds=round(entry.seconds, 3),
+        input_tokens=entry.tokens.input,
+        output_tokens=entry.tokens.output,
+        cost_usd=entry.nanodollars / 10**9 if priced else None,
+        estimated=entry.tokens.estimated,
+    )
+
+
+def _done(outcome: Outcome) -> views.Task:
+    said = outcome.error or without_markers(outcome.finding) or None
+    return _task(
+        outcome.task, state="failed" if outcome.error else "done", result=said, activity=None
+    )
+
+
+def _open(task: Task, objective: Objective, running: Mapping[str, str | None]) -> views.Task:
+    waiting = any(approval.step == task.id for approval in objective.pending)
+    state = "running" if task.id in running else "waiting" if waiting else "pending"
+    return _task(task, state=state, result=None, activity=running.get(task.id))
+
+
+def _task(task: Task, **progress: Any) -> views.Task:
+    return views.Task(**task.model_dump(exclude={"criteria"}), **progress)

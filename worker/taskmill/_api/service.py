@@ -1,0 +1,229 @@
+"""The service layer: what the command line, the dashboard and `Client` can all do."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+
+from taskmill._api import from_records, indexing
+from taskmill._api.submission import (
+    BudgetOptions,
+    Options,
+    Source,
+    Submission,
+    checked_text,
+    raised,
+)
+from taskmill._api.views import Call, Index, Result, Summary
+from taskmill.engine import transitions
+from taskmill.local import redis_server
+from taskmill.store import Store
+from taskmill.store.connection import Connection
+from taskmill.store.records import Decision, Objective, State
+from taskmill_config.errors import NotFound, UsageError
+from taskmill_config.settings import Settings
+
+_LONGEST_POLL_S = 0.5
+_LONGEST_NOTE = 500  # characters
+
+
+class Service:
+    """Internal, so its methods may change. `Client` is the part of it that is promised."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._connected: Store | None = None
+
+    def prepare(self, options: Options) -> Submission:
+        """Check the options and gather the documents, once for any number of objectives."""
+        return Submission(self.settings, options)
+
+    def enqueue(self, submission: Submission, text: str) -> str:
+        submission.hint(text)
+        with self.store() as store:
+            return submission.create(store, text, store.queues.shared)
+
+    def submit(self, objective: str, options: Options) -> str:
+        text = checked_text(objective)
+        return self.enqueue(self.prepare(options), text)
+
+    def status(self, objective_id: str) -> Result:
+        with self.store() as store:
+            snapshot = store.objectives.snapshot(store.objectives.resolve(objective_id))
+            objective = snapshot.objective
+            return from_records.result(
+                snapshot,
+                store.objectives.outcomes(objective.id, 0, objective.iterations),
+                store.objectives.activities(objective),
+                store.outputs.names(objective.id),
+                abandoned=_abandoned(store, objective.queue),
+            )
+
+    def objectives(self, *, limit: int = 50) -> list[Summary]:
+        if limit < 1:
+            raise UsageError("The limit must be 1 or more.")
+        with self.store() as store:
+            return summaries(store, store.listing.newest(limit))
+
+    def result(
+        self, objective_id: str, *, wait: bool = False, timeout: float | None = None
+    ) -> Result:
+        if timeout is not None and not wait:
+            raise UsageError("A timeout goes with wait=True. Add that, or leave the timeout out.")
+        started = time.monotonic()
+        deadline = started + (float("inf") if timeout is None else timeout)
+        while wait and self._is_moving(objective_id) and (now := time.monotonic()) < deadline:
+            time.sleep(min(_LONGEST_POLL_S, 0.01 + (now - started) / 200, deadline - now))
+        return self.status(objective_id)
+
+    def file(self, objective_id: str, name: str) -> bytes:
+        result = self.status(objective_id)
+        if name not in result.files:
+            raise NotFound(f"{result.id} has no file {name!r}. It has: {', '.join(result.files)}")
+        with self.store() as store:
+            written = store.outputs.get(result.id, name)
+        return result.markdown().encode() if written is None else written
+
+    def trace(self, objective_id: str) -> list[Call]:
+        with self.store() as store:
+            objective = store.objectives.load(store.objectives.resolve(objective_id))
+            entries = store.steps.journal(objective.id)
+        priced = objective.model.price is not None
+        return [
+            from_records.call(entry, priced=priced) for entry in entries if entry.kind != "read"
+        ]
+
+    def pause(self, objective_id: str) -> Result:
+        return self.change(objective_id, partial(transitions.paused, reason="Paused on request."))
+
+    def resume(self, objective_id: str, budget: BudgetOptions) -> Result:
+
+        def hand_over(objective: Objective) -> None:
+            require_portable(objective)
+            queue = self.settings.key_prefix
+            transitions.resumed(objective, queue, raised(objective, self.settings, budget))
+
+        return self.change(objective_id, hand_over)
+
+    def cancel(self, objective_id: str) -> Result:
+        return self.change(objective_id, transitions.cancelled)
+
+    def delete(self, objective_id: str) -> None:
+        with self.store() as store:
+            store.delete(store.objectives.resolve(objective_id))
+
+    def steer(self, objective_id: str, note: str) -> Result:
+        note = checked_text(note, "note", _LONGEST_NOTE)
+        return self.change(objective_id, partial(transitions.steered, note=note))
+
+    def approve(self, objective_id: str, *, request: str | None = None) -> Result:
+        return self._decide(objective_id, request, Decision(approved=True))
+
+    def reject(self, objective_id: str, *, reason: str = "", request: str | None = None) -> Result:
+        reason = reason.strip() and checked_text(reason, "reason", _LONGEST_NOTE)
+        return self._decide(objective_id, request, Decision(approved=False, reason=reason))
+
+    def conversation(self, objective_id: str) -> list[Result]:
+        with self.store() as store:
+            turns = store.objectives.turns(store.objectives.resolve(objective_id))
+        return [self.status(turn) for turn in turns]
+
+    def add_index(
+        self, name: str, sources: Source | Sequence[Source], *, description: str | None = None
+    ) -> Index:
+        with self.store() as store:
+            return Index(**dict(indexing.build(store, self.settings, name, sources, description)))
+
+    def indexes(self) -> list[Index]:
+        with self.store() as store:
+            return [Index(**dict(index)) for index in store.indexes.all().values()]
+
+    def remove_index(self, name: str) -> None:
+        with self.store() as store:
+            store.indexes.remove(name)
+
+    def workers(self) -> int:
+        with self.store() as store:
+            return store.queues.listeners(store.queues.shared)
+
+    def stop_servers(self) -> dict[str, bool]:
+        """Stop what Taskmill started on this machine. Says of each whether it was running."""
+        from taskmill.local import model_server
+
+        return {
+            "The built-in model server": model_server.stop_all(self.settings),
+            "The private Redis": redis_server.stop(self.settings),
+        }
+
+    def _is_moving(self, objective_id: str) -> bool:
+        """Unlike `status`, this costs the same however many tasks are done."""
+        with self.store() as store:
+            objective = store.objectives.load(store.objectives.resolve(objective_id))
+            return bool(objective.runnable) and not _abandoned(store, objective.queue)
+
+    def is_unattended(self, objective_id: str) -> bool:
+        """Whether it is ready for the background workers, and there are none."""
+        with self.store() as store:
+            objective = store.objectives.load(store.objectives.resolve(objective_id))
+            ready = bool(objective.runnable) and objective.queue == store.queues.shared
+        return ready and not self.workers()
+
+    def _decide(self, objective_id: str, request: str | None, decision: Decision) -> Result:
+        def decide(objective: Objective) -> None:
+            transitions.decided(objective, request, decision)
+            with self.store() as store:  # its `run` is long gone, so background workers carry on
+                if _abandoned(store, objective.queue) and _portable(objective):
+                    objective.queue = store.queues.shared
+
+        return self.change(objective_id, decide)
+
+    def change(self, objective_id: str, change: Callable[[Objective], None]) -> Result:
+        with self.store() as store:
+            before = store.objectives.load(store.objectives.resolve(objective_id))
+            after = store.objectives.update(before.id, change)
+            if after.queue != before.queue and _abandoned(store, before.queue):
+                store.queues.remove(before.queue)
+        return self.status(after.id)
+
+    @contextmanager
+    def store(self) -> Iterator[Store]:
+        """Connects on first use, so that bad arguments are refused before anything starts."""
+        url = self._start_redis()
+        if self._connected is None:
+            connection = Connection(url, self.settings.key_prefix)
+            connection.check()
+            self._connected = Store(connection)
+        with self._connected.connection.explained():
+            yield self._connected
+
+    def _start_redis(self) -> str:
+        """The URL of Redis. The private one is started, unless it is running."""
+        return redis_server.url_for(self.settings)
+
+
+def is_moving(result: Summary) -> bool:
+    return result.state in (State.QUEUED, State.RUNNING)
+
+
+def summaries(store: Store, ids: Sequence[str]) -> list[Summary]:
+    abandoned = cache(partial(_abandoned, store))
+    return [
+        from_records.summary(
+            s, abandoned=bool(s.objective.runnable) and abandoned(s.objective.queue)
+        )
+        for s in store.objectives.snapshots(ids)
+    ]
+
+
+def require_portable(objective: Objective) -> None:
+    if not _portable(objective):
+        call = f"taskmill.run(resume={objective.id!r}, ...)"
+        raise UsageError(f"{objective.id} was given llm= or tools=. Give them again: {call}")
+
+
+def _portable(objective: Objective) -> bool:
+    return not (objective.python_llm or objective.python_tools)
+
+
+def _abandoned(store: Store, queue: str) -> bool:
+    return queue != store.queues.shared and not store.queues.listeners(queue)

@@ -1,0 +1,1 @@
+"""Gathering sources, reading them, and cutting them into passages and tables."""

@@ -1,0 +1,39 @@
+"""A row of a sheet, and a first look at what its cells hold."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from taskmill.documents.readers.columns import is_gap
+from taskmill.documents.readers.dates import moment
+from taskmill_planner.text.numbers import number
+
+CellKind = Literal["gap", "number", "date", "text"]
+
+
+class Row(NamedTuple):
+    number: int
+    cells: tuple[str, ...]
+
+    @property
+    def filled(self) -> list[str]:
+        return list(filter(None, self.cells))
+
+    def cell(self, index: int) -> str:
+        return self.cells[index] if index < len(self.cells) else ""
+
+
+def kind_of(cell: str) -> CellKind:
+    if is_gap(cell):
+        return "gap"
+    return "number" if number(cell) else "date" if moment(cell) else "text"
+
+
+def typed_columns(rows: Sequence[Row]) -> dict[int, CellKind]:
+    """The columns that hold mostly numbers, or mostly dates."""
+    found: dict[int, CellKind] = {}
+    for index in range(max((len(row.cells) for row in rows), default=0)):
+        kinds = [kind for row in rows if (kind := kind_of(row.cell(index))) != "gap"]
+        for kind in set(kinds) - {"text"}:
+            if kinds.count(kind) * 2 > len(kinds):
+                found[index] = kind
+    return found

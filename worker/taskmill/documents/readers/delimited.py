@@ -1,0 +1,81 @@
+"""CSV and TSV. The separator is found from the text, as the suffix often misleads."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from taskmill.documents.decoding import Unreadable, decode
+from taskmill.documents.readers.columns import Habits
+from taskmill.documents.readers.extract import Extract
+from taskmill.documents.readers.grid import numbered, read_sheet
+
+_SEPARATORS = "\t;,|"  # of two that fit equally well, the earlier wins
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
+_GUARDED = re.compile(r'="([^"]*)"|\'(\d+)')  # how a spreadsheet is told to keep leading zeros
+_SAMPLE = 200
+_LONGEST_CELL = 1_000_000
+
+
+def read(data: bytes) -> Extract:
+    if data.startswith(b"PK\x03\x04"):
+        raise Unreadable("it is a workbook or an archive, not CSV; end its name in .xlsx")
+    csv.field_size_limit(_LONGEST_CELL)
+    text = decode(data).replace("\xa0", " ")
+    declared = _DECLARED.match(text)
+    lines = [f"{line}\n" for line in text[declared.end() if declared else 0 :].split("\n")]
+    separator = declared[1] if declared else _separator(lines)
+    rows = _rows(lines, separator)
+    if '="' in text or "'0" in text:
+        rows = ([_unguarded(cell) for cell in row] for row in rows)
+    found = numbered(rows)
+    del text, lines
+    return read_sheet(found, Habits(decimal="," if separator == ";" else "."))
+
+
+def _unguarded(cell: str) -> str:
+    match = _GUARDED.fullmatch(cell)
+    return match[1] or match[2] or "" if match else cell
+
+
+def _separator(lines: list[str]) -> str:
+    sample = list(islice(filter(str.strip, lines), _SAMPLE))
+    one_column = not re.search(f"[{_SEPARATORS}]", "".join(sample[:1]))
+    if one_column and all(re.fullmatch(r"-?[\d.]+(?:,\d+)?\s*", line) for line in sample[1:]):
+        return ";"  # the commas are decimal signs
+    best = max(_SEPARATORS, key=lambda separator: _fit(sample, separator))
+    return best if _fit(sample, best)[0] else "\x1f"  # one column: a sign that no text has
+
+
+def _fit(sample: list[str], separator: str) -> tuple[int, int]:
+    """How many rows it cuts into one and the same number of cells, and how many it cuts at all."""
+    try:
+        widths = [
+            len(row) for row in csv.reader(sample, delimiter=separator, skipinitialspace=True)
+        ]
+    except csv.Error:
+        return 0, 0
+    counts = Counter(width for width in widths if width > 1)
+    if not counts or (counts.total() * 3 < len(widths) and 1 in widths[-2:]):
+        return 0, 0
+    # The header must be cut too: a list inside each row's cell doesn't make a separator.
+    return counts.total() + max(counts.values(), default=0) * (widths[:1] != [1]), counts.total()
+
+
+def _rows(lines: list[str], separator: str) -> Iterator[list[str]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number = 0
+    while (start := reader.line_num) < len(lines):
+        number += 1
+        try:
+            yield next(reader)
+        except csv.Error as error:
+            if "limit" in str(error):
+                why = f"row {number} has a cell of over {_LONGEST_CELL:,} characters"
+                raise Unreadable(f"{why}, or a quotation mark that isn't closed") from None
+            if reader.line_num > start + 1:
+                # Reading on would swallow the following rows into one cell.
+                why = f"a quotation mark in row {number} isn't closed; close or remove it"
+                raise Unreadable(why) from None
+            yield next(csv.reader([lines[start]], delimiter=separator, skipinitialspace=True))

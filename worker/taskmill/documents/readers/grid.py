@@ -1,0 +1,158 @@
+"""Rows of cells to tables: passages of the first rows for search, and Parquet of all for SQL."""
+
+import csv
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import zip_longest
+from operator import itemgetter
+from pathlib import Path
+
+import duckdb
+
+from taskmill.documents.decoding import Unreadable
+from taskmill.documents.readers.cells import Row
+from taskmill.documents.readers.columns import Habits, Typed, habits_of, typed
+from taskmill.documents.readers.extract import Extract, joined
+from taskmill.documents.readers.layout import Layout, layouts
+from taskmill.documents.readers.rows import line_passages, row_lines
+from taskmill.documents.table import Column, Table
+from taskmill_planner.text.words import one_line
+from taskmill_planner.types import Passage
+
+MOST_ROWS = 1_048_576  # as many as a spreadsheet holds
+MOST_COLUMNS = 1000
+MOST_CELLS = 30_000_000
+SEARCHED_ROWS = 2000
+SEARCHED_CELLS = 50_000
+_LONGEST_TITLE = 200
+
+
+def numbered(rows: Iterable[Sequence[str]]) -> list[Row]:
+    """The rows that aren't blank, under the numbers that a spreadsheet shows beside them."""
+    found: list[Row] = []
+    widest = 0
+    for number, row in enumerate(rows, 1):
+        cells = tuple(map(sys.intern, map(str.strip, row)))  # most values repeat
+        if not any(cells):
+            continue
+        found.append(Row(number, cells))
+        widest = max(widest, len(cells))
+        if len(found) > MOST_ROWS:
+            raise Unreadable(f"it has over {MOST_ROWS:,} rows; split it")
+        if len(found) * widest > MOST_CELLS:
+            raise Unreadable(f"it has over {MOST_CELLS:,} cells; split it")
+        if len(cells) > MOST_COLUMNS and any(cells[MOST_COLUMNS:]):
+            raise Unreadable(f"it has over {MOST_COLUMNS:,} columns; split it")
+    return found
+
+
+def read_sheet(rows: list[Row], habits: Habits, sheet: str = "") -> Extract:
+    return joined(read_table(layout, habits, sheet) for layout in layouts(rows))
+
+
+def read_table(layout: Layout, habits: Habits, sheet: str = "", unit: str = "row") -> Extract:
+    header, columns = _columns(layout)
+    names = _unique(header)
+    passages = tuple(_passages(layout, names, sheet, unit))
+    if not layout.body:
+        return Extract(passages=passages)
+    kept = {name: cells for name, cells in zip(names, columns, strict=True) if name}
+    habits = habits_of(list(kept.values()), habits)
+    types = {
+        name: typed(cells, habits, partial(_place, layout, cells, unit))
+        for name, cells in kept.items()
+    }
+    notes = [*layout.notes, *_naming_notes(layout, header, names, columns, unit)]
+    notes += [f"{name}: {note}." for name, found in types.items() for note in found.notes]
+    if len(layout.body) > _searched(names):
+        notes.append(f"Search covers the first {_searched(names):,} {unit}s; SQL covers all.")
+    table = Table(
+        name="",
+        source="",
+        document="",
+        sheet=sheet,
+        rows=len(layout.body),
+        columns=tuple(Column(name=name, type=found.type) for name, found in types.items()),
+        notes=tuple(notes),
+    )
+    return Extract(passages=passages, tables=(table,), parquet=(_parquet(kept, types),))
+
+
+def _columns(layout: Layout) -> tuple[list[str], list[tuple[str, ...]]]:
+    """Each column's name and cells. Only one that is wholly empty is left without a name."""
+    rows = [row.cells for row in layout.body]
+    width = max(map(len, rows), default=0)
+    rows = [cells + ("",) * (width - len(cells)) for cells in rows]
+    columns = [tuple(map(itemgetter(index), rows)) for index in range(width)]
+    columns += [("",) * len(layout.body)] * (len(layout.header) - len(columns))
+    given = [one_line(name) for name in layout.header]
+    given += [""] * (len(columns) - len(given))
+    return [
+        name or (f"column_{number}" if any(cells) else "")
+        for number, (name, cells) in enumerate(zip(given, columns, strict=True), 1)
+    ], columns
+
+
+def _unique(header: list[str]) -> list[str]:
+    """SQL doesn't tell names apart by their case."""
+    taken: set[str] = set()
+    names = []
+    for given in header:
+        name, number = given, 1
+        while name and name.lower() in taken:
+            name = f"{given}_{(number := number + 1)}"
+        taken.add(name.lower())
+        names.append(name)
+    return names
+
+
+def _naming_notes(
+    layout: Layout, header: list[str], names: list[str], columns: list[tuple[str, ...]], unit: str
+) -> Iterator[str]:
+    for index, (given, name) in enumerate(zip(header, names, strict=True)):
+        if given != name:
+            yield f"{name}: the header has {given} more than once."
+        elif name and layout.header and index >= len(layout.header):
+            place = _place(layout, columns[index], unit, next(filter(None, columns[index])))
+            yield f"{name}: {place} has more cells than the header, so its values may be shifted."
+
+
+def _place(layout: Layout, cells: Sequence[str], unit: str, value: str) -> str:
+    return f"{unit} {layout.body[cells.index(value)].number}"
+
+
+def _searched(names: list[str]) -> int:
+    return min(SEARCHED_ROWS, SEARCHED_CELLS // max(1, sum(map(bool, names))))
+
+
+def _passages(layout: Layout, names: list[str], sheet: str, unit: str) -> Iterator[Passage]:
+    most = _searched(names)
+    labels = [f"{name} {given}" for name, given in zip_longest(names, layout.units, fillvalue="")]
+    rows = [(row, labels) for row in (*layout.body[:most], *layout.totals[-most:])]
+    rows += [(row, []) for row in (*layout.titles, *layout.remarks[:most])]
+    rows.sort(key=lambda pair: pair[0].number)
+    lines = [line for row, by in rows for line in row_lines(f"{unit} {row.number}", by, row.cells)]
+    title = one_line(" ".join(layout.titles[0].filled)) if layout.titles else ""
+    lines = lines if layout.body else [*lines, *row_lines("header", [], layout.header)]
+    return line_passages(lines, title[:_LONGEST_TITLE], sheet)
+
+
+def _parquet(columns: dict[str, tuple[str, ...]], types: dict[str, Typed]) -> bytes:
+    standard = [
+        map(types[name].changes.get, cells, cells) if types[name].changes else cells
+        for name, cells in columns.items()
+    ]
+    with tempfile.TemporaryDirectory(prefix="taskmill-") as folder:
+        source, target = Path(folder, "rows.csv"), Path(folder, "rows.parquet")
+        with source.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
+            writer.writerows(zip(*standard, strict=True))
+        with duckdb.connect(config={"threads": 2, "temp_directory": folder}) as database:
+            database.sql(
+                "FROM read_csv($path, columns = $columns, header = false, auto_detect = false,"
+                " delim = ',', quote = '\"', escape = '\"', new_line = '\\n')",
+                params={"path": str(source), "columns": {n: t.type for n, t in types.items()}},
+            ).write_parquet(str(target), compression="zstd")
+        return target.read_bytes()

@@ -1,0 +1,187 @@
+"""Find the tables in a sheet's rows: the header, and the titles, totals and remarks around them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from taskmill.documents.readers.cells import Row, kind_of, typed_columns
+from taskmill.documents.readers.totals import without_totals
+from taskmill_planner.text.words import one_line
+
+_SAMPLE = 60
+_YEAR = re.compile(r"(?:19|20)\d\d")
+
+
+@dataclass
+class Layout:
+    header: Sequence[str]
+    body: list[Row]
+    titles: list[Row] = field(default_factory=list)
+    totals: list[Row] = field(default_factory=list)
+    remarks: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    units: Sequence[str] = ()
+
+
+def layouts(rows: list[Row]) -> Iterator[Layout]:
+    """`rows` has no blank ones: they show as jumps in the numbers."""
+    while rows:
+        start = _header_index(rows[:_SAMPLE])
+        end = _end(rows, start)
+        yield _layout(rows[:start], rows[start:end])
+        rows = rows[end:]
+
+
+def _layout(titles: list[Row], rows: list[Row]) -> Layout:
+    if _is_data(rows[0], rows[1:_SAMPLE]):
+        layout = Layout((), rows, titles)
+        layout.notes.append(f"Row {rows[0].number} looks like data, so the columns are numbered.")
+    else:
+        header = rows[0].cells
+        layout = Layout(header, [row for row in rows if row.cells != header], titles)
+        if len(layout.body) < len(rows) - 1:
+            layout.notes.append("Rows that repeat the header were left out.")
+        _group_names(layout, rows[0])
+        if layout.body and _is_units(layout.body[0], layout.body[1:_SAMPLE], rows[0]):
+            units = layout.body.pop(0)
+            listed = "; ".join(f"{n}: {u}" for n, u in zip(header, units.cells, strict=False) if u)
+            layout.units = units.cells
+            layout.notes.append(f"Row {units.number} was read as units ({one_line(listed)[:300]}).")
+    doubtful: list[Row] = []
+    if len(rows[0].filled) > 1:
+        _take_remarks(layout)
+        layout.body, layout.totals, doubtful = without_totals(layout.body)
+    layout.notes += [
+        *_listed("Left out as titles", layout.titles),
+        *_listed("Left out as totals", layout.totals),
+        *_listed("Left out as remarks", layout.remarks),
+        *_listed("Kept as data, though it may be a total", doubtful),
+    ]
+    return layout
+
+
+def _listed(what: str, rows: list[Row]) -> list[str]:
+    more = f" and {len(rows) - 8:,} more" if len(rows) > 8 else ""
+    return [f"{what}: row {', '.join(str(row.number) for row in rows[:8])}{more}."] if rows else []
+
+
+def _names_columns(row: Row, below: Sequence[Row]) -> bool:
+    """Whether it is all words, with one of them above a column of numbers or dates."""
+    if not all(kind_of(cell) in ("text", "gap") for cell in row.filled):
+        return False
+    return any(kind_of(row.cell(index)) == "text" for index in typed_columns(below))
+
+
+def _header_index(rows: list[Row]) -> int:
+    widths = sorted(len(row.filled) for row in rows)
+    usual = widths[len(widths) * 3 // 4] if len(rows) > 12 else widths[-1]
+    return next(
+        (i for i, row in enumerate(rows[:-1]) if not _is_title(row, rows[i + 1 :], usual)), 0
+    )
+
+
+def _is_title(row: Row, below: list[Row], usual_width: int) -> bool:
+    width, first = len(row.filled), row.filled[0]
+    if first.startswith("# ") and not _names_columns(row, below[:1]):
+        return True
+    apart = below[0].number > row.number + 1
+    if width >= usual_width:
+        return apart and _names_columns(below[0], below[1:])
+    if width == 1 or first.endswith(":"):
+        return not _is_corner_header(row, below[0])
+    full = next((i for i, other in enumerate(below) if len(other.filled) >= usual_width), 0)
+    if _names_columns(below[full], below[full + 1 :]) and not _is_units(
+        below[full], below[full + 1 :], row
+    ):
+        return True
+    return (apart or width * 2 <= usual_width) and not _names_columns(row, below)
+
+
+def _is_units(row: Row, below: Sequence[Row], header: Row) -> bool:
+    """A second line of the header, with words such as "kg" above all the numbers."""
+    if row.number != header.number + 1 or not _names_columns(row, below):
+        return False
+    columns = typed_columns(below)
+    if any(row.cell(index).startswith(("(", "[")) for index in columns):
+        return True
+    whole_header = len(header.filled) >= len(row.filled)
+    nameless = row.cells[0].lower() in ("", "-", "unit", "units") or (
+        0 in columns and len(columns) > 1
+    )
+    return whole_header and nameless
+
+
+def _is_corner_header(row: Row, following: Row) -> bool:
+    """Two columns, of which only the second has a name."""
+    return len(row.cells) == 2 and not row.cells[0] and kind_of(following.cell(1)) == "number"
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    columns = typed_columns(below)
+    cells = [row.cell(index) for index in columns]
+    years = all(map(_YEAR.fullmatch, filter(None, cells[-2:])))
+    if not columns or (years and not _YEAR.fullmatch(below[0].cell(max(columns)))):
+        return False
+    if (
+        len(cells) > (1 if years else 2)
+        and _counts_up(cells)
+        and not _counts_up([below[0].cell(i) for i in columns])
+    ):
+        return False
+    return all(kind_of(row.cell(index)) == kind for index, kind in columns.items())
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """As years or weeks do in a header."""
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) <= 4]
+    return len(numbers) == len(cells) and all(b == a + 1 for a, b in pairwise(numbers))
+
+
+def _group_names(layout: Layout, header: Row) -> None:
+    """A row of merged cells right above the header tells apart the names that repeat in it."""
+    above = layout.titles[-1] if layout.titles else None
+    if not above or above.number + 1 != header.number or len(above.filled) < 2:
+        return
+    if len(set(header.filled)) == len(header.filled) and all(header.cells):
+        return
+    group, names = "", []
+    for index, name in enumerate(header.cells):
+        group = above.cell(index) or group
+        names.append(one_line(f"{group} {name}") if name else above.cell(index))
+    layout.header = names
+    layout.titles.pop()
+
+
+def _end(rows: list[Row], start: int) -> int:
+    """Where another table begins: after a blank row, with a header of its own."""
+    columns = typed_columns(rows[start + 1 : start + 6])
+    for index in range(start + 2, len(rows) - 1):
+        if rows[index].number == rows[index - 1].number + 1:
+            continue
+        titled = len(rows[index].filled) == 1
+        header, *below = rows[index + titled : index + titled + 6]
+        distinct = len(set(header.filled)) == len(header.filled) > 1
+        if not distinct or header.cells == rows[start].cells:
+            continue
+        unlike = any(kind_of(header.cell(column)) == "text" for column in columns)
+        if (unlike or titled) and _names_columns(header, below):
+            return index
+    return len(rows)
+
+
+def _take_remarks(layout: Layout) -> None:
+    """Lone cells at the end, such as a source or a count of rows."""
+    body = layout.body
+    first = len(body)
+    while first > 1 and len(body[first - 1].filled) == 1:
+        first -= 1
+    columns = typed_columns(body[: min(first, _SAMPLE)])
+    for index in range(first, len(body)):
+        text = body[index].filled[0]
+        apart = body[index].number > body[index - 1].number + 1
+        misplaced = body[index].cells.index(text) in columns
+        worded = re.search(r"^[*#※(]|[:：]\s|\d+ (?:rows|records)|(?:\S+ ){4}", text)
+        if kind_of(text) == "text" and (apart or misplaced or worded):
+            layout.body, layout.remarks = body[:index], body[index:]
+            return

@@ -1,0 +1,1 @@
+"""Which model the settings mean, how to reach it, and what it costs."""

@@ -1,0 +1,1 @@
+"""Searching passages and findings, by meaning with FAISS and by keyword."""

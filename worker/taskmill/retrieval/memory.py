@@ -1,0 +1,62 @@
+"""An objective's outcomes, cached per process and caught up as more are committed."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from taskmill.retrieval.collection import Collection
+from taskmill.retrieval.embedding import Embedder, Vectors
+from taskmill.retrieval.index import Index
+from taskmill.store.objectives import Objectives
+from taskmill_planner.evidence.ledger import without_markers
+from taskmill_planner.types import Finding, Outcome, Passage
+
+
+def in_task_order(outcomes: list[Outcome]) -> list[Outcome]:
+    """What a step sees must not depend on which task happened to finish first."""
+    return sorted(outcomes, key=lambda outcome: int(outcome.task.id.removeprefix("t")))
+
+
+class Memory:
+    def __init__(self, objectives: Objectives, embedder: Embedder, objective_id: str) -> None:
+        self._objectives, self._embedder, self._id = objectives, embedder, objective_id
+        self._outcomes: list[Outcome] = []
+        self._index: Index | None = None
+        self._indexed: list[Finding] = []
+        self._gathered: Collection | None = None
+        self._lock = threading.RLock()
+
+    def outcomes(self, count: int) -> list[Outcome]:
+        """The first `count`, in the order of their commits."""
+        with self._lock:
+            self._outcomes += self._objectives.outcomes(self._id, len(self._outcomes), count)
+            return self._outcomes[:count]
+
+    def since(self, start: int, count: int) -> list[Outcome]:
+        return in_task_order(self.outcomes(count)[start:])
+
+    def findings_of(self, task_ids: Sequence[str], count: int) -> list[Finding]:
+        outcomes = self.outcomes(count) if task_ids else []
+        return [o.finding for o in in_task_order([o for o in outcomes if o.task.id in task_ids])]
+
+    def gathered(self, load: Callable[[], list[Passage]]) -> Collection | None:
+        """Passages that belong to no uploaded file, such as those of web pages."""
+        with self._lock:
+            known = set(self._gathered.passages if self._gathered else ())
+            if fresh := [passage for passage in dict.fromkeys(load()) if passage not in known]:
+                self._gathered = self._gathered or Collection(self._embedder.width)
+                texts = [f"{passage.heading}\n{passage.text}" for passage in fresh]
+                self._gathered.add(fresh, self._embedder.embed(texts))
+            return self._gathered
+
+    def recall(self, count: int, query: str, vector: Vectors | None, most: int) -> list[Finding]:
+        """The findings most like the query, among the first `count` outcomes."""
+        with self._lock:
+            outcomes = self.outcomes(count)
+            if self._index is None:
+                self._index = Index(self._embedder.width)
+            if fresh := [o.finding for o in in_task_order(outcomes[len(self._indexed) :])]:
+                texts = [f"{finding.title}\n{without_markers(finding)}" for finding in fresh]
+                self._index.add(texts, self._embedder.embed(texts))
+                self._indexed += fresh
+            hits = [self._indexed[at] for at in self._index.search(query, vector) if at < count]
+        return [finding for finding in hits if finding.found][:most]

@@ -1,0 +1,42 @@
+"""How the engine sees any tool: what it returned, and whether it is safe to run again."""
+
+import json
+from functools import partial
+
+from langchain_core.tools import BaseTool
+from pydantic_core import to_jsonable_python
+
+from taskmill.documents import passages
+from taskmill_planner.text.words import clean
+from taskmill_planner.types import Observation, Passage
+
+LONGEST_OUTPUT = 50_000  # characters
+_as_json = partial(json.dumps, ensure_ascii=False)
+
+
+def has_side_effects(tool: BaseTool) -> bool:
+    return bool((tool.metadata or {}).get("side_effects", True))
+
+
+def observe(tool: BaseTool, output: object, code: str = "") -> Observation:
+    if isinstance(output, Observation):
+        return output
+    text = _as_text(output)
+    found = passages.split(clean(text[:LONGEST_OUTPUT]))
+    note = "The rest of the output was cut." if len(text) > LONGEST_OUTPUT else ""
+    source = f"tool:{tool.name}"
+    return Observation(
+        text=note if found else "The tool returned nothing.",
+        passages=tuple(Passage(source=source, text=t, heading=h, code=code) for h, t in found),
+    )
+
+
+def _as_text(output: object) -> str:
+    if output is None or isinstance(output, str):
+        return output or ""
+    if isinstance(output, bytes):
+        return output.decode(errors="replace")
+    data = to_jsonable_python(output, fallback=str, bytes_mode="base64")
+    if isinstance(data, list) and data:  # a line each, so that one record can be cited
+        return "\n".join(item if isinstance(item, str) else _as_json(item) for item in data)
+    return _as_json(data)

@@ -1,0 +1,15 @@
+"""How a route gets the app's service."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from taskmill._api.dashboard import DashboardService
+
+
+async def _service(request: Request) -> DashboardService:
+    service: DashboardService = request.app.state.service
+    return service
+
+
+AppService = Annotated[DashboardService, Depends(_service)]

@@ -20,7 +20,7 @@ import taskmill
 from rig import command, peers, records, scores
 from rig.bench import Bench, by_taskmill
 from rig.records import Attempt
-from taskmill_planner.text.words import one_line
+from taskmill_planner.text.strings import one_line
 
 
 class Question(BaseModel, coerce_numbers_to_str=True):
@@ -66,7 +66,7 @@ def measure(options: argparse.Namespace, client: taskmill.Client) -> str:
         system, most = SYSTEMS[name]
         asked, docs = chosen[:most], options.folder / "docs"
         if name == "removed":
-            docs = _without_support(docs, asked, out / "docs")
+            docs = without_support(docs, asked, out / "docs")
         bench = Bench(client, docs)
         attempt = partial(_attempt, bench, name, system, {q.id: q for q in asked})
         made = records.complete(out / f"{name}.jsonl", bench.model, [q.id for q in asked], attempt)
@@ -92,7 +92,7 @@ def _attempt(
     return made
 
 
-def _without_support(docs: Path, questions: Sequence[Question], copy: Path) -> Path:
+def without_support(docs: Path, questions: Sequence[Question], copy: Path) -> Path:
     shutil.rmtree(copy, ignore_errors=True)
     support = {name for question in questions for name in question.support}
     return Path(shutil.copytree(docs, copy, ignore=lambda _, names: support.intersection(names)))

@@ -1,7 +1,9 @@
 import os
 import secrets
+import shutil
 from pathlib import Path
 
+import ddgs
 import pytest
 from hypothesis import settings as hypothesis_settings
 
@@ -9,6 +11,7 @@ import taskmill
 from support.processes import Commands, RedisProcess, free_port
 from support.script import Script, chain_of
 from support.server import ModelServer
+from support.web import Site, WebServer
 from taskmill.engine.worker import Worker
 from taskmill_config.loading import load_settings
 
@@ -37,6 +40,7 @@ def _isolated(monkeypatch, tmp_path):
     # Nothing listens there, and with SearXNG as the only provider no live one is fallen back on.
     monkeypatch.setenv("TASKMILL_SEARCH_PROVIDERS", "searxng")
     monkeypatch.setenv("SEARXNG_URL", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setattr(ddgs, "DDGS", None)  # which has no base URL to point at a stand-in
     monkeypatch.chdir(tmp_path)
 
 
@@ -125,3 +129,26 @@ def docs(tmp_path):
     (folder / "people.md").write_text("# Ida Holm\n\nHolm was born in Leeds. She plays the oboe.\n")
     (folder / "tunnel.txt").write_text("The Vell Tunnel is 4 km long. Its toll is 7 EUR.\n")
     return "notes"
+
+
+@pytest.fixture
+def shop(root):
+    shutil.copytree(root / "examples/shop-data", "shop")
+    return "shop"
+
+
+@pytest.fixture
+def server():
+    server = WebServer()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def site(monkeypatch):
+    site = Site()
+    monkeypatch.setenv("SEARXNG_URL", site.url)
+    monkeypatch.setenv("TASKMILL_ALLOW_PRIVATE_URLS", "true")
+    monkeypatch.setenv("TASKMILL_SEARCH_INTERVAL", "0.01s")
+    yield site
+    site.close()

@@ -18,8 +18,8 @@ from taskmill.documents.sources import gather
 from taskmill.engine.resources import Resources
 from taskmill.models import catalog
 from taskmill.retrieval.collection import Collection
-from taskmill_planner.evidence.ledger import Ledger
-from taskmill_planner.types import Observation
+from taskmill_planner.rendering import render_observation
+from taskmill_planner.strategy import Strategy
 
 _HOLDER = "benchmark"
 
@@ -74,10 +74,14 @@ class Peer(BaseCallbackHandler):
         embedder, collection = self._bench.resources.embedder, self._bench.collection
         if not collection:
             return ""
-        vector = embedder.embed([query]) if embedder.reads(query) else None
-        passages = collection.search(query, vector, self._bench.endpoint.limits()).passages
-        self._sources += [Path(passage.source).name for passage in passages]
-        return Ledger(query).show(Observation(passages=passages), numbered=False) or "No results."
+        endpoint = self._bench.endpoint
+        seen = collection.search(query, embedder.query_vector(query), endpoint.limits().passages)
+        if type(endpoint.strategy) is not Strategy:  # a small model gets what Taskmill shows it
+            from taskmill_planner.small_model.focus import focused
+
+            seen = focused(seen, query)
+        self._sources += [Path(passage.source).name for passage in seen.passages]
+        return render_observation(seen)
 
     def on_llm_end(self, response: LLMResult, **_: Any) -> None:
         reply: Any = response.generations[0][0]

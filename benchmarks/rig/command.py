@@ -1,4 +1,4 @@
-"""The options and the error handling of both benchmark commands."""
+"""The options and the error handling of the benchmark commands on answers."""
 
 import argparse
 import sys

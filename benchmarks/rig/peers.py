@@ -6,7 +6,6 @@ from langchain_core.tools import StructuredTool
 
 from rig.bench import Bench
 from rig.records import Attempt
-from taskmill_planner.agent.protocols import gives_up
 from taskmill_planner.llm.replies import as_text, json_object
 from taskmill_planner.llm.requests import STRING, object_schema
 
@@ -42,7 +41,7 @@ def single_answer(bench: Bench, question: str) -> Attempt:
         messages.append(("user", f"{peer.search(question)}\n\nQuestion: {question}"))
         reply = peer.llm.invoke(messages, extra_body=body).text
     answer = as_text((json_object(reply, "answer", cut_off=True) or {}).get("answer"))
-    return peer.attempt([answer], finished=bool(answer), abstained=gives_up(answer))
+    return peer.attempt([answer], finished=bool(answer))
 
 
 def single_report(bench: Bench, objective: str) -> Attempt:
@@ -68,4 +67,4 @@ def tool_agent(bench: Bench, question: str) -> Attempt:
         except GraphRecursionError:
             return peer.attempt([""], finished=False)
     answer = state["messages"][-1].text
-    return peer.attempt([answer], finished=bool(answer), abstained=gives_up(answer))
+    return peer.attempt([answer], finished=bool(answer))

@@ -15,7 +15,7 @@ from stopwatch.figure import Figure
 from stopwatch.stage import Stage
 from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.embedding import Embedder
-from taskmill_planner.types import Limits, Passage
+from taskmill_planner.types import Passage
 
 _WIDTH = 384  # that of the default embedder
 _QUERIES = 100
@@ -52,7 +52,7 @@ def search(_: Stage, size: int = 100_000) -> Iterator[Figure]:
     for at in range(size, len(texts)):  # each search is for a passage that has just been added
         new, vector = texts[at], vectors[at : at + 1]
         query = f"Which {' '.join(new.text.split()[1:6])} has {new.heading}?"
-        ask = partial(collection.search, query, vector, Limits(window_tokens=32_000))
+        ask = partial(collection.search, query, vector, 12)
         adding.append(_milliseconds(partial(collection.add, [new], vector)))
         ours.append(_milliseconds(ask))
         theirs.append(_milliseconds(partial(bare.search, vector, 10)))

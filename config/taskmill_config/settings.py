@@ -165,7 +165,8 @@ class Settings(BaseModel):
     def tool_sources(self) -> list[str]:
         """Where the user's own tools come from, in the form that an objective records."""
         servers = [f"mcp/{name}" for name in self.mcp_servers]
-        return [*self.tools, *servers, *["python_repl"] * self.python_repl]
+        repl = ["python_repl"] if self.python_repl else []
+        return [*self.tools, *servers, *repl]
 
     def redact(self, text: str, *, shortest: int = 6) -> str:
         """Hide keys and passwords. Short ones may be plain words, and hiding those garbles text."""

@@ -1,6 +1,6 @@
-"""What each chain is given, and what it proposes."""
+"""What each chain is told, and what it proposes."""
 
-from taskmill_planner.types import Criterion, Finding, Limits, Observation, Task, Value
+from taskmill_planner.types import Criterion, Finding, Limits, TableSchema, Task, Value
 
 
 class Situation(Value):
@@ -11,19 +11,14 @@ class Situation(Value):
     limits: Limits
 
 
-class PlanningBrief(Situation):
-    tools: tuple[str, ...] = ()
-    tables: tuple[str, ...] = ()  # a line for each: its name, size and columns
-    about_tables: bool = False
-    is_report: bool = False  # for a small model, code will assemble it from the sources
-    has_sources: bool = False
-    seen: Observation = Observation()  # the objective's own search results
-    criteria: tuple[Criterion, ...] = ()
-    done: tuple[Task, ...] = ()
-    queued: tuple[Task, ...] = ()
-    findings: tuple[Finding, ...] = ()
-    allowance: int = 1  # iterations left
-    feedback: tuple[str, ...] = ()  # why the user rejected earlier plans
+class Sources(Value):
+    """Where facts can be looked for. Searches and tables come with the likeliest first."""
+
+    searches: tuple[str, ...] = ()  # the names of tools
+    tables: tuple[TableSchema, ...] = ()
+    other_tables: tuple[str, ...] = ()  # the names of those that there is no room to describe
+    has_documents: bool = False
+    own_tools: tuple[str, ...] = ()  # the names of those that the user gave
 
 
 class Proposal(Value):
@@ -34,11 +29,29 @@ class Proposal(Value):
     after: tuple[int, ...] = ()  # positions among the proposals, from 0
     needs: tuple[str, ...] = ()  # ids of tasks that are done
     parent: str | None = None
+    approach: str = ""
+
+
+class PlanningBrief(Situation):
+    sources: Sources = Sources()
+    criteria: tuple[Criterion, ...] = ()
+    done: tuple[Task, ...] = ()
+    queued: tuple[Task, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    subtasks: tuple[Proposal, ...] = ()  # those that the last round's agents asked for
+    iterations_left: int = 1
+    max_parallel: int = 1
+    feedback: tuple[str, ...] = ()  # why the user rejected earlier plans
+
+
+class Proposals(Value):
+    criteria: tuple[Criterion, ...]
+    tasks: tuple[Proposal, ...] = ()
 
 
 class Plan(Value):
     criteria: tuple[Criterion, ...]
-    proposals: tuple[Proposal, ...] = ()
+    tasks: tuple[Task, ...]  # all that are open, in the order of their priority
 
 
 class PriorityBrief(Situation):
@@ -51,23 +64,12 @@ class Chat(Value):
     persona: str = ""
 
 
-class Wanted(Value):
-    """What code knows of a question's answer, to keep a small model to it."""
-
-    options: tuple[str, ...] = ()  # all the answers that it can have
-    about: tuple[str, ...] = ()  # subjects, of which each gets a search and one passage
-
-
 class TaskBrief(Situation):
     task: Task
     needs_evidence: bool
+    sources: Sources = Sources()
     dependencies: tuple[Finding, ...] = ()
-    opening: str | None = None  # the search tool that code calls first, if one is the obvious one
-    tables: tuple[str, ...] = ()  # a line for each, the likeliest for this task first
-    about_tables: bool = False  # the likeliest table fits the task better than any document
-    is_report: bool = False
     chat: Chat | None = None  # set when the task is to reply to a message
-    wanted: Wanted = Wanted()
 
 
 class FinishingBrief(Situation):

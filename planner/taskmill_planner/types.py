@@ -3,7 +3,9 @@
 All are stored as JSON, so a field that is added needs a default.
 """
 
+from collections.abc import Sequence
 from enum import StrEnum
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -79,17 +81,91 @@ class Charge(Value):
     nanodollars: int = 0
 
 
-class Observation(Value):
-    """What a tool returned. Only `passages`, and the quotes of `findings`, can be cited."""
+class Grid(Value):
+    """A query's result, with each cell written out. Row n is line n of its passage."""
 
-    text: str = ""
+    columns: tuple[str, ...]
+    cells: tuple[tuple[str, ...], ...]
+
+
+class Chart(Value):
+    """The arguments of a call to the Chart tool."""
+
+    query: str
+    kind: str
+    title: str
+
+
+class Page(Value):
+    """A web page that Fetch may open."""
+
+    url: str
+    label: str = ""
+
+
+class Part(Value):
+    number: int
+    total: int
+
+
+class Cut(Value):
+    """How much of a longer result was kept."""
+
+    kept: int
+    unit: Literal["rows", "lines", "characters", "passages", "files"]
+
+
+class Observation(Value):
+    """What a tool returned. Only `passages`, and the quotes of `findings`, can be cited.
+
+    `rendering.py` turns it into text for a model. Code reads the fields.
+    """
+
     passages: tuple[Passage, ...] = ()
     findings: tuple[Finding, ...] = ()
     links: tuple[Link, ...] = ()
-    unknown_names: tuple[str, ...] = ()
+    text: str = ""  # that of a file which an agent wrote, and so no evidence
+    rows: Grid | None = None
+    typed_columns: tuple[str, ...] = ()  # left out of the rows, as no table gave their values
+    charts: tuple[Chart, ...] = ()  # those that would suit the data
+    files: tuple[str, ...] = ()
+    pages: tuple[Page, ...] = ()
+    snippets: bool = False  # the passages are a search engine's, and no page was read
+    part: Part | None = None
+    cut: Cut | None = None
+    written: str = ""  # the name of the output file that the call made
+    lacks_glyphs: bool = False  # that file is a picture, with boxes for some characters
     subtasks: tuple[str, ...] = ()
-    failed: bool = False  # a service was away, which is not the same as finding nothing
+    error: str = ""  # why the call, or some of it, came to nothing
+    failed: bool = False  # the error is that a service was away, which the report must say
     charge: Charge | None = None
+
+
+class ColumnSchema(Value):
+    name: str  # as SQL needs it, in quotes or not
+    type: str
+    values: tuple[str, ...] = ()  # the commonest, of a column of text
+    has_more_values: bool = False
+    span: tuple[str, str] | None = None  # the first and last, of a column of dates
+
+
+class TableSchema(Value):
+    """What a model must know of a table in order to query it."""
+
+    name: str
+    source: str
+    sheet: str
+    document: str
+    rows: int
+    columns: tuple[ColumnSchema, ...]
+    has_more_columns: bool = False
+
+    @property
+    def description(self) -> str:
+        """Its names and values, for matching it against a task."""
+        columns = ", ".join(column.name for column in self.columns)
+        values = " ".join(value for column in self.columns for value in column.values)
+        return f"{self.source} {self.sheet} table: {columns} {values}"
 
 
 class Criterion(Value):
@@ -105,6 +181,20 @@ class Task(Value):
     criteria: tuple[int, ...] = ()  # positions in the objective's criteria, from 0
     depends_on: tuple[str, ...] = ()
     parent: str | None = None  # the task whose TODO call asked for this one
+    approach: str = ""  # a note from the strategy that planned it, for when it executes it
+
+    def finding(
+        self, text: str, quotes: Sequence[Quote] = (), *, obstacles: Sequence[str] = ()
+    ) -> Finding:
+        """With no text, nothing was found."""
+        return Finding(
+            task_id=self.id,
+            title=self.title,
+            text=text,
+            found=bool(text),
+            quotes=tuple(quotes),
+            obstacles=tuple(dict.fromkeys(filter(None, obstacles))),
+        )
 
 
 class Outcome(Value):
@@ -133,6 +223,7 @@ class Deliverable(Value):
     answer: str
     report: str
     citations: tuple[Citation, ...] = ()
+    language: str | None = None  # that of the objective
 
 
 class AgentProtocol(StrEnum):
@@ -145,27 +236,32 @@ class Limits(Value):
     """How much a step may read and write. It grows with the model's context and the budget."""
 
     window_tokens: int
-    compact: bool = False
     protocol: AgentProtocol = AgentProtocol.TOOLS
-    gathering: bool = False  # code reads the passages, so a small model's limit doesn't bind
+    most_reply_tokens: int = 4096
+    least_passages: int = 3
+    reads_pages: bool = False  # Search reads the top web pages, instead of giving their snippets
 
     @property
     def reply_tokens(self) -> int:
-        return _between(200, self.window_tokens // 5, 400 if self.compact else 4096)
+        return _between(200, self.window_tokens // 5, self.most_reply_tokens)
 
     @property
     def report_tokens(self) -> int:
         return _between(200, self.window_tokens // 3, 8192)
 
     @property
+    def table_tokens(self) -> int:
+        """For the tables' schemas, and for one result of a query."""
+        return _between(300, self.window_tokens // 4, 8000)
+
+    @property
     def passages(self) -> int:
-        if self.gathering:
-            return 10
-        return 3 if self.compact else _between(3, self.window_tokens // 1500, 12)
+        """How many a search returns."""
+        return _between(self.least_passages, self.window_tokens // 1500, 12)
 
     @property
     def agent_turns(self) -> int:
-        return 2 if self.compact else _between(4, self.window_tokens // 2000, 12)
+        return _between(4, self.window_tokens // 2000, 12)
 
 
 def _between(low: int, value: int, high: int) -> int:

@@ -9,7 +9,7 @@ import pytest
 import questions
 import reports
 from rig import scores
-from support.script import call
+from support.script import answer, call, cite, plan, title_of
 
 
 @pytest.mark.parametrize(
@@ -30,8 +30,7 @@ def test_an_interval_is_as_wide_as_theory_says():
 
 
 @pytest.fixture
-def folder(tmp_path, docs, monkeypatch):
-    monkeypatch.setenv("TASKMILL_PROMPTS", "compact")
+def folder(tmp_path, docs):
     (tmp_path / "set").mkdir()
     Path(docs).rename("set/docs")
     rows = [
@@ -52,6 +51,12 @@ def knows_only_the_tunnel(asked):
     return {"answer": "4 km"} if "response_format" in asked.body else "Final Answer: it is 4 km"
 
 
+def agent_that_knows_only_the_tunnel(asked):
+    if "Tunnel" in title_of(asked) and "4 km" in asked.text:
+        return answer(f"4 km {cite(asked, '4 km')}")
+    return answer("", found=False)
+
+
 def row(table, name):
     return [cell.split()[0] for cell in re.search(rf"\| {name} \|(.*)\|", table)[1].split("|")]
 
@@ -59,13 +64,14 @@ def row(table, name):
 def test_every_system_is_scored_and_a_second_run_calls_no_model(
     folder, client, model, script, capsys
 ):
-    script.other = script.task = knows_only_the_tunnel
+    script.plan = lambda asked: plan(asked.text.rpartition("Objective: ")[2])
+    script.other, script.task = knows_only_the_tunnel, agent_that_knows_only_the_tunnel
     assert questions.main([folder, "--out", "out"]) == 0
     table, calls = capsys.readouterr().out, len(model.asked)
     assert table.startswith("|  | taskmill | single | agent | babyagi | removed |")
     assert row(table, "F1") == ["50", "50", "50", "50", "0"]
     assert row(table, "Abstained, %") == ["50", "0", "0", "0", "100"]
-    assert row(table, "Calls")[:3] == ["1.0", "1.0", "2.0"]
+    assert row(table, "Calls")[:3] == ["3.5", "1.0", "2.0"]
     assert (questions.main([folder, "--out", "out"]), len(model.asked)) == (0, calls)
     assert capsys.readouterr().out == table
 

@@ -3,20 +3,28 @@
 import re
 
 from support.server import Say
+from taskmill_planner.prompts import prompt
 
 _CHAINS = {
-    "You plan": "plan",
-    "You review": "review",
-    "You screen": "screen",
-    "You order": "order",
-    "You do one task": "task",
-    "You write": "finish",
-    "You are in a conversation": "chat",
+    "creation": "plan",
+    "review": "review",
+    "screening": "screen",
+    "prioritization": "order",
+    "execution": "task",
+    "finishing": "finish",
+    "opening": "finish",
+    "section": "finish",
+    "conversation": "chat",
 }
 
 
+def is_from(asked, template):
+    """Whether the request was made from this prompt, however that is worded."""
+    return asked.text.startswith(template.text.split("\n")[1].partition("$")[0])
+
+
 def chain_of(asked):
-    return next((chain for start, chain in _CHAINS.items() if asked.text.startswith(start)), None)
+    return next((chain for name, chain in _CHAINS.items() if is_from(asked, prompt(name))), None)
 
 
 def title_of(asked):
@@ -36,6 +44,10 @@ def cite(asked, words):
 
 def call(name, /, **arguments):
     return Say(calls=((name, arguments),))
+
+
+def answer(text, found=True):
+    return call("FinalAnswer", answer=text, found=found)
 
 
 def task(title, criteria=(1,), after=()):
@@ -77,7 +89,7 @@ class Script:
             "order": {"order": []},
             "task": lambda asked: f"Did: {title_of(asked)}",
             "finish": recite,
-            "chat": "Hello!",
+            "chat": answer("Hello!"),
             None: "OK",
         }
         self.before = lambda asked: None  # may return a reply that takes the chain's place

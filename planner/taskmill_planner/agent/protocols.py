@@ -7,9 +7,18 @@ from typing import Any, NamedTuple
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, ValidationError
 
-from taskmill_planner.llm.replies import as_numbers, as_text, is_bare_json, json_object, json_values
+from taskmill_planner.evidence.markers import as_markers
+from taskmill_planner.llm.replies import (
+    as_flag,
+    as_numbers,
+    as_text,
+    is_bare_json,
+    json_object,
+    json_values,
+)
 from taskmill_planner.llm.requests import Reply, ToolCall
-from taskmill_planner.text.words import clean, sentence_spans
+from taskmill_planner.text.sentences import whole_sentences
+from taskmill_planner.text.strings import clean
 
 _ACTION = re.compile(
     r"^\W{0,6}Action\W{0,3}:[ \t]*(?P<name>.*)(?:\n\s{0,9}\W{0,6}Action[ _]Input\W{0,3}:(?:\*\*)?"
@@ -20,7 +29,9 @@ _WRITTEN_CALL = re.compile(
     r"^[`* ]{0,6}(?P<name>\w+)\W{0,2}[(\[](?P<input>.*)[)\]][`* ]{0,6}$", re.M
 )
 _FINAL = re.compile(r"^\W{0,6}Final Answer\W{0,3}:(?:\*\*)?", re.MULTILINE | re.IGNORECASE)
-_NOT_FOUND = re.compile(r"\W{0,6}(?:not[ _](?:found|stated)\b|(?:unknown|none|n/a)\W*$)", re.I)
+_FOUND = re.compile(r"^\W{0,6}Found\W{0,3}:\W{0,4}(true|false)\W*$", re.MULTILINE | re.IGNORECASE)
+_BROKEN_JSON = re.compile(r"(?:```\w*\s*)?\{\s*\"(?:answer|found|tool|action)\"")
+_ANSWER_KEYS = ("answer", "final_answer", "action_input")
 _NAME_KEYS = ("tool", "action", "name", "tool_name")
 _INPUT_KEYS = ("input", "action_input", "arguments", "args", "parameters", "tool_input")
 _NO_TOOL = ("", "none", "null", "answer", "finalanswer", "finish")
@@ -31,41 +42,50 @@ class Move(NamedTuple):
 
     calls: tuple[ToolCall, ...] = ()
     answer: str = ""
+    found: bool | None = None  # the reply's own field; None if the model left it out
+
+    @property
+    def is_final(self) -> bool:
+        return bool(self.answer) or self.found is False
 
 
 class BadCall(Exception):
     """A call that can't be made. The message goes back to the model."""
 
 
-def gives_up(answer: str) -> bool:
-    """An answer that goes on to cite something has found part of what was asked."""
-    return bool(_NOT_FOUND.match(answer)) and not re.search(r"[.。\n].*\w.*\[\d+\]", answer[:2000])
+def answer_tool_name(tools: Mapping[str, BaseTool]) -> str:
+    """With native tool calls, the answer is one too. Its name gives way to a user's tool."""
+    name = "FinalAnswer"
+    while name in tools:
+        name += "_"
+    return name
 
 
 def read_move(reply: Reply, tools: Mapping[str, BaseTool]) -> Move:
     if reply.tool_calls:
-        return Move(calls=reply.tool_calls)
+        if calls := tuple(c for c in reply.tool_calls if c.name != answer_tool_name(tools)):
+            return Move(calls=calls)
+        return _answer(json_object(str(reply.tool_calls[0].arguments), "answer", "found") or {})
     if call := _react_call(reply.text, tools):
         return Move(calls=(call,))
     if calls := _json_calls(reply.text, tools) or _written_calls(reply.text, tools):
         return Move(calls=calls)
-    data = json_object(reply.text, "answer", "final_answer", "action_input", cut_off=reply.cut_off)
+    data = json_object(reply.text, *_ANSWER_KEYS, cut_off=reply.cut_off)
     if data is not None and ("tool" in data or is_bare_json(reply.text)):
-        answer = as_text(data.get("answer", data.get("final_answer", data.get("action_input"))))
-        if is_bare_json(answer) and set(inner := json_object(answer, "answer") or {}) == {"answer"}:
-            answer = as_text(inner["answer"])  # a small model may wrap its reply twice
-        cited = "".join(f"[{number}]" for number in as_numbers(data.get("evidence")))
-        return Move(answer=f"{answer} {cited}".strip() if answer else "")
-    if re.match(r"(?:```\w*\s*)?\{\s*\"(?:answer|tool|action)\"", reply.text):
+        return _answer(data)
+    if _BROKEN_JSON.match(reply.text):
         return Move()
-    answer = _FINAL.split(reply.text)[-1].strip()
-    return Move(answer=whole_sentences(answer) if reply.cut_off else answer)
+    *thoughts, answer = _FINAL.split(reply.text)
+    found = _FOUND.search(thoughts[-1]) if thoughts else None
+    answer = whole_sentences(answer.strip()) if reply.cut_off else answer.strip()
+    return Move(answer=answer, found=as_flag(found[1]) if found else None)
 
 
-def whole_sentences(text: str) -> str:
-    """Text that was cut off, with a mark in place of its last fragment."""
-    spans = sentence_spans(text)
-    return f"{text[: spans[-2][1]]}\n\n[…]" if len(spans) > 1 else ""
+def _answer(data: dict[str, Any]) -> Move:
+    text = as_text(next((data[key] for key in _ANSWER_KEYS if key in data), ""))
+    if text:
+        text += as_markers(as_numbers(data.get("evidence")))
+    return Move(answer=text, found=as_flag(data.get("found")))
 
 
 def resolve(call: ToolCall, tools: Mapping[str, BaseTool]) -> tuple[BaseTool, dict[str, Any]]:

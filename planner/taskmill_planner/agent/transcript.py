@@ -1,7 +1,8 @@
 """An agent's conversation, kept as data so that it can be shown in any protocol at any size."""
 
 import json
-from collections.abc import Mapping, Sequence
+import string
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,16 +10,22 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from taskmill_planner import prompts
+from taskmill_planner.agent.protocols import answer_tool_name
 from taskmill_planner.briefs import TaskBrief
-from taskmill_planner.llm.requests import STRING, Request, ToolCall, object_schema
+from taskmill_planner.llm.requests import BOOLEAN, STRING, Request, ToolCall, object_schema
+from taskmill_planner.llm.templates import LEAST_ROOM_TOKENS, section, size_of
+from taskmill_planner.prompts import prompt
+from taskmill_planner.rendering import render_tables
 from taskmill_planner.text.sizes import clip, estimate_tokens, squeeze
-from taskmill_planner.text.words import one_line
+from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import AgentProtocol
 
 PURPOSE = "task_execution"
-NOT_STATED = "not stated"
 _MOST_ARGUMENT_TOKENS = 300
+_ANSWER = object_schema(
+    answer=STRING,
+    found=BOOLEAN | {"description": "False only if nothing that was asked could be found or done"},
+)
 
 
 @dataclass
@@ -26,94 +33,63 @@ class Transcript:
     brief: TaskBrief
     tools: Mapping[str, BaseTool]
     protocol: AgentProtocol
-    options: Sequence[str] = ()  # if given, a small model can answer nothing else
-    reading: bool = False  # a small model reads best when it isn't told of tools
     earlier: str = ""  # the dependencies' results
-    seen: str = ""  # the opening search's results
+    seen: str = ""  # the first search's results
     turns: list[list[tuple[ToolCall, str]]] = field(default_factory=list)
 
-    @property
-    def compact(self) -> bool:
-        """A small model reads each new result afresh, after worked examples."""
-        return self.brief.limits.compact and self.protocol is AgentProtocol.JSON
-
-    @property
-    def latest(self) -> str:
-        return self.turns[-1][-1][1] if self.turns else self.seen
-
     def request(self, room_tokens: int, reminder: str = "") -> Request:
-        if self.compact:
-            return self._compact_request(room_tokens)
-        native = self.protocol is AgentProtocol.TOOLS
-        schemas = [convert_to_openai_tool(tool) for tool in self.tools.values()] if native else []
-        results = [result for turn in self.turns for _, result in turn]
-        brief = self.brief
+        brief, native = self.brief, self.protocol is AgentProtocol.TOOLS
         texts = [
             brief.chat.topic if brief.chat else brief.objective,
             brief.task.title,
-            "\n".join(brief.tables),
+            render_tables(brief.sources, brief.limits),
             self.earlier,
             self.seen,
-            *results,
+            *(result for turn in self.turns for _, result in turn),
         ]
-        calls = " ".join(_written(call) for turn in self.turns for call, _ in turn)
-        room = room_tokens - prompts.size_of(self._messages([""] * len(texts), reminder))
-        room -= estimate_tokens(json.dumps(schemas) + calls * native)
+        room = room_tokens - size_of(self._messages([""] * len(texts), reminder))
+        schemas = self._tool_schemas() if native else []
+        if native:  # then neither the tools nor the calls are in the messages' text
+            calls = " ".join(_written(call) for turn in self.turns for call, _ in turn)
+            room -= estimate_tokens(json.dumps(schemas) + calls)
         return Request(
             PURPOSE,
-            self._messages(squeeze(texts, max(room, prompts.LEAST_ROOM_TOKENS)), reminder),
-            schema=self._schema() if self.protocol is AgentProtocol.JSON else None,
+            self._messages(squeeze(texts, max(room, LEAST_ROOM_TOKENS)), reminder),
+            schema=self._move_schema() if self.protocol is AgentProtocol.JSON else None,
             tools=schemas,
             stop=["\nObservation:"] if self.protocol is AgentProtocol.REACT else [],
         )
 
-    def _compact_request(self, room_tokens: int) -> Request:
-        values = {
-            "earlier": f"{self.earlier}\n" if self.earlier else "",
-            "task": self.brief.task.title,
-        }
-        if not self.brief.needs_evidence:
-            return Request(PURPOSE, prompts.fit("compact_writing", room_tokens, **values))
-        values["seen"] = f"{self.latest}\n\n"
-        if self.reading or self.options:
-            answer = STRING | ({"enum": [*self.options]} if self.options else {})
-            messages = prompts.fit("compact_reading", room_tokens, **values)
-            return Request(PURPOSE, messages, object_schema(answer=answer))
-        values["protocol"] = describe(self.tools)
-        messages = prompts.fit("compact_execution", room_tokens, **values)
-        # Allowed both, a small model gives its answer and then calls a tool as well.
-        if not self.tools:
-            return Request(PURPOSE, messages, object_schema(answer=STRING))
-        asks = [
-            object_schema(answer={"const": NOT_STATED}, tool={"const": name}, input=_input(tool))
-            for name, tool in self.tools.items()
-        ]
-        return Request(PURPOSE, messages, {"anyOf": [object_schema(answer=STRING), *asks]})
+    def _tool_schemas(self) -> list[dict[str, Any]]:
+        name = answer_tool_name(self.tools)
+        answer = {"name": name, "description": "Give your answer.", "parameters": _ANSWER}
+        schemas = [convert_to_openai_tool(tool) for tool in self.tools.values()]
+        return [*schemas, {"type": "function", "function": answer}]
 
-    def _schema(self) -> dict[str, Any]:
+    def _move_schema(self) -> dict[str, Any]:
         tool = STRING | {"enum": ["none", *self.tools]}
-        return object_schema(answer=STRING, tool=tool, input=STRING)
+        return object_schema(**_ANSWER["properties"], tool=tool, input=STRING)
+
+    def _protocol_text(self) -> str:
+        template = string.Template(prompt(f"protocol_{self.protocol}").text)
+        if self.protocol is AgentProtocol.TOOLS:
+            return template.substitute(answer_tool=answer_tool_name(self.tools))
+        return template.substitute(tools=describe(self.tools))
 
     def _messages(self, texts: list[str], reminder: str) -> list[BaseMessage]:
         objective, task, tables, earlier, seen, *results = texts
-        grounds = "evidence" if self.brief.needs_evidence else "own_work"
-        protocol = prompts.fragment(f"protocol_{self.protocol}")
-        if self.protocol is not AgentProtocol.TOOLS:
-            protocol += f"\n{describe(self.tools)}"
+        grounds = "grounds_evidence" if self.brief.needs_evidence else "grounds_own_work"
         chat = self.brief.chat
-        messages = prompts.fill(
-            "conversation" if chat else "execution",
-            persona=prompts.section("Speak from this point of view", chat.persona if chat else ""),
-            grounds=prompts.fragment(f"grounds_{grounds}"),
-            protocol=protocol,
+        messages = prompt("conversation" if chat else "execution").fill(
+            persona=section("Speak from this point of view", chat.persona if chat else ""),
+            grounds=prompt(grounds).text,
+            protocol=self._protocol_text(),
             today=self.brief.today,
             objective=objective,
             task=task,
-            tables=prompts.section("Tables", tables),
-            earlier=prompts.section(
-                "So far" if chat else "Results that this task builds on", earlier
-            ),
-            seen=prompts.section("A first search found", seen),
+            tables=section("Tables", tables),
+            earlier=section("So far" if chat else "Results that this task builds on", earlier),
+            seen=section("A first search found", seen),
         )
         remaining = iter(results)
         for number, turn in enumerate(self.turns):
@@ -134,7 +110,7 @@ class Transcript:
         messages: list[BaseMessage] = []
         for call, result in turn:
             if self.protocol is AgentProtocol.JSON:
-                move = {"answer": "", "tool": call.name, "input": _written(call)}
+                move = {"answer": "", "found": False, "tool": call.name, "input": _written(call)}
                 said = json.dumps(move, ensure_ascii=False)
             else:
                 said = f"Action: {call.name}\nAction Input: {_written(call)}"
@@ -147,12 +123,6 @@ def describe(tools: Mapping[str, BaseTool]) -> str:
         f"{name}({', '.join(tool.args)}): {one_line(tool.description)}"
         for name, tool in tools.items()
     )
-
-
-def _input(tool: BaseTool) -> dict[str, Any]:
-    """One string can't fill several arguments. Each is text, which the tool converts."""
-    required = convert_to_openai_tool(tool)["function"]["parameters"].get("required", [])
-    return object_schema(**dict.fromkeys(required, STRING)) if len(required) > 1 else STRING
 
 
 def _shortened(call: ToolCall) -> dict[str, Any]:

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from taskmill_planner import prompts
-from taskmill_planner.agent.protocols import whole_sentences
 from taskmill_planner.briefs import FinishingBrief
-from taskmill_planner.evidence.ledger import Ledger
+from taskmill_planner.evidence.check import Checker
+from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.llm.replies import as_text, is_bare_json, json_object
 from taskmill_planner.llm.requests import Model, ModelError, Request, ask
-from taskmill_planner.text.language import same_script
+from taskmill_planner.llm.templates import section
+from taskmill_planner.prompts import prompt
+from taskmill_planner.rendering import render_finding
+from taskmill_planner.text.sentences import whole_sentences
 from taskmill_planner.text.sizes import estimate_tokens, squeeze
 from taskmill_planner.text.words import terms
 from taskmill_planner.types import Finding
@@ -23,15 +25,15 @@ _LEAST_TERMS_IN_A_REPEAT = 4
 
 
 class Draft(NamedTuple):
-    """Not yet checked. Its markers are the ledger's numbers."""
+    """Not yet checked. Its markers are the numbers that the model was shown."""
 
     answer: str
     body: str
 
 
 class Drafter:
-    def __init__(self, model: Model, brief: FinishingBrief, ledger: Ledger) -> None:
-        self._model, self._brief, self._ledger = model, brief, ledger
+    def __init__(self, model: Model, brief: FinishingBrief, shown: Numbering) -> None:
+        self._model, self._brief, self._shown = model, brief, shown
 
     def draft(self, findings: Sequence[Finding]) -> Draft:
         """The opening comes first, so that there is a bottom line wherever the budget ends."""
@@ -44,7 +46,7 @@ class Drafter:
             for batch in batches:
                 sections.append(self._section(batch, sections) or self._as_found(batch))
         sections += map(self._as_found, batches[len(sections) :])
-        new = [section for section in dict.fromkeys(sections) if section != opening]
+        new = [text for text in dict.fromkeys(sections) if text != opening]
         return Draft(answer, f"{opening}\n\n{_without_repeats(new)}".strip())
 
     def _batches(self, findings: Sequence[Finding]) -> Iterator[list[Finding]]:
@@ -65,37 +67,39 @@ class Drafter:
 
     def _fits(self, findings: Sequence[Finding]) -> bool:
         limits = self._brief.limits
-        read = sum(estimate_tokens(self._ledger.show_finding(finding)) for finding in findings)
+        read = sum(estimate_tokens(render_finding(finding, self._shown)) for finding in findings)
         retold = sum(estimate_tokens(finding.text) for finding in findings)
         room = (limits.window_tokens - limits.report_tokens) * 2 // 3
         return read <= room and retold <= limits.report_tokens
 
     def _section(self, batch: Sequence[Finding], written: Sequence[str]) -> str:
         headings = "\n".join(_HEADING.findall("\n".join(written)))
-        body = self._write("section", batch, written=prompts.section("Written so far", headings))[1]
-        grounded = not any(f.quotes for f in batch) or self._ledger.check(body).quotes
-        return body if grounded and same_script(body, self._brief.objective) else ""
+        body = self._write("section", batch, written=section("Written so far", headings)).body
+        had_quotes = any(finding.quotes for finding in batch)
+        if had_quotes and not Checker(self._brief, self._shown).check(body).quotes:
+            return ""
+        return body
 
     def _as_found(self, batch: Sequence[Finding]) -> str:
-        return "\n\n".join(f"## {f.title}\n\n{self._ledger.adopt(f)}" for f in batch)
+        return "\n\n".join(f"## {f.title}\n\n{self._shown.adopt(f)}" for f in batch)
 
-    def _write(self, prompt: str, findings: Sequence[Finding], **values: str) -> Draft:
+    def _write(self, name: str, findings: Sequence[Finding], **values: str) -> Draft:
         brief, limits = self._brief, self._brief.limits
-        shown = [self._ledger.show_finding(finding) for finding in findings]
+        shown = [render_finding(finding, self._shown) for finding in findings]
         gaps = "\n".join(criterion.text for criterion in brief.criteria if not criterion.met)
         values |= {
             "objective": brief.objective,
             "today": brief.today,
-            "gaps": prompts.section("Not established", gaps),
-            "rules": prompts.fragment("writing_rules"),
+            "gaps": section("Not established", gaps),
+            "rules": prompt("writing_rules").text,
         }
 
         def request(room: int) -> Request:
             results = "\n\n".join(squeeze(shown, room * 3 // 4))
-            return Request(PURPOSE, prompts.fit(prompt, room, findings=results, **values))
+            return Request(PURPOSE, prompt(name).fit(room, findings=results, **values))
 
-        most = limits.reply_tokens if prompt == "opening" else limits.report_tokens
-        reply = ask(self._model, limits.window_tokens, most, request, whole=True)
+        most = limits.reply_tokens if name == "opening" else limits.report_tokens
+        reply = ask(self._model, limits, request, output_tokens=most, whole=True)
         if is_bare_json(reply.text) and (data := json_object(reply.text, "report", "answer")):
             return Draft(as_text(data.get("answer")), as_text(data.get("report")))
         text = whole_sentences(reply.text) if reply.cut_off else reply.text

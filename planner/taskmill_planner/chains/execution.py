@@ -1,37 +1,29 @@
-"""The task execution chain. The agent does the task; for a small model, code leads the way."""
-
-from collections.abc import Sequence
+"""The task execution chain: a zero-shot agent does one task, and code checks its answer."""
 
 from langchain_core.runnables import Runnable, RunnableLambda
-from langchain_core.tools import BaseTool
 
-from taskmill_planner.agent.loop import Agent, UseTool
+from taskmill_planner.agent.loop import Agent
 from taskmill_planner.agent.transcript import PURPOSE
 from taskmill_planner.briefs import TaskBrief
-from taskmill_planner.chains.screening import Similarity
-from taskmill_planner.llm.requests import Model
-from taskmill_planner.small_model.analyst import analyse
-from taskmill_planner.small_model.digest import digest
-from taskmill_planner.small_model.lookup import look_up
+from taskmill_planner.evidence.markers import without_markers
+from taskmill_planner.runtime import Runtime
+from taskmill_planner.text.sizes import clip
 from taskmill_planner.types import Outcome
 
+QUERY_TOKENS = 400
 
-def execution_chain(
-    model: Model, tools: Sequence[BaseTool], use_tool: UseTool, similarity: Similarity
-) -> Runnable[TaskBrief, Outcome]:
-    by_name = {tool.name: tool for tool in tools}
 
-    def by_agent(brief: TaskBrief) -> Outcome:
-        return Agent(model, tools, use_tool, brief).work()
-
+def execution_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
     def execute(brief: TaskBrief) -> Outcome:
-        if brief.limits.compact and brief.about_tables:
-            return analyse(model, by_name, use_tool, brief)
-        if not (brief.limits.compact and brief.needs_evidence and brief.opening):
-            return by_agent(brief)
-        if brief.is_report:
-            search = by_name[brief.opening]
-            return digest(lambda query: use_tool(search, {"query": query}), similarity, brief)
-        return look_up(by_agent, brief)
+        agent, searches = Agent(runtime, brief), brief.sources.searches
+        if brief.needs_evidence and len(searches) == 1:  # among several, the agent picks
+            agent.search_first(searches[0], _first_query(brief))
+        return agent.work()
 
     return RunnableLambda(execute, name=PURPOSE)
+
+
+def _first_query(brief: TaskBrief) -> str:
+    """The task's title, and the start of the results that it builds on."""
+    leads = [clip(without_markers(f), 30) for f in brief.dependencies[:3] if f.found]
+    return clip(" ".join([brief.task.title, *leads]), QUERY_TOKENS)

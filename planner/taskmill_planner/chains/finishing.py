@@ -1,6 +1,7 @@
 """The finishing chain: write the deliverable from the findings, then check its citations."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from typing import NamedTuple
 from urllib.parse import quote as url_quoted
 
 from langchain_core.runnables import Runnable, RunnableLambda
@@ -8,17 +9,26 @@ from langchain_core.runnables import Runnable, RunnableLambda
 from taskmill_planner.briefs import FinishingBrief
 from taskmill_planner.chains.criteria import lacks_evidence
 from taskmill_planner.chains.drafting import PURPOSE, Drafter
-from taskmill_planner.evidence.ledger import Ledger, without_markers
+from taskmill_planner.evidence.check import Checker
+from taskmill_planner.evidence.markers import without_markers
+from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.llm.requests import Model, ModelError
-from taskmill_planner.text.language import phrases_for, same_script
+from taskmill_planner.runtime import InSource
+from taskmill_planner.text.language import language_of, phrases_for
+from taskmill_planner.text.sentences import sentences
 from taskmill_planner.text.sizes import clip
-from taskmill_planner.text.words import one_line, sentences
-from taskmill_planner.types import Citation, Deliverable, Quote
-
-InSource = Callable[[Quote], bool]
+from taskmill_planner.text.strings import one_line
+from taskmill_planner.types import Citation, Deliverable, Finding, Quote
 
 _LONGEST_ANSWER_TOKENS = 150
+_LONGEST_WHOLE_ANSWER = 200  # characters; a longer finding is answered by its opening
 _MOST_LISTED = 20
+
+
+class _Written(NamedTuple):
+    answer: str
+    body: str
+    quotes: tuple[Quote, ...] = ()  # those that the body's markers point to
 
 
 def finishing_chain(
@@ -27,88 +37,94 @@ def finishing_chain(
     """With no model, or none that answers usefully, code assembles the findings."""
 
     def finish(brief: FinishingBrief) -> Deliverable:
-        answer, body, quotes = _Writer(model, brief).write()
-        phrases = phrases_for(brief.objective)
-        gaps = [criterion.text for criterion in brief.criteria if not criterion.met]
-        obstacles = list(dict.fromkeys(said for f in brief.findings for said in f.obstacles))
-        charts = {name: url_quoted(name) for name in brief.files if name.endswith(".png")}
-        report = body + "".join(
-            f"\n\n![{name}]({link})"
-            for name, link in charts.items()
-            if f"{name})" not in body and f"{link})" not in body
-        )
-        report += _appendix(phrases.gaps, gaps) + _appendix(phrases.obstacles, obstacles)
-        report += _appendix(phrases.unread, brief.unread)
-        citations = tuple(_cite(n, quote, in_source) for n, quote in enumerate(quotes, start=1))
+        written = _write(model, brief)
+        report = _with_appendices(written.body, brief)
+        citations = [_cite(n, quote, in_source) for n, quote in enumerate(written.quotes, start=1)]
+        mark = phrases_for(brief.objective).unverified
         for citation in citations:
             if not citation.verified:
-                report = report.replace(f"[{citation.n}]", f"[{citation.n}] [{phrases.unverified}]")
-        return Deliverable(answer=answer, report=report, citations=citations)
+                report = report.replace(f"[{citation.n}]", f"[{citation.n}] [{mark}]")
+        return Deliverable(
+            answer=clip(written.answer, _LONGEST_ANSWER_TOKENS),
+            report=report,
+            citations=tuple(citations),
+            language=language_of(brief.objective),
+        )
 
     return RunnableLambda(finish, name=PURPOSE)
 
 
-class _Writer:
-    def __init__(self, model: Model | None, brief: FinishingBrief) -> None:
-        self._model, self._brief = model, brief
-        self._ledger = Ledger(brief.objective, brief.today)
-        self._needs_evidence = any(criterion.needs_evidence for criterion in brief.criteria)
-        own_work = {task for c in brief.criteria if not c.needs_evidence for task in c.tasks}
-        self._findings = [
-            finding
-            for finding in brief.findings
-            if finding.counts(needs_evidence=self._needs_evidence) or finding.task_id in own_work
-        ]
+def _write(model: Model | None, brief: FinishingBrief) -> _Written:
+    needs_evidence = any(criterion.needs_evidence for criterion in brief.criteria)
+    own_work = {task for c in brief.criteria if not c.needs_evidence for task in c.tasks}
+    findings = [
+        finding
+        for finding in brief.findings
+        if finding.counts(needs_evidence=needs_evidence) or finding.task_id in own_work
+    ]
+    if not findings:
+        phrases = phrases_for(brief.objective)
+        looked = brief.findings and lacks_evidence(brief.criteria, brief.findings)
+        said = phrases.no_evidence if looked else phrases.nothing_done
+        return _Written(said, said)
+    is_the_deliverable = len(findings) == 1 and not needs_evidence
+    written = _by_model(model, brief, findings) if model and not is_the_deliverable else None
+    written = written or _by_code(findings)
+    if not needs_evidence:
+        return written
+    answer = Checker(brief, Numbering()).mark_unstated(written.answer, written.quotes)
+    return written._replace(answer=answer)
 
-    def write(self) -> tuple[str, str, tuple[Quote, ...]]:
-        """The answer, the report's body, and the quotes that its markers point to."""
-        brief = self._brief
-        if not self._findings:
-            phrases = phrases_for(brief.objective)
-            looked = brief.findings and lacks_evidence(brief.criteria, brief.findings)
-            said = phrases.no_evidence if looked else phrases.nothing_done
-            return said, said, ()
-        try:
-            written = self._by_model(self._model) if self._model else None
-        except ModelError:
-            written = None
-        answer, body, quotes = written or self._by_code()
-        if self._needs_evidence:
-            answer = self._ledger.mark_unstated(answer, quotes)
-        return clip(answer, _LONGEST_ANSWER_TOKENS), body, quotes
 
-    def _by_model(self, model: Model) -> tuple[str, str, tuple[Quote, ...]] | None:
-        if self._brief.limits.compact or (len(self._findings) == 1 and not self._needs_evidence):
-            return None  # the findings are the deliverable
-        answer, body = Drafter(model, self._brief, self._ledger).draft(self._findings)
-        answer, body = answer or _opening(body), body or answer
-        if not body or not same_script(body, self._brief.objective):
-            return None
-        checked = self._ledger.check(body)
-        if not any(finding.quotes for finding in self._findings):
-            return answer, body, ()
-        return (answer, *checked) if checked.quotes else None
+def _by_model(model: Model, brief: FinishingBrief, findings: Sequence[Finding]) -> _Written | None:
+    shown = Numbering()
+    try:
+        draft = Drafter(model, brief, shown).draft(findings)
+    except ModelError:
+        return None
+    answer, body = draft.answer or _opening(draft.body), draft.body or draft.answer
+    if not body:
+        return None
+    if not any(finding.quotes for finding in findings):
+        return _Written(answer, body)
+    checked = Checker(brief, shown).check(body)
+    return _Written(answer, checked.text, checked.quotes) if checked.quotes else None
 
-    def _by_code(self) -> tuple[str, str, tuple[Quote, ...]]:
-        """Findings were checked when they were made, so they only need their numbers changed."""
-        ledger = Ledger(self._brief.objective)
-        texts = [ledger.adopt(finding) for finding in self._findings]
-        plain = [finding.answer or without_markers(finding) for finding in self._findings]
-        if len(texts) == 1:
-            short = len(plain[0]) <= 200
-            return plain[0] if short else _opening(plain[0]), texts[0], ledger.quotes
-        parts = [f"**{f.title}**\n\n{text}" for f, text in zip(self._findings, texts, strict=True)]
-        return "; ".join(map(_opening, plain)), "\n\n".join(parts), ledger.quotes
+
+def _by_code(findings: Sequence[Finding]) -> _Written:
+    """Findings were checked when they were made, so they only need their numbers changed."""
+    numbering = Numbering()
+    texts = [numbering.adopt(finding) for finding in findings]
+    plain = [finding.answer or without_markers(finding) for finding in findings]
+    if len(findings) == 1:
+        answer = plain[0] if len(plain[0]) <= _LONGEST_WHOLE_ANSWER else _opening(plain[0])
+        return _Written(answer, texts[0], numbering.quotes)
+    parts = [f"**{f.title}**\n\n{text}" for f, text in zip(findings, texts, strict=True)]
+    return _Written("; ".join(map(_opening, plain)), "\n\n".join(parts), numbering.quotes)
+
+
+def _with_appendices(body: str, brief: FinishingBrief) -> str:
+    """Charts that the body doesn't show, then what the work couldn't do."""
+    phrases, parts = phrases_for(brief.objective), [body]
+    for name in brief.files:
+        link = url_quoted(name)
+        if name.endswith(".png") and f"{name})" not in body and f"{link})" not in body:
+            parts.append(f"![{name}]({link})")
+    lists = {
+        phrases.gaps: [criterion.text for criterion in brief.criteria if not criterion.met],
+        phrases.obstacles: list(dict.fromkeys(o for f in brief.findings for o in f.obstacles)),
+        phrases.unread: list(brief.unread),
+    }
+    for heading, items in lists.items():
+        if len(items) > _MOST_LISTED:
+            items = [*items[:_MOST_LISTED], f"… (+{len(items) - _MOST_LISTED})"]
+        if items:
+            parts += [f"## {heading}", "\n".join(f"- {one_line(item)}" for item in items)]
+    return "\n\n".join(parts)
 
 
 def _opening(text: str) -> str:
     return next((one_line(s) for s in sentences(text) if not s.startswith("#")), one_line(text))
-
-
-def _appendix(heading: str, items: list[str] | tuple[str, ...]) -> str:
-    more = [f"… (+{len(items) - _MOST_LISTED})"] * (len(items) > _MOST_LISTED)
-    lines = [f"- {one_line(item)}" for item in (*items[:_MOST_LISTED], *more)]
-    return f"\n\n## {heading}\n\n" + "\n".join(lines) if items else ""
 
 
 def _cite(number: int, quote: Quote, in_source: InSource) -> Citation:

@@ -6,10 +6,10 @@ from graphlib import TopologicalSorter
 
 from langchain_core.runnables import Runnable, RunnableLambda
 
-from taskmill_planner import prompts
 from taskmill_planner.briefs import PriorityBrief
 from taskmill_planner.llm.replies import as_list, as_text, json_object, json_values, list_items
 from taskmill_planner.llm.requests import Model, ModelError, Request, array_of, ask, object_schema
+from taskmill_planner.prompts import prompt
 from taskmill_planner.text.sizes import squeeze
 from taskmill_planner.types import Task
 
@@ -18,7 +18,7 @@ _MOST_TASKS = 30  # any beyond these keep their order, at the end
 
 
 def order_matters(tasks: Sequence[Task], max_parallel: int, iterations_left: int) -> bool:
-    if len(tasks) <= min(max_parallel, iterations_left):
+    if not iterations_left or len(tasks) <= min(max_parallel, iterations_left):
         return False
     ids = {task.id for task in tasks}
     sorter = TopologicalSorter({task.id: ids.intersection(task.depends_on) for task in tasks})
@@ -36,11 +36,11 @@ def prioritization_chain(model: Model) -> Runnable[PriorityBrief, list[Task]]:
 
         def request(room: int) -> Request:
             lines = "\n".join(squeeze([f"{task.id}: {task.title}" for task in shown], room // 2))
-            messages = prompts.fit("prioritization", room, objective=brief.objective, tasks=lines)
+            messages = prompt("prioritization").fit(room, objective=brief.objective, tasks=lines)
             return Request(_NAME, messages, schema)
 
         try:
-            reply = ask(model, brief.limits.window_tokens, brief.limits.reply_tokens, request)
+            reply = ask(model, brief.limits, request)
         except ModelError:
             return list(brief.tasks)
         return reorder(brief.tasks, reply.text, cut_off=reply.cut_off)

@@ -1,140 +1,123 @@
-"""Turn proposals into tasks: drop repeats and drift, give ids, and untangle dependencies."""
+"""Turn proposals into tasks: drop repeats and drift, give ids, and untangle dependencies.
 
-from collections.abc import Callable, Sequence
+Code drops only a proposal that serves no unmet criterion, or repeats a title word for word. One
+that merely resembles an earlier task goes to the model.
+"""
+
+import re
+from collections.abc import Sequence
 from functools import lru_cache
 
-from taskmill_planner import prompts
-from taskmill_planner.briefs import Plan, PlanningBrief, Proposal
+from taskmill_planner.briefs import PlanningBrief, Proposal, Proposals
 from taskmill_planner.evidence.figures import figures
-from taskmill_planner.llm.replies import as_numbers, json_object
-from taskmill_planner.llm.requests import (
-    INTEGER,
-    Model,
-    ModelError,
-    Request,
-    array_of,
-    ask,
-    object_schema,
-)
-from taskmill_planner.text.language import same_script
-from taskmill_planner.text.words import names, one_line, term_set
+from taskmill_planner.llm.replies import as_numbers
+from taskmill_planner.llm.requests import INTEGER, ModelError, array_of, ask_for_json, object_schema
+from taskmill_planner.prompts import prompt
+from taskmill_planner.runtime import Runtime
+from taskmill_planner.text.strings import one_line
+from taskmill_planner.text.words import Similarity, names, term_set
 from taskmill_planner.types import Task
-
-# How close one text is to each of the others, or None where the embedder can't read it.
-Similarity = Callable[[str, Sequence[str]], Sequence[float] | None]
 
 _LONGEST_TITLE = 1000
 _TITLES_KEPT = 4096  # each round compares its proposals with every earlier task
 _MAYBE_A_REPEAT = 0.7
 _MAYBE_DRIFT = 0.2
-_WAYS_TO_ASK = term_set("find out list identify determine look up search get gather research check")
 _SCHEMA = object_schema(keep=array_of(INTEGER))
 
 
-def screen(model: Model, similarity: Similarity, brief: PlanningBrief, plan: Plan) -> list[Task]:
+def screen(runtime: Runtime, brief: PlanningBrief, proposals: Proposals) -> list[Task]:
     """The new tasks, numbered after those that are done or queued."""
     known = [*brief.done, *brief.queued]
-    unmet = [position for position, criterion in enumerate(plan.criteria) if not criterion.met]
-    seen = {_essence(task.title): task.id for task in known}
-    by_marks: dict[frozenset[str], list[str]] = {}
-    for task in known:
-        by_marks.setdefault(_marks(task.title), []).append(task.title)
-    kept: dict[int, Proposal] = {}
-    same_as: dict[int, frozenset[str]] = {}
-    doubts: dict[int, str] = {}
-    for position, proposal in enumerate(plan.proposals):
+    unmet = [at for at, criterion in enumerate(proposals.criteria) if not criterion.met]
+    ids = {_wording(task.title): task.id for task in known}
+    kept: dict[str, Proposal] = {}
+    for proposal in proposals.tasks:
         served = unmet if proposal.criteria is None else proposal.criteria
-        criteria = tuple(n for n in dict.fromkeys(served) if n in unmet)
-        essence = _essence(proposal.title)
-        repeated = essence in seen or any(same_as[at] == essence for at in kept)
-        same_as[position] = essence
-        if proposal.title and criteria and not repeated:
-            kept[position] = proposal.model_copy(update={"criteria": criteria})
-            alike = by_marks.get(_marks(proposal.title), [])
-            if doubt := _doubt(similarity, brief, proposal, alike):
-                doubts[position] = f"{proposal.title} ({doubt})"
-    for position in doubts.keys() - _second_opinion(model, brief, doubts):
-        del kept[position]
-    ids = {position: f"t{len(known) + n}" for n, position in enumerate(kept, start=1)}
-    seen |= {same_as[position]: task_id for position, task_id in ids.items()}
-    stands_for = {position: seen[key] for position, key in same_as.items() if key in seen}
-    tasks = [_task(ids[at], proposal, stands_for, known) for at, proposal in kept.items()]
-    if not tasks and not known:
+        wording = _wording(proposal.title)
+        if wording and wording not in ids and set(served) & set(unmet):
+            kept.setdefault(wording, proposal)
+    for wording in _rejected(runtime, brief, kept):
+        del kept[wording]
+    if not kept and not known:
         return [Task(id="t1", title=one_line(brief.objective), criteria=tuple(unmet))]
+    ids |= {wording: f"t{len(known) + n}" for n, wording in enumerate(kept, start=1)}
+    # A task that comes after a repeat comes after the task which that one repeats.
+    id_at = {at: ids.get(_wording(p.title)) for at, p in enumerate(proposals.tasks)}
+    valid, tasks = set(ids.values()), []
+    for wording, proposal in kept.items():
+        wanted = dict.fromkeys([*proposal.needs, *map(id_at.get, proposal.after)])
+        tasks.append(
+            Task(
+                id=ids[wording],
+                title=proposal.title[:_LONGEST_TITLE],
+                criteria=tuple(n for n in unmet if n in (proposal.criteria or unmet)),
+                depends_on=tuple(i for i in wanted if i and i in valid),
+                parent=proposal.parent,
+                approach=proposal.approach,
+            )
+        )
     return _without_rings(tasks)
 
 
 @lru_cache(_TITLES_KEPT)
-def _essence(title: str) -> frozenset[str]:
-    """What a task asks, however it is put. "When" and "where" ask different things."""
-    return frozenset((term_set(title) - _WAYS_TO_ASK or {title}) | _asks(title))
+def _wording(title: str) -> str:
+    return one_line(title[:_LONGEST_TITLE]).casefold().rstrip(".?!。？！")
 
 
-def _asks(title: str) -> set[str]:
-    return {"when", "where", "who", "why", "how"} & set(title.lower().split())
-
-
-def _doubt(
-    similarity: Similarity, brief: PlanningBrief, proposal: Proposal, alike: Sequence[str]
-) -> str | None:
-    """Embeddings only raise a doubt: to them, profit is as near revenue as rival is competitor."""
-    title = proposal.title
-    if asks := _asks(title):
-        alike = [other for other in alike if _asks(other) in (asks, set())]
-    scores = similarity(title, alike) or [_overlap(title, t) for t in alike]
-    if scores and max(scores) >= _MAYBE_A_REPEAT:
-        return f"already done: {alike[list(scores).index(max(scores))]}"
-    aims = [brief.objective, *(criterion.text for criterion in brief.criteria)]
-    if proposal.criteria is not None or term_set(title) & term_set(*aims):
-        return None
-    if not same_script(title, brief.objective):
-        return None
-    scores = similarity(title, aims) or [1.0]
-    return "it may be off the objective" if max(scores) < _MAYBE_DRIFT else None
+def _rejected(runtime: Runtime, brief: PlanningBrief, proposals: dict[str, Proposal]) -> set[str]:
+    """The doubtful proposals that the model doesn't stand by. Without its word, all stay."""
+    by_subjects: dict[tuple[str, ...], list[str]] = {}
+    for task in (*brief.done, *brief.queued):
+        by_subjects.setdefault(_subjects(task.title), []).append(task.title)
+    doubts = {}
+    for wording, proposal in proposals.items():
+        alike = by_subjects.get(_subjects(proposal.title), [])
+        if repeated := _nearest(runtime.similarity, proposal.title, alike):
+            doubts[wording] = f"{proposal.title} (already done: {repeated})"
+        elif _may_drift(runtime.similarity, brief, proposal):
+            doubts[wording] = f"{proposal.title} (it may be off the objective)"
+    if not doubts:
+        return set()
+    listed = "\n".join(f"{n}. {doubt}" for n, doubt in enumerate(doubts.values(), start=1))
+    values = {"objective": brief.objective, "tasks": listed}
+    try:
+        reply = ask_for_json(
+            runtime.model, brief.limits, "task_screening", prompt("screening"), _SCHEMA, **values
+        )
+    except ModelError:
+        return set()
+    if "keep" not in reply:
+        return set()
+    keep = as_numbers(reply["keep"])
+    return {wording for n, wording in enumerate(doubts, start=1) if n not in keep}
 
 
 @lru_cache(_TITLES_KEPT)
-def _marks(title: str) -> frozenset[str]:
-    """Tasks about different figures or names are different, however close their embeddings."""
-    rest = title.partition(" ")[2] if title[:1].isupper() else title
-    return frozenset({figure.text for figure in figures(title)} | term_set(*names(f"of {rest}")))
+def _subjects(title: str) -> tuple[str, ...]:
+    """Tasks on other figures or names, or on these in another order, are different tasks."""
+    rest = re.sub(r"^[A-Z]\w*", "", title)  # its first capital says nothing
+    return (*(figure.text for figure in figures(title)), *names(rest, first_word=True))
+
+
+def _nearest(similarity: Similarity, title: str, earlier: Sequence[str]) -> str | None:
+    """Embeddings only raise a doubt: to them, profit is as near revenue as rival is competitor."""
+    scores = list(similarity(title, earlier) or (_overlap(title, other) for other in earlier))
+    if scores and max(scores) >= _MAYBE_A_REPEAT:
+        return earlier[scores.index(max(scores))]
+    return None
 
 
 def _overlap(one: str, other: str) -> float:
-    first, second = _essence(one), _essence(other)
-    return len(first & second) / len(first | second)
+    first, second = term_set(one), term_set(other)
+    return len(first & second) / max(1, len(first | second))
 
 
-def _second_opinion(model: Model, brief: PlanningBrief, doubts: dict[int, str]) -> set[int]:
-    """The doubtful proposals that the model stands by. A small model can't tell."""
-    if not doubts or brief.limits.compact:
-        return set()
-    listed = "\n".join(f"{n}. {doubt}" for n, doubt in enumerate(doubts.values(), start=1))
-
-    def request(room: int) -> Request:
-        messages = prompts.fit("screening", room, objective=brief.objective, tasks=listed)
-        return Request("task_screening", messages, _SCHEMA)
-
-    try:
-        reply = ask(model, brief.limits.window_tokens, brief.limits.reply_tokens, request)
-    except ModelError:
-        return set()
-    keep = as_numbers((json_object(reply.text, "keep") or {}).get("keep"))
-    return {position for n, position in enumerate(doubts, start=1) if n in keep}
-
-
-def _task(
-    task_id: str, proposal: Proposal, stands_for: dict[int, str], known: Sequence[Task]
-) -> Task:
-    valid = {task.id for task in known} | set(stands_for.values())
-    wanted = [*proposal.needs, *(stands_for.get(position) for position in proposal.after)]
-    return Task(
-        id=task_id,
-        title=proposal.title[:_LONGEST_TITLE],
-        criteria=proposal.criteria or (),
-        depends_on=tuple(i for i in dict.fromkeys(wanted) if i and i in valid and i != task_id),
-        parent=proposal.parent,
-    )
+def _may_drift(similarity: Similarity, brief: PlanningBrief, proposal: Proposal) -> bool:
+    """For a proposal that doesn't say which criteria it serves."""
+    aims = [brief.objective, *(criterion.text for criterion in brief.criteria)]
+    if proposal.criteria is not None or term_set(proposal.title) & term_set(*aims):
+        return False
+    return max(similarity(proposal.title, aims) or [1.0]) < _MAYBE_DRIFT
 
 
 def _without_rings(tasks: list[Task]) -> list[Task]:

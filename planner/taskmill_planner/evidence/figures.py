@@ -7,6 +7,9 @@ from decimal import Decimal
 from itertools import combinations, product
 from typing import NamedTuple
 
+from taskmill_planner.text.numbers import number
+
+_MOST_DIGITS = 50
 _URL = re.compile(r"(?:https?://|www\.)[^\s<>\"'\])）」、。]+", re.IGNORECASE)
 _POWERS = {
     **dict.fromkeys(["thousand", "k", "千"], 3),
@@ -26,6 +29,9 @@ _NUMBER = re.compile(
     rf"(?:\s?(?P<scale>{_SCALE})(?![a-z]))?(?P<percent>\s?(?:%|percent|per cent))?",
     re.IGNORECASE,
 )
+_OPENS_A_CELL = re.compile(r"(?:^|[|:\n]) ?[$€£¥]? ?\([$€£¥]?$")
+_OPENS_A_BRACKET = re.compile(r"\([$€£¥]?$")
+_ENDS_A_CELL = re.compile(r"\) ?(?:[|\n]|$)")
 _COMPOUND = re.compile(
     r"(?:\d[\d,]{0,6}(?:千万|[兆億亿万千])){1,4}\d[\d,]{0,6}(?:千万|[億亿万千])?"
 )
@@ -39,14 +45,14 @@ _ROUGHLY = re.compile(
     re.IGNORECASE,
 )
 _SPELLED = {
-    word: number
+    word: value
     for listed in (
         "one two three four five six seven eight nine ten eleven twelve",
         "first second third fourth fifth sixth seventh eighth ninth tenth",
         "january february march april may june july august september october november december",
         "一 二 三 四 五 六 七 八 九 十",
     )
-    for number, word in enumerate(listed.split(), start=1)
+    for value, word in enumerate(listed.split(), start=1)
 } | {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "ninety": 90}
 
 
@@ -127,20 +133,30 @@ def _readings(match: re.Match[str]) -> Iterator[_Reading]:
     if match["percent"]:
         powers.append(-2)
     rough = _ROUGHLY.search(match.string, max(0, match.start() - 20), match.start())
-    for number in _plain_numbers(match["digits"]):
-        exponent = int((number.normalize() if rough else number).as_tuple().exponent)
+    for value in (value for form in _forms(match) for value in _values(form)):
+        exponent = int((value.normalize() if rough else value).as_tuple().exponent)
         for power in powers:
-            value = number.scaleb(power)
-            yield _Reading(-value if match["sign"] else value, Decimal(1).scaleb(exponent + power))
+            yield _Reading(value.scaleb(power), Decimal(1).scaleb(exponent + power))
 
 
-def _plain_numbers(digits: str) -> list[Decimal]:
-    digits = digits[:60]
-    if re.fullmatch(r"[1-9]\d{0,2}(?:[,']\d{2,3})*[,']\d{3}(?:\.\d+)?", digits):
-        return [Decimal(re.sub("[,']", "", digits))]
-    found = []
-    if re.fullmatch(r"\d+(?:[.,]\d+)?", digits):
-        found.append(Decimal(digits.replace(",", ".")))
-    if re.fullmatch(r"[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?", digits):
-        found.append(Decimal(digits.replace(".", "").replace(",", ".")))
-    return found or [Decimal(re.sub(r"\D", "", digits))]  # a version number
+def _forms(match: re.Match[str]) -> list[str]:
+    """Brackets make a cell negative. In a sentence, as in "ninety (90) days", they may not."""
+    text, digits = match.string, match["digits"][:_MOST_DIGITS]
+    if match["sign"]:
+        return [f"-{digits}"]
+    before = text[max(0, match.start() - 8) : match.start()]
+    if not (_OPENS_A_BRACKET.search(before) and text.startswith(")", match.end())):
+        return [digits]
+    if _OPENS_A_CELL.search(before) and _ENDS_A_CELL.match(text, match.end()):
+        return [f"({digits})"]
+    return [digits, f"({digits})"]
+
+
+def _values(form: str) -> list[Decimal]:
+    """1.234 may be either of two numbers. Of 1,234, the common reading is taken."""
+    read = number(form)
+    if read is None:  # a version, such as 1.2.3
+        return [Decimal(re.sub(r"\D", "", form))]
+    if read.by_point and "," in form:
+        return [Decimal(read.by_point)]
+    return [Decimal(value) for value in dict.fromkeys([read.by_point, read.by_comma]) if value]

@@ -20,7 +20,7 @@ from taskmill_planner.llm.requests import (
     ToolsRefused,
 )
 from taskmill_planner.text.sizes import estimate_tokens
-from taskmill_planner.text.words import clean
+from taskmill_planner.text.strings import clean
 from taskmill_planner.types import AgentProtocol, Tokens
 
 _LONGEST_REPLY = 100_000  # characters
@@ -64,9 +64,9 @@ class ChatModel:
     def upper_bound(self, request: Request) -> Tokens:
         """No tokenizer makes more tokens than bytes, so a budget that allows this is safe."""
         size = len(_wire_text(request).encode()) + len(json.dumps(request.schema or ""))
-        frames = _FRAME_TOKENS * len(request.messages) + _TEMPLATE_TOKENS * (
-            1 + bool(request.tools)
-        )
+        frames = _FRAME_TOKENS * len(request.messages) + _TEMPLATE_TOKENS
+        if request.tools:  # which the template introduces with a text of its own
+            frames += _TEMPLATE_TOKENS
         capped = any(name.startswith("max_") for name in self._options(request))
         output = request.max_output_tokens if capped else self.context_tokens
         return Tokens(input=size + frames, output=output, estimated=True)
@@ -85,8 +85,7 @@ class ChatModel:
     def _options(self, request: Request) -> dict[str, Any]:
         """The parameters to send, under their Chat Completions names."""
         cap = min(request.max_output_tokens, self._most_output_tokens)
-        strict = "anyOf" not in (request.schema or {})  # which needs an object at the root
-        schema = {"name": request.purpose, "schema": request.schema, "strict": strict}
+        schema = {"name": request.purpose, "schema": request.schema, "strict": True}
         options: dict[str, Any] = {
             "temperature": 0,
             "stop": list(request.stop) or None,

@@ -11,7 +11,7 @@ from langchain_core.exceptions import ContextOverflowError
 
 from taskmill_config.errors import ServiceError, SetupError
 from taskmill_planner.llm.requests import ModelError, PromptTooLong
-from taskmill_planner.text.words import clean, one_line
+from taskmill_planner.text.strings import clean, one_line
 
 _NO_MONEY = re.compile(
     r"insufficient_quota|credit_balance_exhausted|billing_not_active|_spend_limit_exceeded"

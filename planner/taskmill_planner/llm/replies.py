@@ -4,14 +4,15 @@ import json
 import re
 from typing import Any
 
+import json_repair
 from pydantic_core import from_json
 
-from taskmill_planner.text.words import clean, one_line
+from taskmill_planner.text.strings import clean, one_line
 
 _TAGS = "think|thinking|reasoning|thought"
 _REASONING = re.compile(rf"(?<!`)<({_TAGS})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 _UNOPENED_REASONING = re.compile(rf"\A.*</(?:{_TAGS})>(?!`)", re.DOTALL | re.IGNORECASE)
-_JSON_START = re.compile(r"\{\s*[\"}]|\[\s*[\"{\]\d]")
+_JSON_START = re.compile(r"\{\s*[\"'}]|\[\s*[\"{\]\d]")
 _MOST_STARTS = 40
 _BULLET = re.compile(
     r"(?:[-*+•–]\s+(?:\[[ x]\]\s+)?|[・●]\s*|#\.\s*|#{1,6}\s+(?=\d)|#?\d{1,3}[.):](?!\d)\s*"
@@ -46,12 +47,16 @@ def json_values(text: str, *, cut_off: bool = False) -> list[Any]:
 
 
 def _mend(text: str, cut_off: bool) -> Any:
+    """Only a whole object is repaired: a repair would make a cut-off 1000 into 10."""
+    whole = text[: text.rfind("}") + 1]
     try:
         if cut_off:
             return from_json(text, allow_partial=True)
-        return json.JSONDecoder(strict=False).raw_decode(re.sub(r",\s*([}\]])", r"\1", text))[0]
+        if whole.startswith("{") and whole.count("{") == whole.count("}"):
+            return next(iter(as_list(json_repair.loads(whole))), None)
     except (ValueError, RecursionError):
-        return None
+        pass
+    return None
 
 
 def json_object(text: str, *keys: str, cut_off: bool = False) -> dict[str, Any] | None:
@@ -111,3 +116,8 @@ def as_title(value: object, *keys: str) -> str:
 def as_numbers(value: object) -> list[int]:
     """The whole numbers in 2, "2", "t2" or a list of such."""
     return [int(found) for found in re.findall(r"(?<![\d-])\d{1,9}(?!\d)", as_text(value))]
+
+
+def as_flag(value: object) -> bool | None:
+    """A boolean field, which some models put in quotes. None if it is absent, or neither."""
+    return {"true": True, "false": False}.get(str(value).lower())

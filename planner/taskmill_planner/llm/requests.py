@@ -7,8 +7,10 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from taskmill_config.errors import TaskmillError
+from taskmill_planner.llm.replies import json_object
+from taskmill_planner.llm.templates import Template
 from taskmill_planner.text.sizes import estimate_tokens
-from taskmill_planner.types import Value
+from taskmill_planner.types import Limits, Value
 
 _MOST_SHRINKS = 4
 _MOST_RETRIES = 2
@@ -54,36 +56,54 @@ Model = Callable[[Request], Reply]
 
 def ask(
     model: Model,
-    window_tokens: int,
-    output_tokens: int,
+    limits: Limits,
     build: Callable[[int], Request],
     *,
+    output_tokens: int | None = None,
     whole: bool = False,
 ) -> Reply:
     """Call the model with `build(room for the prompt)`. The reply may still be empty.
 
     With `whole`, a reply that was cut off is asked for again, if it can be given more room.
     """
+    output_tokens = output_tokens or limits.reply_tokens
+    room = window_tokens = limits.window_tokens
     shrinks = retries = 0
-    room = window_tokens
     while True:
         room = min(room, window_tokens - output_tokens - _SLACK_TOKENS)
         request = replace(build(room), max_output_tokens=output_tokens)
         try:
             reply = model(request)
         except PromptTooLong:
-            if (shrinks := shrinks + 1) > _MOST_SHRINKS:
+            if shrinks == _MOST_SHRINKS:
                 raise
+            shrinks += 1
             room = sum(estimate_tokens(message.text) for message in request.messages) * 3 // 5
             output_tokens = max(min(output_tokens, 200), min(output_tokens // 2, room))
             continue
         empty = not (reply.text or reply.tool_calls)
         # If it is empty too, reasoning used up the cap. Otherwise the prompt must keep its room.
         most = window_tokens * 2 // 3 if empty else window_tokens // 2
-        larger = reply.cut_off and most > output_tokens
-        if not (empty or (whole and larger)) or (retries := retries + 1) > _MOST_RETRIES:
+        can_grow = reply.cut_off and most > output_tokens
+        worth_retrying = empty or (whole and can_grow)
+        if not worth_retrying or retries == _MOST_RETRIES:
             return reply
-        output_tokens = min(output_tokens * 3, most) if larger else output_tokens
+        retries += 1
+        if can_grow:
+            output_tokens = min(output_tokens * 3, most)
+
+
+def ask_for_json(
+    model: Model,
+    limits: Limits,
+    purpose: str,
+    template: Template,
+    schema: dict[str, Any],
+    **values: str,
+) -> dict[str, Any]:
+    """The reply's object, which may lack any field. Empty if the reply has none."""
+    reply = ask(model, limits, lambda room: Request(purpose, template.fit(room, **values), schema))
+    return json_object(reply.text, *schema["properties"], cut_off=reply.cut_off) or {}
 
 
 def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:

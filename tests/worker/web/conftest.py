@@ -1,27 +1,24 @@
-import ddgs
+import threading
+
 import pytest
 
-from support.web import Site, WebServer
-
-
-@pytest.fixture(autouse=True)
-def _no_live_scraper(monkeypatch):
-    """ddgs has no base URL to point at a stand-in."""
-    monkeypatch.setattr(ddgs, "DDGS", None)
+from support.dashboard import serving
 
 
 @pytest.fixture
-def server():
-    server = WebServer()
-    yield server
-    server.close()
+def http(client):
+    with serving(client) as http:
+        yield http
 
 
 @pytest.fixture
-def site(monkeypatch):
-    site = Site()
-    monkeypatch.setenv("SEARXNG_URL", site.url)
-    monkeypatch.setenv("TASKMILL_ALLOW_PRIVATE_URLS", "true")
-    monkeypatch.setenv("TASKMILL_SEARCH_INTERVAL", "0.01s")
-    yield site
-    site.close()
+def held():
+    """A reply that waits for `held.release`."""
+
+    def held(_):
+        held.release.wait(120)
+        return "Held, then done."
+
+    held.release = threading.Event()
+    yield held
+    held.release.set()

@@ -5,6 +5,8 @@ from functools import partial
 from typing import Any
 
 from taskmill._api.views import Call
+from taskmill_planner.rendering import remarks
+from taskmill_planner.types import Observation
 
 _as_json = partial(json.dumps, ensure_ascii=False)
 
@@ -16,9 +18,11 @@ def parts_of(call: Call) -> list[tuple[str, str]]:
         rows += [("reply", _spoken(said["text"], said["tool_calls"]))] if said else []
     else:
         rows = [("input", _as_json(call.input))]
-        rows += [(passage["source"], passage["text"]) for passage in said.get("passages", ())]
-        rows += [(finding["task_id"], finding["text"]) for finding in said.get("findings", ())]
-        rows += [("output", said["text"])] if "text" in said else []
+        seen = Observation.model_validate(said)
+        rows += [(passage.source, passage.text) for passage in seen.passages]
+        rows += [(finding.task_id, finding.text) for finding in seen.findings]
+        if rest := "\n".join(remarks(seen)):
+            rows.append(("output", rest))
     return [*rows, ("error", call.error)] if call.error else rows
 
 

@@ -13,7 +13,7 @@ from taskmill.store import Store
 from taskmill.store.monitor import QueueStatus, RedisStatus, Totals, WorkerStatus
 from taskmill.store.records import Objective, State
 from taskmill.store.steps import StepRef
-from taskmill_planner.text.words import clean
+from taskmill_planner.text.strings import clean
 from taskmill_planner.types import Value
 
 _MOST_FAILING = 50

@@ -7,8 +7,8 @@ from typing import Any
 from taskmill._api import views
 from taskmill._api.views import REPORT_FILE, Call, Result, Summary
 from taskmill.store.objectives import Snapshot
-from taskmill.store.records import Entry, Objective, State
-from taskmill_planner.evidence.ledger import without_markers
+from taskmill.store.records import Entry, Meter, Objective, State
+from taskmill_planner.evidence.markers import without_markers
 from taskmill_planner.types import Outcome, Task
 
 _ABANDONED = "The `run` that was working on it has ended."
@@ -22,7 +22,8 @@ def summary(snapshot: Snapshot, *, abandoned: bool) -> Summary:
         state, reason = State.PAUSED, _ABANDONED
     # Once nothing is running, a reservation that was never settled may be money spent.
     held = state is not State.RUNNING and meter.held_input > 0
-    cost = meter.nanodollars + held * meter.held_nanodollars
+    unsettled = meter if held else Meter()
+    cost = meter.nanodollars + unsettled.held_nanodollars
     return Summary(
         id=objective.id,
         objective=objective.text,
@@ -36,8 +37,8 @@ def summary(snapshot: Snapshot, *, abandoned: bool) -> Summary:
         usage=views.Usage(
             iterations=objective.iterations,
             model_calls=meter.calls,
-            input_tokens=meter.input + held * meter.held_input,
-            output_tokens=meter.output + held * meter.held_output,
+            input_tokens=meter.input + unsettled.held_input,
+            output_tokens=meter.output + unsettled.held_output,
             cost_usd=cost / 10**9 if objective.model.price else None,
             seconds=round(meter.ms / 1000, 1),
             estimated=held or meter.estimated > 0,
@@ -77,10 +78,11 @@ def result(
             *map(_done, outcomes),
             *(_open(task, objective, running) for task in objective.open),
         ],
-        files=[REPORT_FILE] * bool(deliverable) + list(outputs),
+        files=[REPORT_FILE, *outputs] if deliverable else list(outputs),
         budget=views.Budget(**dict(objective.budget)),
         notes=objective.notes,
         unread=objective.unread,
+        language=deliverable.language if deliverable else None,
         about=objective.turn.about if objective.turn else None,
         activity=next((what for step, what in running.items() if step not in open_ids), None),
     )

@@ -48,12 +48,12 @@ def _model(settings: Settings) -> tuple[Verdict, str]:
     if not weights.is_local(chosen.name):
         catalog.listed_models(catalog.remote(chosen.name, settings))
     from taskmill.models.endpoints import endpoint_for
-    from taskmill_planner import prompts
     from taskmill_planner.llm.adapter import Adapted
     from taskmill_planner.llm.requests import Request
+    from taskmill_planner.prompts import prompt
 
     endpoint = endpoint_for(chosen.name, settings)
-    request = Request("doctor", prompts.fill("doctor"), max_output_tokens=16)
+    request = Request("doctor", prompt("doctor").fill(), max_output_tokens=16)
     with endpoint.open(lambda: None) as model:
         while True:
             started = time.monotonic()

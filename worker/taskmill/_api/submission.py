@@ -22,7 +22,7 @@ from taskmill.store.records import (
 from taskmill_config.errors import UsageError
 from taskmill_config.loading import override
 from taskmill_config.settings import Settings
-from taskmill_planner.text.words import clean
+from taskmill_planner.text.strings import clean
 
 log = logging.getLogger("taskmill")
 

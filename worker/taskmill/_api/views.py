@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from taskmill.store.outputs import REPORT_FILE as REPORT_FILE
 from taskmill.store.records import State, StopReason
-from taskmill_planner.text.language import Phrases, phrases_for
-from taskmill_planner.text.words import escaped, one_line
+from taskmill_planner.text.language import Phrases, language_of, phrases_in
+from taskmill_planner.text.strings import escaped, one_line
 from taskmill_planner.types import Value
 
 
@@ -98,10 +98,11 @@ class Result(Summary):
     notes: list[str]
     unread: list[str]
     about: str | None  # for a follow-up, the id of its objective
+    language: str | None = None  # a code such as "en", once it has a deliverable
 
     def markdown(self) -> str:
         """The report with its sources, as in report.md."""
-        phrases = phrases_for(self.objective)
+        phrases = phrases_of(self)
         marks = {True: "", False: f" [{phrases.unverified}]"}
         sources = [
             f"{c.n}. {_origin(c, phrases)}{_quoted(c, self.report or '')}{marks[c.verified]}"
@@ -136,6 +137,11 @@ class Index(Value):
     language: str
     files: int
     passages: int
+
+
+def phrases_of(result: Result) -> Phrases:
+    """Telling the language again is slow, and needed only for what an early release stored."""
+    return phrases_in(result.language or language_of(result.objective))
 
 
 def _origin(citation: Citation, phrases: Phrases) -> str:

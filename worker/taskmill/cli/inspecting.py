@@ -38,7 +38,9 @@ def status(
 
         found = service.status(objective_id)
         Console().print(tree(found))
-        for line in [f"Answer: {found.answer}"] * bool(found.answer) + output.advice(found):
+        if found.answer:
+            output.show(f"Answer: {found.answer}")
+        for line in output.advice(found):
             output.show(line)
 
 
@@ -121,7 +123,8 @@ def _describe_call(call: "Call", *, full: bool) -> str:
     )
     if call.kind == "model":
         heading += f", {call.input_tokens:,} in, {call.output_tokens:,} out"
-        heading += " (estimated)" * call.estimated
+        if call.estimated:
+            heading += " (estimated)"
     rows = parts_of(call)[0 if full or call.kind == "tool" else len(call.input) - 1 :]
     lines = [f"  {label}: {text if full else _abridged(text)}" for label, text in rows]
     return "\n".join([heading, *lines, ""])

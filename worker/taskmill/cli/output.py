@@ -49,7 +49,7 @@ def shorten(text: str, most: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def state_of(result: "Summary") -> str:
@@ -58,7 +58,9 @@ def state_of(result: "Summary") -> str:
 
 def spent(result: "Summary") -> str:
     usage = result.usage
-    tokens = "about " * usage.estimated + counted(usage.input_tokens + usage.output_tokens, "token")
+    tokens = counted(usage.input_tokens + usage.output_tokens, "token")
+    if usage.estimated:
+        tokens = f"about {tokens}"
     cost = [] if usage.cost_usd is None else [f"${usage.cost_usd:.4f}"]
     calls = [counted(usage.iterations, "task"), counted(usage.model_calls, "model call")]
     return ", ".join([*calls, tokens, *cost, format_duration(usage.seconds)])
@@ -81,7 +83,7 @@ def advice(result: "Result") -> list[str]:
     lines = [result.reason] if result.reason else []
     if result.pending:
         lines += map(describe_request, result.pending)
-        which = f"{result.id}{' --request R' * (len(result.pending) > 1)}"
+        which = f"{result.id} --request R" if len(result.pending) > 1 else result.id
         lines.append(
             f"Answer with: taskmill approve {which}, or taskmill reject {which} --reason TEXT"
         )

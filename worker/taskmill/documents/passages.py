@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from taskmill_planner.text.sentences import sentence_spans
 from taskmill_planner.text.sizes import estimate_tokens
-from taskmill_planner.text.words import one_line, sentence_spans
+from taskmill_planner.text.strings import one_line
 
 PASSAGE_TOKENS = 300
 _LONGEST_HEADING = 200

@@ -14,7 +14,7 @@ from taskmill.documents.readers import KIND_NAMES, KINDS
 from taskmill.store.records import Manifest
 from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
-from taskmill_planner.text.words import clean, one_line
+from taskmill_planner.text.strings import clean, one_line
 
 _SAVE_AS = {
     **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), "DOCX"),

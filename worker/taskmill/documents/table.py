@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+from taskmill_planner.text.strings import unused_name
 from taskmill_planner.types import Value
 
 
@@ -48,10 +49,7 @@ def named(tables: Iterable[Table]) -> list[Table]:
     for table in tables:
         stem = PurePosixPath(table.source.split("?")[0] or table.source).stem
         words = f"{stem} {table.sheet}" if table.source in several else stem
-        name = base = _identifier(words)
-        number = 1
-        while name in found:
-            name = f"{base}_{(number := number + 1)}"
+        name = unused_name(_identifier(words), found)
         found[name] = table.model_copy(update={"name": name})
     return list(found.values())
 

@@ -1,9 +1,8 @@
 """The user's decisions on a step's calls. Each holds for one attempt at one exact call."""
 
-from typing import Any
-
 from taskmill.engine.journal import Journal, digest_of
 from taskmill.store.records import Approval, Decision, Entry
+from taskmill_planner.briefs import Plan
 
 
 class Parked(Exception):
@@ -38,11 +37,16 @@ def decide(journal: Journal, intent: Entry, reason: str, *, not_before: int = 0)
     )
 
 
-def review_plan(journal: Journal, plan: dict[str, Any]) -> Decision:
-    digest = digest_of(plan)
+def review_plan(journal: Journal, plan: Plan) -> Decision:
+    fields = {"id", "title", "depends_on"}
+    shown = {
+        "criteria": [criterion.text for criterion in plan.criteria],
+        "tasks": [task.model_dump(mode="json", include=fields) for task in plan.tasks],
+    }
+    digest = digest_of(shown)
     entry = journal.replay("read", "review", digest)
     if entry is None:
-        intent = journal.entry("read", "review", digest, input=plan)
+        intent = journal.entry("read", "review", digest, input=shown)
         decision = decide(journal, intent, "The plan needs approval.")
         entry = journal.record(intent.ended(output=decision.model_dump(mode="json")), None)
     return Decision.model_validate(entry.output)

@@ -1,9 +1,9 @@
 """What one running step can reach: its objective's model, tools and memory, all journalled."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
-from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 
@@ -17,9 +17,10 @@ from taskmill.retrieval.memory import in_task_order
 from taskmill.store.records import Objective
 from taskmill.store.steps import Lease
 from taskmill.tools.context import ToolContext
-from taskmill.tools.selection import Offer, offer
-from taskmill_planner.briefs import Situation
-from taskmill_planner.small_model.requests import asks_for_a_report
+from taskmill.tools.selection import offer
+from taskmill_planner.briefs import Situation, Sources
+from taskmill_planner.llm.requests import Model
+from taskmill_planner.runtime import Runtime
 from taskmill_planner.types import Limits, Observation, Outcome, Passage
 
 
@@ -29,19 +30,13 @@ class StepSituation(Situation):
     iterations_left: int
     max_parallel: int
 
-    @property
-    def situation(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in Situation.model_fields}
-
 
 class StepContext:
     def __init__(self, resources: Resources, lease: Lease, objective: Objective) -> None:
         self.resources, self.objective, self.name = resources, objective, lease.step.name
         self.journal = Journal(resources, lease, objective)
-        self.use_tool = ToolCalls(self.journal, resources.settings.tool_timeout)
         self._about = objective.turn.about if objective.turn else objective.id
         self.memory = resources.memory(self._about)
-        self.config = RunnableConfig(metadata={"thread_id": self._about, "step": self.name})
 
     @cached_property
     def endpoint(self) -> Endpoint:
@@ -56,37 +51,56 @@ class StepContext:
     def model(self) -> ModelCalls:
         return ModelCalls(self.journal, self.endpoint, self.resources.settings.call_timeout)
 
-    def snapshot(self, limits: Callable[[], Limits] | None = None) -> StepSituation:
+    def situation(self, limits: Callable[[], Limits] | None = None) -> StepSituation:
         objective = self.objective
 
-        def take() -> StepSituation:
+        def working_limits() -> Limits:
+            return budget.working_limits(self.endpoint.limits(), objective)
+
+        def now() -> StepSituation:
             return StepSituation(
                 objective=objective.text,
                 today=date.today().isoformat(),
-                limits=limits()
-                if limits
-                else budget.working_limits(self.endpoint.limits(), objective),
+                limits=(limits or working_limits)(),
                 iterations_left=max(0, objective.budget.max_iterations - objective.iterations),
                 max_parallel=objective.budget.max_parallel,
             )
 
-        return self.journal.read("situation", StepSituation, take)
+        return self.journal.read("situation", StepSituation, now)
 
     def outcomes(self) -> list[Outcome]:
         return in_task_order(self.memory.outcomes(self.objective.iterations))
 
-    def offer(self, limits: Limits, subject: str) -> Offer:
+    def equip(self, limits: Limits, subject: str) -> tuple[Runtime, Sources]:
+        """The runtime with the tools for a task or an objective, and what they can reach."""
         objective, resources = self.objective, self.resources
-        shared = resources.settings, resources.store, resources.embedder, resources.library
-        can_act = bool(objective.tool_sources or objective.python_tools)
-        if limits.compact and asks_for_a_report(subject, can_act=can_act):
-            limits = limits.model_copy(update={"gathering": True})
-        return offer(
-            ToolContext(*shared, objective, limits, subject),
+        context = ToolContext(
+            settings=resources.settings,
+            store=resources.store,
+            embedder=resources.embedder,
+            library=resources.library,
+            objective=objective,
+            limits=limits,
+            subject=subject,
+        )
+        offered = offer(
+            context,
             partial(resources.library.open, report=self.journal.progress),
             partial(self.memory.recall, objective.settled) if objective.settled else None,
             resources.tool_registry.offered(objective),
             self.memory.gathered(self._returned_passages) if objective.turn else None,
+        )
+        tools = {tool.name: tool for tool in offered.tools}
+        return replace(self.runtime(self.model), tools=tools), offered.sources
+
+    def runtime(self, model: Model) -> Runtime:
+        """Without tools."""
+        return Runtime(
+            model=model,
+            use_tool=ToolCalls(self.journal, self.resources.settings.tool_timeout),
+            similarity=self.resources.embedder.similarity,
+            in_source=self.resources.library.holds,
+            config=RunnableConfig(metadata={"thread_id": self._about, "step": self.name}),
         )
 
     def _returned_passages(self) -> list[Passage]:

@@ -5,7 +5,7 @@ import json
 import random
 import time
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
@@ -60,7 +60,7 @@ class Journal:
 
     def read(self, name: str, kind: type[T], produce: Callable[[], T]) -> T:
         """Read something that can change, so that a replay sees what the first run saw."""
-        digest = digest_of(list(kind.model_fields))
+        digest = _digest_of_shape(kind)
         entry = self.replay("read", name, digest)
         if entry is None:
             output = produce().model_dump(mode="json")
@@ -177,6 +177,12 @@ class Journal:
         if entry.error:
             entry = entry.model_copy(update={"error": redact(entry.error)})
         return Entry.model_validate_json(redact(entry.model_dump_json(), shortest=_SHORTEST_KEY))
+
+
+@cache
+def _digest_of_shape(kind: type[BaseModel]) -> str:
+    """So that what a release stored in another shape is read afresh."""
+    return digest_of(kind.model_json_schema())
 
 
 def _with_digest(entry: Entry) -> Entry:

@@ -11,10 +11,11 @@ from taskmill.models.endpoints import Endpoint
 from taskmill.store.records import Entry, StopReason
 from taskmill.store.steps import Begun
 from taskmill_config.errors import ServiceError, SetupError
-from taskmill_planner import prompts
 from taskmill_planner.llm.adapter import Adapted, ChatModel
 from taskmill_planner.llm.failures import UnreadableReply
 from taskmill_planner.llm.requests import ModelError, PromptTooLong, Reply, Request, ToolsRefused
+from taskmill_planner.llm.templates import section
+from taskmill_planner.prompts import prompt
 from taskmill_planner.types import Tokens
 
 _REPLAYED = {kind.__name__: kind for kind in (PromptTooLong, ToolsRefused)}
@@ -84,13 +85,13 @@ class ModelCalls:
 
     def _failed(self, intent: Entry, begun: Begun, failure: Exception) -> Entry | None:
         unreadable = isinstance(failure, UnreadableReply)
-        self._unreadable += unreadable
+        if unreadable:
+            self._unreadable += 1
         entry = intent.ended(error=str(failure))
         if not (unreadable or (isinstance(failure, ServiceError) and failure.maybe_billed)):
             entry = self._charged(entry, Tokens())
-        if isinstance(failure, ModelError) and not (
-            unreadable and self._unreadable < _MOST_UNREADABLE
-        ):
+        worth_retrying = unreadable and self._unreadable < _MOST_UNREADABLE
+        if isinstance(failure, ModelError) and not worth_retrying:
             entry = entry.model_copy(update={"error_type": type(failure).__name__})
             return self._journal.record(entry, begun)
         self._journal.record_attempt(entry, begun, failure)
@@ -114,6 +115,6 @@ def _steered(request: Request, notes: list[str]) -> Request:
     if not notes:
         return request
     *earlier, last = request.messages
-    guidance = prompts.section(prompts.fragment("steering"), "\n".join(notes)).strip()
+    guidance = section(prompt("steering").text, "\n".join(notes)).strip()
     amended = last.model_copy(update={"content": f"{last.text}\n\n{guidance}"})
     return replace(request, messages=[*earlier, amended])

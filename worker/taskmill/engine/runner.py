@@ -121,8 +121,9 @@ class Runner:
         result: StepResult | None = None,
     ) -> None:
         objective = self._store.objectives.update(lease.step.objective_id, change, lease, result)
-        ending = f"; {objective.state} ({objective.stop_reason})" * objective.state.finished
-        _log(logging.INFO, lease, said + ending)
+        if objective.state.finished:
+            said += f"; {objective.state} ({objective.stop_reason})"
+        _log(logging.INFO, lease, said)
 
     def _said(self, error: Exception) -> str:
         return self._resources.settings.redact(str(error))

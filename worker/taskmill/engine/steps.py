@@ -4,35 +4,25 @@ Each function does one step's work and says what to commit. A step may run many 
 journalled calls reach the outside, and only one run's commit is accepted.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 from taskmill.engine import budget, transitions
 from taskmill.engine.approvals import review_plan
-from taskmill.engine.context import StepContext, StepSituation
-from taskmill.engine.conversation import reply
+from taskmill.engine.context import StepContext
 from taskmill.engine.journal import BudgetSpent
 from taskmill.engine.transitions import Step
 from taskmill.store.objectives import StepResult
-from taskmill.store.records import Decision, Objective, StopReason
-from taskmill_planner.briefs import (
-    FinishingBrief,
-    Plan,
-    PlanningBrief,
-    PriorityBrief,
-    Proposal,
-    TaskBrief,
-)
-from taskmill_planner.chains.creation import creation_chain
+from taskmill.store.records import Objective, StopReason
+from taskmill_planner.briefs import Chat, FinishingBrief, Plan, PlanningBrief, Proposal, TaskBrief
 from taskmill_planner.chains.criteria import judge, lacks_evidence, progressed
-from taskmill_planner.chains.execution import execution_chain
 from taskmill_planner.chains.finishing import finishing_chain
-from taskmill_planner.chains.prioritization import order_matters, prioritization_chain
-from taskmill_planner.chains.screening import screen
 from taskmill_planner.llm.requests import ModelError, Reply, Request
-from taskmill_planner.text.sizes import clip
-from taskmill_planner.types import Criterion, Finding, Limits, Observation, Outcome, Task
+from taskmill_planner.runtime import Runtime
+from taskmill_planner.types import Limits, Outcome, Task
+
+_FINDINGS_IN_A_TURN = 8  # Search recalls the others
 
 
 class Commit(NamedTuple):
@@ -45,7 +35,7 @@ def perform(step: StepContext) -> Commit:
         case Step.PLAN:
             return _plan(step)
         case Step.REPLY:
-            return Commit(*reply(step))
+            return _reply(step)
         case Step.FINISH | Step.ASSEMBLE:
             return _finish(step)
         case _:
@@ -57,118 +47,74 @@ def failure(objective: Objective, step: str, reason: str) -> Commit:
     task = next((task for task in objective.open if task.id == step), None)
     if task is None:
         return Commit(partial(transitions.broke, step=step, reason=reason))
-    finding = Finding(task_id=task.id, title=task.title, text="", found=False)
-    outcome = Outcome(task=task, finding=finding, error=reason)
+    outcome = Outcome(task=task, finding=task.finding(""), error=reason)
     return Commit(partial(transitions.task_failed, task=task, reason=reason), StepResult(outcome))
 
 
 def _plan(step: StepContext) -> Commit:
-    now, objective, outcomes = step.snapshot(), step.objective, step.outcomes()
+    now, objective, outcomes = step.situation(), step.objective, step.outcomes()
     latest = step.memory.since(objective.settled, objective.iterations)
-    brief = _planning_brief(step, now, outcomes)
-    criteria, tasks = _propose(step, now, brief, latest)
-    while objective.review_plan and not objective.round:
-        decision = _review(step, criteria, tasks)
-        if decision.approved:
-            break
-        rejected = f"{'; '.join(task.title for task in tasks)}: {decision.reason or 'try another'}"
-        brief = brief.model_copy(update={"feedback": (*brief.feedback, rejected)})
-        criteria, tasks = _propose(step, now, brief, latest)
-    errors = [outcome.error for outcome in outcomes]
-    if errors and all(errors) and not tasks:
-        return failure(objective, Step.PLAN, f"Every task failed. {errors[-1]}")
-    return Commit(
-        partial(
-            transitions.planned,
-            criteria=criteria,
-            tasks=tasks,
-            progressed=not latest or progressed(brief, criteria, [o.finding for o in latest]),
-            dead_end=StopReason.NO_EVIDENCE
-            if lacks_evidence(criteria, brief.findings)
-            else StopReason.STALLED,
-        )
-    )
-
-
-def _planning_brief(
-    step: StepContext, now: StepSituation, outcomes: list[Outcome]
-) -> PlanningBrief:
-    objective = step.objective
-    tools, opening, tables, gathering = step.offer(now.limits, objective.text)
-    seen = Observation()
-    # Without documents, the objective may be a haiku: it isn't sent to the web on the off chance.
-    if opening and objective.collections and not objective.criteria and not now.limits.compact:
-        search = next(tool for tool in tools if tool.name == opening)
-        seen = step.use_tool(search, {"query": clip(objective.text, 400)})
-    return PlanningBrief(
-        **now.situation,
-        tools=tuple(tool.name for tool in tools),
-        tables=tables.lines,
-        about_tables=tables.about_tables,
-        is_report=gathering,
-        has_sources=bool(objective.collections),
-        seen=seen,
+    runtime, sources = step.equip(now.limits, objective.text)
+    brief = PlanningBrief(
+        **dict(now),
+        sources=sources,
         criteria=tuple(objective.criteria),
         done=tuple(outcome.task for outcome in outcomes),
         queued=tuple(objective.open),
         findings=tuple(outcome.finding for outcome in outcomes),
-        allowance=now.iterations_left,
+        subtasks=tuple(
+            Proposal(title=title, criteria=o.task.criteria, needs=(o.task.id,), parent=o.task.id)
+            for o in latest
+            for title in o.subtasks
+        ),
     )
-
-
-def _propose(
-    step: StepContext, now: StepSituation, brief: PlanningBrief, latest: list[Outcome]
-) -> tuple[Sequence[Criterion], list[Task]]:
-    """Create, drop repeats, prioritize. Subtasks that agents asked for need no creation call."""
-    similarity, config = step.resources.embedder.similarity, step.config
-    subtasks = tuple(
-        Proposal(title=title, criteria=o.task.criteria, needs=(o.task.id,), parent=o.task.id)
-        for o in latest
-        for title in o.subtasks
+    plan = _approved_plan(step, runtime, brief)
+    if outcomes and all(outcome.error for outcome in outcomes) and not plan.tasks:
+        return failure(objective, Step.PLAN, f"Every task failed. {outcomes[-1].error}")
+    found_nothing = lacks_evidence(plan.criteria, brief.findings)
+    change = partial(
+        transitions.planned,
+        criteria=plan.criteria,
+        tasks=plan.tasks,
+        progressed=not latest or progressed(brief, plan.criteria, [o.finding for o in latest]),
+        dead_end=StopReason.NO_EVIDENCE if found_nothing else StopReason.STALLED,
     )
-    plan = Plan(criteria=brief.criteria, proposals=subtasks)
-    tasks = [*brief.queued, *(screen(step.model, similarity, brief, plan) if subtasks else [])]
-    if not tasks or not now.iterations_left:
-        brief = brief.model_copy(update={"queued": tuple(tasks)})
-        plan = creation_chain(step.model).invoke(brief, config)
-        tasks += screen(step.model, similarity, brief, plan)
-    if now.iterations_left and order_matters(tasks, now.max_parallel, now.iterations_left):
-        unordered = PriorityBrief(**now.situation, tasks=tuple(tasks))
-        tasks = prioritization_chain(step.model).invoke(unordered, config)
-    return plan.criteria, tasks
+    return Commit(change)
 
 
-def _review(step: StepContext, criteria: Sequence[Criterion], tasks: list[Task]) -> Decision:
-    plan = {
-        "criteria": [criterion.text for criterion in criteria],
-        "tasks": [
-            task.model_dump(mode="json", include={"id", "title", "depends_on"}) for task in tasks
-        ],
-    }
-    return review_plan(step.journal, plan)
+def _approved_plan(step: StepContext, runtime: Runtime, brief: PlanningBrief) -> Plan:
+    """With --review-plan, the first plan is made again until the user approves one."""
+    needs_approval = step.objective.review_plan and not step.objective.round
+    while True:
+        plan = step.endpoint.strategy.plan(runtime, brief)
+        if not needs_approval:
+            return plan
+        decision = review_plan(step.journal, plan)
+        if decision.approved:
+            return plan
+        titles = "; ".join(task.title for task in plan.tasks)
+        feedback = (*brief.feedback, f"{titles}: {decision.reason or 'try another'}")
+        brief = brief.model_copy(update={"feedback": feedback})
 
 
 def _execute(step: StepContext) -> Commit:
-    now, objective = step.snapshot(), step.objective
+    now, objective = step.situation(), step.objective
     task = next(task for task in objective.open if task.id == step.name)
-    tools, opening, tables, gathering = step.offer(now.limits, task.title)
+    runtime, sources = step.equip(now.limits, task.title)
     brief = TaskBrief(
-        **now.situation,
-        opening=opening,
-        tables=tables.lines,
-        about_tables=tables.about_tables,
-        is_report=gathering,
+        **dict(now),
         task=task,
+        sources=sources,
         needs_evidence=any(objective.criteria[at].needs_evidence for at in task.criteria),
         dependencies=tuple(step.memory.findings_of(task.depends_on, objective.iterations)),
     )
-    chain = execution_chain(step.model, tools, step.use_tool, step.resources.embedder.similarity)
-    outcome = chain.invoke(brief, step.config)
+    outcome = step.endpoint.strategy.execute(runtime, brief)
     return Commit(partial(transitions.executed, task_id=task.id), StepResult(outcome))
 
 
 def _finish(step: StepContext) -> Commit:
-    objective, outcomes, library = step.objective, step.outcomes(), step.resources.library
+    objective, outcomes, store = step.objective, step.outcomes(), step.resources.store
+    library = step.resources.library
     findings = tuple(outcome.finding for outcome in outcomes)
     by_model = step.name == Step.FINISH and any(finding.found for finding in findings)
     criteria = tuple(objective.criteria)
@@ -179,16 +125,8 @@ def _finish(step: StepContext) -> Commit:
     def limits() -> Limits:
         if not by_model:
             return Limits(window_tokens=0)
-        meter = step.resources.store.objectives.meter(objective.id)
+        meter = store.objectives.meter(objective.id)
         return budget.finishing_limits(step.endpoint.limits(), objective, meter)
-
-    brief = FinishingBrief(
-        **step.snapshot(limits).situation,
-        criteria=criteria,
-        findings=findings,
-        unread=tuple(line for found in objective.collections for line in library.unread(found)),
-        files=tuple(step.resources.store.outputs.names(objective.id)),
-    )
 
     def while_affordable(request: Request) -> Reply:
         try:
@@ -196,7 +134,39 @@ def _finish(step: StepContext) -> Commit:
         except BudgetSpent:
             raise ModelError("The budget is spent.") from None
 
-    chain = finishing_chain(while_affordable if by_model else None, library.holds)
-    deliverable = chain.invoke(brief, step.config)
+    brief = FinishingBrief(
+        **dict(step.situation(limits)),
+        criteria=criteria,
+        findings=findings,
+        unread=tuple(line for found in objective.collections for line in library.unread(found)),
+        files=tuple(store.outputs.names(objective.id)),
+    )
+    runtime = step.runtime(while_affordable)
+    if by_model:
+        deliverable = step.endpoint.strategy.write(runtime, brief)
+    else:  # the model may be what failed, so not even its endpoint is touched
+        deliverable = finishing_chain(None, runtime.in_source).invoke(brief, runtime.config)
     change = partial(transitions.finished, step=step.name, criteria=criteria)
     return Commit(change, StepResult(deliverable=deliverable))
+
+
+def _reply(step: StepContext) -> Commit:
+    """One turn of the conversation on what another objective learned."""
+    now, objective, objectives = step.situation(), step.objective, step.resources.store.objectives
+    turn = objective.turn
+    assert turn is not None
+    history = [o.finding for earlier in turn.earlier for o in objectives.outcomes(earlier, 0, 1)]
+    learned = [o.finding for o in step.memory.since(0, objective.settled) if o.finding.found]
+    topic = objectives.load(turn.about).text
+    runtime, sources = step.equip(now.limits, objective.text)
+    brief = TaskBrief(
+        **dict(now),
+        task=Task(id=step.name, title=objective.text),
+        sources=sources,
+        needs_evidence=True,
+        dependencies=tuple(learned[-_FINDINGS_IN_A_TURN:]),
+        chat=Chat(topic=topic, history=tuple(history), persona=turn.persona),
+    )
+    outcome, deliverable = step.endpoint.strategy.converse(runtime, brief)
+    change = partial(transitions.replied, found=outcome.finding.found)
+    return Commit(change, StepResult(outcome, deliverable))

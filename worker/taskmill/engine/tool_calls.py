@@ -10,7 +10,7 @@ from taskmill.local.threads import Overdue, within
 from taskmill.store.records import Entry, StopReason
 from taskmill.tools.results import has_side_effects, observe
 from taskmill_config.errors import ServiceError, SetupError
-from taskmill_planner.text.words import clean, one_line
+from taskmill_planner.text.strings import clean, one_line
 from taskmill_planner.types import Charge, Observation
 
 
@@ -26,7 +26,7 @@ class ToolCalls:
         while entry is None:
             entry = self._attempt(tool, arguments, digest)
         if entry.error:
-            return Observation(text=entry.error)
+            return Observation(error=entry.error)
         return Observation.model_validate(entry.output)
 
     def _attempt(self, tool: BaseTool, arguments: dict[str, Any], digest: str) -> Entry | None:

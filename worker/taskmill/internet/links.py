@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 
 from taskmill.internet.fetching import Page
 from taskmill.internet.urls import as_sent, is_web_url
-from taskmill_planner.text.words import one_line
+from taskmill_planner.text.strings import one_line
 
 _MOST_LINKS = 500
 _MOST_HTML_BYTES = 3_000_000

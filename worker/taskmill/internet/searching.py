@@ -10,7 +10,7 @@ from taskmill.internet.providers.common import Hit, ProviderError, Query, Result
 from taskmill.store.records import ModelRef
 from taskmill.store.web import WebStore
 from taskmill_config.settings import Settings
-from taskmill_planner.text.words import clean, one_line
+from taskmill_planner.text.strings import clean, one_line
 from taskmill_planner.types import Charge, Value
 
 _LONGEST_QUERY = 400  # Tavily refuses more

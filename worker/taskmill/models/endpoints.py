@@ -16,16 +16,18 @@ from taskmill.models import catalog
 from taskmill_config.errors import ServiceError
 from taskmill_config.settings import Settings
 from taskmill_config.urls import is_openai
+from taskmill_planner.choice import choose_strategy
 from taskmill_planner.llm.adapter import ChatModel
+from taskmill_planner.strategy import Strategy
 from taskmill_planner.types import AgentProtocol, Limits
 
 _ASSUMED_CONTEXT_TOKENS = 8192
 _OLLAMA_CONTEXT_TOKENS = 4096  # its default, beyond which it cuts prompts without a word
-_SMALL_PARAMETERS = 4.5e9
-_SMALL_FILE_BYTES = 3e9
+_PARAMETERS_A_BYTE = 1.5  # of a model file, at 4 bits
 
 
 class Endpoint(Protocol):
+    strategy: Strategy
     guessed: bool = False  # its server was away, and couldn't say how large its context is
 
     def limits(self) -> Limits: ...
@@ -39,9 +41,14 @@ class Endpoint(Protocol):
 
 class _Hosted(Endpoint):
     def __init__(
-        self, model: ChatModel, settings: Settings, server: catalog.Remote | None, *, small: bool
+        self,
+        model: ChatModel,
+        settings: Settings,
+        server: catalog.Remote | None = None,
+        parameters: float | None = None,
     ) -> None:
-        self._model, self._settings, self._server, self._small = model, settings, server, small
+        self._model, self._settings, self._server = model, settings, server
+        self.strategy = choose_strategy(settings, parameters)
 
     def outage(self) -> ServiceError | None:
         try:
@@ -52,8 +59,8 @@ class _Hosted(Endpoint):
         return None
 
     def limits(self) -> Limits:
-        model = self._model
-        return _limits(self._settings, model.context_tokens, model.protocol, small=self._small)
+        limits = self.strategy.limits(self._model.context_tokens, self._model.protocol)
+        return _with_chosen_protocol(limits, self._settings)
 
     def open(self, while_waiting: Callable[[], None]) -> AbstractContextManager[ChatModel]:
         return nullcontext(self._model)
@@ -63,15 +70,16 @@ class _BuiltIn(Endpoint):
     def __init__(self, name: str, settings: Settings) -> None:
         gguf = weights.gguf_for(name, settings)
         self._settings, self._server = settings, ModelServer(gguf, settings)
-        self._small = gguf.stat().st_size < _SMALL_FILE_BYTES
         self._current: tuple[Address, ChatModel] | None = None
+        self.strategy = choose_strategy(settings, gguf.stat().st_size * _PARAMETERS_A_BYTE)
 
     def outage(self) -> None:
         """Opening it starts its server again."""
 
     def limits(self) -> Limits:
         context = min(self._settings.context_tokens or CONTEXT_TOKENS, CONTEXT_TOKENS)
-        return _limits(self._settings, context, AgentProtocol.JSON, small=self._small)
+        limits = self.strategy.limits(context, AgentProtocol.JSON)
+        return _with_chosen_protocol(limits, self._settings)
 
     @contextmanager
     def open(self, while_waiting: Callable[[], None]) -> Iterator[ChatModel]:
@@ -104,7 +112,7 @@ def endpoint_for(name: str, settings: Settings) -> Endpoint:
     )
     parameters = _number(stated, "n_params") or _parameters_in(name)
     model = ChatModel(llm, f"The model {name} at {server.address}", context)
-    endpoint = _Hosted(model, settings, server, small=0 < parameters < _SMALL_PARAMETERS)
+    endpoint = _Hosted(model, settings, server, parameters or None)
     endpoint.guessed = listed is None
     return endpoint
 
@@ -112,7 +120,7 @@ def endpoint_for(name: str, settings: Settings) -> Endpoint:
 def endpoint_around(llm: BaseChatModel, name: str, settings: Settings) -> Endpoint:
     context = settings.context_tokens or (llm.profile or {}).get("max_input_tokens")
     model = ChatModel(llm, f"The model {name}", context or _ASSUMED_CONTEXT_TOKENS)
-    return _Hosted(model, settings, None, small=False)
+    return _Hosted(model, settings)
 
 
 def _client(model: str, url: str, key: str | None, **options: Any) -> ChatOpenAI:
@@ -122,13 +130,10 @@ def _client(model: str, url: str, key: str | None, **options: Any) -> ChatOpenAI
     )
 
 
-def _limits(settings: Settings, context: int, best: AgentProtocol, *, small: bool) -> Limits:
-    compact = settings.prompts == "compact" or (settings.prompts == "auto" and small)
-    if settings.agent_protocol != "auto":
-        best = AgentProtocol(settings.agent_protocol)
-    elif compact:
-        best = AgentProtocol.JSON
-    return Limits(window_tokens=context, compact=compact, protocol=best)
+def _with_chosen_protocol(limits: Limits, settings: Settings) -> Limits:
+    if settings.agent_protocol == "auto":
+        return limits
+    return limits.model_copy(update={"protocol": AgentProtocol(settings.agent_protocol)})
 
 
 def _number(stated: dict[str, Any], *keys: str) -> int:

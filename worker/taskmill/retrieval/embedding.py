@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from taskmill.local import folders
 from taskmill_config.errors import ServiceError, SetupError
 from taskmill_config.settings import Settings
-from taskmill_planner.text.language import script_of
+from taskmill_planner.text.language import is_latin
 from taskmill_planner.text.sizes import clip
 
 Vectors = NDArray[np.float32]
@@ -56,7 +56,10 @@ class Embedder:
 
     def reads(self, text: str) -> bool:
         """The default model knows only English, and its scores on other scripts are noise."""
-        return self._settings.embedding_model != _DEFAULT or script_of(text) == "latin"
+        return self._settings.embedding_model != _DEFAULT or is_latin(text)
+
+    def query_vector(self, query: str) -> Vectors | None:
+        return self.embed([query]) if self.reads(query) else None
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         with _loading:

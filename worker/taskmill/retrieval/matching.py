@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from taskmill.retrieval.index import Index
-from taskmill_planner.text.words import names, sentences, term_set
+from taskmill_planner.text.sentences import sentences
+from taskmill_planner.text.words import names, term_set
 from taskmill_planner.types import Link, Passage, Quote
 
 _HITS_FOLLOWED = 5
@@ -117,7 +118,9 @@ class Matcher:
             (sentence, named, matched)
             for sentence, matched in self._matches(hit)
             if matched
-            for named in map(term_set, dict.fromkeys(names(sentence) + names(f"of {sentence}")))
+            for named in map(
+                term_set, dict.fromkeys(names(sentence) + names(sentence, first_word=True))
+            )
             if named - known
         ]
         mentions.sort(key=lambda mention: -self.cover(mention[2]))

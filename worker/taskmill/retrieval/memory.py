@@ -7,7 +7,7 @@ from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.embedding import Embedder, Vectors
 from taskmill.retrieval.index import Index
 from taskmill.store.objectives import Objectives
-from taskmill_planner.evidence.ledger import without_markers
+from taskmill_planner.evidence.markers import without_markers
 from taskmill_planner.types import Finding, Outcome, Passage
 
 

@@ -10,7 +10,7 @@ from taskmill.store.queues import GRACE_MS, Queues
 from taskmill.store.records import Meter, Objective
 from taskmill.store.steps import Lease, LeaseLost, StepRef, step_keys
 from taskmill_config.errors import NotFound, UsageError
-from taskmill_planner.text.words import one_line
+from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Deliverable, Outcome
 
 _ID_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"

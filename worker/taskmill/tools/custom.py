@@ -15,7 +15,7 @@ from pydantic import validate_call
 from taskmill.store.records import BUILT_IN_TOOLS
 from taskmill.tools.background import Loop
 from taskmill_config.errors import TaskmillError, UsageError
-from taskmill_planner.text.words import clean, one_line
+from taskmill_planner.text.strings import clean, one_line
 
 SLACK_S = 0.5  # past the deadline, so that it is the engine that reports a time-out
 _LONGEST_DESCRIPTION = 1000

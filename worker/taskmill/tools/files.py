@@ -1,5 +1,6 @@
 """List, read and write files: the uploaded ones and the objective's outputs, never the host's."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,8 +13,8 @@ from taskmill.store.outputs import BadOutput
 from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
 from taskmill.tools.results import LONGEST_OUTPUT
-from taskmill_planner.text.words import clean
-from taskmill_planner.types import Observation, Passage
+from taskmill_planner.text.strings import clean
+from taskmill_planner.types import Cut, Observation, Part, Passage
 
 _MOST_LISTED = 200
 
@@ -49,30 +50,32 @@ class _Files:
     def list_files(self, containing: str = "") -> Observation:
         names = [*self._uploaded, *self._outputs.names(self._id)]
         found = [name for name in names if containing.strip("*").lower() in name.lower()]
-        more = [f"… and {len(found) - _MOST_LISTED} more."] * (len(found) > _MOST_LISTED)
-        return Observation(text="\n".join(found[:_MOST_LISTED] + more) or "No such files.")
+        cut = Cut(kept=_MOST_LISTED, unit="files") if len(found) > _MOST_LISTED else None
+        return Observation(files=tuple(found[:_MOST_LISTED]), cut=cut)
 
     def read_file(self, name: str, part: int = 1) -> Observation:
-        matches = [s for s in self._uploaded if s == name] or [
-            source for source in self._uploaded if source.endswith(f"/{name}")
-        ]
-        if len(matches) > 1:
-            return Observation(text=f"Say which: {', '.join(matches[:10])}")
-        if not matches:
-            return self._read_output(name)
-        passages, size = self._uploaded[matches[0]], self._passages_a_part
-        parts = -(-len(passages) // size)
-        shown = passages[(part - 1) * size : part * size] if part > 0 else []
-        said = f"That was part {part} of {parts}." if shown else f"Its parts are 1 to {parts}."
-        return Observation(passages=tuple(shown), text=said)
+        if name not in self._uploaded:
+            matches = [source for source in self._uploaded if source.endswith(f"/{name}")]
+            if not matches:
+                return self._read_output(name)
+            if len(matches) > 1:
+                return Observation(error=f"Say which: {', '.join(matches[:10])}")
+            name = matches[0]
+        passages, size = self._uploaded[name], self._passages_a_part
+        total = math.ceil(len(passages) / size)
+        if not 1 <= part <= total:
+            return Observation(error=f"Its parts are 1 to {total}.")
+        shown = passages[(part - 1) * size : part * size]
+        return Observation(passages=tuple(shown), part=Part(number=part, total=total))
 
     def _read_output(self, name: str) -> Observation:
         """What an agent wrote is text, not passages: it is no evidence."""
         data = self._outputs.get(self._id, name)
         if data is None or name.endswith(".png"):
-            return Observation(text=f"There is no text file {name}. ListFiles names the files.")
-        text = data[:LONGEST_OUTPUT].decode("utf-8-sig", "replace")
-        return Observation(text=text + "\n(The rest was cut.)" * (len(data) > LONGEST_OUTPUT))
+            return Observation(error=f"There is no text file {name}. ListFiles names the files.")
+        text = data.decode("utf-8-sig", "replace")
+        cut = Cut(kept=LONGEST_OUTPUT, unit="characters") if len(text) > LONGEST_OUTPUT else None
+        return Observation(text=text[:LONGEST_OUTPUT], cut=cut)
 
     def write_file(self, name: str, text: str) -> Observation:
         try:
@@ -80,8 +83,8 @@ class _Files:
                 raise BadOutput("This tool writes .md, .txt and .json files.")
             self._outputs.put(self._id, name, clean(text).encode())
         except BadOutput as problem:
-            return Observation(text=f"Nothing was written. {problem}")
-        return Observation(text=f"Wrote {name}.")
+            return Observation(error=f"Nothing was written. {problem}")
+        return Observation(written=name)
 
 
 def reading_tools(context: ToolContext, collections: Sequence[Collection]) -> list[BaseTool]:
@@ -95,5 +98,5 @@ def reading_tools(context: ToolContext, collections: Sequence[Collection]) -> li
 
 
 def writing_tool(context: ToolContext) -> BaseTool:
-    description = "Write an extra text file for the user. The report itself needs no file."
+    description = "Write a text file that the user asked for. Your answer itself needs no file."
     return built_in("WriteFile", description, _Writing, _Files(context, ()).write_file)

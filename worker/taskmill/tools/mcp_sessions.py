@@ -23,7 +23,7 @@ from pydantic import SecretStr
 from taskmill.tools.background import Loop
 from taskmill_config.errors import SetupError
 from taskmill_config.settings import McpServer
-from taskmill_planner.text.words import one_line
+from taskmill_planner.text.strings import one_line
 
 log = logging.getLogger("taskmill.mcp")
 

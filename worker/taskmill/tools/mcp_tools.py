@@ -15,7 +15,7 @@ from referencing import Registry
 
 from taskmill.tools.custom import CustomTool, described
 from taskmill.tools.mcp_sessions import Session
-from taskmill_planner.text.words import one_line
+from taskmill_planner.text.strings import one_line
 
 log = logging.getLogger("taskmill.mcp")
 

@@ -16,7 +16,7 @@ from taskmill.tools.custom import SLACK_S, by_name, tools_in
 from taskmill.tools.repl import repl_tool
 from taskmill_config.errors import SetupError, UsageError
 from taskmill_config.settings import Settings
-from taskmill_planner.text.words import one_line
+from taskmill_planner.text.strings import one_line
 
 if TYPE_CHECKING:
     from taskmill.tools.mcp_sessions import Session

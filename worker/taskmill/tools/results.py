@@ -7,8 +7,8 @@ from langchain_core.tools import BaseTool
 from pydantic_core import to_jsonable_python
 
 from taskmill.documents import passages
-from taskmill_planner.text.words import clean
-from taskmill_planner.types import Observation, Passage
+from taskmill_planner.text.strings import clean
+from taskmill_planner.types import Cut, Observation, Passage
 
 LONGEST_OUTPUT = 50_000  # characters
 _as_json = partial(json.dumps, ensure_ascii=False)
@@ -23,11 +23,10 @@ def observe(tool: BaseTool, output: object, code: str = "") -> Observation:
         return output
     text = _as_text(output)
     found = passages.split(clean(text[:LONGEST_OUTPUT]))
-    note = "The rest of the output was cut." if len(text) > LONGEST_OUTPUT else ""
     source = f"tool:{tool.name}"
     return Observation(
-        text=note if found else "The tool returned nothing.",
         passages=tuple(Passage(source=source, text=t, heading=h, code=code) for h, t in found),
+        cut=Cut(kept=LONGEST_OUTPUT, unit="characters") if len(text) > LONGEST_OUTPUT else None,
     )
 
 

@@ -15,10 +15,10 @@ from taskmill.store.records import IndexRef
 from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
 from taskmill.tools.web_search import WebSearch
-from taskmill_planner.agent.loop import SEARCH
 from taskmill_planner.text.language import language_name, language_of
 from taskmill_planner.types import Finding, Observation
 
+SEARCH = "Search"
 Recall = Callable[[str, Vectors | None, int], list[Finding]]
 
 
@@ -34,29 +34,24 @@ class _Search:
     web: WebSearch | None = None
 
     def search(self, query: str) -> Observation:
-        embedder, limits = self.context.embedder, self.context.limits
-        embeds = (self.collections or self.recall) and embedder.reads(query)
-        vector = embedder.embed([query]) if embeds else None
-        parts = [collection.search(query, vector, limits) for collection in self.collections]
-        parts += [self.web(query)] if self.web else []
-        passages = tuple(dict.fromkeys(passage for part in parts for passage in part.passages))
-        recalled = self.recall(query, vector, max(2, limits.passages // 2)) if self.recall else []
-        last = parts[-1] if parts else Observation()  # the web's, with its charge or its failure
+        most = self.context.limits.passages
+        needs_a_vector = self.collections or self.recall
+        vector = self.context.embedder.query_vector(query) if needs_a_vector else None
+        found = [collection.search(query, vector, most) for collection in self.collections]
+        web = self.web(query) if self.web else Observation()
         merged = {
-            "passages": passages,
-            "findings": tuple(recalled),
-            "links": tuple(link for part in parts for link in part.links),
-            "unknown_names": last.unknown_names if len(parts) == 1 else (),
-            "text": last.text or ("" if passages or recalled else "No results."),
+            "passages": tuple(dict.fromkeys(p for part in (*found, web) for p in part.passages)),
+            "findings": tuple(self.recall(query, vector, max(2, most // 2)) if self.recall else ()),
+            "links": tuple(link for part in found for link in part.links),
         }
-        return last.model_copy(update=merged)
+        return web.model_copy(update=merged)  # which keeps its charge, or its failure
 
     def as_tool(self, name: str, description: str) -> BaseTool:
         """The agent is told of a language that isn't the objective's, to search in that."""
         languages = {collection.language for collection in self.collections}
         for code in sorted(languages - {language_of(self.context.objective.text)}):
-            if language := language_name(code):
-                description += f" The text is in {language}: write the query in {language}."
+            language = language_name(code)
+            description += f" The text is in {language}: write the query in {language}."
         most_charge = self.web.most_charge if self.web else None
         return built_in(name, description, _Input, self.search, most_charge)
 

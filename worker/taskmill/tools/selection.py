@@ -1,6 +1,5 @@
-"""Which tools a task is offered: only those that can be of use, so that its prompt stays small."""
+"""Which tools a task is offered. That follows from what its objective has, never from its words."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,76 +8,88 @@ from langchain_core.tools import BaseTool
 from taskmill.retrieval.collection import Collection
 from taskmill.tools import files
 from taskmill.tools.context import ToolContext
-from taskmill.tools.data.briefing import TableBriefing, briefing
-from taskmill.tools.data.offering import data_tools
+from taskmill.tools.data.briefing import likeliest_tables
+from taskmill.tools.data.chart import chart_tool
+from taskmill.tools.data.export import export_tool
+from taskmill.tools.data.profile import profile_tool
+from taskmill.tools.data.python import python_tool
+from taskmill.tools.data.sql import sql_tool
 from taskmill.tools.data.tables import Tables
-from taskmill.tools.fetch import fetch_tools
-from taskmill.tools.search import Recall, index_tool, search_tools
+from taskmill.tools.fetch import fetch_tool
+from taskmill.tools.search import SEARCH, Recall, index_tool, search_tools
 from taskmill.tools.todo import TODO
-from taskmill_planner.agent.loop import SEARCH
-from taskmill_planner.text.words import term_set
+from taskmill_planner.briefs import Sources
+from taskmill_planner.text.words import spaced, term_set
 
-_ASKS_FOR_A_FILE = re.compile(
-    r"\.(?:md|txt|json)\b|\b(?:files?|save|export|datei|fichier|archivo)\b|ファイル|文件|保存|파일",
-    re.IGNORECASE,
-)
 _FIT_OF_THE_WEB = 0.5  # better than a collection on another subject, worse than one on this
+_WINDOW_TOKENS_A_TOOL = 1500
+_FEWEST_OWN_TOOLS = 5
 
 
 class Offer(NamedTuple):
     tools: list[BaseTool]
-    opening: str | None  # the search that is so obviously the first that code runs it
-    tables: TableBriefing
-    gathering: bool  # the searches are for code that assembles a report
+    sources: Sources
 
 
 def offer(
     context: ToolContext,
-    open_shelf: Callable[[str], Collection],
+    open_collection: Callable[[str], Collection],
     recall: Recall | None,
-    custom: Sequence[BaseTool],
+    own_tools: Sequence[BaseTool],
     gathered: Collection | None,
 ) -> Offer:
-    objective, compact = context.objective, context.limits.compact
-    shelves = {collection: open_shelf(collection) for collection in objective.collections}
-    own = [shelf for shelf in (shelves.get(objective.collection or ""), gathered) if shelf]
-    tools = search_tools(context, own, recall)
-    tools += [index_tool(context, index, shelves[index.collection]) for index in objective.indexes]
-    tools += fetch_tools(context) if objective.web else []
-    briefed = briefing(tables := Tables(context))
-    tools += data_tools(tables, about_tables=briefed.about_tables)
-    if shelves and not compact:
-        tools += files.reading_tools(context, list(shelves.values()))
-    if _ASKS_FOR_A_FILE.search(f"{objective.text} {context.subject}") and not compact:
-        tools.append(files.writing_tool(context))
-    tools += _likeliest(context, custom, most=max(5, context.limits.window_tokens // 1500))
-    searched = {index.tool: [shelves[index.collection]] for index in objective.indexes}
-    if objective.collection or objective.web or not searched:
-        searched[SEARCH] = own
-    opening = _opening(context, [tool for tool in tools if tool.name in searched], searched)
-    return Offer([*tools, TODO], opening, briefed, context.limits.gathering)
+    """`gathered` has what tools returned to the objective that a conversation is about."""
+    objective, tables = context.objective, Tables(context)
+    opened = {digest: open_collection(digest) for digest in objective.collections}
+    unnamed = [found for found in (opened.get(objective.collection or ""), gathered) if found]
+    tools = search_tools(context, unnamed, recall)
+    tools += [index_tool(context, index, opened[index.collection]) for index in objective.indexes]
+    searched = {index.tool: [opened[index.collection]] for index in objective.indexes}
+    if objective.collection or objective.web or not searched:  # or it has only earlier findings
+        searched[SEARCH] = unnamed
+    searches = _by_fit(context, [tool for tool in tools if tool.name in searched], searched)
+
+    if objective.web:
+        tools.append(fetch_tool(context))
+    if tables.by_name:
+        tools += [make(tables) for make in (profile_tool, sql_tool, chart_tool, export_tool)]
+    tools.append(python_tool(tables))
+    if opened:
+        tools += files.reading_tools(context, list(opened.values()))
+    tools.append(files.writing_tool(context))
+    tools += _that_fit_the_window(context, own_tools)
+    if not objective.turn:  # as no planning step follows a turn
+        tools.append(TODO)
+
+    described = likeliest_tables(tables)
+    sources = Sources(
+        searches=searches,
+        tables=described,
+        other_tables=tuple(sorted(tables.by_name.keys() - {table.name for table in described})),
+        has_documents=bool(opened),
+        own_tools=tuple(tool.name for tool in own_tools),
+    )
+    return Offer(tools, sources)
 
 
-def _opening(
-    context: ToolContext, searches: list[BaseTool], shelves: Mapping[str, Sequence[Collection]]
-) -> str | None:
-    """Among several collections an agent picks for itself, unless its model is small."""
-    if len(searches) == 1:
-        return searches[0].name
-    if not (searches and context.limits.compact):
-        return None
-    embedder, subject = context.embedder, context.subject
-    vector = embedder.embed([subject]) if embedder.reads(subject) else None
-
-    def holds(name: str) -> float:
-        least = _FIT_OF_THE_WEB if name == SEARCH and context.objective.web else 0
-        return max([least, *(shelf.fit(subject, vector) for shelf in shelves[name])])
-
-    described = dict(zip((t.name for t in searches), _nearness(context, searches), strict=True))
-    return max(described, key=lambda name: described[name] + holds(name))
+def _by_fit(
+    context: ToolContext, searches: list[BaseTool], searched: Mapping[str, Sequence[Collection]]
+) -> tuple[str, ...]:
+    """Their names, by how well their descriptions and their contents suit the task."""
+    if len(searches) < 2:
+        return tuple(tool.name for tool in searches)
+    vector, fit = context.embedder.query_vector(context.subject), {}
+    for tool, nearness in zip(searches, _nearness(context, searches), strict=True):
+        fits = [collection.fit(context.subject, vector) for collection in searched[tool.name]]
+        if tool.name == SEARCH and context.objective.web:
+            fits.append(_FIT_OF_THE_WEB)
+        fit[tool.name] = nearness + max(fits, default=0)
+    return tuple(sorted(fit, key=lambda name: -fit[name]))
 
 
-def _likeliest(context: ToolContext, tools: Sequence[BaseTool], most: int) -> list[BaseTool]:
+def _that_fit_the_window(context: ToolContext, tools: Sequence[BaseTool]) -> list[BaseTool]:
+    """All, unless their schemas would crowd out the work; then the nearest to the task."""
+    most = max(_FEWEST_OWN_TOOLS, context.limits.window_tokens // _WINDOW_TOKENS_A_TOOL)
     if len(tools) <= most:
         return list(tools)
     scores = _nearness(context, tools)
@@ -88,7 +99,7 @@ def _likeliest(context: ToolContext, tools: Sequence[BaseTool], most: int) -> li
 
 def _nearness(context: ToolContext, tools: Sequence[BaseTool]) -> list[float]:
     """Of each tool's name and description to the task."""
-    texts = [f"{tool.name.replace('_', ' ')} {tool.description}" for tool in tools]
+    texts = [f"{spaced(tool.name)} {tool.description}" for tool in tools]
     wanted = term_set(context.subject)
     near = context.embedder.similarity(context.subject, texts) or [0] * len(texts)
     return [n + len(wanted & term_set(text)) / 10 for n, text in zip(near, texts, strict=True)]

@@ -20,8 +20,7 @@ class _Input(BaseModel):
 
 def _todo(tasks: str) -> Observation:
     titles = list_items(tasks) or [line.strip() for line in tasks.splitlines() if line.strip()]
-    said = "The subtasks will be queued. Don't do them yourself: answer with what you have."
-    return Observation(text=said, subtasks=tuple(titles))
+    return Observation(subtasks=tuple(titles))
 
 
 TODO = built_in(

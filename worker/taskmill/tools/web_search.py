@@ -11,9 +11,9 @@ from taskmill.store.web import WebStore
 from taskmill.tools.context import ToolContext
 from taskmill.tools.fetch import FETCH, unread
 from taskmill.tools.pages import Pages, Reading
-from taskmill.tools.relevance import best_few, ranked
+from taskmill.tools.relevance import ranked
 from taskmill_planner.text.words import term_set
-from taskmill_planner.types import Charge, Observation, Passage
+from taskmill_planner.types import Charge, Observation, Page, Passage
 
 _PAGES_READ = 5
 _LINKS_FOLLOWED = 2
@@ -21,7 +21,6 @@ _MOST_USER_PAGES = 3
 _FEWEST_HITS_SHOWN = 5
 _SEARCHES_A_BUDGET_MUST_HOLD = 2
 _TOO_DEAR = "openai: the budget is too small for hosted search; raise --max-tokens or --max-cost"
-_READ_ON = f"Snippets are partial and may be out of date. {FETCH} a page to read it."
 
 
 class WebSearch:
@@ -47,28 +46,29 @@ class WebSearch:
         seen = self._observe(query, found)
         if searched.found is None:
             why = ". ".join([*self._left_out, *searched.failures])
-            text = f"The web could not be searched. {why}. {seen.text}".strip()
-            seen = seen.model_copy(update={"text": text, "failed": True})
+            error = f"The web could not be searched. {why}. {seen.error}".strip()
+            seen = seen.model_copy(update={"error": error, "failed": True})
         return seen.model_copy(update={"charge": searched.charge})
 
     def _observe(self, query: str, found: Found) -> Observation:
-        """Code reads the pages for a small model, which seldom would, and if no snippets came."""
+        """The pages themselves are read if the limits ask for that, or if no snippets came."""
         limits = self._context.limits
-        most = limits.passages if limits.compact else max(_FEWEST_HITS_SHOWN, limits.passages)
-        snippets = _snippets(found)[:most]
-        read, problems = self._read(query, found) if limits.compact or not snippets else ([], [])
+        most = max(_FEWEST_HITS_SHOWN, limits.passages)
+        passages = _snippets(found)[:most]
+        read, problems = (
+            self._read(query, found) if limits.reads_pages or not passages else ([], [])
+        )
         if read:
-            ranking = ranked(read, query, self._context.embedder)
-            if limits.compact:
-                return Observation(passages=tuple(best_few(ranking, query, limits.passages)))
-            snippets = ranking[: limits.passages]
-        shown = {passage.source for passage in snippets}
-        others = [f"- {hit.title} <{hit.url}>" for hit in found.hits[:most] if hit.url not in shown]
-        if problems and not read:
-            return Observation(passages=tuple(snippets), text=" ".join(problems), failed=True)
-        notes = [_READ_ON] * bool(snippets and not read)
-        notes += [f"Other results, which {FETCH} can read:", *others] if others else []
-        return Observation(passages=tuple(snippets), text="\n".join([*notes, *problems]))
+            passages = ranked(read, query, self._context.embedder)[: limits.passages]
+        shown = {passage.source for passage in passages}
+        others = [hit for hit in found.hits[:most] if hit.url not in shown]
+        return Observation(
+            passages=tuple(passages),
+            snippets=bool(passages) and not read,
+            pages=tuple(Page(url=hit.url, label=hit.title) for hit in others),
+            error=" ".join(problems),
+            failed=bool(problems) and not read,
+        )
 
     def _read(self, query: str, found: Found) -> tuple[list[Passage], list[str]]:
         """The user's own URLs, the top hits and their best links; and why any can't be read."""

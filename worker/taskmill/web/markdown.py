@@ -11,8 +11,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from taskmill._api.views import Result
-from taskmill_planner.text.language import phrases_for
+from taskmill._api.views import Result, phrases_of
 from taskmill_planner.types import Citation
 
 _BRACKETED = re.compile(r"\[([^\[\]\n]{1,30})\](?!\((?:https?://|mailto:))")
@@ -34,7 +33,7 @@ def _marker(state: StateInline, silent: bool) -> bool:
     result: Result = state.env["result"]
     if not (match := _BRACKETED.match(state.src, state.pos, state.posMax)):
         return False
-    if match[1] == phrases_for(result.objective).unverified:
+    if match[1] == phrases_of(result).unverified:
         html = Markup('<mark class="unverified">{}</mark>').format(match[1])
     elif match[1] in {str(citation.n) for citation in result.citations}:
         form = '<button class="cite" popovertarget="c-{0}-{1}" aria-label="Source {1}">{1}</button>'

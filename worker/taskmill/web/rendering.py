@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from taskmill.web.markdown import in_its_passage, report_html
 from taskmill_config.durations import format_duration
 from taskmill_planner.text.language import language_of
-from taskmill_planner.text.words import clean
+from taskmill_planner.text.strings import clean
 
 
 def page(template: str, status: int = 200, **values: Any) -> Response:

@@ -18,7 +18,7 @@ from taskmill.documents.readers.extract import Extract, joined
 from taskmill.documents.readers.layout import Layout, layouts
 from taskmill.documents.readers.rows import line_passages, row_lines
 from taskmill.documents.table import Column, Table
-from taskmill_planner.text.words import one_line
+from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Passage
 
 MOST_ROWS = 1_048_576  # as many as a spreadsheet holds

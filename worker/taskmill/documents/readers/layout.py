@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from taskmill.documents.readers.cells import Row, kind_of, typed_columns
 from taskmill.documents.readers.totals import without_totals
-from taskmill_planner.text.words import one_line
+from taskmill_planner.text.strings import one_line
 
 _SAMPLE = 60
 _YEAR = re.compile(r"(?:19|20)\d\d")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from taskmill.documents.passages import heading_path, pieces
 from taskmill.documents.readers.extract import Extract
 from taskmill.documents.readers.rows import line_passages, row_lines
-from taskmill_planner.text.words import clean, one_line
+from taskmill_planner.text.strings import clean, one_line
 from taskmill_planner.types import Passage
 
 

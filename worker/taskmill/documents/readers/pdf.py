@@ -14,7 +14,7 @@ from taskmill.documents.decoding import Unreadable
 from taskmill.documents.passages import pieces
 from taskmill.documents.readers.extract import Extract
 from taskmill.documents.readers.outline import tidy
-from taskmill_planner.text.words import clean
+from taskmill_planner.text.strings import clean
 from taskmill_planner.types import Passage
 
 MOST_PAGES = 2000

@@ -13,7 +13,7 @@ from taskmill.documents.readers.extract import Extract, joined
 from taskmill.documents.readers.grid import MOST_COLUMNS, numbered, read_table
 from taskmill.documents.readers.layout import Layout
 from taskmill.documents.readers.rows import Line, line_passages, row_lines
-from taskmill_planner.text.words import clean
+from taskmill_planner.text.strings import clean
 
 MOST_VALUES = 20_000  # outside tables
 MOST_TABLES = 50

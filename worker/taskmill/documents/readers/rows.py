@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from taskmill.documents.passages import PASSAGE_TOKENS
 from taskmill_planner.text.sizes import estimate_tokens
-from taskmill_planner.text.words import one_line
+from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Passage
 
 _LONGEST_LINE = 690  # a longer one would be cut into sentences that have lost their row

@@ -13,7 +13,7 @@ from taskmill.documents.readers import office
 from taskmill.documents.readers.columns import Habits
 from taskmill.documents.readers.extract import Extract, joined
 from taskmill.documents.readers.grid import numbered, read_sheet
-from taskmill_planner.text.words import clean
+from taskmill_planner.text.strings import clean
 
 _UNCOMPUTED = re.compile(rb'(?<!t="str")><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _BYTES_CHECKED = 10_000_000

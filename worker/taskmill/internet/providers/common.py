@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from taskmill.internet.urls import as_sent, is_web_url
 from taskmill.store.records import ModelRef
 from taskmill_config.errors import TaskmillError
-from taskmill_planner.text.words import clean, one_line
+from taskmill_planner.text.strings import clean, one_line
 from taskmill_planner.types import Charge, Value
 
 MOST_HITS = 10

@@ -1,100 +1,59 @@
 """What a model is told of an objective's tables: those that fit its task best."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+
+from pydantic import TypeAdapter
 
 from taskmill.documents.table import Table
-from taskmill.tools.context import ToolContext
 from taskmill.tools.data.database import BadQuery
-from taskmill.tools.data.schemas import bare_schema, schemas
+from taskmill.tools.data.schemas import bare_columns, described_columns
 from taskmill.tools.data.tables import Tables
-from taskmill_planner.small_model.queries import name_terms, spaced
-from taskmill_planner.text.sizes import clip, squeeze
-from taskmill_planner.text.words import one_line, term_set
-from taskmill_planner.types import Limits, Passage
+from taskmill_planner.text.words import closeness, spaced, term_set
+from taskmill_planner.types import ColumnSchema, TableSchema
 
 _MOST_LISTED = 12
-_SCHEMA = "schema:1"  # a field of the stored document; a new form of line gets a new name
+_FOR_BEING_NAMED = 0.25  # a surer sign than sharing a word with one of a table's columns
+_SCHEMA = "schema:2"  # a field of the stored document; a new form gets a new name
+_COLUMNS = TypeAdapter(tuple[ColumnSchema, ...])
 
 
-class TableBriefing(NamedTuple):
-    lines: tuple[str, ...] = ()
-    about_tables: bool = False
+def likeliest_tables(tables: Tables) -> tuple[TableSchema, ...]:
+    subject, similarity = tables.context.subject, tables.context.embedder.similarity
+    wanted = term_set(subject)
+    likely = sorted(tables.by_name, key=lambda n: -len(wanted & _terms(tables.by_name[n])))
+    found = _schemas(tables, likely[:_MOST_LISTED])
+    scores = closeness(subject, [spaced(table.description) for table in found], similarity)
+    fit = {table.name: score for table, score in zip(found, scores, strict=True)}
+    for name in fit:
+        if wanted & term_set(spaced(name)):
+            fit[name] += _FOR_BEING_NAMED
+    return tuple(sorted(found, key=lambda table: -fit[table.name]))
 
 
-def briefing(tables: Tables) -> TableBriefing:
-    context = tables.context
-    if not tables.by_name:
-        return TableBriefing()
-    wanted = term_set(context.subject)
-    likely = sorted(tables.by_name, key=lambda n: -len(wanted & name_terms(_about(tables, n))))
-    columns = _schemas(tables, likely[:_MOST_LISTED])
-    rivals = [f"{passage.heading or passage.source} {passage.text}" for passage in _rivals(tables)]
-    texts = [f"{_about(tables, name)} {_values(listed)}" for name, listed in columns.items()]
-    scores = _fits(context, texts + rivals)
-    fit = {
-        # To name a table is a surer sign than to share a word with one of its columns.
-        name: score + 0.25 * bool(wanted & name_terms(name))
-        for name, score in zip(columns, scores, strict=False)
-    }
-    ranked = sorted(fit, key=lambda name: -fit[name])
-    lines = [_line(name, tables.by_name[name], columns[name]) for name in ranked]
-    lines = [clip(lines[0], tables.most_tokens // 2), *squeeze(lines[1:], tables.most_tokens // 2)]
-    if others := likely[_MOST_LISTED:]:
-        lines.append(clip(f"-- {len(others):,} more tables: {', '.join(others)}", 150))
-    about_tables = all(fit[ranked[0]] > score for score in scores[len(texts) :])
-    return TableBriefing(tuple(filter(None, lines)), about_tables)
+def _terms(table: Table) -> set[str]:
+    return term_set(*map(spaced, [table.source, table.sheet, *(c.name for c in table.columns)]))
 
 
-def _about(tables: Tables, name: str) -> str:
-    table = tables.by_name[name]
-    return spaced(f"{table.source} {table.sheet} table: {', '.join(c.name for c in table.columns)}")
-
-
-def _values(schema: str) -> str:
-    return " ".join(re.findall(r"'([^']*)'", schema))
-
-
-def _line(name: str, table: Table, columns: str) -> str:
-    return one_line(f"{name}({columns}) -- {table.rows:,} rows, from {table.source} {table.sheet}")
-
-
-def _schemas(tables: Tables, names: Sequence[str]) -> dict[str, str]:
-    """Computed once, and kept with the document."""
-    documents, found = tables.context.store.documents, {}
-    for name in names:
-        table = tables.by_name[name]
+def _schemas(tables: Tables, names: Sequence[str]) -> list[TableSchema]:
+    """Their columns are described once, and kept with the document."""
+    documents, columns = tables.context.store.documents, {}
+    chosen = {name: tables.by_name[name] for name in names}
+    for name, table in chosen.items():
         if stored := documents.get([table.document], f"{_SCHEMA}:{table.part}")[0]:
-            found[name] = stored.decode()
-    if missing := {name: tables.by_name[name] for name in names if name not in found}:
+            columns[name] = _COLUMNS.validate_json(stored)
+    if missing := {name: table for name, table in chosen.items() if name not in columns}:
         with suppress(BadQuery):  # too slow or too large: the columns' names will do
-            found |= tables.compute(schemas, missing, missing)
+            columns |= tables.compute(described_columns, missing, missing)
         for name, table in missing.items():
-            schema = found.setdefault(name, bare_schema(table))
-            documents.put(table.document, f"{_SCHEMA}:{table.part}", schema.encode())
-    return {name: found[name] for name in names}
-
-
-def _rivals(tables: Tables) -> list[Passage]:
-    """The passages of other documents that fit the subject best."""
-    context, tabular = tables.context, {table.document for table in tables.by_name.values()}
-    embedder, subject, found = context.embedder, context.subject, []
-    for collection in context.objective.collections:
-        shelf = context.library.open(collection, lambda progress: None)
-        if any(passage.document not in tabular for passage in shelf.passages):
-            vector = embedder.embed([subject]) if embedder.reads(subject) else None
-            hits = shelf.search(subject, vector, Limits(window_tokens=100_000)).passages
-            found += [passage for passage in hits if passage.document not in tabular][:3]
-    return found
-
-
-def _fits(context: ToolContext, texts: Sequence[str]) -> list[float]:
-    """The share of the subject's words that each text has, plus its nearness in meaning."""
-    wanted = term_set(context.subject)
-    near = context.embedder.similarity(context.subject, texts) if len(texts) > 1 else None
+            described = columns.setdefault(name, bare_columns(table))
+            documents.put(table.document, f"{_SCHEMA}:{table.part}", _COLUMNS.dump_json(described))
     return [
-        len(wanted & term_set(text)) / max(1, len(wanted)) + nearness
-        for text, nearness in zip(texts, near or [0] * len(texts), strict=True)
+        TableSchema(
+            **table.model_dump(include={"source", "sheet", "document", "rows"}),
+            name=name,
+            columns=columns[name],
+            has_more_columns=len(table.columns) > len(columns[name]),
+        )
+        for name, table in chosen.items()
     ]

@@ -22,12 +22,9 @@ def chart_tool(tables: Tables) -> BaseTool:
         drawn = tables.compute(draw, tables.named_in(query), query, kind, title, tables.most_rows)
         stem = "-".join(re.findall(r"[^\W_]+", drawn.title.lower()))[:70].strip("-")
         name = tables.save(_free(tables, stem or "chart", drawn.png), ".png", drawn.png)
-        said = f"Wrote {name}. The report will show it."
-        if drawn.lacks_glyphs:
-            said += " The worker has no font for some of its characters, which show as boxes."
         summarizes = kind in ("bar", "line") and not drawn.result.more
         passages = tables.observe(query, drawn.result).passages if summarizes else ()
-        return Observation(passages=passages, text=said)
+        return Observation(passages=passages, written=name, lacks_glyphs=drawn.lacks_glyphs)
 
     description = (
         "Draw a SELECT for the report. Its columns: x, then one or more numbers; or x, a group "

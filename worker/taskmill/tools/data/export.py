@@ -19,6 +19,6 @@ def export_tool(tables: Tables) -> BaseTool:
         data, rows, read = tables.compute(as_csv, tables.named_in(query), query, LARGEST_FILE_MB)
         name = tables.save(name, ".csv", data)
         counted = tables.passage(f"The exported result has {rows:,} rows.", query, read)
-        return Observation(passages=(counted,) * bool(read), text=f"Wrote {name}.")
+        return Observation(passages=(counted,) if read else (), written=name)
 
     return data_tool("ExportCSV", "Save all rows of a SELECT as a CSV file.", _Input, run)

@@ -31,10 +31,14 @@ def cell(value: object, longest: int = _LONGEST_CELL) -> str:
     return text if len(text) <= longest else f"{text[:longest].rstrip('0123456789.,')}…"
 
 
-def row_line(cells: Iterable[tuple[str, object]]) -> str:
+def table_cell(value: object) -> str:
+    """Without the bar, which would end it."""
+    return cell(value).replace("|", "¦")
+
+
+def row_line(cells: Iterable[tuple[str, str]]) -> str:
     """A row that makes sense alone. A line that starts with | isn't split into sentences."""
-    parts = (f"{cell(name).replace(': ', ':')}: {cell(value)}" for name, value in cells)
-    return "| " + " | ".join(part.replace("|", "¦") for part in parts) + " |"
+    return "| " + " | ".join(f"{name}: {value}" for name, value in cells) + " |"
 
 
 def spreadsheet_text(value: object) -> object:

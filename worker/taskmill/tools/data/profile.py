@@ -1,16 +1,13 @@
 """Profile: what a table holds, and the patterns in it, as sentences that can be cited."""
 
-import json
-
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
 
 from taskmill.tools.data.database import BadQuery
 from taskmill.tools.data.profiler import profile
 from taskmill.tools.data.tables import Tables, data_tool
-from taskmill_planner.small_model.analyst import SUGGESTED_CHART
 from taskmill_planner.text.sizes import estimate_tokens
-from taskmill_planner.types import Observation
+from taskmill_planner.types import Chart, Cut, Observation
 
 
 class _Input(BaseModel):
@@ -28,10 +25,11 @@ def profile_tool(tables: Tables) -> BaseTool:
             for heading, lines in kept.items()
             if lines
         ]
-        notes = [SUGGESTED_CHART + json.dumps(chart, ensure_ascii=False) for chart in found.charts]
-        if kept != found.sections:
-            notes.append("The profile was cut: not every column is described.")
-        return Observation(passages=tuple(passages), text="\n".join(notes))
+        cut = (
+            Cut(kept=sum(map(len, kept.values())), unit="lines") if kept != found.sections else None
+        )
+        charts = tuple(Chart(**arguments) for arguments in found.charts)
+        return Observation(passages=tuple(passages), charts=charts, cut=cut)
 
     description = "Describe a table: its columns, gaps, distributions and strongest correlations."
     return data_tool("Profile", description, _Input, run)

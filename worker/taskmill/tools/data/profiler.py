@@ -264,4 +264,4 @@ def _strongest(patterns: list[_Pattern]) -> list[_Pattern]:
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

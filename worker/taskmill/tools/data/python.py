@@ -5,9 +5,8 @@ from pydantic import BaseModel, Field
 
 from taskmill.tools.data.sandbox import run_program
 from taskmill.tools.data.tables import LONGEST_CODE, Tables, data_tool
-from taskmill_planner.types import Observation
+from taskmill_planner.types import Cut, Observation
 
-_CALCULATOR = "Calculate an expression, such as 1250 * 12."
 _SANDBOX = (
     "Calculate in sandboxed Python; print each result with a label. Use only figures that a "
     "source or the user gave. It has math, statistics, decimal, datetime, re, json, collections "
@@ -25,14 +24,12 @@ def python_tool(tables: Tables) -> BaseTool:
         ran = tables.compute(run_program, tables.named_in(code), code, tables.seconds / 3)
         printed = [line for line in ran.output.splitlines() if line.strip()]
         lines = tables.fitting(printed[: tables.most_rows])
-        notes = [ran.error] if ran.error else []
-        if len(lines) < len(printed):
-            notes.append(f"The output was cut after {len(lines)} lines. Print less.")
-        if not lines:
-            return Observation(text="\n".join(notes) or "The program printed nothing.")
         # Blank lines keep one line from being read as the rest of the one before.
         passage = tables.passage("\n\n".join(lines), code, ran.tables)
-        return Observation(passages=(passage,), text="\n".join(notes))
+        return Observation(
+            passages=(passage,) if lines else (),
+            cut=Cut(kept=len(lines), unit="lines") if len(lines) < len(printed) else None,
+            error=ran.error,
+        )
 
-    full = _SANDBOX + _QUERY * bool(tables.by_name)
-    return data_tool("Python", _CALCULATOR if tables.context.limits.compact else full, _Input, run)
+    return data_tool("Python", _SANDBOX + _QUERY if tables.by_name else _SANDBOX, _Input, run)

@@ -1,47 +1,45 @@
-"""A line that tells a model how to query a table. It is made in an isolated process."""
+"""Describe the columns of tables, for writing queries. It runs in an isolated process."""
 
 from collections.abc import Mapping
 
 from taskmill.documents.table import Column, Table
 from taskmill.tools.data.database import Database, Files, identifier, quoted
 from taskmill.tools.data.formatting import cell
+from taskmill_planner.types import ColumnSchema
+
+Columns = tuple[ColumnSchema, ...]
 
 _MOST_COLUMNS = 60
 _MOST_VALUES = 8
+_VALUES_AS_A_SAMPLE = 3  # of a column that has more
 _LONGEST_VALUE = 30
 
 
-def schemas(files: Files, tables: Mapping[str, Table]) -> dict[str, str]:
-    """Each table's columns. One table is in memory at a time."""
-    return {
-        name: _columns(Database({name: files[name]}), name, table) for name, table in tables.items()
-    }
+def described_columns(files: Files, tables: Mapping[str, Table]) -> dict[str, Columns]:
+    described = {}
+    for name, table in tables.items():
+        database = Database({name: files[name]})  # so that one table is in memory at a time
+        columns = table.columns[:_MOST_COLUMNS]
+        described[name] = tuple(_describe(database, quoted(name), column) for column in columns)
+    return described
 
 
-def bare_schema(table: Table) -> str:
-    return ", ".join(f"{quoted(c.name)} {c.type}" for c in table.columns[:_MOST_COLUMNS])
+def bare_columns(table: Table) -> Columns:
+    columns = table.columns[:_MOST_COLUMNS]
+    return tuple(ColumnSchema(name=quoted(column.name), type=column.type) for column in columns)
 
 
-def _columns(database: Database, name: str, table: Table) -> str:
-    shown = [
-        f"{identifier(column.name)} {column.type}{_examples(database, quoted(name), column)}"
-        for column in table.columns[:_MOST_COLUMNS]
-    ]
-    return ", ".join(shown + ["…"] * (len(table.columns) > _MOST_COLUMNS))
-
-
-def _examples(database: Database, table: str, column: Column) -> str:
+def _describe(database: Database, table: str, column: Column) -> ColumnSchema:
     """A filter needs the spelling of a category, and the span of the dates."""
-    x = quoted(column.name)
+    name, x = identifier(column.name), quoted(column.name)
     if column.type in ("DATE", "TIMESTAMP"):
         ((low, high),) = database.select(f"SELECT min({x}), max({x}) FROM {table}").rows
-        return f" [{cell(low)} to {cell(high)}]" if low else ""
+        span = (cell(low), cell(high)) if low else None
+        return ColumnSchema(name=name, type=column.type, span=span)
     if column.type != "VARCHAR":
-        return ""
-    commonest = (
-        f"SELECT {x} FROM {table} WHERE {x} IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1"
-    )
-    found = database.select(commonest, _MOST_VALUES)
-    values = [cell(v, _LONGEST_VALUE).replace("'", "''") for (v,) in found.rows]
-    listed = [f"'{value}'" for value in values]
-    return f" [{', '.join([*listed[:3], '…'] if found.more else listed)}]"
+        return ColumnSchema(name=name, type=column.type)
+    query = f"SELECT {x} FROM {table} WHERE {x} IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1"
+    found = database.select(query, _MOST_VALUES)
+    rows = found.rows[:_VALUES_AS_A_SAMPLE] if found.more else found.rows
+    values = tuple(cell(value, _LONGEST_VALUE) for (value,) in rows)
+    return ColumnSchema(name=name, type=column.type, values=values, has_more_values=found.more)

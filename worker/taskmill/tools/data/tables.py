@@ -15,10 +15,10 @@ from taskmill.store.outputs import BadOutput
 from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
 from taskmill.tools.data.database import MEMORY_MB, BadQuery, OutOfReach, Rows
-from taskmill.tools.data.formatting import row_line
+from taskmill.tools.data.formatting import row_line, table_cell
 from taskmill_planner.text.sizes import estimate_tokens
-from taskmill_planner.text.words import clean, one_line
-from taskmill_planner.types import Observation, Passage
+from taskmill_planner.text.strings import clean, one_line, unused_name
+from taskmill_planner.types import Cut, Grid, Observation, Passage
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class Tables:
         )
         window = context.limits.window_tokens
         self.most_rows = max(10, min(window // 200, 200))
-        self.most_tokens = max(300, min(window // 4, 8000))
+        self.most_tokens = context.limits.table_tokens
         # Ahead of the engine's own deadline, which would leave the process running.
         self.seconds = min(_LONGEST_RUN_S, context.settings.tool_timeout * 0.9)
 
@@ -64,7 +64,7 @@ class Tables:
     @property
     def listing(self) -> str:
         names = list(self.by_name)
-        more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
         return f"The tables are: {', '.join(names[:_MOST_NAMED]) or 'none'}{more}."
 
     def save(self, name: str, extension: str, data: bytes) -> str:
@@ -76,7 +76,8 @@ class Tables:
         """The first lines that fit, whole. A cut figure would be a wrong one."""
         room, kept = tokens or self.most_tokens, []
         for line in lines:
-            if (room := room - estimate_tokens(line)) < 0:
+            room -= estimate_tokens(line)
+            if room < 0:
                 break
             kept.append(line)
         return kept
@@ -85,31 +86,34 @@ class Tables:
         """A citation shows the code as its location, so that a reader can check it."""
         sources = dict.fromkeys(self.by_name[name].source for name in read)
         shown = one_line(code)
+        if len(shown) > _LONGEST_LOCATION:
+            shown = f"{shown[:_LONGEST_LOCATION]}…"
         return Passage(
             source=", ".join(sources) or "calculation",
             text=clean(text),
             heading=heading,
-            location=shown[:_LONGEST_LOCATION] + "…" * (len(shown) > _LONGEST_LOCATION),
+            location=shown,
             code=code,
             reads_data=bool(read),
         )
 
     def observe(self, query: str, result: Rows) -> Observation:
         if not result.tables:  # rows shown earlier would vouch for almost any small operand
-            return Observation(text="Not evidence: the result must come from the tables.")
+            return Observation(error="Not evidence: the result must come from the tables.")
         if not result.rows:
             return Observation(passages=(self.passage("No rows match.", query, result.tables),))
         typed = [at for at in result.typed if not _is_label(result.rows[0][at])]
         kept = [at for at in range(len(result.columns)) if at not in typed]
-        lines = self.fitting(
-            [row_line((result.columns[at], row[at]) for at in kept) for row in result.rows]
+        columns = tuple(table_cell(result.columns[at]) for at in kept)
+        cells = [tuple(table_cell(row[at]) for at in kept) for row in result.rows]
+        lines = self.fitting([row_line(zip(columns, row, strict=True)) for row in cells])
+        was_cut = result.more or len(lines) < len(cells)
+        return Observation(
+            passages=(self.passage("\n".join(lines), query, result.tables),) if lines else (),
+            rows=Grid(columns=columns, cells=tuple(cells[: len(lines)])),
+            typed_columns=tuple(result.columns[at] for at in typed),
+            cut=Cut(kept=len(lines), unit="rows") if was_cut else None,
         )
-        notes = [f"{result.columns[at]} is left out: it was typed, not read." for at in typed]
-        if result.more or len(lines) < len(result.rows):
-            mend = "Aggregate, filter or select fewer columns."
-            notes.append(f"The result was cut after {len(lines)} rows. {mend}")
-        passages = (self.passage("\n".join(lines), query, result.tables),) if lines else ()
-        return Observation(passages=passages, text=" ".join(notes))
 
 
 def data_tool(
@@ -119,7 +123,7 @@ def data_tool(
         try:
             return function(**arguments)
         except (BadQuery, BadOutput) as problem:
-            return Observation(text=clean(f"{name} failed. {problem}"))
+            return Observation(error=clean(f"{name} failed. {problem}"))
 
     return built_in(name, description, schema, call)
 
@@ -134,8 +138,8 @@ def _uniquely_named(tables: Iterable[Table]) -> dict[str, Table]:
     own = {table.name for table in distinct}
     named: dict[str, Table] = {}
     for table in distinct:
-        name, number = table.name, 1
-        while name in named or (number > 1 and name in own):
-            name = f"{table.name}_{(number := number + 1)}"
+        name = table.name
+        if name in named:  # its new name must not be one that a later table has
+            name = unused_name(name, own | named.keys())
         named[name] = table
     return named

@@ -1,0 +1,90 @@
+"""The form of a plan, and how one is read from whatever a model sent."""
+
+from typing import Any
+
+from taskmill_planner.briefs import PlanningBrief, Proposal, Proposals
+from taskmill_planner.llm.replies import (
+    as_flag,
+    as_list,
+    as_numbers,
+    as_text,
+    as_title,
+    json_object,
+    json_values,
+    list_items,
+)
+from taskmill_planner.llm.requests import BOOLEAN, INTEGER, STRING, Reply, array_of, object_schema
+from taskmill_planner.text.strings import one_line
+from taskmill_planner.types import Criterion
+
+MOST_TASKS = 30
+_MOST_CRITERIA = 12
+_LONGEST_CRITERION = 500
+_TITLE_KEYS = ("title", "task", "task_name", "name", "question", "description", "text")
+_TASKS = array_of(object_schema(title=STRING, criteria=array_of(INTEGER), after=array_of(INTEGER)))
+FIRST_SCHEMA = object_schema(
+    criteria=array_of(object_schema(text=STRING, needs_evidence=BOOLEAN)), tasks=_TASKS
+)
+REVIEW_SCHEMA = object_schema(
+    met=array_of(object_schema(criterion=INTEGER, tasks=array_of(STRING))), tasks=_TASKS
+)
+
+
+def read_first_plan(reply: Reply, brief: PlanningBrief) -> Proposals:
+    """If it has no criteria, the objective is the one criterion, and every task serves that."""
+    data = json_object(reply.text, "criteria", "tasks", cut_off=reply.cut_off) or {}
+    criteria = []
+    for item in as_list(data.get("criteria"))[:_MOST_CRITERIA]:
+        waived = isinstance(item, dict) and as_flag(item.get("needs_evidence")) is False
+        if text := as_title(item, "text", "criterion")[:_LONGEST_CRITERION]:
+            needs_evidence = brief.sources.has_documents or not waived
+            criteria.append(Criterion(text=text, needs_evidence=needs_evidence))
+    tasks = read_tasks(reply)
+    if not criteria:
+        criteria = [Criterion(text=one_line(brief.objective))]
+        tasks = tuple(task.model_copy(update={"criteria": None}) for task in tasks)
+    return Proposals(criteria=tuple(criteria), tasks=tasks)
+
+
+def read_verdict(reply: Reply) -> dict[int, list[str]] | None:
+    """The position of each criterion that a review thinks met, with the tasks that meet it."""
+    data = json_object(reply.text, "met", cut_off=reply.cut_off)
+    if data is None:
+        return None
+    entries = [e if isinstance(e, dict) else {"criterion": e} for e in as_list(data["met"])]
+    return {
+        number - 1: [f"t{n}" for n in as_numbers(entry.get("tasks"))]
+        for entry in entries
+        for number in as_numbers(entry.get("criterion"))
+    }
+
+
+def read_tasks(reply: Reply) -> tuple[Proposal, ...]:
+    items = _task_items(reply)
+    if reply.cut_off and items and isinstance(items[-1], dict) and "after" not in items[-1]:
+        items.pop()  # a fragment
+    return tuple(map(_proposal, items[:MOST_TASKS]))
+
+
+def _task_items(reply: Reply) -> list[Any]:
+    if data := json_object(reply.text, "tasks", "met", "criteria", cut_off=reply.cut_off):
+        tasks = data.get("tasks")
+        return list_items(tasks) if isinstance(tasks, str) else as_list(tasks)
+    if items := list_items(reply.text, cut_off=reply.cut_off):
+        return items
+    arrays = [v for v in json_values(reply.text, cut_off=reply.cut_off) if isinstance(v, list)]
+    return arrays[0] if arrays else []
+
+
+def _proposal(item: Any) -> Proposal:
+    title = as_title(item, *_TITLE_KEYS)
+    if not isinstance(item, dict):
+        return Proposal(title=title)
+    said = [key for key in ("criteria", "criterion") if key in item]
+    after = [as_text(entry) for entry in as_list(item.get("after", item.get("depends_on")))]
+    return Proposal(
+        title=title,
+        criteria=tuple(n - 1 for n in as_numbers(item[said[0]])) if said else None,
+        after=tuple(n - 1 for n in as_numbers([a for a in after if not a.startswith("t")])),
+        needs=tuple(entry for entry in after if entry.startswith("t")),
+    )

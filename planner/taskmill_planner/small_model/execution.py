@@ -1,0 +1,82 @@
+"""Task execution with a small model: each kind of task has its own way, in which code leads."""
+
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.runnables import Runnable, RunnableLambda
+from langchain_core.tools import BaseTool
+
+from taskmill_planner.agent.loop import Agent
+from taskmill_planner.agent.transcript import PURPOSE
+from taskmill_planner.briefs import TaskBrief
+from taskmill_planner.chains.execution import QUERY_TOKENS
+from taskmill_planner.runtime import Runtime
+from taskmill_planner.small_model import tables
+from taskmill_planner.small_model.extracts import report_on, summarize
+from taskmill_planner.small_model.focus import focused
+from taskmill_planner.small_model.forms import write
+from taskmill_planner.small_model.lookup import look_up
+from taskmill_planner.small_model.planning import Kind, kind_of
+from taskmill_planner.text.sizes import clip
+from taskmill_planner.text.words import names
+from taskmill_planner.types import Finding, Observation, Outcome
+
+
+def execution_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
+    def execute(brief: TaskBrief) -> Outcome:
+        task = brief.task
+        planned = task.approach in list(Kind)  # unless another strategy or release planned it
+        kind = Kind(task.approach) if planned else kind_of(runtime, brief, task.title)
+        wants_an_answer = kind in (Kind.QUESTION, Kind.TWO_QUESTIONS)
+        if brief.sources.own_tools and (wants_an_answer or not brief.sources.has_documents):
+            return _by_the_agent(runtime, brief)
+        if not brief.needs_evidence:
+            tokens = 2 * brief.limits.reply_tokens
+            text = write(runtime, brief, "writing", tokens, task=task.title)
+            return Outcome(task=task, finding=task.finding(text))
+        if not brief.sources.searches:
+            return Outcome(task=task, finding=task.finding(""))
+        seen = runtime.call(brief.sources.searches[0], query=clip(task.title, QUERY_TOKENS))
+        way = _answer if wants_an_answer else _summary if kind is Kind.SUMMARY else _report
+        finding = way(runtime, brief, seen)
+        if seen.failed:
+            finding = finding.model_copy(update={"obstacles": (*finding.obstacles, seen.error)})
+        return Outcome(task=task, finding=finding)
+
+    return RunnableLambda(execute, name=PURPOSE)
+
+
+def _answer(runtime: Runtime, brief: TaskBrief, seen: Observation) -> Finding:
+    if tables.fit_best(runtime, brief, seen):
+        return tables.answer(runtime, brief)
+    return look_up(runtime, brief, seen)
+
+
+def _report(runtime: Runtime, brief: TaskBrief, seen: Observation) -> Finding:
+    if tables.fit_best(runtime, brief, seen):
+        return tables.survey(runtime, brief)
+    return report_on(runtime, brief, seen)
+
+
+def _summary(runtime: Runtime, brief: TaskBrief, seen: Observation) -> Finding:
+    """Among several files, a summary of something that it names is a report on that."""
+    if not brief.sources.has_documents or tables.fit_best(runtime, brief, seen):
+        return _report(runtime, brief, seen)
+    files = runtime.call("ListFiles").files
+    if len(files) > 1 and names(brief.task.title):
+        return report_on(runtime, brief, seen)
+    return summarize(runtime, brief, files)
+
+
+def _by_the_agent(runtime: Runtime, brief: TaskBrief) -> Outcome:
+    """Only the model can tell when one of the user's tools is wanted."""
+    title, searches = brief.task.title, brief.sources.searches
+
+    def use_tool(tool: BaseTool, arguments: dict[str, Any]) -> Observation:
+        seen = runtime.use_tool(tool, arguments)
+        return focused(seen, arguments["query"]) if tool.name in searches else seen
+
+    agent = Agent(replace(runtime, use_tool=use_tool), brief)
+    if brief.sources.has_documents:
+        agent.search_first(searches[0], clip(title, QUERY_TOKENS))
+    return agent.work()

@@ -1,0 +1,74 @@
+"""Choose the two or three passages that a small model reads. Any more distract it."""
+
+from collections.abc import Sequence
+from datetime import date
+from pathlib import PurePosixPath
+
+from taskmill_planner.text.words import names, term_set
+from taskmill_planner.types import Observation, Passage
+
+_HITS_CONSIDERED = 3
+_MOST_FROM_THE_WEB = 3
+_RANKS_A_YEAR_COSTS = 3
+_RANKS_NO_DATE_COSTS = 1
+_SHARE_OF_A_REWRITE = 0.5
+
+
+def focused(seen: Observation, query: str) -> Observation:
+    from_the_web = [p for p in seen.passages if p.retrieved and not p.document]
+    others = [passage for passage in seen.passages if passage not in from_the_web]
+    # Where one passage leads to another, Search has put the two first.
+    chosen = others[:2] if seen.links else _best_two(others, query)
+    chosen += _most_current(from_the_web, query)
+    return Observation(
+        passages=tuple(chosen), links=seen.links, error=seen.error, failed=seen.failed
+    )
+
+
+def _best_two(ranking: Sequence[Passage], query: str) -> list[Passage]:
+    """The first, and another on the query's subject that adds something or matches as well."""
+    asked, subjects = term_set(query), [term_set(name) for name in names(query)]
+    for other in ranking[1:_HITS_CONSIDERED]:
+        first, matched = asked & _terms(ranking[0]), asked & _terms(other)
+        on_subject = not subjects or any(len(name & matched) * 2 > len(name) for name in subjects)
+        if on_subject and (matched - first or matched == first):
+            return [ranking[0], other]
+    return list(ranking[:1])
+
+
+def _most_current(ranking: Sequence[Passage], query: str) -> list[Passage]:
+    """It takes any figure that it sees, so it gets no old version of a page, and no padding."""
+    asked = term_set(query)
+    current = [p for p in ranking if not any(_replaces(other, p, asked) for other in ranking)]
+    newest = max((passage.published for passage in current), default="")
+    order = sorted(range(len(current)), key=lambda at: at + _staleness(current[at], newest))
+    kept: list[Passage] = []
+    covered: set[str] = set()
+    for passage in (current[at] for at in order):
+        matched = asked & _terms(passage)
+        if not kept or matched - covered or len(matched) >= len(asked & _terms(kept[0])):
+            kept.append(passage)
+            covered |= matched
+    return kept[:_MOST_FROM_THE_WEB]
+
+
+def _replaces(new: Passage, old: Passage, asked: set[str]) -> bool:
+    """Newer, in much the same words, and with all that the query asked of the old one."""
+    if not (old.published and new.published > old.published):
+        return False
+    had, has = _terms(old), _terms(new)
+    wording = {term for term in had if not term.isdigit()}
+    return asked & had <= has and len(wording & has) >= _SHARE_OF_A_REWRITE * len(wording)
+
+
+def _staleness(passage: Passage, newest: str) -> float:
+    try:
+        age = date.fromisoformat(newest) - date.fromisoformat(passage.published)
+    except ValueError:
+        return _RANKS_NO_DATE_COSTS
+    return _RANKS_A_YEAR_COSTS * min(1, age.days / 365)
+
+
+def _terms(passage: Passage) -> set[str]:
+    title = passage.heading or PurePosixPath(passage.source).stem
+    return term_set(title, passage.text, passage.published[:4])

@@ -1,0 +1,56 @@
+"""Signs of a guess. Asked about something that no source has, a small model answers anyway."""
+
+import re
+from collections.abc import Sequence
+
+from taskmill_planner.text.language import is_latin, language_of
+from taskmill_planner.text.sentences import sentences
+from taskmill_planner.text.words import names, term_set, terms
+from taskmill_planner.types import Passage, Quote
+
+_COURTESY = re.compile(r"^(?:Mrs?|Ms|Dr|Prof|Sir) | (?:Ltd|Inc|LLC|PLC|GmbH|Corp|Co|Office)$")
+
+
+def lacks_a_name(question: str, hits: Sequence[Passage]) -> bool:
+    """Whether the question names something that no sentence of the search's hits mentions."""
+    said = [term_set(p.source, p.heading, s) for p in hits for s in sentences(p.text)]
+    return any(
+        not any(form <= sentence for form in _forms(name, question) for sentence in said)
+        for name in _sure_names(question, " ".join(passage.text for passage in hits))
+    )
+
+
+def is_off_subject(question: str, quotes: Sequence[Quote], shown: Sequence[Passage]) -> bool:
+    """Whether the quotes are about neither what the question names nor what that leads to."""
+
+    def mentions(passage: Passage, wanted: list[str]) -> bool:
+        present = term_set(passage.source, passage.heading, passage.text)
+        return any(len(name & present) * 2 > len(name) for name in map(term_set, wanted))
+
+    subjects = names(question)
+    direct = [passage for passage in shown if mentions(passage, subjects)]
+    leads = [name for passage in direct for name in names(passage.text, first_word=True)]
+    return bool(direct) and not any(mentions(quote.passage, subjects + leads) for quote in quotes)
+
+
+def _sure_names(question: str, known: str) -> list[str]:
+    """Those that are not just capitals: in a Title Case question, or on words that `known` has."""
+    said = re.findall(r"[^\W\d_]+", question)
+    if sum(word.islower() for word in said) * 5 < len(said):
+        return []
+    ordinary = term_set(*re.findall(r"\b[a-z]+\b", known))
+    latin = filter(is_latin, names(question))
+    return [name for name in latin if set(filter(str.isalpha, terms(name))) - ordinary]
+
+
+def _forms(name: str, question: str) -> list[set[str]]:
+    """The terms that show a name to be present: all, or all but a dispensable one."""
+    whole = terms(_COURTESY.sub("", name)) or terms(name)
+    if language_of(question) != "en":  # in German, any two nouns look like a name
+        return [{term} for term in whole]
+    forms = [whole]
+    if len(whole) > 3:
+        forms += [whole[:at] + whole[at + 1 :] for at in range(len(whole))]
+    if any(sentence.startswith(name) for sentence in sentences(question)):  # as in "Compare Leeds"
+        forms.append(terms(name.partition(" ")[2]))
+    return [set(form) for form in forms if form]

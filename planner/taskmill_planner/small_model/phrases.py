@@ -1,0 +1,13 @@
+"""What this strategy adds to a report, in the objective's language."""
+
+import tomllib
+from importlib.resources import files
+from typing import Literal
+
+from taskmill_planner.text.language import language_of
+
+_PHRASES = tomllib.loads(files(__package__).joinpath("phrases.toml").read_text(encoding="utf-8"))
+
+
+def phrase(name: Literal["extracts", "advice"], objective: str) -> str:
+    return str(_PHRASES.get(language_of(objective), _PHRASES["en"])[name])

@@ -1,0 +1,54 @@
+"""What a step asks of the thinking: plan, execute, write and converse.
+
+This class is the main path, in which the model decides. Another strategy overrides some of it.
+"""
+
+from taskmill_planner.briefs import (
+    FinishingBrief,
+    Plan,
+    PlanningBrief,
+    PriorityBrief,
+    Proposals,
+    TaskBrief,
+)
+from taskmill_planner.chains.conversation import as_deliverable, conversation_chain
+from taskmill_planner.chains.creation import creation_chain
+from taskmill_planner.chains.execution import execution_chain
+from taskmill_planner.chains.finishing import finishing_chain
+from taskmill_planner.chains.prioritization import order_matters, prioritization_chain
+from taskmill_planner.chains.screening import screen
+from taskmill_planner.runtime import Runtime
+from taskmill_planner.types import AgentProtocol, Deliverable, Limits, Outcome
+
+
+class Strategy:
+    def limits(self, window_tokens: int, best_protocol: AgentProtocol) -> Limits:
+        return Limits(window_tokens=window_tokens, protocol=best_protocol)
+
+    def plan(self, runtime: Runtime, brief: PlanningBrief) -> Plan:
+        """Create, drop repeats, prioritize. Subtasks from TODO need no creation call."""
+        proposals = Proposals(criteria=brief.criteria, tasks=brief.subtasks)
+        tasks = list(brief.queued)
+        if brief.subtasks:
+            tasks += screen(runtime, brief, proposals)
+        if not tasks or not brief.iterations_left:
+            brief = brief.model_copy(update={"queued": tuple(tasks)})
+            proposals = self.propose(runtime, brief)
+            tasks += screen(runtime, brief, proposals)
+        if order_matters(tasks, brief.max_parallel, brief.iterations_left):
+            unordered = PriorityBrief(**dict(brief), tasks=tuple(tasks))
+            tasks = prioritization_chain(runtime.model).invoke(unordered, runtime.config)
+        return Plan(criteria=proposals.criteria, tasks=tuple(tasks))
+
+    def propose(self, runtime: Runtime, brief: PlanningBrief) -> Proposals:
+        return creation_chain(runtime).invoke(brief, runtime.config)
+
+    def execute(self, runtime: Runtime, brief: TaskBrief) -> Outcome:
+        return execution_chain(runtime).invoke(brief, runtime.config)
+
+    def write(self, runtime: Runtime, brief: FinishingBrief) -> Deliverable:
+        return finishing_chain(runtime.model, runtime.in_source).invoke(brief, runtime.config)
+
+    def converse(self, runtime: Runtime, brief: TaskBrief) -> tuple[Outcome, Deliverable]:
+        outcome = conversation_chain(runtime).invoke(brief, runtime.config)
+        return outcome, as_deliverable(outcome.finding, brief, runtime.in_source)

@@ -1,0 +1,81 @@
+"""Cut a text into the units that can be cited: sentences, list items and table rows."""
+
+import re
+from collections.abc import Iterator
+
+from sentencex import get_sentence_boundaries
+
+from taskmill_planner.text.strings import clean
+
+_LONGEST_SENTENCE = 700
+_SHORTEST_WRAPPED_LINE = 55  # in columns; a shorter line was ended on purpose
+_OWN_LINE = re.compile(r"\s*(?:[-*+•>]\s|\d{1,3}[.)]\s|#{1,6}\s|\||```|・)")
+_ITEM_NUMBER = re.compile(r"[\s#*]*\d{1,3}(?:\.\d{1,3})*\.\s*")
+# A wrong cut changes what a quote says, and a missed one only makes it longer. So a cut must hold
+# under both sets of rules: the second knows ordinals, as in "3. Oktober".
+_RULES = ("en", "de")
+_CLOSING_BRACKETS = "」』）"  # after which a Japanese sentence goes on
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Where each sentence, list item or table row starts and ends."""
+    spans: list[tuple[int, int]] = []
+    for start, end in _blocks(text):
+        block = text[start:end]
+        cuts = [] if block.lstrip().startswith("|") else _cuts(block)
+        for left, right in zip([0, *cuts], [*cuts, len(block)], strict=True):
+            spans += _bounded(text, start + left, start + right)
+    return spans
+
+
+def sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def whole_sentences(text: str) -> str:
+    """Text that was cut off, with a mark in place of its last fragment."""
+    spans = sentence_spans(text)
+    return f"{text[: spans[-2][1]]}\n\n[…]" if len(spans) > 1 else ""
+
+
+def _blocks(text: str) -> Iterator[tuple[int, int]]:
+    """Runs of lines that were wrapped only to fit a page."""
+    start = position = 0
+    previous = ""
+    for line in text.split("\n"):
+        if position and not _continues(previous, line):
+            yield start, position
+            start = position
+        position += len(line) + 1
+        previous = line
+    yield start, len(text)
+
+
+def _continues(previous: str, line: str) -> bool:
+    if not line.strip() or _OWN_LINE.match(line) or previous.lstrip().startswith(("#", "|")):
+        return False
+    if re.match(r"\s*\w[\w ]{0,24}[:：]\s", line) and not line.lstrip()[0].islower():
+        return False
+    columns = len(previous) if previous.isascii() else len(previous.encode()) * 2 // 3
+    return columns >= _SHORTEST_WRAPPED_LINE or (bool(previous) and line.lstrip()[0].islower())
+
+
+def _cuts(block: str) -> list[int]:
+    line = clean(re.sub(r"[\0\r\n]", " ", block))  # each character keeps its place
+    starts = [{s["start_index"] for s in get_sentence_boundaries(rules, line)} for rules in _RULES]
+    number = _ITEM_NUMBER.match(line)
+    first = number.end() if number else 0
+    cuts = sorted(start for start in set.intersection(*starts) if start > first)
+    return [cut for cut in cuts if line[cut - 1] not in _CLOSING_BRACKETS]
+
+
+def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The span without its outer spaces, cut up if it never ends."""
+    while start < end:
+        stop = min(end, start + _LONGEST_SENTENCE)
+        if stop < end and (space := text.rfind(" ", start + 1, stop)) > 0:
+            stop = space
+        piece = text[start:stop]
+        if piece.strip():
+            yield stop - len(piece.lstrip()), start + len(piece.rstrip())
+        start = stop

@@ -1,0 +1,27 @@
+"""Make text safe to store, and to put into a line or a report."""
+
+import re
+from collections.abc import Container
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def clean(text: str) -> str:
+    """Text that can be encoded and stored: no lone surrogates, no NULs."""
+    return text.encode("utf-8", "replace").decode("utf-8").replace("\0", "")
+
+
+def escaped(text: str) -> str:
+    """A source's text must not turn into a link, a picture or a citation."""
+    return re.sub(r"[\\\[\]<`*]|(?<=\d)】", r"\\\g<0>", text)
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """The name itself, or else name_2, name_3 and so on."""
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate

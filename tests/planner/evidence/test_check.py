@@ -1,0 +1,161 @@
+"""What a citation, a figure or a URL is worth."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from taskmill_planner.briefs import Situation
+from taskmill_planner.evidence.check import Checker
+from taskmill_planner.evidence.figures import figures
+from taskmill_planner.evidence.numbering import Numbering
+from taskmill_planner.text.numbers import number as cell_number
+from taskmill_planner.types import Limits, Link, Observation, Passage, Quote
+
+
+def check(claim, *sources, objective="Tell me", links=()):
+    passages = [Passage(source=f"{n}.md", text=text) for n, text in enumerate(sources)]
+    shown = Numbering()
+    shown.admit(Observation(passages=passages, links=links), objective)
+    situation = Situation(objective=objective, today="2026-12-25", limits=Limits(window_tokens=0))
+    text, quotes = Checker(situation, shown).check(claim)
+    return text, [quote.text for quote in quotes]
+
+
+@pytest.mark.parametrize(
+    ("claimed", "stated", "holds"),
+    [
+        ("1.2 million", "1,234,567", True),
+        ("120万", "1,200,000", True),
+        ("1億2000万", "120 million", True),
+        ("１２０", "120", True),
+        ("39", "38.85", True),
+        ("38.9", "38.85", True),
+        ("1,234.5", "1.234,5", True),
+        ("12500", "12 500", True),
+        ("about 2,300", "2,340", True),
+        ("12%", "0.12", True),
+        ("6", "six", True),
+        ("-0.33", "-0.327", True),
+        ("2026-11-12", "12 November 2026", True),
+        ("1 200", "1,200", True),
+        ("15.03.2024", "2024-03-15", True),
+        ("5 pm", "17:00", True),
+        ("five million", "1,234,567", False),
+        ("2,300", "2,340", False),
+        ("2020", "2019", False),
+        ("5", "what they may be", False),
+        ("38", "38.85", False),
+        ("38.85", "39", False),
+        ("1.3 million", "1,234,567", False),
+        ("12 million", "12", False),
+        ("-0.33", "0.33", False),
+        ("90", "900", False),
+        ("https://a.example/x", "https://a.example/x.", True),
+        ("https://a.example/y", "https://a.example/x", False),
+    ],
+)
+def test_a_figure_must_occur_in_its_evidence(claimed, stated, holds):
+    text, quotes = check(f"The value is {claimed} [1]", f"The value is {stated} here.")
+    assert ("[unverified]" not in text, bool(quotes)) == (holds, holds)
+
+
+@given(st.integers(0, 10**12), st.integers(1, 1000))
+def test_a_whole_number_matches_itself_and_no_other(number, off):
+    source = f"We sold {number:,} units."
+    assert check(f"We sold {number} [1].", source) == (f"We sold {number} [1].", [source])
+    assert check(f"We sold {number + off} [1].", source)[1] == []
+
+
+def test_a_figure_from_the_objective_needs_no_evidence():
+    text, _ = check("In 2031 it opens [1].", "It opens then.", objective="What of 2031?")
+    assert text == "In 2031 it opens [1]."
+
+
+def test_todays_date_needs_no_evidence_but_its_parts_do():
+    assert check("As of 25 December 2026.")[0] == "As of 25 December 2026."
+    assert check("It costs 25.")[0] == "It costs 25 [unverified]."
+
+
+@given(st.integers(1, 10**9), st.sampled_from(["({:,})", "({:,.2f})", "$({:,})", "-{:,}", "{:,}"]))
+def test_a_cell_is_the_same_number_to_the_check_and_to_sql(value, form):
+    cell = form.format(value)
+    (figure,) = figures(f"| Other income: {cell} |")
+    assert figure.readings[0].value == float(cell_number(cell).by_point)
+    assert figure.readings[0].value == (value if cell[0].isdigit() else -value)
+
+
+@pytest.mark.parametrize(
+    ("claim", "source"),
+    [
+        ("Other income was −1200 [1].", "| Other income: (1,200) |"),
+        ("Notice is 90 days [1].", "Notice is ninety (90) days."),
+        ("Notice is ninety (90) days [1].", "Notice is 90 days."),
+    ],
+)
+def test_brackets_mean_a_loss_in_a_cell_and_need_not_in_a_sentence(claim, source):
+    assert check(claim, source) == (claim, [source])
+
+
+@pytest.mark.parametrize("word", ["None", "Nee", "Tak", "いいえ"])
+def test_a_one_word_reply_keeps_its_citation_in_any_language(word):
+    assert check(f"{word} [1]", "Entry is free.") == (f"{word} [1]", ["Entry is free."])
+
+
+PRICES = "Acme charges 1,200 EUR a year. Borg charges 900 EUR a year. Acme is not certified."
+
+
+@pytest.mark.parametrize(
+    ("claim", "checked"),
+    [
+        ("Borg is 300 EUR cheaper [1][2].", None),
+        ("Together they cost 2,100 EUR [1][2].", None),
+        ("Borg is 310 EUR cheaper [1][2].", "Borg is 310 EUR cheaper [1][2] [unverified]."),
+        ("Borg charges 1,200 EUR a year.", "Borg charges 1,200 EUR a year [unverified]."),
+        ("Acme is certified.", None),
+        (
+            "Acme is run by Napoleon Bonaparte [1].",
+            "Acme is run by Napoleon Bonaparte [unverified].",
+        ),
+        ("**Key Takeaway:** Acme charges more [1].", None),
+        ("**Acme charges 1,200 EUR.** [1]", "**Acme charges 1,200 EUR.** [1]"),
+        ("Acme charges most [[1]].", "Acme charges most [1]."),
+        ("Write ``` first. It costs 77 [9].", "Write ``` first. It costs 77 [unverified]."),
+        *((text, None) for text in ["## Top 3 findings", "### 2.1 Prices", "Step 4: sell B2B."]),
+        *((text, None) for text in ["| 1 | Acme |", "Use `rows[0]` here."]),
+    ],
+)
+def test_claims_as_a_strong_model_writes_them(claim, checked):
+    assert check(claim, PRICES)[0] == (checked or claim)
+
+
+def test_a_wrong_or_missing_number_is_mended_from_what_was_shown():
+    source = "The fee is £40. Dele Akinyemi runs the account."
+    for claim in ("Dele Akinyemi [1]", "Dele Akinyemi", "Dele Akinyemi [7]"):
+        assert check(claim, source) == ("Dele Akinyemi [1]", ["Dele Akinyemi runs the account."])
+
+
+def test_a_rate_may_be_reworded_but_not_changed():
+    source = "The fee is £1,150 a month."
+    assert check("£1,150 per month", source) == ("£1,150 per month [1]", [source])
+    assert check("£1,150 per year", source)[1] == []
+
+
+def test_markers_are_renumbered_and_markdown_is_kept():
+    source = "Apples cost 3. Pears cost 4. Plums cost 5."
+    claim = "# Fruit\n\n1. Plums: 5. [3]\n\n| Apples | 3 [1] |\n\n```\nx = y[2] + 99\n```"
+    expected = "# Fruit\n\n1. Plums: 5 [1].\n\n| Apples | 3 [2] |\n\n```\nx = y[2] + 99\n```"
+    assert check(claim, source) == (expected, ["Plums cost 5.", "Apples cost 3."])
+
+
+def test_a_fact_found_through_a_sentence_cites_that_sentence_too():
+    first, second = "Acme cleans the hall.", "The fee is £40."
+    lead = Quote(passage=Passage(source="0.md", text=first), text=first)
+    link = Link(quote=lead, target=Passage(source="1.md", text=second))
+    assert check("£40", first, second, links=[link]) == ("£40 [1][2]", [first, second])
+
+
+@given(st.text(alphabet="ab 12.,[]\n-|`#。"), st.text(alphabet="ab 12.\n"))
+def test_every_quote_is_in_its_source_and_is_pointed_to(claim, source):
+    text, quotes = check(claim, source)
+    assert all(quote in source for quote in quotes)
+    assert all(f"[{n}]" in text for n in range(1, len(quotes) + 1))

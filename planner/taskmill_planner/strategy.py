@@ -22,6 +22,8 @@ from taskmill_planner.types import AgentProtocol, Deliverable, Limits, Outcome
 
 
 class Strategy:
+    name = "full"  # as the setting `prompts` has it
+
     def limits(self, window_tokens: int, best_protocol: AgentProtocol) -> Limits:
         return Limits(window_tokens=window_tokens, protocol=best_protocol)
 

@@ -57,7 +57,7 @@ class Finding(Value):
     task_id: str
     title: str
     text: str
-    answer: str = ""  # its bottom line, where that isn't simply the text or its opening
+    answer: str = ""  # its bottom line, which only the first release set
     found: bool = True
     quotes: tuple[Quote, ...] = ()
     obstacles: tuple[str, ...] = ()  # the failures of services that it needed

@@ -86,10 +86,13 @@ def test_a_call_that_was_lost_is_not_made_again_unasked(script, pick_up, to):
     assert ("may have taken effect" in request.reason, payments()) == (True, [])
 
 
-def test_a_rejection_does_not_clear_the_way_for_the_next_call(client, script, pick_up):
+@pytest.mark.parametrize(("verb", "paid"), [("reject", []), ("approve", ["Holm"])])
+def test_an_answer_on_another_call_does_not_settle_the_lost_one(
+    client, script, pick_up, verb, paid
+):
     script.task = (call("pay", to="Holm"), call("pay", to="Ida"))
-    again = client.result(client.reject(pick_up("crashed").id).id, wait=True)
-    assert ([request.arguments for request in again.pending], payments()) == ([{"to": "Ida"}], [])
+    again = client.result(getattr(client, verb)(pick_up("crashed").id).id, wait=True)
+    assert ([request.arguments for request in again.pending], payments()) == ([{"to": "Ida"}], paid)
 
 
 @pytest.mark.parametrize(("title", "state"), [("Do the work", "done"), ("Sell up", "waiting")])

@@ -118,11 +118,10 @@ class Agent:
             self._obstacles.append(observation.error)
         fresh = tuple(p for p in observation.passages if p not in self._passages_shown)
         self._passages_shown.update(fresh)
-        only_repeats = observation.passages and not fresh
+        if observation.passages and not (fresh or observation.findings or observation.error):
+            observation = observation.model_copy(update={"error": _NOTHING_NEW})
         observation = observation.model_copy(update={"passages": fresh})
         self._numbering.admit(observation, self._brief.objective)
-        if only_repeats:
-            observation = observation.model_copy(update={"error": _NOTHING_NEW})
         return render_observation(observation, self._numbering)
 
     def _outcome(self, move: Move) -> Outcome:

@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, ValidationError
 
-from taskmill_planner.evidence.markers import as_markers
 from taskmill_planner.llm.replies import (
     as_flag,
-    as_numbers,
     as_text,
     is_bare_json,
     json_object,
@@ -30,7 +28,8 @@ _WRITTEN_CALL = re.compile(
 )
 _FINAL = re.compile(r"^\W{0,6}Final Answer\W{0,3}:(?:\*\*)?", re.MULTILINE | re.IGNORECASE)
 _FOUND = re.compile(r"^\W{0,6}Found\W{0,3}:\W{0,4}(true|false)\W*$", re.MULTILINE | re.IGNORECASE)
-_BROKEN_JSON = re.compile(r"(?:```\w*\s*)?\{\s*\"(?:answer|found|tool|action)\"")
+_OPENS_AS_A_MOVE = re.compile(r"(?:```\w*\s*)?\{\s*\"(?:answer|found|tool|action)\"")
+_ANSWER_TOOL = "FinalAnswer"
 _ANSWER_KEYS = ("answer", "final_answer", "action_input")
 _NAME_KEYS = ("tool", "action", "name", "tool_name")
 _INPUT_KEYS = ("input", "action_input", "arguments", "args", "parameters", "tool_input")
@@ -55,7 +54,7 @@ class BadCall(Exception):
 
 def answer_tool_name(tools: Mapping[str, BaseTool]) -> str:
     """With native tool calls, the answer is one too. Its name gives way to a user's tool."""
-    name = "FinalAnswer"
+    name = _ANSWER_TOOL
     while name in tools:
         name += "_"
     return name
@@ -63,29 +62,34 @@ def answer_tool_name(tools: Mapping[str, BaseTool]) -> str:
 
 def read_move(reply: Reply, tools: Mapping[str, BaseTool]) -> Move:
     if reply.tool_calls:
-        if calls := tuple(c for c in reply.tool_calls if c.name != answer_tool_name(tools)):
-            return Move(calls=calls)
-        return _answer(json_object(str(reply.tool_calls[0].arguments), "answer", "found") or {})
+        calls = tuple(call for call in reply.tool_calls if not _is_the_answer(call, tools))
+        return Move(calls=calls) if calls else _answer(reply.tool_calls[0].arguments, reply.cut_off)
     if call := _react_call(reply.text, tools):
         return Move(calls=(call,))
     if calls := _json_calls(reply.text, tools) or _written_calls(reply.text, tools):
         return Move(calls=calls)
-    data = json_object(reply.text, *_ANSWER_KEYS, cut_off=reply.cut_off)
-    if data is not None and ("tool" in data or is_bare_json(reply.text)):
-        return _answer(data)
-    if _BROKEN_JSON.match(reply.text):
-        return Move()
-    *thoughts, answer = _FINAL.split(reply.text)
-    found = _FOUND.search(thoughts[-1]) if thoughts else None
-    answer = whole_sentences(answer.strip()) if reply.cut_off else answer.strip()
+    data = json_object(reply.text, *_ANSWER_KEYS)
+    if _OPENS_AS_A_MOVE.match(reply.text) or (
+        data and ("tool" in data or is_bare_json(reply.text))
+    ):
+        return _answer(reply.text, reply.cut_off)
+    found = _FOUND.search(reply.text)
+    answer = _FINAL.split(_FOUND.sub("", reply.text))[-1].strip()
+    answer = whole_sentences(answer) if reply.cut_off else answer
     return Move(answer=answer, found=as_flag(found[1]) if found else None)
 
 
-def _answer(data: dict[str, Any]) -> Move:
-    text = as_text(next((data[key] for key in _ANSWER_KEYS if key in data), ""))
-    if text:
-        text += as_markers(as_numbers(data.get("evidence")))
-    return Move(answer=text, found=as_flag(data.get("found")))
+def _is_the_answer(call: ToolCall, tools: Mapping[str, BaseTool]) -> bool:
+    return call.name not in tools and _key(call.name) == _key(_ANSWER_TOOL)
+
+
+def _answer(text: str, cut_off: bool) -> Move:
+    if cut_off and not text.rstrip().endswith("}"):  # its whole sentences stand, and no field does
+        data = json_object(f'{text}"}}', *_ANSWER_KEYS) or {}
+        return Move(answer=whole_sentences(as_text(data.get("answer"))))
+    data = json_object(text, *_ANSWER_KEYS, "found") or {}
+    answer = as_text(next((data[key] for key in _ANSWER_KEYS if key in data), ""))
+    return Move(answer=answer, found=as_flag(data.get("found")))
 
 
 def resolve(call: ToolCall, tools: Mapping[str, BaseTool]) -> tuple[BaseTool, dict[str, Any]]:

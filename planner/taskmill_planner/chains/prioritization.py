@@ -7,7 +7,6 @@ from graphlib import TopologicalSorter
 from langchain_core.runnables import Runnable, RunnableLambda
 
 from taskmill_planner.briefs import PriorityBrief
-from taskmill_planner.llm.replies import as_list, as_text, json_object, json_values, list_items
 from taskmill_planner.llm.requests import Model, ModelError, Request, array_of, ask, object_schema
 from taskmill_planner.prompts import prompt
 from taskmill_planner.text.sizes import squeeze
@@ -43,26 +42,13 @@ def prioritization_chain(model: Model) -> Runnable[PriorityBrief, list[Task]]:
             reply = ask(model, brief.limits, request)
         except ModelError:
             return list(brief.tasks)
-        return reorder(brief.tasks, reply.text, cut_off=reply.cut_off)
+        return reorder(brief.tasks, reply.text)
 
     return RunnableLambda(prioritize, name=_NAME)
 
 
-def reorder(tasks: Sequence[Task], reply: str, *, cut_off: bool = False) -> list[Task]:
-    """The tasks that the reply names, in its order, then the rest as they were."""
+def reorder(tasks: Sequence[Task], reply: str) -> list[Task]:
+    """The tasks whose ids the reply has, in its order, then the rest as they were."""
     by_id = {task.id: task for task in tasks}
-    by_title = {task.title: task.id for task in tasks}
-    named: list[str] = []
-    for entry in _entries(reply, cut_off):
-        entry = f"t{entry}" if entry.isdigit() else entry
-        named += [by_title[entry]] if entry in by_title else re.findall(r"\bt\d+\b", entry.lower())
+    named = re.findall(r"\bt\d+\b", reply.lower())
     return [by_id[task_id] for task_id in dict.fromkeys([*named, *by_id]) if task_id in by_id]
-
-
-def _entries(reply: str, cut_off: bool) -> list[str]:
-    data = json_object(reply, "order", cut_off=cut_off)
-    arrays = [value for value in json_values(reply, cut_off=cut_off) if isinstance(value, list)]
-    if data or arrays:
-        listed = as_list(data["order"] if data else arrays[0])
-        return [as_text(item.get("id") if isinstance(item, dict) else item) for item in listed]
-    return list_items(reply, cut_off=cut_off) or [reply]

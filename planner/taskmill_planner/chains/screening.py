@@ -1,4 +1,4 @@
-"""Turn proposals into tasks: drop repeats and drift, give ids, and untangle dependencies.
+"""Turn proposals into tasks: drop repeats, give ids, and untangle dependencies.
 
 Code drops only a proposal that serves no unmet criterion, or repeats a title word for word. One
 that merely resembles an earlier task goes to the model.
@@ -21,7 +21,6 @@ from taskmill_planner.types import Task
 _LONGEST_TITLE = 1000
 _TITLES_KEPT = 4096  # each round compares its proposals with every earlier task
 _MAYBE_A_REPEAT = 0.7
-_MAYBE_DRIFT = 0.2
 _SCHEMA = object_schema(keep=array_of(INTEGER))
 
 
@@ -74,8 +73,6 @@ def _rejected(runtime: Runtime, brief: PlanningBrief, proposals: dict[str, Propo
         alike = by_subjects.get(_subjects(proposal.title), [])
         if repeated := _nearest(runtime.similarity, proposal.title, alike):
             doubts[wording] = f"{proposal.title} (already done: {repeated})"
-        elif _may_drift(runtime.similarity, brief, proposal):
-            doubts[wording] = f"{proposal.title} (it may be off the objective)"
     if not doubts:
         return set()
     listed = "\n".join(f"{n}. {doubt}" for n, doubt in enumerate(doubts.values(), start=1))
@@ -110,14 +107,6 @@ def _nearest(similarity: Similarity, title: str, earlier: Sequence[str]) -> str 
 def _overlap(one: str, other: str) -> float:
     first, second = term_set(one), term_set(other)
     return len(first & second) / max(1, len(first | second))
-
-
-def _may_drift(similarity: Similarity, brief: PlanningBrief, proposal: Proposal) -> bool:
-    """For a proposal that doesn't say which criteria it serves."""
-    aims = [brief.objective, *(criterion.text for criterion in brief.criteria)]
-    if proposal.criteria is not None or term_set(proposal.title) & term_set(*aims):
-        return False
-    return max(similarity(proposal.title, aims) or [1.0]) < _MAYBE_DRIFT
 
 
 def _without_rings(tasks: list[Task]) -> list[Task]:

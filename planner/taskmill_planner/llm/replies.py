@@ -12,7 +12,7 @@ from taskmill_planner.text.strings import clean, one_line
 _TAGS = "think|thinking|reasoning|thought"
 _REASONING = re.compile(rf"(?<!`)<({_TAGS})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 _UNOPENED_REASONING = re.compile(rf"\A.*</(?:{_TAGS})>(?!`)", re.DOTALL | re.IGNORECASE)
-_JSON_START = re.compile(r"\{\s*[\"'}]|\[\s*[\"{\]\d]")
+_JSON_START = re.compile(r"\A\{\s*'|\{\s*[\"}]|\[\s*[\"{\]\d]")
 _MOST_STARTS = 40
 _BULLET = re.compile(
     r"(?:[-*+•–]\s+(?:\[[ x]\]\s+)?|[・●]\s*|#\.\s*|#{1,6}\s+(?=\d)|#?\d{1,3}[.):](?!\d)\s*"

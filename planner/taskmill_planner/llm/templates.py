@@ -19,7 +19,7 @@ class Template:
 
     def fill(self, **values: str) -> list[BaseMessage]:
         """The prompt's messages. A missing variable raises; values are never interpreted."""
-        parts = re.split(r"^=== (\w+)\n", self.text, flags=re.MULTILINE)[1:]
+        parts = re.split(r"^=== (\w+)\s", self.text, flags=re.MULTILINE)[1:]
         return [
             _ROLES[role](string.Template(text).substitute(values).strip())
             for role, text in zip(parts[::2], parts[1::2], strict=True)

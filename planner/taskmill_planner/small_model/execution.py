@@ -1,6 +1,7 @@
 """Task execution with a small model: each kind of task has its own way, in which code leads."""
 
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableLambda
@@ -24,12 +25,11 @@ from taskmill_planner.types import Finding, Observation, Outcome
 
 def execution_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
     def execute(brief: TaskBrief) -> Outcome:
+        if brief.sources.own_tools:
+            return _by_the_agent(runtime, brief)
         task = brief.task
         planned = task.approach in list(Kind)  # unless another strategy or release planned it
         kind = Kind(task.approach) if planned else kind_of(runtime, brief, task.title)
-        wants_an_answer = kind in (Kind.QUESTION, Kind.TWO_QUESTIONS)
-        if brief.sources.own_tools and (wants_an_answer or not brief.sources.has_documents):
-            return _by_the_agent(runtime, brief)
         if not brief.needs_evidence:
             tokens = 2 * brief.limits.reply_tokens
             text = write(runtime, brief, "writing", tokens, task=task.title)
@@ -37,7 +37,7 @@ def execution_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
         if not brief.sources.searches:
             return Outcome(task=task, finding=task.finding(""))
         seen = runtime.call(brief.sources.searches[0], query=clip(task.title, QUERY_TOKENS))
-        way = _answer if wants_an_answer else _summary if kind is Kind.SUMMARY else _report
+        way = {Kind.QUESTION: _answer, Kind.SUMMARY: _summary}.get(kind, _report)
         finding = way(runtime, brief, seen)
         if seen.failed:
             finding = finding.model_copy(update={"obstacles": (*finding.obstacles, seen.error)})
@@ -62,8 +62,9 @@ def _summary(runtime: Runtime, brief: TaskBrief, seen: Observation) -> Finding:
     """Among several files, a summary of something that it names is a report on that."""
     if not brief.sources.has_documents or tables.fit_best(runtime, brief, seen):
         return _report(runtime, brief, seen)
-    files = runtime.call("ListFiles").files
-    if len(files) > 1 and names(brief.task.title):
+    files, request = runtime.call("ListFiles").files, brief.task.title
+    files = tuple(name for name in files if PurePosixPath(name).name in request) or files
+    if len(files) > 1 and names(request):
         return report_on(runtime, brief, seen)
     return summarize(runtime, brief, files)
 

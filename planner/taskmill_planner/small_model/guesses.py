@@ -8,7 +8,7 @@ from taskmill_planner.text.sentences import sentences
 from taskmill_planner.text.words import names, term_set, terms
 from taskmill_planner.types import Passage, Quote
 
-_COURTESY = re.compile(r"^(?:Mrs?|Ms|Dr|Prof|Sir) | (?:Ltd|Inc|LLC|PLC|GmbH|Corp|Co|Office)$")
+_LONGEST_TITLE = 3  # letters: Dr and Ltd are no part of a name that a source must have
 
 
 def lacks_a_name(question: str, hits: Sequence[Passage]) -> bool:
@@ -45,7 +45,7 @@ def _sure_names(question: str, known: str) -> list[str]:
 
 def _forms(name: str, question: str) -> list[set[str]]:
     """The terms that show a name to be present: all, or all but a dispensable one."""
-    whole = terms(_COURTESY.sub("", name)) or terms(name)
+    whole = [term for term in terms(name) if len(term) > _LONGEST_TITLE] or terms(name)
     if language_of(question) != "en":  # in German, any two nouns look like a name
         return [{term} for term in whole]
     forms = [whole]

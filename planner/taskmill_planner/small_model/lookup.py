@@ -15,8 +15,7 @@ from taskmill_planner.text.words import term_set
 from taskmill_planner.types import Finding, Observation
 
 _FIELDS = {"answer": STRING, "found": BOOLEAN}
-# Answers that aren't copied from the text, and so can't be traced to it by their own words.
-_CONCLUSIONS = ("yes", "no", "none")
+_LONGEST_CONCLUSION = 4  # letters
 
 
 def look_up(runtime: Runtime, brief: TaskBrief, found: Observation) -> Finding:
@@ -31,13 +30,22 @@ def look_up(runtime: Runtime, brief: TaskBrief, found: Observation) -> Finding:
         return task.finding("")
     shown = Numbering()
     shown.admit(seen, brief.objective)
-    if answer.lower().rstrip(".") in _CONCLUSIONS:
+    if _is_a_conclusion(answer, text):
         text, quotes = _with_premises(answer, question, shown)
     else:
         text, quotes = Checker(brief, shown).check(answer, question)
     if not quotes or guesses.is_off_subject(question, quotes, seen.passages):
         return task.finding("")
     return task.finding(text, quotes)
+
+
+def _is_a_conclusion(answer: str, text: str) -> bool:
+    """Yes, no or none, in any language: a short word that wasn't copied from the text."""
+    word = answer.lower().rstrip(".。")
+    is_new = (
+        word.isalpha() and len(word) <= _LONGEST_CONCLUSION and not term_set(word) & term_set(text)
+    )
+    return is_new or word in ("yes", "no")  # as the prompt has them, and as any text may
 
 
 def _with_premises(answer: str, question: str, shown: Numbering) -> Checked:

@@ -10,4 +10,4 @@ _PHRASES = tomllib.loads(files(__package__).joinpath("phrases.toml").read_text(e
 
 
 def phrase(name: Literal["extracts", "advice"], objective: str) -> str:
-    return str(_PHRASES.get(language_of(objective), _PHRASES["en"])[name])
+    return str(_PHRASES[name].get(language_of(objective), _PHRASES[name]["en"]))

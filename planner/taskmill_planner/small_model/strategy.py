@@ -12,6 +12,8 @@ from taskmill_planner.types import AgentProtocol, Deliverable, Limits, Outcome
 
 
 class SmallModelStrategy(Strategy):
+    name = "compact"
+
     def limits(self, window_tokens: int, best_protocol: AgentProtocol) -> Limits:
         """Searches return much, as it is code that reads it first."""
         return Limits(

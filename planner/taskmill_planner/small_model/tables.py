@@ -1,6 +1,5 @@
 """A task about tables, for a small model: it writes a query, and code words the result."""
 
-import re
 from collections.abc import Sequence
 from urllib.parse import quote as url_quoted
 
@@ -11,7 +10,6 @@ from taskmill_planner.llm.requests import BOOLEAN, STRING
 from taskmill_planner.rendering import render_observation, render_tables
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.small_model.forms import fill_in
-from taskmill_planner.small_model.prompts import prompt
 from taskmill_planner.text.strings import escaped
 from taskmill_planner.text.words import closeness, spaced, term_set
 from taskmill_planner.types import Finding, Grid, Observation, Passage, Quote, TableSchema
@@ -22,7 +20,7 @@ _MOST_PROFILED = 3
 _MOST_RIVALS = 3
 _MOST_ROWS_IN_A_SENTENCE = 6
 _FOR_BEING_NAMED = 0.25
-_KEY = re.compile(r"(?:id|key|code|no|number)\"?$", re.IGNORECASE)
+_NO_ROWS = "\nYour last query matched no row. Use no condition that the question doesn't state."
 _CHARTS = ("bar", "line", "scatter", "histogram")
 _FILES = {"chart": STRING | {"enum": ["none", *_CHARTS]}, "csv": BOOLEAN}
 
@@ -70,7 +68,7 @@ def answer(runtime: Runtime, brief: TaskBrief) -> Finding:
     schemas = render_tables(Sources(tables=_relevant(brief.sources.tables, question)), brief.limits)
     finding = brief.task.finding("")
     for _ in range(_MOST_ATTEMPTS):
-        values = {"tables": schemas, "question": question, "feedback": f"\n{feedback}"}
+        values = {"tables": schemas, "question": question, "feedback": feedback}
         query = as_text(fill_in(runtime, brief, "query", {"sql": STRING}, **values).get("sql"))
         if not query or query in tried:
             break
@@ -82,7 +80,12 @@ def answer(runtime: Runtime, brief: TaskBrief) -> Finding:
             return brief.task.finding(text, quotes, obstacles=_write_files(runtime, brief, query))
         if numbering.quotes:  # no row matches, which is the answer unless a later query has one
             finding = brief.task.finding(_stated(numbering.quotes[0], numbering), numbering.quotes)
-        feedback = prompt("retry").text.replace("$problem", render_observation(seen, numbering))
+            if feedback == _NO_ROWS:
+                break
+            feedback = _NO_ROWS
+        else:
+            problem = render_observation(seen, numbering)
+            feedback = f"\nThis query was wrong: {query}\n{problem}\nWrite a different one."
     return finding
 
 
@@ -91,7 +94,7 @@ def _relevant(tables: Sequence[TableSchema], question: str) -> tuple[TableSchema
     first, *others = tables
     asked = term_set(question)
     unexplained = asked - term_set(spaced(first.description))
-    keys = {column.name.lower() for column in first.columns if _KEY.search(column.name)}
+    keys = {column.name.lower() for column in first.columns if not column.span}  # no dates
 
     def is_needed(table: TableSchema) -> bool:
         joins = any(column.name.lower() in keys for column in table.columns)

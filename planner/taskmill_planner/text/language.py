@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 _UNSPACED = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
 _OTHER_LETTERS = re.compile("[\u0370-\u1cff]")
 _LONGEST_SAMPLE = 500  # characters
-# A few words say little, so the likelier languages start ahead.
-_ODDS_OF_ENGLISH, _ODDS_WITH_PHRASES = 30, 3
+_PHRASES = tomllib.loads(files(__package__).joinpath("phrases.toml").read_text(encoding="utf-8"))
+_WITHOUT_PHRASES = "ar bg bn ca cs da el et fa fi he hi hr hu id lt lv no pl ro sk sl sr sv sw ta th tl tr uk ur vi"
+_ODDS = dict.fromkeys(_PHRASES, 3) | {"en": 30}  # a few words say little, so these start ahead
+# Names of people and of files are in any language.
+_NAME = re.compile(r" [A-ZÀ-Þ]\w*|\S+\.[a-z]{2,4}\b")
 _loading = threading.Lock()
 
 
@@ -40,13 +43,8 @@ def language_of(text: str) -> str:
     return _classify(text[:_LONGEST_SAMPLE])
 
 
-def language_name(code: str) -> str:
-    return str(_languages()["names"][code])
-
-
 def phrases_in(language: str) -> Phrases:
-    known = _languages()["phrases"]
-    return Phrases(**known.get(language, known["en"]))
+    return Phrases(**_PHRASES.get(language, _PHRASES["en"]))
 
 
 def phrases_for(objective: str) -> Phrases:
@@ -57,9 +55,8 @@ def phrases_for(objective: str) -> Phrases:
 def _classify(text: str) -> str:
     with _loading:
         identifier = _identifier()
-    odds = dict.fromkeys(_languages()["phrases"], _ODDS_WITH_PHRASES) | {"en": _ODDS_OF_ENGLISH}
-    scores: dict[str, float] = {code: p * odds.get(code, 1) for code, p in identifier.rank(text)}
-    return max(scores, key=scores.__getitem__)
+    scores = dict(identifier.rank(_NAME.sub(" ", text) if is_latin(text) else text))
+    return str(max(scores, key=lambda code: scores[code] * _ODDS.get(code, 1)))
 
 
 @cache
@@ -67,10 +64,5 @@ def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    identifier.set_languages(list(_languages()["names"]))
+    identifier.set_languages([*_PHRASES, *_WITHOUT_PHRASES.split()])
     return identifier
-
-
-@cache
-def _languages() -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("languages.toml").read_text(encoding="utf-8"))

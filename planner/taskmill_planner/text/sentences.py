@@ -10,6 +10,9 @@ from taskmill_planner.text.strings import clean
 _LONGEST_SENTENCE = 700
 _SHORTEST_WRAPPED_LINE = 55  # in columns; a shorter line was ended on purpose
 _OWN_LINE = re.compile(r"\s*(?:[-*+•>]\s|\d{1,3}[.)]\s|#{1,6}\s|\||```|・)")
+_UNSEEN = re.compile(
+    r'[\0\r\n]|(?<=\d)"(?= [a-z])'
+)  # by the rules: an inch mark opens no quotation
 _ITEM_NUMBER = re.compile(r"[\s#*]*\d{1,3}(?:\.\d{1,3})*\.\s*")
 # A wrong cut changes what a quote says, and a missed one only makes it longer. So a cut must hold
 # under both sets of rules: the second knows ordinals, as in "3. Oktober".
@@ -61,7 +64,7 @@ def _continues(previous: str, line: str) -> bool:
 
 
 def _cuts(block: str) -> list[int]:
-    line = clean(re.sub(r"[\0\r\n]", " ", block))  # each character keeps its place
+    line = clean(_UNSEEN.sub(" ", block))  # each character keeps its place
     starts = [{s["start_index"] for s in get_sentence_boundaries(rules, line)} for rules in _RULES]
     number = _ITEM_NUMBER.match(line)
     first = number.end() if number else 0

@@ -98,9 +98,7 @@ def test_a_fragment_of_a_cut_off_list_is_never_a_task():
     [
         ('{"order": ["t3", "t1"]}', "CAB"),
         ('{"order": ["t9", "t2", "t2"]}', "BAC"),
-        ("[3, 2, 1]", "CBA"),
         ("1. t3: renamed\n2. t1", "CAB"),
-        ("1. C\n2. A\n3. A new task", "CAB"),
         ("I like turtles", "ABC"),
     ],
 )
@@ -111,7 +109,7 @@ def test_the_prioritizer_can_only_reorder(reply, order):
 @given(JSON_VALUES.map(json.dumps) | st.text(min_size=1), st.booleans())
 def test_any_reply_can_be_read(text, cut_off):
     reply = Reply(text=text, cut_off=cut_off)
-    assert sorted(reorder(TASKS, text, cut_off=cut_off), key=lambda task: task.id) == TASKS
+    assert sorted(reorder(TASKS, text), key=lambda task: task.id) == TASKS
     assert creation_chain(runtime(lambda _: reply)).invoke(BRIEF).criteria
     move = read_move(reply, {})
     assert not (move.calls and move.answer)

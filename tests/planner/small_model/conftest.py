@@ -5,7 +5,10 @@ import pytest
 from support.script import is_from
 from taskmill_planner.small_model.prompts import prompt
 
-_DEFAULTS = {"totals": {"totals": False}, "files": {"chart": "none", "csv": False}}
+_DEFAULTS = {
+    "totals": {"totals": False},
+    "files": {"chart": "none", "csv": False},
+}
 
 
 @pytest.fixture(autouse=True)

@@ -61,6 +61,11 @@ def test_a_summary_of_a_folder_has_each_file(run, play, letters):
     assert len({c.source for c in run("Summarize these", docs=letters).citations}) == 3
 
 
+def test_a_summary_of_a_file_that_is_named_has_no_other(run, play, letters):
+    play("summary")
+    assert {c.source for c in run("Summarize b.md", docs=letters).citations} == {"letters/b.md"}
+
+
 @given(st.lists(st.text(alphabet="Aab 1.\n", max_size=80), max_size=8), st.integers(1, 12))
 def test_any_text_has_at_most_so_many_of_its_own_sentences_chosen(texts, most):
     quotes = representative([Passage(source="a", text=text) for text in texts], most)

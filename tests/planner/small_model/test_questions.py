@@ -38,7 +38,8 @@ def test_it_is_not_led_away_from_a_sentence_that_has_it_all(ask, shown):
 
 
 @pytest.mark.parametrize(
-    ("answer", "found", "stop_reason"), [("None.", True, "met"), ("7 EUR", False, "no_evidence")]
+    ("answer", "found", "stop_reason"),
+    [("None.", True, "met"), ("Nein", True, "met"), ("7 EUR", False, "no_evidence")],
 )
 def test_the_field_says_whether_it_was_found(ask, answer, found, stop_reason):
     Path("notes/tunnel.txt").write_text("The Vell Tunnel's toll of 7 EUR was abolished.")

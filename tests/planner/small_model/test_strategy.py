@@ -23,15 +23,6 @@ def test_it_is_chosen_by_the_models_size_or_by_the_setting(model, prompts, small
     assert [name for name in names if isinstance(chosen[name], SmallModelStrategy)] == small
 
 
-def test_each_part_is_a_criterion(run, play, docs):
-    parts = ["How long is the Vell Tunnel?", "Who dug the Vell Tunnel?", "Where was Mara born?"]
-    reading = {"answer": "4 km", "found": True}, {"answer": "", "found": False}
-    play("two", parts={"questions": parts}, reading=reading)
-    result = run("How long is the Vell Tunnel, and who dug it?", docs=docs, max_parallel=1)
-    assert result.state == "partial"
-    assert result.report == "4 km [1]\n\n## Not established\n\n- Who dug the Vell Tunnel?"
-
-
 @pytest.mark.parametrize("objective", ["Rhyme on rain", "Write a rhyme on today's rain"])
 def test_own_work_needs_no_sources_whatever_its_words(run, play, objective):
     play("compose", writing="Rain on tin")

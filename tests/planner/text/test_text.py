@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taskmill_planner.text.language import language_name, language_of
+from taskmill_planner.text.language import language_of
 from taskmill_planner.text.sentences import sentences
 from taskmill_planner.text.sizes import estimate_tokens, squeeze
 from taskmill_planner.text.words import names
@@ -18,6 +18,7 @@ from taskmill_planner.text.words import names
             ["Dr. J. Holm paid $3.50, e.g. for tea.", "Was it good?", 'She said "yes."', "Fine."],
         ),
         (" ", ["Orn Inc. Holdings pays on 3. Oktober.", "That was agreed. [2]", "Go on."]),
+        (" ", ['The 5" pipe costs $4.', "Delivery takes a week.", 'The 6" pipe costs $9.']),
         ("\n", ["1. First item.", "## 2.1. Prices"]),
         ("", ["橋は「青葉。」と呼ばれる。", "長さは120メートルだ！", "以上"]),
         ("\n", ["- one", "- two", "| a. B | c |", "Name: Ida", "Phone: 12"]),
@@ -54,6 +55,10 @@ def test_names():
         ("Vat de contracten samen", "nl"),
         ("Jaki jest okres wypowiedzenia umowy?", "pl"),
         ("Кто построил мост?", "ru"),
+        ("Who is Jürgen Müller?", "en"),
+        ("Tell me about Gabriel García Márquez", "en"),
+        ("Summarize résumé.pdf", "en"),
+        ("Was kostet die Miete?", "de"),
         ("42", "en"),
         ("hello", "en"),
         ("Review example.com pricing", "en"),
@@ -69,8 +74,8 @@ def test_language(text, language):
 
 
 @given(st.text())
-def test_any_text_has_a_language_with_a_name(text):
-    assert language_name(language_of(text))
+def test_any_text_has_a_language(text):
+    assert len(language_of(text)) == 2
 
 
 @given(st.lists(st.text(alphabet="a \n橋", max_size=300), max_size=6), st.integers(0, 400))

@@ -45,7 +45,7 @@ def test_a_japanese_objective_uses_english_documents_on_another_machine(
     tools = {t["function"]["name"]: t["function"] for t in model.calls("task")[0].body["tools"]}
     assert tools["Search_handbook"]["description"] == (
         "Find passages in this collection: Rules for staff. "
-        "The text is in English: write the query in English."
+        'The text is in the language "en": write the query in that.'
     )
     assert not {"Search", "Fetch", "SQL"} & tools.keys()
 

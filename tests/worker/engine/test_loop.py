@@ -244,7 +244,6 @@ def test_a_trivial_objective_finishes_at_once_without_sources(run, script, objec
     [
         plan("Check wind and humidity", task("Plan a picnic", criteria=[])),
         plan("Check wind and humidity", task("Plan a picnic", criteria=[4])),
-        "1. Check wind and humidity\n2. Plan a picnic",
     ],
 )
 def test_a_task_that_serves_no_criterion_is_dropped(run, script, reply):

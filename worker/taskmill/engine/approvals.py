@@ -19,7 +19,7 @@ def decide(journal: Journal, intent: Entry, reason: str, *, not_before: int = 0)
     later than that, as after an upgrade, so each position since the last attempt at it is tried.
     """
     tool = intent.name if intent.kind == "tool" else None
-    lost = journal.lost_positions(intent.name)
+    lost = [entry.position for entry in journal.lost(intent.name)]
     made = [e.position for e in journal.used if (e.name, e.digest) == (intent.name, intent.digest)]
     first = max([not_before, *lost, *(position + 1 for position in made)])
 

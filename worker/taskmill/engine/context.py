@@ -1,6 +1,5 @@
 """What one running step can reach: its objective's model, tools and memory, all journalled."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
@@ -19,16 +18,23 @@ from taskmill.store.steps import Lease
 from taskmill.tools.context import ToolContext
 from taskmill.tools.selection import offer
 from taskmill_planner.briefs import Situation, Sources
+from taskmill_planner.choice import choose_strategy
 from taskmill_planner.llm.requests import Model
 from taskmill_planner.runtime import Runtime
+from taskmill_planner.strategy import Strategy
 from taskmill_planner.types import Limits, Observation, Outcome, Passage
 
 
 class StepSituation(Situation):
     """Everything that can change between two runs of a step, and that decides what it calls."""
 
+    strategy_name: str
     iterations_left: int
     max_parallel: int
+
+    @property
+    def strategy(self) -> Strategy:
+        return choose_strategy(self.strategy_name)
 
 
 class StepContext:
@@ -51,17 +57,20 @@ class StepContext:
     def model(self) -> ModelCalls:
         return ModelCalls(self.journal, self.endpoint, self.resources.settings.call_timeout)
 
-    def situation(self, limits: Callable[[], Limits] | None = None) -> StepSituation:
-        objective = self.objective
-
-        def working_limits() -> Limits:
-            return budget.working_limits(self.endpoint.limits(), objective)
+    def situation(self, *, finishing: bool = False) -> StepSituation:
+        objective, objectives = self.objective, self.resources.store.objectives
 
         def now() -> StepSituation:
+            limits = self.endpoint.limits()
+            if finishing:
+                limits = budget.finishing_limits(limits, objective, objectives.meter(objective.id))
+            else:
+                limits = budget.working_limits(limits, objective)
             return StepSituation(
                 objective=objective.text,
                 today=date.today().isoformat(),
-                limits=(limits or working_limits)(),
+                limits=limits,
+                strategy_name=self.endpoint.strategy.name,
                 iterations_left=max(0, objective.budget.max_iterations - objective.iterations),
                 max_parallel=objective.budget.max_parallel,
             )

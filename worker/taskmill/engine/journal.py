@@ -164,13 +164,13 @@ class Journal:
         """How many attempts at the call at this position have failed."""
         return self._lease.failures
 
-    def lost_positions(self, name: str) -> list[int]:
-        """Where calls to this tool were begun and never settled."""
-        return [entry.position for entry in self._lost if entry.name == name]
+    def lost(self, name: str) -> list[Entry]:
+        """The calls to this tool that were begun and never settled."""
+        return [entry for entry in self._lost if entry.name == name]
 
     @cached_property
     def _lost(self) -> list[Entry]:
-        return self._steps.lost_calls(self._lease)
+        return list(map(_with_digest, self._steps.lost_calls(self._lease)))
 
     def _redacted(self, entry: Entry) -> Entry:
         redact = self._resources.settings.redact

@@ -5,10 +5,11 @@ journalled calls reach the outside, and only one run's commit is accepted.
 """
 
 from collections.abc import Callable
+from datetime import date
 from functools import partial
 from typing import NamedTuple
 
-from taskmill.engine import budget, transitions
+from taskmill.engine import transitions
 from taskmill.engine.approvals import review_plan
 from taskmill.engine.context import StepContext
 from taskmill.engine.journal import BudgetSpent
@@ -19,7 +20,6 @@ from taskmill_planner.briefs import Chat, FinishingBrief, Plan, PlanningBrief, P
 from taskmill_planner.chains.criteria import judge, lacks_evidence, progressed
 from taskmill_planner.chains.finishing import finishing_chain
 from taskmill_planner.llm.requests import ModelError, Reply, Request
-from taskmill_planner.runtime import Runtime
 from taskmill_planner.types import Limits, Outcome, Task
 
 _FINDINGS_IN_A_TURN = 8  # Search recalls the others
@@ -68,7 +68,7 @@ def _plan(step: StepContext) -> Commit:
             for title in o.subtasks
         ),
     )
-    plan = _approved_plan(step, runtime, brief)
+    plan = _approved_plan(step, partial(now.strategy.plan, runtime), brief)
     if outcomes and all(outcome.error for outcome in outcomes) and not plan.tasks:
         return failure(objective, Step.PLAN, f"Every task failed. {outcomes[-1].error}")
     found_nothing = lacks_evidence(plan.criteria, brief.findings)
@@ -82,11 +82,13 @@ def _plan(step: StepContext) -> Commit:
     return Commit(change)
 
 
-def _approved_plan(step: StepContext, runtime: Runtime, brief: PlanningBrief) -> Plan:
+def _approved_plan(
+    step: StepContext, make_plan: Callable[[PlanningBrief], Plan], brief: PlanningBrief
+) -> Plan:
     """With --review-plan, the first plan is made again until the user approves one."""
     needs_approval = step.objective.review_plan and not step.objective.round
     while True:
-        plan = step.endpoint.strategy.plan(runtime, brief)
+        plan = make_plan(brief)
         if not needs_approval:
             return plan
         decision = review_plan(step.journal, plan)
@@ -108,25 +110,26 @@ def _execute(step: StepContext) -> Commit:
         needs_evidence=any(objective.criteria[at].needs_evidence for at in task.criteria),
         dependencies=tuple(step.memory.findings_of(task.depends_on, objective.iterations)),
     )
-    outcome = step.endpoint.strategy.execute(runtime, brief)
+    outcome = now.strategy.execute(runtime, brief)
     return Commit(partial(transitions.executed, task_id=task.id), StepResult(outcome))
 
 
 def _finish(step: StepContext) -> Commit:
-    objective, outcomes, store = step.objective, step.outcomes(), step.resources.store
-    library = step.resources.library
+    objective, outcomes, library = step.objective, step.outcomes(), step.resources.library
     findings = tuple(outcome.finding for outcome in outcomes)
-    by_model = step.name == Step.FINISH and any(finding.found for finding in findings)
     criteria = tuple(objective.criteria)
     unreviewed = step.memory.since(objective.settled, objective.iterations)
     if unreviewed and not any(outcome.subtasks for outcome in unreviewed):  # the budget ran out
         criteria = judge(criteria, [*(o.task for o in outcomes), *objective.open], findings)
-
-    def limits() -> Limits:
-        if not by_model:
-            return Limits(window_tokens=0)
-        meter = store.objectives.meter(objective.id)
-        return budget.finishing_limits(step.endpoint.limits(), objective, meter)
+    brief = FinishingBrief(
+        objective=objective.text,
+        today=date.today().isoformat(),
+        limits=Limits(window_tokens=0),
+        criteria=criteria,
+        findings=findings,
+        unread=tuple(line for found in objective.collections for line in library.unread(found)),
+        files=tuple(step.resources.store.outputs.names(objective.id)),
+    )
 
     def while_affordable(request: Request) -> Reply:
         try:
@@ -134,16 +137,11 @@ def _finish(step: StepContext) -> Commit:
         except BudgetSpent:
             raise ModelError("The budget is spent.") from None
 
-    brief = FinishingBrief(
-        **dict(step.situation(limits)),
-        criteria=criteria,
-        findings=findings,
-        unread=tuple(line for found in objective.collections for line in library.unread(found)),
-        files=tuple(store.outputs.names(objective.id)),
-    )
     runtime = step.runtime(while_affordable)
-    if by_model:
-        deliverable = step.endpoint.strategy.write(runtime, brief)
+    if step.name == Step.FINISH and any(finding.found for finding in findings):
+        now = step.situation(finishing=True)
+        brief = brief.model_copy(update={"today": now.today, "limits": now.limits})
+        deliverable = now.strategy.write(runtime, brief)
     else:  # the model may be what failed, so not even its endpoint is touched
         deliverable = finishing_chain(None, runtime.in_source).invoke(brief, runtime.config)
     change = partial(transitions.finished, step=step.name, criteria=criteria)
@@ -167,6 +165,6 @@ def _reply(step: StepContext) -> Commit:
         dependencies=tuple(learned[-_FINDINGS_IN_A_TURN:]),
         chat=Chat(topic=topic, history=tuple(history), persona=turn.persona),
     )
-    outcome, deliverable = step.endpoint.strategy.converse(runtime, brief)
+    outcome, deliverable = now.strategy.converse(runtime, brief)
     change = partial(transitions.replied, found=outcome.finding.found)
     return Commit(change, StepResult(outcome, deliverable))

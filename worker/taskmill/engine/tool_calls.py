@@ -7,11 +7,13 @@ from langchain_core.tools import BaseTool
 from taskmill.engine.approvals import decide
 from taskmill.engine.journal import BudgetSpent, Journal, digest_of
 from taskmill.local.threads import Overdue, within
-from taskmill.store.records import Entry, StopReason
+from taskmill.store.records import LOST, Entry, StopReason
 from taskmill.tools.results import has_side_effects, observe
 from taskmill_config.errors import ServiceError, SetupError
 from taskmill_planner.text.strings import clean, one_line
 from taskmill_planner.types import Charge, Observation
+
+_REJECTED = "Rejected"
 
 
 class ToolCalls:
@@ -34,7 +36,7 @@ class ToolCalls:
         journal.checkpoint()
         intent = journal.entry("tool", tool.name, digest, input=arguments)
         if refusal := self._refusal(tool, intent):
-            return journal.record(intent.ended(error=refusal), None)
+            return journal.record(intent.ended(error=refusal, error_type=_REJECTED), None)
         intent = _with_charge(intent, (tool.metadata or {}).get("most_charge"))
         begun = journal.begin(intent, f"{tool.name}: {_shown(arguments)}")
         seconds = min(self._timeout_s, begun.seconds_left)
@@ -62,34 +64,34 @@ class ToolCalls:
         return named or bool((tool.metadata or {}).get("needs_approval"))
 
     def _refusal(self, tool: BaseTool, intent: Entry) -> str | None:
-        risky = has_side_effects(tool)
-        earlier = [entry for entry in self._journal.unused if risky and entry.name == tool.name]
-        if risky and self._was_interrupted(tool):
-            reason = (
-                f"Its worker stopped during a call to {tool.name}, which may have taken effect. "
-                "Make this call?"
-            )
-        elif earlier:
+        in_doubt = self._in_doubt(intent) if has_side_effects(tool) else []
+        if in_doubt:
             reason = (
                 f"Before it was started again, this task called {tool.name} with "
-                f"{_shown(earlier[-1].input)}, which may have taken effect. Make this call too?"
+                f"{'; '.join(_shown(entry.input) for entry in in_doubt[-3:])}, which may have "
+                "taken effect. Make this call?"
             )
         elif self._needs_approval(tool):
             reason = f"Each call to {tool.name} needs approval."
         else:
             return None
-        not_before = earlier[-1].position + 1 if earlier else 0
+        # An approval from before such a call was given without knowing of it.
+        not_before = max((e.position + 1 for e in in_doubt if e.error != LOST), default=0)
         decision = decide(self._journal, intent, reason, not_before=not_before)
         if decision.approved:
             return None
         return f"The user rejected this call. {decision.reason} Try another way."
 
-    def _was_interrupted(self, tool: BaseTool) -> bool:
-        """Whether a call to it was lost, and the user hasn't let one go through since."""
+    def _in_doubt(self, intent: Entry) -> list[Entry]:
+        """Calls to this tool that the agent doesn't know it made: lost ones, and unreplayed ones.
+
+        A lost one is settled once the user has let that very call through again.
+        """
         journal = self._journal
-        lost = journal.lost_positions(tool.name)
-        done = [e.position for e in journal.used if e.name == tool.name and not e.error]
-        return max(lost, default=-1) > max(done, default=-1)
+        done = {entry.digest: entry.position for entry in journal.used if not entry.error}
+        lost = [e for e in journal.lost(intent.name) if e.position > done.get(e.digest, -1)]
+        made = [e for e in journal.unused if e.name == intent.name and e.error_type != _REJECTED]
+        return [*lost, *made]
 
 
 def _digest(tool: BaseTool, arguments: dict[str, Any]) -> str:

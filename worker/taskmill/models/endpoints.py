@@ -48,7 +48,7 @@ class _Hosted(Endpoint):
         parameters: float | None = None,
     ) -> None:
         self._model, self._settings, self._server = model, settings, server
-        self.strategy = choose_strategy(settings, parameters)
+        self.strategy = choose_strategy(settings.prompts, parameters)
 
     def outage(self) -> ServiceError | None:
         try:
@@ -71,7 +71,7 @@ class _BuiltIn(Endpoint):
         gguf = weights.gguf_for(name, settings)
         self._settings, self._server = settings, ModelServer(gguf, settings)
         self._current: tuple[Address, ChatModel] | None = None
-        self.strategy = choose_strategy(settings, gguf.stat().st_size * _PARAMETERS_A_BYTE)
+        self.strategy = choose_strategy(settings.prompts, gguf.stat().st_size * _PARAMETERS_A_BYTE)
 
     def outage(self) -> None:
         """Opening it starts its server again."""

@@ -208,7 +208,7 @@ class Entry(Value):
     input: Any = None
     output: Any = None
     error: str | None = None
-    error_type: str | None = None  # set if a replay must raise the error again
+    error_type: str | None = None  # of an error that a replay must raise, or a user's rejection
     tokens: Tokens = Tokens()
     nanodollars: int = 0
 

@@ -15,7 +15,7 @@ from taskmill.store.records import IndexRef
 from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
 from taskmill.tools.web_search import WebSearch
-from taskmill_planner.text.language import language_name, language_of
+from taskmill_planner.text.language import language_of
 from taskmill_planner.types import Finding, Observation
 
 SEARCH = "Search"
@@ -50,8 +50,7 @@ class _Search:
         """The agent is told of a language that isn't the objective's, to search in that."""
         languages = {collection.language for collection in self.collections}
         for code in sorted(languages - {language_of(self.context.objective.text)}):
-            language = language_name(code)
-            description += f" The text is in {language}: write the query in {language}."
+            description += f' The text is in the language "{code}": write the query in that.'
         most_charge = self.web.most_charge if self.web else None
         return built_in(name, description, _Input, self.search, most_charge)
 

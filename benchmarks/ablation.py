@@ -46,7 +46,7 @@ def _first_three(seen, _query):
 
 
 AIDS = {
-    "focus": Aid(lookup, "focused", _first_three, [F1, OFFICE]),
+    "focus": Aid(lookup, "focused", _first_three, [OFFICE]),
     "unknown-name": Aid(guesses, "lacks_a_name", lambda *_: False, [F1, OFFICE, REFUSED]),
     "off-subject": Aid(guesses, "is_off_subject", lambda *_: False, [F1, OFFICE, REFUSED]),
     "few-tables": Aid(tables, "_relevant", lambda found, _: found, [TABLES]),

@@ -23,6 +23,9 @@ from taskmill_planner.types import AgentProtocol, Deliverable, Limits, Outcome
 
 class Strategy:
     name = "full"  # as the setting `prompts` has it
+    creation = staticmethod(creation_chain)
+    execution = staticmethod(execution_chain)
+    conversation = staticmethod(conversation_chain)
 
     def limits(self, window_tokens: int, best_protocol: AgentProtocol) -> Limits:
         return Limits(window_tokens=window_tokens, protocol=best_protocol)
@@ -35,22 +38,20 @@ class Strategy:
             tasks += screen(runtime, brief, proposals)
         if not tasks or not brief.iterations_left:
             brief = brief.model_copy(update={"queued": tuple(tasks)})
-            proposals = self.propose(runtime, brief)
+            proposals = self.creation(runtime).invoke(brief, runtime.config)
             tasks += screen(runtime, brief, proposals)
         if order_matters(tasks, brief.max_parallel, brief.iterations_left):
             unordered = PriorityBrief(**dict(brief), tasks=tuple(tasks))
             tasks = prioritization_chain(runtime.model).invoke(unordered, runtime.config)
         return Plan(criteria=proposals.criteria, tasks=tuple(tasks))
 
-    def propose(self, runtime: Runtime, brief: PlanningBrief) -> Proposals:
-        return creation_chain(runtime).invoke(brief, runtime.config)
-
     def execute(self, runtime: Runtime, brief: TaskBrief) -> Outcome:
-        return execution_chain(runtime).invoke(brief, runtime.config)
+        return self.execution(runtime).invoke(brief, runtime.config)
 
     def write(self, runtime: Runtime, brief: FinishingBrief) -> Deliverable:
         return finishing_chain(runtime.model, runtime.in_source).invoke(brief, runtime.config)
 
     def converse(self, runtime: Runtime, brief: TaskBrief) -> tuple[Outcome, Deliverable]:
-        outcome = conversation_chain(runtime).invoke(brief, runtime.config)
-        return outcome, as_deliverable(outcome.finding, brief, runtime.in_source)
+        reply = self.conversation(runtime).invoke(brief, runtime.config)
+        deliverable = as_deliverable(reply, brief, runtime.in_source)
+        return Outcome(task=brief.task, finding=reply), deliverable

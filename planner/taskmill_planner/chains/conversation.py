@@ -7,15 +7,15 @@ from taskmill_planner.briefs import FinishingBrief, TaskBrief
 from taskmill_planner.chains.finishing import finishing_chain
 from taskmill_planner.runtime import InSource, Runtime
 from taskmill_planner.text.language import phrases_for
-from taskmill_planner.types import Deliverable, Finding, Outcome
+from taskmill_planner.types import Deliverable, Finding
 
 PURPOSE = "conversation"
 
 
-def conversation_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
-    def converse(brief: TaskBrief) -> Outcome:
+def conversation_chain(runtime: Runtime) -> Runnable[TaskBrief, Finding]:
+    def converse(brief: TaskBrief) -> Finding:
         """With no first search: the agent alone decides whether a message needs one."""
-        return Agent(runtime, brief).work()
+        return Agent(runtime, brief).work().finding
 
     return RunnableLambda(converse, name=PURPOSE)
 

@@ -9,12 +9,11 @@ from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.chains.execution import QUERY_TOKENS
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.runtime import Runtime
-from taskmill_planner.small_model.guesses import lacks_a_name
+from taskmill_planner.small_model.guesses import lacks_every_name
 from taskmill_planner.small_model.phrases import phrase
 from taskmill_planner.small_model.salience import header_lines, representative, salient
 from taskmill_planner.text.sizes import clip
 from taskmill_planner.text.strings import escaped, one_line
-from taskmill_planner.text.words import names, term_set
 from taskmill_planner.types import Finding, Observation, Passage, Quote
 
 _BULLET = re.compile(r"^(?:[-*+•]\s+|・)")
@@ -26,8 +25,7 @@ _SENTENCES_IN_ALL = 36
 
 def report_on(runtime: Runtime, brief: TaskBrief, seen: Observation) -> Finding:
     request, hits = brief.task.title, list(seen.passages)
-    known = term_set(*(f"{hit.source} {hit.heading} {hit.text}" for hit in hits))
-    if lacks_a_name(request, hits) and not any(term_set(n) <= known for n in names(request)):
+    if lacks_every_name(request, hits):
         return brief.task.finding("")  # whatever was found is about something else
     quotes = salient(request, hits, runtime.similarity)
     if any(quote.passage.document for quote in quotes):

@@ -1,16 +1,12 @@
 """Choose the two or three passages that a small model reads. Any more distract it."""
 
 from collections.abc import Sequence
-from datetime import date
 from pathlib import PurePosixPath
 
 from taskmill_planner.text.words import names, term_set
 from taskmill_planner.types import Observation, Passage
 
 _HITS_CONSIDERED = 3
-_MOST_FROM_THE_WEB = 3
-_RANKS_A_YEAR_COSTS = 3
-_RANKS_NO_DATE_COSTS = 1
 _SHARE_OF_A_REWRITE = 0.5
 
 
@@ -40,16 +36,7 @@ def _most_current(ranking: Sequence[Passage], query: str) -> list[Passage]:
     """It takes any figure that it sees, so it gets no old version of a page, and no padding."""
     asked = term_set(query)
     current = [p for p in ranking if not any(_replaces(other, p, asked) for other in ranking)]
-    newest = max((passage.published for passage in current), default="")
-    order = sorted(range(len(current)), key=lambda at: at + _staleness(current[at], newest))
-    kept: list[Passage] = []
-    covered: set[str] = set()
-    for passage in (current[at] for at in order):
-        matched = asked & _terms(passage)
-        if not kept or matched - covered or len(matched) >= len(asked & _terms(kept[0])):
-            kept.append(passage)
-            covered |= matched
-    return kept[:_MOST_FROM_THE_WEB]
+    return _best_two(current, query)
 
 
 def _replaces(new: Passage, old: Passage, asked: set[str]) -> bool:
@@ -59,14 +46,6 @@ def _replaces(new: Passage, old: Passage, asked: set[str]) -> bool:
     had, has = _terms(old), _terms(new)
     wording = {term for term in had if not term.isdigit()}
     return asked & had <= has and len(wording & has) >= _SHARE_OF_A_REWRITE * len(wording)
-
-
-def _staleness(passage: Passage, newest: str) -> float:
-    try:
-        age = date.fromisoformat(newest) - date.fromisoformat(passage.published)
-    except ValueError:
-        return _RANKS_NO_DATE_COSTS
-    return _RANKS_A_YEAR_COSTS * min(1, age.days / 365)
 
 
 def _terms(passage: Passage) -> set[str]:

@@ -11,13 +11,22 @@ from taskmill_planner.types import Passage, Quote
 _LONGEST_TITLE = 3  # letters: Dr and Ltd are no part of a name that a source must have
 
 
-def lacks_a_name(question: str, hits: Sequence[Passage]) -> bool:
-    """Whether the question names something that no sentence of the search's hits mentions."""
-    said = [term_set(p.source, p.heading, s) for p in hits for s in sentences(p.text)]
-    return any(
-        not any(form <= sentence for form in _forms(name, question) for sentence in said)
-        for name in _sure_names(question, " ".join(passage.text for passage in hits))
-    )
+def lacks_a_name(question: str, passages: Sequence[Passage]) -> bool:
+    """Whether no sentence has one of the question's full names, or has any of its names at all."""
+    wanted, missing = _missing_names(question, passages)
+    return bool(missing) and (missing == wanted or any(" " in name for name in missing))
+
+
+def lacks_every_name(request: str, passages: Sequence[Passage]) -> bool:
+    wanted, missing = _missing_names(request, passages)
+    return bool(missing) and missing == wanted
+
+
+def _missing_names(question: str, passages: Sequence[Passage]) -> tuple[list[str], list[str]]:
+    said = [term_set(p.source, p.heading, s) for p in passages for s in sentences(p.text)]
+    wanted = _sure_names(question, " ".join(passage.text for passage in passages))
+    found = [n for n in wanted if any(form <= one for form in _forms(n, question) for one in said)]
+    return wanted, [name for name in wanted if name not in found]
 
 
 def is_off_subject(question: str, quotes: Sequence[Quote], shown: Sequence[Passage]) -> bool:

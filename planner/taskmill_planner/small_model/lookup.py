@@ -21,7 +21,7 @@ _LONGEST_CONCLUSION = 4  # letters
 def look_up(runtime: Runtime, brief: TaskBrief, found: Observation) -> Finding:
     task, question = brief.task, brief.task.title
     seen = focused(found, question)
-    if not seen.passages or guesses.lacks_a_name(question, found.passages):
+    if not seen.passages or guesses.lacks_a_name(question, seen.passages):
         return task.finding("")
     text = render_observation(Observation(passages=seen.passages))
     reply = fill_in(runtime, brief, "reading", _FIELDS, seen=text, question=question)

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, takewhile
-from typing import NamedTuple
 
 from taskmill_planner.evidence.numbering import quotes_of
 from taskmill_planner.text.sentences import sentences
@@ -14,42 +13,28 @@ from taskmill_planner.text.words import Similarity, names, term_set, terms
 from taskmill_planner.types import Passage, Quote
 
 _MOST_SENTENCES = 30
-_SHORT_PARAGRAPH_TOKENS = 110  # taken whole, as its sentences lean on each other
 _SHARE_OF_THE_BEST = 0.4
-_WORTH_WITHOUT_A_FIGURE = 0.4
+_WORTH_WITHOUT_A_FIGURE = 0.25
 _TERMS_IN_A_FULL_SENTENCE = 12
 _ENDS_A_SENTENCE = re.compile(r"[.!?。！？|][\"'”’)*]*$")
 _LIST_ITEM = re.compile(r"[-*+•]\s|\d{1,3}[.)]\s|・")
 
 
-class _Paragraph(NamedTuple):
-    passage: Passage
-    sentences: tuple[str, ...]
-
-    @property
-    def text(self) -> str:
-        return " ".join(self.sentences)
-
-
 def salient(request: str, passages: Sequence[Passage], similarity: Similarity) -> list[Quote]:
     """The best paragraphs on the request, in the order of their passages and of their text."""
-    paragraphs = [paragraph for passage in passages for paragraph in _paragraphs(passage)]
-    if not paragraphs:
-        return []
+    paragraphs = [(passage, said) for passage in passages for said in _paragraphs(passage)]
+    texts = [" ".join(said) for _, said in paragraphs]
     wholes = [f"{passage.source} {passage.heading}\n{passage.text}" for passage in passages]
-    about = dict(zip(passages, _aboutness(request, wholes, similarity), strict=True))
-    near = _nearness(request, [paragraph.text for paragraph in paragraphs], similarity)
-    scores = [
-        (about[paragraph.passage] * 2 + nearness) * _worth(paragraph.text)
-        for paragraph, nearness in zip(paragraphs, near, strict=True)
-    ]
+    about = dict(zip(passages, _nearness(request, wholes, similarity), strict=True))
+    near = _nearness(request, texts, similarity)
+    scores = [(about[p] * 2 + near[at]) * _worth(texts[at]) for at, (p, _) in enumerate(paragraphs)]
     chosen: dict[int, list[str]] = {}
     for at in sorted(range(len(paragraphs)), key=lambda at: -scores[at]):
         if scores[at] >= _SHARE_OF_THE_BEST * max(scores) > 0:
             room = _MOST_SENTENCES - sum(map(len, chosen.values()))
-            chosen[at] = _trimmed(paragraphs[at], request)[:room]
+            chosen[at] = paragraphs[at][1][:room]
     quotes: dict[str, Quote] = {}
-    for passage, group in groupby(sorted(chosen), lambda at: paragraphs[at].passage):
+    for passage, group in groupby(sorted(chosen), lambda at: paragraphs[at][0]):
         said = [sentence for at in group for sentence in chosen[at]]
         for sentence in [*_introduction(passage, said), *said]:
             quotes.setdefault(sentence, Quote(passage=passage, text=sentence))
@@ -95,10 +80,10 @@ def _introduction(passage: Passage, said: Sequence[str]) -> list[str]:
     return [sentence for sentence in sentences(passage.text)[:1] if names(sentence)]
 
 
-def _paragraphs(passage: Passage) -> list[_Paragraph]:
-    """Without greetings, signatures and header lines."""
-    stated = (tuple(filter(_states, sentences(t))) for t in re.split(r"\n\s*\n", passage.text))
-    return [_Paragraph(passage, said) for said in stated if said]
+def _paragraphs(passage: Passage) -> list[list[str]]:
+    """The sentences of each, without greetings, signatures and header lines."""
+    stated = (list(filter(_states, sentences(text))) for text in re.split(r"\n\s*\n", passage.text))
+    return [said for said in stated if said]
 
 
 def _states(sentence: str) -> bool:
@@ -109,17 +94,10 @@ def _states(sentence: str) -> bool:
 
 def _is_whole(sentence: str) -> bool:
     """Not a heading, nor a piece of a sentence that a page's end or a list has cut."""
-    return bool(_ENDS_A_SENTENCE.search(sentence)) and not sentence.lstrip("(")[:1].islower()
-
-
-def _aboutness(request: str, texts: Sequence[str], similarity: Similarity) -> list[float]:
-    """From 0 to 1. If the request names something, half of it is for mentioning that."""
-    near = _nearness(request, texts, similarity)
-    named = term_set(*names(request))
-    mentions = [1.0 if named & term_set(text) else 0.0 for text in texts]
-    if not any(mentions):
-        return near
-    return [(nearness + mention) / 2 for nearness, mention in zip(near, mentions, strict=True)]
+    opens_in_the_middle = sentence.lstrip("(")[:1].islower()
+    return bool(_ENDS_A_SENTENCE.search(sentence)) and not (
+        opens_in_the_middle or sentence.isupper()
+    )
 
 
 def _nearness(request: str, texts: Sequence[str], similarity: Similarity) -> list[float]:
@@ -130,15 +108,4 @@ def _nearness(request: str, texts: Sequence[str], similarity: Similarity) -> lis
 
 
 def _worth(text: str) -> float:
-    return 1 if _has_a_figure(text) else _WORTH_WITHOUT_A_FIGURE
-
-
-def _has_a_figure(text: str) -> bool:
-    return any(term.isdigit() for term in terms(text))
-
-
-def _trimmed(paragraph: _Paragraph, request: str) -> list[str]:
-    if estimate_tokens(paragraph.text) <= _SHORT_PARAGRAPH_TOKENS:
-        return list(paragraph.sentences)
-    asked = term_set(request)
-    return [s for s in paragraph.sentences if _has_a_figure(s) or len(asked & term_set(s)) > 1]
+    return 1 if any(map(str.isdigit, text)) else _WORTH_WITHOUT_A_FIGURE

@@ -11,7 +11,7 @@ _UNSPACED = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
 _OTHER_LETTERS = re.compile("[\u0370-\u1cff]")
 _LONGEST_SAMPLE = 500  # characters
 _PHRASES = tomllib.loads(files(__package__).joinpath("phrases.toml").read_text(encoding="utf-8"))
-_WITHOUT_PHRASES = "ar bg bn ca cs da el et fa fi he hi hr hu id lt lv no pl ro sk sl sr sv sw ta th tl tr uk ur vi"
+_WITHOUT_PHRASES = "ar bg bn ca cs da el fa fi he hi hr hu id no pl ro sk sv sw th tr uk ur vi"
 _ODDS = dict.fromkeys(_PHRASES, 3) | {"en": 30}  # a few words say little, so these start ahead
 # Names of people and of files are in any language.
 _NAME = re.compile(r" [A-ZÀ-Þ]\w*|\S+\.[a-z]{2,4}\b")

@@ -48,7 +48,6 @@ def _first_three(seen, _query):
 AIDS = {
     "focus": Aid(lookup, "focused", _first_three, [OFFICE]),
     "unknown-name": Aid(guesses, "lacks_a_name", lambda *_: False, [F1, OFFICE, REFUSED]),
-    "off-subject": Aid(guesses, "is_off_subject", lambda *_: False, [F1, OFFICE, REFUSED]),
     "few-tables": Aid(tables, "_relevant", lambda found, _: found, [TABLES]),
     "follow-ups": Aid(extracts, "_follow_ups", lambda *_: [], [FACTS, ASIDES]),
     "introduction": Aid(salience, "_introduction", lambda *_: [], [FACTS, ASIDES]),

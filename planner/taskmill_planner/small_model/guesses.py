@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from taskmill_planner.text.language import is_latin, language_of
 from taskmill_planner.text.sentences import sentences
 from taskmill_planner.text.words import names, term_set, terms
-from taskmill_planner.types import Passage, Quote
+from taskmill_planner.types import Passage
 
 _LONGEST_TITLE = 3  # letters: Dr and Ltd are no part of a name that a source must have
 
@@ -27,19 +27,6 @@ def _missing_names(question: str, passages: Sequence[Passage]) -> tuple[list[str
     wanted = _sure_names(question, " ".join(passage.text for passage in passages))
     found = [n for n in wanted if any(form <= one for form in _forms(n, question) for one in said)]
     return wanted, [name for name in wanted if name not in found]
-
-
-def is_off_subject(question: str, quotes: Sequence[Quote], shown: Sequence[Passage]) -> bool:
-    """Whether the quotes are about neither what the question names nor what that leads to."""
-
-    def mentions(passage: Passage, wanted: list[str]) -> bool:
-        present = term_set(passage.source, passage.heading, passage.text)
-        return any(len(name & present) * 2 > len(name) for name in map(term_set, wanted))
-
-    subjects = names(question)
-    direct = [passage for passage in shown if mentions(passage, subjects)]
-    leads = [name for passage in direct for name in names(passage.text, first_word=True)]
-    return bool(direct) and not any(mentions(quote.passage, subjects + leads) for quote in quotes)
 
 
 def _sure_names(question: str, known: str) -> list[str]:

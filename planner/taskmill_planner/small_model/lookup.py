@@ -34,9 +34,7 @@ def look_up(runtime: Runtime, brief: TaskBrief, found: Observation) -> Finding:
         text, quotes = _with_premises(answer, question, shown)
     else:
         text, quotes = Checker(brief, shown).check(answer, question)
-    if not quotes or guesses.is_off_subject(question, quotes, seen.passages):
-        return task.finding("")
-    return task.finding(text, quotes)
+    return task.finding(text if quotes else "", quotes)
 
 
 def _is_a_conclusion(answer: str, text: str) -> bool:

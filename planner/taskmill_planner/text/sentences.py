@@ -17,6 +17,7 @@ _ITEM_NUMBER = re.compile(r"[\s#*]*\d{1,3}(?:\.\d{1,3})*\.\s*")
 # A wrong cut changes what a quote says, and a missed one only makes it longer. So a cut must hold
 # under both sets of rules: the second knows ordinals, as in "3. Oktober".
 _RULES = ("en", "de")
+_CITED_END = re.compile(r"\[\d+\][.!?] +(?=\S)")  # whatever follows it
 _CLOSING_BRACKETS = "」』）"  # after which a Japanese sentence goes on
 
 
@@ -68,7 +69,8 @@ def _cuts(block: str) -> list[int]:
     starts = [{s["start_index"] for s in get_sentence_boundaries(rules, line)} for rules in _RULES]
     number = _ITEM_NUMBER.match(line)
     first = number.end() if number else 0
-    cuts = sorted(start for start in set.intersection(*starts) if start > first)
+    sure = {found.end() for found in _CITED_END.finditer(line)}
+    cuts = sorted(start for start in set.intersection(*starts) | sure if start > first)
     return [cut for cut in cuts if line[cut - 1] not in _CLOSING_BRACKETS]
 
 

@@ -52,7 +52,7 @@ def test_the_field_says_whether_it_was_found(ask, answer, found, stop_reason):
         ("Who designed the Orn Bridge?", "Gustave Eiffel"),  # in no passage
         ("Who designed the Forth Crossing?", "Ida Holm"),  # no document has that name
         ("Who designed the Vell Bridge?", "Ida Holm"),  # nor this one, though it has both words
-        ("Are the Vell Tunnel and the Ash Tunnel both 4 km long?", "yes"),
+        ("Are the Vell Tunnel and the Ashby Tunnel both 4 km long?", "yes"),
     ],
 )
 def test_a_guess_is_no_evidence(ask, question, guess):

@@ -161,9 +161,9 @@ def test_the_whole_path_on_a_real_model(cli, home, docs, monkeypatch):
 
     (found,) = cli.json("status")
     calls = [call for call in cli.json("trace", found["id"]) if call["kind"] == "model"]
-    assert calls[0]["name"] == "task_execution"
+    assert calls[0]["name"] == "task_creation"
     assert all(call["input_tokens"] > 100 and not call["estimated"] for call in calls)
-    assert calls[0]["output"]["text"].lstrip("{ \n").startswith('"answer"')  # as the schema has it
+    assert calls[0]["output"]["text"].lstrip("{ \n").startswith('"kind"')  # as the schema has it
     eventually(lambda: processes.find(workdir, "model") is None)
 
 

@@ -76,4 +76,5 @@ class FinishingBrief(Situation):
     criteria: tuple[Criterion, ...]
     findings: tuple[Finding, ...]
     unread: tuple[str, ...] = ()  # files, each with the reason
+    assumptions: tuple[str, ...] = ()  # files, each with what was guessed in reading it
     files: tuple[str, ...] = ()  # outputs that the tasks wrote

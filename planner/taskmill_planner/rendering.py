@@ -109,7 +109,7 @@ def render_tables(sources: Sources, limits: Limits) -> str:
 def _table(table: TableSchema) -> str:
     columns = [f"{column.name} {column.type}{_examples(column)}" for column in table.columns]
     listed = ", ".join([*columns, "…"] if table.has_more_columns else columns)
-    origin = f"{table.rows:,} rows, from {table.source} {table.sheet}"
+    origin = f"{table.rows:,} rows, from {table.source} {table.sheet} {table.caption}"
     return one_line(f"{table.name}({listed}) -- {origin}")
 
 

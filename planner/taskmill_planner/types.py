@@ -159,13 +159,15 @@ class TableSchema(Value):
     rows: int
     columns: tuple[ColumnSchema, ...]
     has_more_columns: bool = False
+    caption: str = ""
+    in_text: bool = False  # it stands in a document, among text
 
     @property
     def description(self) -> str:
         """Its names and values, for matching it against a task."""
         columns = ", ".join(column.name for column in self.columns)
         values = " ".join(value for column in self.columns for value in column.values)
-        return f"{self.source} {self.sheet} table: {columns} {values}"
+        return f"{self.source} {self.sheet} {self.caption} table: {columns} {values}"
 
 
 class Criterion(Value):

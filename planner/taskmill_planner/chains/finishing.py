@@ -114,6 +114,7 @@ def _with_appendices(body: str, brief: FinishingBrief) -> str:
         phrases.gaps: [criterion.text for criterion in brief.criteria if not criterion.met],
         phrases.obstacles: list(dict.fromkeys(o for f in brief.findings for o in f.obstacles)),
         phrases.unread: list(brief.unread),
+        phrases.assumptions: list(brief.assumptions),
     }
     for heading, items in lists.items():
         if len(items) > _MOST_LISTED:

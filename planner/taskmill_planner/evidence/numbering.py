@@ -9,7 +9,9 @@ from taskmill_planner.types import Finding, Link, Observation, Passage, Quote
 
 
 def quotes_of(passage: Passage) -> list[Quote]:
-    return [Quote(passage=passage, text=text) for text in sentences(passage.text)]
+    """Its lines, if each has a location of its own, as rows do. Otherwise its sentences."""
+    texts = passage.text.split("\n") if passage.line_locations else sentences(passage.text)
+    return [Quote(passage=passage, text=text) for text in texts]
 
 
 class Numbering:

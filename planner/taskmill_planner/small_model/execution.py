@@ -27,7 +27,7 @@ def execution_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
     def execute(brief: TaskBrief) -> Outcome:
         if brief.sources.own_tools:
             return _by_the_agent(runtime, brief)
-        task = brief.task
+        brief, task = tables.without_those_in_text(brief), brief.task
         planned = task.approach in list(Kind)  # unless another strategy or release planned it
         kind = Kind(task.approach) if planned else kind_of(runtime, brief, task.title)
         if not brief.needs_evidence:

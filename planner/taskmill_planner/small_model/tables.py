@@ -25,6 +25,12 @@ _CHARTS = ("bar", "line", "scatter", "histogram")
 _FILES = {"chart": STRING | {"enum": ["none", *_CHARTS]}, "csv": BOOLEAN}
 
 
+def without_those_in_text(brief: TaskBrief) -> TaskBrief:
+    """A document's own tables are short, and Search gives their rows among its sentences."""
+    kept = tuple(table for table in brief.sources.tables if not table.in_text)
+    return brief.model_copy(update={"sources": brief.sources.model_copy(update={"tables": kept})})
+
+
 def fit_best(runtime: Runtime, brief: TaskBrief, seen: Observation) -> bool:
     """Whether the likeliest table fits the task better than any document that Search found."""
     tables, subject = brief.sources.tables, brief.task.title

@@ -25,6 +25,7 @@ class Phrases(NamedTuple):
     nothing_done: str
     gaps: str
     unread: str
+    assumptions: str
     obstacles: str
     published: str
     retrieved: str

@@ -8,11 +8,12 @@ from sentencex import get_sentence_boundaries
 from taskmill_planner.text.strings import clean
 
 _LONGEST_SENTENCE = 700
-_SHORTEST_WRAPPED_LINE = 55  # in columns; a shorter line was ended on purpose
+_WIDE_LINE = 55  # in columns; a shorter line was ended on purpose, unless the text is narrow
+_FEWEST_WRAPPED_WORDS = 4
 _OWN_LINE = re.compile(r"\s*(?:[-*+•>]\s|\d{1,3}[.)]\s|#{1,6}\s|\||```|・)")
 _UNSEEN = re.compile(
-    r'[\0\r\n]|(?<=\d)"(?= [a-z])'
-)  # by the rules: an inch mark opens no quotation
+    r'[\0\r\n•]|(?<=\d)"(?= [a-z])'
+)  # by the rules: a bullet may have several sentences, and an inch mark opens no quotation
 _ITEM_NUMBER = re.compile(r"[\s#*]*\d{1,3}(?:\.\d{1,3})*\.\s*")
 # A wrong cut changes what a quote says, and a missed one only makes it longer. So a cut must hold
 # under both sets of rules: the second knows ordinals, as in "3. Oktober".
@@ -24,7 +25,7 @@ _CLOSING_BRACKETS = "」』）"  # after which a Japanese sentence goes on
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Where each sentence, list item or table row starts and ends."""
     spans: list[tuple[int, int]] = []
-    for start, end in _blocks(text):
+    for start, end in unwrapped(text):
         block = text[start:end]
         cuts = [] if block.lstrip().startswith("|") else _cuts(block)
         for left, right in zip([0, *cuts], [*cuts, len(block)], strict=True):
@@ -42,26 +43,39 @@ def whole_sentences(text: str) -> str:
     return f"{text[: spans[-2][1]]}\n\n[…]" if len(spans) > 1 else ""
 
 
-def _blocks(text: str) -> Iterator[tuple[int, int]]:
-    """Runs of lines that were wrapped only to fit a page."""
+def unwrapped(text: str) -> Iterator[tuple[int, int]]:
+    """Where each run of lines starts and ends that were wrapped only to fit a page."""
     start = position = 0
-    previous = ""
-    for line in text.split("\n"):
-        if position and not _continues(previous, line):
+    lines = text.split("\n")
+    for at, line in enumerate(lines):
+        if at and not _continues(lines[at - 1], line, lines[max(0, at - 3) : at + 3]):
             yield start, position
             start = position
         position += len(line) + 1
-        previous = line
     yield start, len(text)
 
 
-def _continues(previous: str, line: str) -> bool:
-    if not line.strip() or _OWN_LINE.match(line) or previous.lstrip().startswith(("#", "|")):
+def _continues(previous: str, line: str, near: list[str]) -> bool:
+    if not previous.strip() or not line.strip():
         return False
-    if re.match(r"\s*\w[\w ]{0,24}[:：]\s", line) and not line.lstrip()[0].islower():
+    if _OWN_LINE.match(line) or previous.lstrip().startswith(("#", "|")):
+        return False
+    if line.lstrip()[0].islower():
+        return True
+    if re.match(r"\s*\w[\w ]{0,24}[:：]\s", line):
         return False
     columns = len(previous) if previous.isascii() else len(previous.encode()) * 2 // 3
-    return columns >= _SHORTEST_WRAPPED_LINE or (bool(previous) and line.lstrip()[0].islower())
+    if columns >= _WIDE_LINE:
+        return True
+    # In a narrow column, a line is full if the next word wouldn't have fitted.
+    words = previous.split()
+    is_full = len(previous) + 1 + len(line.split()[0]) > max(map(len, near))
+    return (
+        is_full
+        and len(words) >= _FEWEST_WRAPPED_WORDS
+        and words[-1].isalpha()
+        and words[-1].islower()
+    )
 
 
 def _cuts(block: str) -> list[int]:
@@ -70,7 +84,11 @@ def _cuts(block: str) -> list[int]:
     number = _ITEM_NUMBER.match(line)
     first = number.end() if number else 0
     sure = {found.end() for found in _CITED_END.finditer(line)}
-    cuts = sorted(start for start in set.intersection(*starts) | sure if start > first)
+    cuts = sorted(
+        start
+        for start in set.intersection(*starts) | sure
+        if start > first and line[:start].strip()
+    )
     return [cut for cut in cuts if line[cut - 1] not in _CLOSING_BRACKETS]
 
 

@@ -129,7 +129,7 @@ def test_bad_input_gets_one_clear_message(
 
 
 def test_data_of_a_newer_format_is_refused(cli, redis):
-    redis.set(f"{os.environ['TASKMILL_KEY_PREFIX']}:format", 2)
+    redis.set(f"{os.environ['TASKMILL_KEY_PREFIX']}:format", 99)
     assert "Upgrade Taskmill" in cli("status", status=2).stderr
 
 

@@ -10,22 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import files
+from support.readings import located, read
 from taskmill.documents import readers
 from taskmill.documents.decoding import Unreadable
-from taskmill.documents.readers import read_files, read_here, read_passages
-from taskmill.documents.readers.rows import line_passages, row_lines
+from taskmill.documents.kinds import File
+from taskmill.documents.readers import read_files, read_passages
+from taskmill.documents.tables.rows import line_passages, row_lines
 from taskmill_config.errors import SetupError
-from taskmill_planner.text.sentences import sentences
-from taskmill_planner.types import Quote
-
-
-def read(data, suffix):
-    return read_here([(data.encode() if isinstance(data, str) else data, suffix)])[0]
-
-
-def located(passages):
-    quotes = [Quote(passage=p, text=text) for p in passages for text in sentences(p.text)]
-    return [(quote.location, quote.text) for quote in quotes]
 
 
 def test_a_page_keeps_its_text_headings_tables_and_date():
@@ -61,11 +52,10 @@ def test_a_table_of_labels_and_values_has_no_header():
     assert read(page, ".html").passages[0].text == "| Seats | 40 |\n| Doors | 2 |"
 
 
-def test_a_pdf_is_cited_by_page_and_its_scanned_pages_are_named():
-    extract = read(files.pdf("One.", files.SCAN, files.SCAN, "", "Five.", password=""), ".pdf")
-    assert located(extract.passages) == [("page 1", "One."), ("page 5", "Five.")]
+def test_a_pdf_is_cited_by_page():
+    extract = read(files.pdf("One.", "", "Three.", password=""), ".pdf")
+    assert located(extract.passages) == [("page 1", "One."), ("page 3", "Three.")]
     assert extract.passages[0].published == datetime.now(UTC).date().isoformat()
-    assert extract.problems[0].startswith("pages 2-3 are scanned")
 
 
 def test_a_word_document_is_cited_by_heading_and_row():
@@ -95,10 +85,10 @@ def test_json_is_cited_by_path_or_record():
 @pytest.mark.parametrize(
     ("data", "suffix", "why"),
     [
-        (files.pdf(files.SCAN), ".pdf", "it is scanned"),
+        (files.pdf(files.SCAN), ".pdf", "it holds no text"),
         (files.pdf("Secret.", password="x"), ".pdf", "it is encrypted"),
         (b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), ".xlsx", "it is encrypted"),
-        (b"\xd0\xcf\x11\xe0", ".docx", "old format"),
+        (b"\xd0\xcf\x11\xe0", ".docx", "damaged"),
         (b"words", ".docx", "damaged, or isn't DOCX"),
         (b"words", ".xlsx", "damaged, or isn't XLSX"),
         (b"<script>draw()</script>", ".html", "without JavaScript"),
@@ -116,7 +106,7 @@ def test_an_unreadable_file_says_why(data, suffix, why):
 
 def test_a_reader_that_needs_too_much_is_stopped(monkeypatch):
     monkeypatch.setattr(readers, "_MEMORY_MB", 1)
-    table, text = read_files([(b"a,b\n1,2", ".csv"), (b"Fine.", ".txt")])
+    table, text = read_files([File(b"a,b\n1,2", ".csv"), File(b"Fine.", ".txt")])
     assert table.problems == ("reading it needed over 1 MB of memory",)
     assert text.passages[0].text == "Fine."
     with pytest.raises(Unreadable, match="memory"):

@@ -12,9 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import files
-from taskmill.documents.readers import grid, read_here
-from taskmill.documents.readers.dates import moment
+from support.readings import read
 from taskmill.documents.table import Table, named
+from taskmill.documents.tables import grid
+from taskmill.documents.tables.dates import moment
 from taskmill_planner.text.numbers import number
 
 CLEAN = "name,day,fee\nZoë,2024-01-15,1234.5\nOla,2024-02-03,-7.25\n"
@@ -22,7 +23,7 @@ ROWS = [("Zoë", date(2024, 1, 15), 1234.5), ("Ola", date(2024, 2, 3), -7.25)]
 
 
 def tables(data, suffix=".csv"):
-    (extract,) = read_here([(data.encode() if isinstance(data, str) else data, suffix)])
+    extract = read(data, suffix)
     assert not extract.problems
     return list(zip(extract.tables, map(rows_of, extract.parquet), strict=True))
 
@@ -136,14 +137,14 @@ def test_every_visible_sheet_is_a_table():
         ("Towns", (), [("North", "Leeds", 1.234), ("North", "York", 2)]),
     ]
     book["Towns"].sheet_state = "hidden"
-    (extract,) = read_here([(files.saved(book), ".xlsx")])
+    extract = read(files.saved(book), ".xlsx")
     assert len(extract.tables) == 1
     assert extract.problems[0].startswith("sheet Towns: it is hidden")
 
 
 def test_formulas_without_values_are_named():
     book = files.workbook(Fees=[["fee", "twice"], [1, "=A2*2"]])
-    assert "no saved value" in read_here([(files.saved(book), ".xlsx")])[0].problems[0]
+    assert "no saved value" in read(files.saved(book), ".xlsx").problems[0]
 
 
 @pytest.mark.parametrize("form", ["[{},{}]", "{}\n{}\n", '{{"data": [{},{}]}}'])
@@ -154,12 +155,12 @@ def test_json_records_are_a_table(form):
 
 def test_only_the_first_rows_are_searched_and_too_many_are_refused(monkeypatch):
     monkeypatch.setattr(grid, "SEARCHED_ROWS", 1)
-    (extract,) = read_here([(CLEAN.encode(), ".csv")])
+    extract = read(CLEAN.encode(), ".csv")
     assert [passage.line_locations for passage in extract.passages] == [("row 2",)]
     assert rows_of(extract.parquet[0]) == ROWS
     assert "first 1 rows" in extract.tables[0].notes[0]
     monkeypatch.setattr(grid, "MOST_ROWS", 2)
-    assert read_here([(CLEAN.encode(), ".csv")])[0].problems == ("it has over 2 rows; split it",)
+    assert read(CLEAN.encode(), ".csv").problems == ("it has over 2 rows; split it",)
 
 
 def test_names_are_distinct_and_need_no_quotes():

@@ -24,7 +24,7 @@ RUSSIAN = "Мост был спроектирован Идой Хольм и о�
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(text, encoding, line_end):
-    assert decode(text.replace("\n", line_end).encode(encoding)) == text
+    assert decode(text.replace("\n", line_end).encode(encoding)).text == text
 
 
 def test_passages_carry_their_headings():

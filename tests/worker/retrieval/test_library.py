@@ -14,8 +14,8 @@ import taskmill
 from support import files
 from support.script import plan
 from taskmill.documents import sources
-from taskmill.documents.readers import KINDS, Kind
-from taskmill.retrieval import library
+from taskmill.documents.kinds import KINDS, Kind
+from taskmill.retrieval import library, readings
 from taskmill.retrieval.embedding import Embedder
 from taskmill.store.connection import Connection
 from taskmill.store.documents import Documents
@@ -108,22 +108,23 @@ def test_a_new_vector_width_means_embedding_again(search, model):
 def test_what_cannot_be_read_is_named_and_the_rest_goes_on(run, tmp_path, monkeypatch):
     monkeypatch.setitem(KINDS, ".md", Kind("text", 1))
     folder = Path(write(good="Fine.", big="x" * 1_000_001, **{".hidden": "Secret."}))
-    (folder / "scan.pdf").write_bytes(files.pdf("Typed.", files.SCAN))
-    (folder / "old.xls").touch()
+    (folder / "torn.pdf").write_bytes(files.pdf("Typed.")[:50])
+    (folder / "old.ppt").touch()
     (folder / "shown.md").symlink_to(".hidden.md")
     (folder / "binary.txt").write_bytes(bytes(range(256)) + b"\0\0\0a")
     (tmp_path / "outside.md").write_text("Private.")
     (folder / "link.md").symlink_to(tmp_path / "outside.md")
     os.mkfifo(folder / "pipe.md")
-    assert run(docs="d").report.split("could not be read\n\n")[1].splitlines() == [
+    *listed, torn = run(docs="d").report.split("could not be read\n\n")[1].splitlines()
+    assert listed == [
         "- d/big.md: it is over 1 MB",
         "- d/link.md: it links outside the folder",
-        "- d/old.xls: .xls files aren't read; save it as XLSX",
+        "- d/old.ppt: .ppt files aren't read; save it as PPTX",
         "- d/pipe.md: it isn't a regular file",
         "- d/shown.md: it links to a hidden file",
-        "- d/binary.txt: it isn't text",
-        "- d/scan.pdf: page 2 is scanned, with no text to read; run OCR on it first",
+        "- d/binary.txt: it doesn't look like text; if it is, name its encoding with --encoding",
     ]
+    assert torn.startswith("- d/torn.pdf: it is damaged")
 
 
 def test_documents_are_freed_with_their_last_user(client, redis, docs):
@@ -180,7 +181,7 @@ def test_tables_and_quotes_come_from_the_stored_file(stored, model):
 
 
 def test_interrupted_reading_goes_on_where_it_stopped(stored, monkeypatch):
-    monkeypatch.setattr(library, "_FILES_AT_ONCE", 1)
+    monkeypatch.setattr(readings, "_FILES_AT_ONCE", 1)
     collection, fresh = stored(write(a="Apples.", b="Pears."))
     heard = []
 
@@ -192,7 +193,7 @@ def test_interrupted_reading_goes_on_where_it_stopped(stored, monkeypatch):
         with pytest.raises(InterruptedError):
             fresh().open(collection, interrupt)
     assert len(fresh().open(collection, interrupt).passages) == 2
-    assert heard == [f"{verb} file {n} of 2" for verb in ("opening", "reading") for n in (1, 2)]
+    assert heard == [f"reading files: {done} of 2 done" for done in (0, 0, 0, 1)]
 
 
 def test_a_url_is_a_source_with_its_dates(stored):

@@ -45,7 +45,7 @@ def test_an_upload_is_worked_cited_downloaded_and_asked_about(http, client, scri
     result = client.result(made.json()["id"], wait=True)
     assert http.get(url).json() == result.model_dump(mode="json")
     assert [(c.source, c.verified) for c in result.citations] == [("橋.md", True)]
-    assert "plan.dwg: only text" in result.report
+    assert "plan.dwg: .dwg files aren't read" in result.report
     assert http.get(f"{url}/files/report.md").text == result.markdown()
     assert len(http.get(f"{url}/trace").json()) == len(client.trace(result.id))
 

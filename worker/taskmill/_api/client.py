@@ -114,10 +114,15 @@ class Client:
         return self._service.conversation(objective_id)
 
     def add_index(
-        self, name: str, sources: Source | Sequence[Source], *, description: str | None = None
+        self,
+        name: str,
+        sources: Source | Sequence[Source],
+        *,
+        description: str | None = None,
+        encoding: str | None = None,
     ) -> Index:
         """Build a collection, or make it match the sources, embedding only what changed."""
-        return self._service.add_index(name, sources, description=description)
+        return self._service.add_index(name, sources, description=description, encoding=encoding)
 
     def indexes(self) -> list[Index]:
         return self._service.indexes()

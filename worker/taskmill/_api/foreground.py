@@ -1,6 +1,7 @@
 """Work on one objective in this process, on a queue of its own."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -122,6 +123,8 @@ class Foreground:
         with self.service.store() as store:
             submission.check_indexes(store)
         slots = submission.budget.max_parallel
+        if submission.has_documents:  # so that each core can read
+            slots = max(slots, (os.cpu_count() or 1) + 1)
         queue = self._prepare(submission.model.name, slots, embeds=submission.has_documents)
         with self.service.store() as store:
             self.id = submission.create(store, text, queue)

@@ -84,7 +84,7 @@ def result(
         unread=objective.unread,
         language=deliverable.language if deliverable else None,
         about=objective.turn.about if objective.turn else None,
-        activity=next((what for step, what in running.items() if step not in open_ids), None),
+        activity=next((what for at, what in running.items() if what and at not in open_ids), None),
     )
 
 

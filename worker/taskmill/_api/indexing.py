@@ -1,16 +1,26 @@
 """Build a named collection, or bring one up to date."""
 
 import logging
+import os
 import re
+import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import partial
+from typing import TYPE_CHECKING
 
 from taskmill._api.submission import Source, checked_text, listed, warn_of_unread
+from taskmill.documents.progress import reading_progress
 from taskmill.documents.sources import gather
+from taskmill.local.threads import in_a_thread
 from taskmill.store import Store
-from taskmill.store.records import IndexRef
+from taskmill.store.records import IndexRef, Manifest
 from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
+
+if TYPE_CHECKING:
+    from taskmill.retrieval.readings import Readings
 
 log = logging.getLogger("taskmill")
 
@@ -24,6 +34,7 @@ def build(
     name: str,
     sources: Source | Sequence[Source],
     description: str | None,
+    encoding: str | None,
 ) -> IndexRef:
     """The old version stays in use until the new one is whole."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name := name.lower()):
@@ -34,16 +45,19 @@ def build(
         raise UsageError("Say what the collection holds with --description: agents choose by it.")
     described = old.description if old and description is None else description
     described = checked_text(described, "description", _LONGEST_DESCRIPTION)
-    gathered = gather(listed(sources), settings)
+    gathered = gather(listed(sources), settings, encoding)
     before = dict(store.documents.manifest(old.collection).documents) if old else {}
-    collection = store.indexes.stage(name, gathered.manifest(), gathered.data.__getitem__)
+    manifest = gathered.manifest()
+    collection = store.indexes.stage(name, manifest, gathered.data.__getitem__)
 
     from taskmill.retrieval.embedding import Embedder
     from taskmill.retrieval.library import Library
 
     library = Library(store.documents, Embedder(settings))
-    built = library.open(collection, _Progress())
+    _read_side_by_side(library.readings, manifest)
+    built = library.open(collection, lambda _: None)
     warn_of_unread(library.unread(collection))
+    warn_of_unread(library.assumptions(collection), "Assumed")
     if not built.passages:
         raise UsageError(f"Nothing in those sources could be read, so {name} was left as it was.")
     index = IndexRef(
@@ -62,11 +76,28 @@ def build(
     return index
 
 
-class _Progress:
-    def __init__(self) -> None:
-        self._said_at = time.monotonic()
+def _read_side_by_side(readings: "Readings", manifest: Manifest) -> None:
+    """A batch on each core. If this is interrupted, they stop at their next stored piece."""
 
-    def __call__(self, doing: str) -> None:
-        if time.monotonic() - self._said_at >= _PROGRESS_EVERY_S:
-            self._said_at = time.monotonic()
-            log.info("… %s", doing)
+    def stop_if_ended(_: str) -> None:
+        if ended.is_set():
+            raise InterruptedError
+
+    batches = [manifest.batch(number) for number in range(len(manifest.batch_ends))]
+    waiting, ended = batches[::-1], threading.Event()
+    running: dict[Future[None], list[str]] = {}
+    files = finished = 0
+    started = said_at = time.monotonic()
+    try:
+        while waiting or running:
+            while waiting and len(running) < (os.cpu_count() or 1):
+                batch = waiting.pop()
+                running[in_a_thread(partial(readings.prepare, batch, stop_if_ended))] = batch
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                future.result()
+                files, finished = files + len(running.pop(future)), finished + 1
+            if (now := time.monotonic()) - said_at >= _PROGRESS_EVERY_S:
+                left_s, said_at = (now - started) / finished * (len(batches) - finished), now
+                log.info("… %s", reading_progress(files, len(manifest.documents), left_s))
+    finally:
+        ended.set()

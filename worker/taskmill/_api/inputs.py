@@ -1,14 +1,21 @@
 """What the command line and the dashboard need in order to take in a user's bytes."""
 
+import logging
+
 from taskmill.documents.decoding import Unreadable, decode
 from taskmill.documents.sources import Upload, is_url
 from taskmill_config.errors import UsageError
 
 __all__ = ["Upload", "is_url", "text_of"]
 
+log = logging.getLogger("taskmill")
+
 
 def text_of(data: bytes, name: object) -> str:
     try:
-        return decode(data)
-    except Unreadable as problem:
-        raise UsageError(f"Can't read {name}: {problem}. Give plain text in UTF-8.") from None
+        text, assumed = decode(data)
+    except Unreadable:
+        raise UsageError(f"Can't read {name}: it isn't text. Give plain text in UTF-8.") from None
+    if assumed:
+        log.warning("%s was read as %s. If that is wrong, give it in UTF-8.", name, assumed)
+    return text

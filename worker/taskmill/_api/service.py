@@ -129,10 +129,16 @@ class Service:
         return [self.status(turn) for turn in turns]
 
     def add_index(
-        self, name: str, sources: Source | Sequence[Source], *, description: str | None = None
+        self,
+        name: str,
+        sources: Source | Sequence[Source],
+        *,
+        description: str | None = None,
+        encoding: str | None = None,
     ) -> Index:
         with self.store() as store:
-            return Index(**dict(indexing.build(store, self.settings, name, sources, description)))
+            built = indexing.build(store, self.settings, name, sources, description, encoding)
+        return Index(**dict(built))
 
     def indexes(self) -> list[Index]:
         with self.store() as store:

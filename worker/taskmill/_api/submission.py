@@ -44,6 +44,7 @@ class BudgetOptions(TypedDict, total=False):
 
 class Options(BudgetOptions, total=False):
     docs: Source | Sequence[Source] | None
+    encoding: str | None
     index: str | Sequence[str] | None
     web: bool | None
     model: str | None
@@ -68,8 +69,12 @@ class Submission:
         self._settings = settings = override(settings, **given)
         self._sources: Gathered | None = None
         if docs := listed(options.get("docs")):
-            self._sources = gather(docs, settings)
-            warn_of_unread(self._sources.unread)
+            self._sources = gather(docs, settings, options.get("encoding"))
+            self._manifest = self._sources.manifest()
+            warn_of_unread(self._manifest.unread)
+        elif options.get("encoding") is not None:
+            mend = "An index takes its own, in `taskmill index add`."
+            raise UsageError(f"--encoding is for the files of --docs, and there are none. {mend}")
         self._indexes = list(dict.fromkeys(name.lower() for name in listed(options.get("index"))))
         if llm_name:
             self.model = ModelRef(name=llm_name, price=catalog.price_of(llm_name, settings))
@@ -117,9 +122,10 @@ class Submission:
         self.check_indexes(store)
         objective.indexes = [store.indexes.pin(name, objective.id) for name in self._indexes]
         if sources := self._sources:
-            objective.unread = sources.unread[:_MOST_WARNINGS]
+            objective.unread = list(self._manifest.unread[:_MOST_WARNINGS])
             read = sources.data.__getitem__
-            objective.collection = store.documents.pin(sources.manifest(), objective.id, read)
+            objective.collection = store.documents.pin(self._manifest, objective.id, read)
+            objective.unread_batches = len(self._manifest.batch_ends)
         transitions.schedule(objective)
         store.objectives.create(objective)
         return objective.id
@@ -188,8 +194,8 @@ def _tools_named(names: list[str], others: Sequence[str], settings: Settings) ->
     return [known.get(name.lower(), name) for name in names]
 
 
-def warn_of_unread(unread: list[str]) -> None:
+def warn_of_unread(unread: Sequence[str], label: str = "Not read") -> None:
     for problem in unread[:_MOST_WARNINGS]:
-        log.warning("Not read: %s", problem)
+        log.warning("%s: %s", label, problem)
     if len(unread) > _MOST_WARNINGS:
-        log.warning("Not read: %d more files.", len(unread) - _MOST_WARNINGS)
+        log.warning("%s: %d more files.", label, len(unread) - _MOST_WARNINGS)

@@ -27,10 +27,11 @@ def add(
     description: Annotated[
         str | None, Option(metavar="TEXT", help="What it holds. Needed the first time.")
     ] = None,
+    encoding: o.Encoding = None,
     as_json: o.Json = False,
 ) -> None:
     """Build a collection. Run it again to embed what changed and drop what is gone."""
-    built = o.open_service().add_index(name, sources, description=description)
+    built = o.open_service().add_index(name, sources, description=description, encoding=encoding)
     if as_json:
         output.show_json(built)
     else:

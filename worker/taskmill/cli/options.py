@@ -20,6 +20,10 @@ Docs = Annotated[
     list[str] | None,
     Option(metavar="SOURCE", help="A file, folder or URL to work from. Repeatable."),
 ]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="That of text files which aren't Unicode, such as cp1250."),
+]
 Index = Annotated[list[str] | None, Option(metavar="NAME", help="A named collection. Repeatable.")]
 Web = Annotated[
     bool | None, Option("--web/--no-web", help="On by default, but off with --docs or --index.")

@@ -1,6 +1,5 @@
 """Gather the files and pages that `--docs` names, on the submitter's machine."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -10,20 +9,19 @@ from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from taskmill.documents.readers import KIND_NAMES, KINDS
+from taskmill.documents import archives, kinds, unwanted
+from taskmill.documents.decoding import checked_encoding
 from taskmill.store.records import Manifest
 from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import clean, one_line
 
-_SAVE_AS = {
-    **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), "DOCX"),
-    **dict.fromkeys((".xls", ".xlsm", ".xlsb", ".ods", ".numbers"), "XLSX"),
-    **dict.fromkeys((".ppt", ".pptx", ".odp"), "PDF"),
-}
 LARGEST_TOTAL_MB = 500
 MOST_FILES = 20_000
 _LONGEST_UPLOAD_NAME = 200
+# The work of reading, in bytes of a PDF. Plain text holds more to embed, and a picture needs OCR.
+_BATCH_WORK, _LITTLE_WORK = 2_000_000, 400_000
+_LEAST_WORK_A_FILE, _WORK_A_BYTE_OF_TEXT, _WORK_A_PICTURE = 10_000, 4, 300_000
 
 
 class Upload(NamedTuple):
@@ -35,48 +33,107 @@ class Upload(NamedTuple):
 
 @dataclass
 class Gathered:
+    encoding: str = ""
     documents: dict[str, str] = field(default_factory=dict)  # digests by name
     data: dict[str, bytes] = field(default_factory=dict)  # by digest
     unread: list[str] = field(default_factory=list)
     retrieved: dict[str, str] = field(default_factory=dict)  # days by URL
+    size: int = 0
 
     def manifest(self) -> Manifest:
         return Manifest(
             documents=tuple(self.documents.items()),
-            unread=tuple(self.unread),
+            unread=tuple(dict.fromkeys(self.unread)),
             retrieved=tuple(self.retrieved.items()),
+            batch_ends=self._batch_ends(),
         )
 
     def add(self, name: str, data: bytes, suffix: str) -> None:
-        digest = hashlib.sha256(data).hexdigest() + suffix.lower()
+        """Each file in an archive is a document of its own."""
+        if suffix != kinds.ARCHIVE:
+            self._keep(name, data, suffix)
+            return
+        for member in archives.unpacked(name, data):
+            if member.problem:
+                self.unread.append(f"{member.name}: {member.problem}")
+            else:
+                self._keep(self.unused(member.name), member.data, kinds.suffix_of(member.name))
+
+    def unused(self, name: str) -> str:
+        stem, suffix = os.path.splitext(name)  # noqa: PTH122 - a label, which Path would tidy
+        forms = (f"{stem} ({n}){suffix}" if n > 1 else name for n in count(1))
+        return next(form for form in forms if form not in self.documents)
+
+    def _keep(self, name: str, data: bytes, suffix: str) -> None:
+        kind = kinds.KINDS[suffix]
+        encoding = self.encoding if kind.is_text or kind.reader == "mail" else ""
+        digest = kinds.digest_of(kinds.File(data, suffix, encoding))
         self.documents[name], self.data[digest] = digest, data
+        self.size += len(data)
+        _check_total(self.size)
+        if len(self.documents) > MOST_FILES:
+            raise UsageError(f"There are over {MOST_FILES:,} documents. Give fewer of them.")
+
+    def _batch_ends(self) -> tuple[int, ...]:
+        works = list(map(self._work, self.documents.values()))
+        if sum(works) <= _LITTLE_WORK:
+            return ()
+        ends, load = [], 0
+        for position, work in enumerate(works):
+            if load and load + work > _BATCH_WORK:
+                ends.append(position)
+                load = 0
+            load += work
+        return (*ends, len(works))
+
+    def _work(self, digest: str) -> int:
+        kind, size = kinds.KINDS[kinds.parsed(digest).suffix], len(self.data[digest])
+        if kind.reader == "picture":
+            return _WORK_A_PICTURE
+        return max(_LEAST_WORK_A_FILE, size * _WORK_A_BYTE_OF_TEXT if kind.is_text else size)
 
 
-def gather(given: Sequence[str | os.PathLike[str] | Upload], settings: Settings) -> Gathered:
-    gathered = Gathered()
+def gather(
+    given: Sequence[str | os.PathLike[str] | Upload],
+    settings: Settings,
+    encoding: str | None = None,
+) -> Gathered:
+    gathered = Gathered(checked_encoding(encoding))
     sources = [source for source in given if not isinstance(source, Upload)]
     for upload in (source for source in given if isinstance(source, Upload)):
         _take(upload, gathered)
-    readable = []
-    for name, path, problem in _survey([source for source in sources if not is_url(source)]):
-        if problem:
-            gathered.unread.append(f"{name}: {problem}")
-        else:
-            readable.append((name, path))
-    _check_total(sum(path.stat().st_size for _, path in readable))
-    for name, path in readable:
-        try:
-            gathered.add(name, path.read_bytes(), path.suffix)
-        except OSError as error:
-            gathered.unread.append(f"{name}: it can't be opened ({error.strerror})")
+    found = list(_survey([source for source in sources if not is_url(source)]))
+    gathered.unread += [f"{file.name}: {file.problem}" for file in found if file.problem]
+    readable = [file for file in found if not file.problem]
+    _check_total(sum(file.path.stat().st_size for file in readable))
+    for file in readable:
+        _open(file, gathered)
     for url in dict.fromkeys(str(source) for source in sources if is_url(source)):
         _download(url, settings, gathered)
-        _check_total(sum(map(len, gathered.data.values())))
     if not gathered.documents:
         why = "; ".join(gathered.unread[:3]) or "there are no files"
-        kinds = "" if KIND_NAMES in why else f" Taskmill reads {KIND_NAMES}."
-        raise UsageError(f"None of the documents can be read ({why}).{kinds}")
+        raise UsageError(f"None of the documents can be read ({why}).")
     return gathered
+
+
+class _Found(NamedTuple):
+    name: str  # as citations will give it
+    path: Path
+    problem: str | None
+    is_named: bool  # by the user, and not just met in a folder
+
+
+def _open(file: _Found, gathered: Gathered) -> None:
+    suffix = kinds.suffix_of(file.path.name)
+    try:
+        data = file.path.read_bytes()
+    except OSError as error:
+        gathered.unread.append(f"{file.name}: it can't be opened ({error.strerror})")
+        return
+    if not file.is_named and unwanted.holds_a_secret(data, suffix):
+        gathered.unread.append(f"{file.name}: {unwanted.LOOKS_SECRET}")
+    else:
+        gathered.add(file.name, data, suffix)
 
 
 def is_url(source: str | os.PathLike[str]) -> bool:
@@ -90,10 +147,9 @@ def _check_total(size: int) -> None:
 
 def _take(upload: Upload, gathered: Gathered) -> None:
     path = PureWindowsPath(one_line(clean(upload.name)))  # which knows both kinds of slash
-    suffix, stem = path.suffix, path.stem[:_LONGEST_UPLOAD_NAME]
-    forms = (f"{stem} ({n}){suffix}" if n > 1 else stem + suffix for n in count(1))
-    name = next(form for form in forms if form not in gathered.documents)
-    if problem := _unsuitable(suffix.lower(), len(upload.data)):
+    name = gathered.unused(path.stem[:_LONGEST_UPLOAD_NAME] + path.suffix)
+    suffix = kinds.suffix_of(name)
+    if problem := kinds.unsuitable(suffix, len(upload.data)):
         gathered.unread.append(f"{name}: {problem}")
     else:
         gathered.add(name, upload.data, suffix)
@@ -107,7 +163,7 @@ def _download(url: str, settings: Settings, gathered: Gathered) -> None:
     except FetchError as error:
         gathered.unread.append(f"{url}: {error}")
         return
-    if problem := _unsuitable(page.suffix, len(page.data)):
+    if problem := kinds.unsuitable(page.suffix, len(page.data)):
         gathered.unread.append(f"{url}: {problem}")
     else:
         gathered.add(url, page.data, page.suffix)
@@ -126,11 +182,11 @@ def _expanded(name: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111 - Path.expanduser raises on "~nobody"
 
 
-def _survey(sources: Sequence[str | os.PathLike[str]]) -> Iterator[tuple[str, Path, str | None]]:
-    """Each file once, with the name that citations will give it and why it can't be read."""
+def _survey(sources: Sequence[str | os.PathLike[str]]) -> Iterator[_Found]:
+    """Each file once. What the user named comes first, as a folder's rules don't hold for it."""
     seen: set[Path] = set()
     names: set[str] = set()
-    for source in sources:
+    for source in sorted(sources, key=lambda source: _existing(source).is_dir()):
         root = _existing(source)
         real_root = root.resolve()
         shown = root if not root.is_absolute() and ".." not in root.parts else Path(real_root.name)
@@ -145,7 +201,14 @@ def _survey(sources: Sequence[str | os.PathLike[str]]) -> Iterator[tuple[str, Pa
                 )
             name = (shown / path.relative_to(root)).as_posix()
             names.add(name := clean(path.as_posix() if name in names else name))
-            yield name, path, _bad_link(real, real_root) or _problem(path)
+            problem = None if path == root else _unwanted(path) or _bad_link(real, real_root)
+            yield _Found(name, path, problem or _problem(path), is_named=path == root)
+
+
+def _unwanted(path: Path) -> str | None:
+    if unwanted.has_a_secret_name(path.name):
+        return unwanted.LOOKS_SECRET
+    return unwanted.HOLDS_DEPENDENCIES if unwanted.holds_dependencies(path) else None
 
 
 def _bad_link(real: Path, root: Path) -> str | None:
@@ -167,11 +230,11 @@ def _existing(source: str | os.PathLike[str]) -> Path:
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    """Files that aren't hidden. A linked or closed folder is given whole, to be reported."""
+    """Files that aren't hidden. A folder that is left out is given whole, to be reported."""
     for path in sorted(folder.iterdir()) if os.access(folder, os.R_OK | os.X_OK) else [folder]:
-        if path.name.startswith((".", "~$")):
+        if unwanted.is_hidden(path.name) and not unwanted.has_a_secret_name(path.name):
             continue
-        if path != folder and not path.is_symlink() and path.is_dir():
+        if path != folder and not path.is_symlink() and path.is_dir() and not _unwanted(path):
             yield from _walk(path)
         else:
             yield path
@@ -182,14 +245,4 @@ def _problem(path: Path) -> str | None:
         return "it can't be opened"
     if not path.is_file():
         return "it isn't a regular file"
-    return _unsuitable(path.suffix.lower(), path.stat().st_size)
-
-
-def _unsuitable(suffix: str, size: int) -> str | None:
-    if suffix in _SAVE_AS:
-        return f"{suffix} files aren't read; save it as {_SAVE_AS[suffix]}"
-    if suffix not in KINDS:
-        return f"only {KIND_NAMES} are read"
-    if size > KINDS[suffix].largest_mb * 10**6:
-        return f"it is over {KINDS[suffix].largest_mb} MB"
-    return None
+    return kinds.unsuitable(kinds.suffix_of(path.name), path.stat().st_size)

@@ -18,7 +18,9 @@ class Table(Value):
     source: str  # the file's name, as citations give it
     document: str  # the file's digest
     part: int = 0  # which of the file's tables it is
-    sheet: str = ""
+    sheet: str = ""  # or its place in a document, such as "page 3, table 2"
+    in_text: bool = False  # it stands in a document, among text
+    caption: str = ""
     rows: int
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()  # what reading it assumed, such as "T" being a gap among numbers
@@ -41,14 +43,17 @@ _RESERVED = frozenset(
 )
 
 
+_LONGEST_STEM = 35
+
+
 def named(tables: Iterable[Table]) -> list[Table]:
     """Each under a name of its own, from its file and, if that holds several, its sheet."""
     tables = list(tables)
-    several = {table.source for table in tables if table.part}
+    several = {table.source for table in tables if table.part or table.in_text}
     found: dict[str, Table] = {}
     for table in tables:
         stem = PurePosixPath(table.source.split("?")[0] or table.source).stem
-        words = f"{stem} {table.sheet}" if table.source in several else stem
+        words = f"{stem[:_LONGEST_STEM]} {table.sheet}" if table.source in several else stem
         name = unused_name(_identifier(words), found)
         found[name] = table.model_copy(update={"name": name})
     return list(found.values())

@@ -7,11 +7,13 @@ from functools import cached_property, partial
 from langchain_core.runnables import RunnableConfig
 
 from taskmill.engine import budget
-from taskmill.engine.journal import Journal
+from taskmill.engine.journal import Deferred, Journal
 from taskmill.engine.model_calls import ModelCalls
 from taskmill.engine.resources import Resources
 from taskmill.engine.tool_calls import ToolCalls
 from taskmill.models.endpoints import Endpoint
+from taskmill.retrieval.collection import Collection
+from taskmill.retrieval.library import Busy
 from taskmill.retrieval.memory import in_task_order
 from taskmill.store.records import Objective
 from taskmill.store.steps import Lease
@@ -40,7 +42,7 @@ class StepSituation(Situation):
 class StepContext:
     def __init__(self, resources: Resources, lease: Lease, objective: Objective) -> None:
         self.resources, self.objective, self.name = resources, objective, lease.step.name
-        self.journal = Journal(resources, lease, objective)
+        self.lease, self.journal = lease, Journal(resources, lease, objective)
         self._about = objective.turn.about if objective.turn else objective.id
         self.memory = resources.memory(self._about)
 
@@ -94,7 +96,7 @@ class StepContext:
         )
         offered = offer(
             context,
-            partial(resources.library.open, report=self.journal.progress),
+            self._open,
             partial(self.memory.recall, objective.settled) if objective.settled else None,
             resources.tool_registry.offered(objective),
             self.memory.gathered(self._returned_passages) if objective.turn else None,
@@ -111,6 +113,12 @@ class StepContext:
             in_source=self.resources.library.holds,
             config=RunnableConfig(metadata={"thread_id": self._about, "step": self.name}),
         )
+
+    def _open(self, collection: str) -> Collection:
+        try:
+            return self.resources.library.open(collection, self.journal.progress)
+        except Busy:
+            raise Deferred(0.5, "waiting for its files to be opened") from None
 
     def _returned_passages(self) -> list[Passage]:
         """What the objective's tools brought in from outside its documents, cited or not."""

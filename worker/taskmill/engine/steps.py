@@ -9,7 +9,7 @@ from datetime import date
 from functools import partial
 from typing import NamedTuple
 
-from taskmill.engine import transitions
+from taskmill.engine import reading, transitions
 from taskmill.engine.approvals import review_plan
 from taskmill.engine.context import StepContext
 from taskmill.engine.journal import BudgetSpent
@@ -32,6 +32,9 @@ class Commit(NamedTuple):
 
 def perform(step: StepContext) -> Commit:
     match step.name:
+        case name if transitions.is_reader(name):
+            reading.read(step)
+            return Commit(transitions.files_read)
         case Step.PLAN:
             return _plan(step)
         case Step.REPLY:
@@ -128,6 +131,7 @@ def _finish(step: StepContext) -> Commit:
         criteria=criteria,
         findings=findings,
         unread=tuple(line for found in objective.collections for line in library.unread(found)),
+        assumptions=tuple(a for found in objective.collections for a in library.assumptions(found)),
         files=tuple(step.resources.store.outputs.names(objective.id)),
     )
 

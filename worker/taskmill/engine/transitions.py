@@ -10,6 +10,9 @@ from taskmill_planner.types import Criterion, Task
 _MOST_BARREN_ROUNDS = 3
 _MOST_NOTES = 20
 _MOST_FAILURES = 10
+_MOST_READERS = 8
+_READER = "read"  # the steps that read a large upload are read1, read2 and so on
+FIRST_READER = f"{_READER}1"
 
 
 class Step(StrEnum):
@@ -28,6 +31,9 @@ def schedule(objective: Objective) -> None:
     if objective.stop_reason:
         objective.pending = []
         objective.steps = objective.steps or [Step.FINISH]
+    elif objective.unread_batches:
+        count = min(_MOST_READERS, objective.unread_batches)
+        objective.steps = [f"{_READER}{number}" for number in range(1, count + 1)]
     elif objective.turn:
         objective.steps = [] if objective.pending else [Step.REPLY]
     else:
@@ -70,6 +76,17 @@ def _vacate(objective: Objective, step: str, *, over: bool = True) -> None:
 def begun(objective: Objective) -> None:
     if objective.state is State.QUEUED:
         objective.state = State.RUNNING
+
+
+def is_reader(step: str) -> bool:
+    return step.startswith(_READER)
+
+
+def files_read(objective: Objective) -> None:
+    """The first reader to see that all is read ends the others, which may be waiting."""
+    objective.unread_batches = 0
+    objective.steps = [step for step in objective.steps if not is_reader(step)]
+    schedule(objective)
 
 
 def planned(

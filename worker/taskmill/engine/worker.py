@@ -62,6 +62,7 @@ class Worker:
         except BaseException:
             self.resources.tool_registry.close()
             raise
+        self.resources.readers.slots = slots
         self._announce(self._settings.lease)
         queue = self._store.queues.rq(self.queue)
         for number in range(1, slots + 1):

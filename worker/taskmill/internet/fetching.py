@@ -15,7 +15,6 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from taskmill.internet import addresses
-from taskmill.internet.charsets import as_browsers_read
 from taskmill_config.errors import TaskmillError
 from taskmill_config.settings import Settings
 
@@ -45,8 +44,19 @@ _SUFFIXES = {
     "application/json": ".json",
     f"{_OFFICE}.wordprocessingml.document": ".docx",
     f"{_OFFICE}.spreadsheetml.sheet": ".xlsx",
+    f"{_OFFICE}.presentationml.presentation": ".pptx",
+    "application/msword": ".doc",
+    "application/vnd.ms-excel": ".xls",
+    "application/rtf": ".rtf",
+    "application/epub+zip": ".epub",
+    "application/vnd.oasis.opendocument.text": ".odt",
+    "application/vnd.oasis.opendocument.spreadsheet": ".ods",
+    "application/vnd.oasis.opendocument.presentation": ".odp",
 }
-_BINARY = (".pdf", ".docx", ".xlsx")
+_TEXT = (".html", ".md", ".csv", ".tsv", ".json", ".txt")
+
+# A server that declares one of these encodings nearly always means a wider one.
+_WIDER = {"iso-8859-1": "cp1252", "shift_jis": "cp932", "gb2312": "gb18030"}
 
 
 class FetchError(TaskmillError):
@@ -153,7 +163,7 @@ def _page(url: "URL", response: HTTPResponse, deadline: float) -> Page:
         raise FetchError(f"the server answered {status}")
     data = _body(response, deadline)
     suffix = _suffix(response.headers.get_content_type(), url.path, data)
-    if suffix not in _BINARY:
+    if suffix in _TEXT:
         data = _in_utf8(data, response.headers.get_content_charset())
     return Page(str(url), data, suffix)
 
@@ -201,7 +211,7 @@ def _in_utf8(data: bytes, charset: str | None) -> bytes:
     if not charset or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data
     with suppress(ValueError, LookupError):
-        return data.decode(as_browsers_read(charset)).encode("utf-8-sig")
+        return data.decode(_WIDER.get(charset.lower(), charset)).encode("utf-8-sig")
     return data
 
 

@@ -75,6 +75,9 @@ class Connection:
             if stored is None:
                 self._require_version(quick.info("server"))
                 quick.set(self.key("format"), FORMAT, nx=True)
+            elif stored.isdigit() and int(stored) < FORMAT:
+                # Every older format is read as it is. Older code would fail on what is now added.
+                quick.set(self.key("format"), FORMAT)
         if stored is not None and (not stored.isdigit() or int(stored) > FORMAT):
             raise SetupError(
                 f"The data at {self.address} is in format {stored.decode(errors='replace')[:20]}, "

@@ -1,7 +1,8 @@
 """Uploaded files, stored once by content, and the collections that pin them."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 
 from taskmill.store.connection import Connection
 from taskmill.store.records import Manifest
@@ -28,7 +29,7 @@ class Documents:
         pipeline.sadd(f"{key}:users", user).hset(key, "manifest", stored).hexists(key, "whole")
         try:
             if not pipeline.execute()[-1]:
-                self._upload(digest, list(dict.fromkeys(d for _, d in manifest.documents)), read)
+                self._upload(digest, list(dict.fromkeys(manifest.digests)), read)
                 self._redis.hset(key, "whole", 1)
         except BaseException:
             self.unpin(digest, user)
@@ -51,16 +52,16 @@ class Documents:
         stored = self._redis.hget(self._key("collection", digest), "manifest")
         return Manifest.model_validate_json(stored) if stored else Manifest(documents=())
 
-    def get(self, digests: Sequence[str], field: str) -> list[bytes | None]:
-        """One field of each document: its `data`, or something that a worker derived from it."""
+    def get(self, digests: Sequence[str], fields: Sequence[str]) -> list[bytes | None]:
+        """A field of each document: its `data`, or something that a worker derived from it."""
         pipeline = self._redis.pipeline(transaction=False)
-        for digest in digests:
+        for digest, field in zip(digests, fields, strict=True):
             pipeline.hget(self._key("document", digest), field)
         return list(pipeline.execute())
 
-    def put(self, digest: str, field: str, value: bytes) -> None:
-        """Store something derived from a document, unless the document has been freed."""
-        self._redis.eval(_PUT, 1, self._key("document", digest), field, value)
+    def put(self, digest: str, fields: Mapping[str, bytes]) -> None:
+        """Store what was derived from a document, all at once, unless it has been freed."""
+        self._redis.eval(_PUT, 1, self._key("document", digest), *chain(*fields.items()))
 
     def _upload(self, collection: str, digests: list[str], read: Callable[[str], bytes]) -> None:
         pipeline = self._redis.pipeline(transaction=False)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from taskmill_planner.types import Criterion, Task, Tokens, Value
 
-FORMAT = 1
+FORMAT = 2
 LOST = "Lost: its worker stopped during the call."  # stored, and looked for: never reword it
 # A user's tool may have any other name, so a built-in tool that is added must give way to it.
 BUILT_IN_TOOLS = (
@@ -135,6 +135,7 @@ class Objective(BaseModel):
     budget: Budget
     collection: str | None = None
     unread: list[str] = []  # the first files that were left out at submission, with the reason
+    unread_batches: int = 0  # of its collection, until reading steps have been through them all
     indexes: list[IndexRef] = []
     web: bool = False
     tool_sources: list[str] = []  # what the submitter's settings named; a worker must have them too
@@ -222,3 +223,12 @@ class Manifest(Value):
     documents: tuple[tuple[str, str], ...]
     unread: tuple[str, ...] = ()
     retrieved: tuple[tuple[str, str], ...] = ()  # each URL among them, and the day it was fetched
+    batch_ends: tuple[int, ...] = ()  # positions in `documents`; none if there is little to read
+
+    @property
+    def digests(self) -> list[str]:
+        return [digest for _, digest in self.documents]
+
+    def batch(self, number: int) -> list[str]:
+        start = self.batch_ends[number - 1] if number else 0
+        return [digest for _, digest in self.documents[start : self.batch_ends[number]]]

@@ -39,8 +39,9 @@ def offer(
     gathered: Collection | None,
 ) -> Offer:
     """`gathered` has what tools returned to the objective that a conversation is about."""
-    objective, tables = context.objective, Tables(context)
+    objective = context.objective
     opened = {digest: open_collection(digest) for digest in objective.collections}
+    tables = Tables(context)
     unnamed = [found for found in (opened.get(objective.collection or ""), gathered) if found]
     tools = search_tools(context, unnamed, recall)
     tools += [index_tool(context, index, opened[index.collection]) for index in objective.indexes]

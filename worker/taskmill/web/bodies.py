@@ -32,6 +32,7 @@ class BudgetOptions(_Body):
 class NewObjective(BudgetOptions):
     objective: str
     docs: _Names = Field([], max_length=_MOST_URLS, description="Public URLs; in a form, files too")
+    encoding: str | None = Field(default=None, description="Of text files that aren't Unicode")
     index: _Names = []
     web: bool | None = None
     model: str | None = None

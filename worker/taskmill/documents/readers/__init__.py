@@ -1,44 +1,30 @@
-"""One reader for each kind of file. Each turns bytes into passages, and some also into tables."""
+"""One reader for each kind of file. Each turns it into passages, and some also into tables."""
 
 import errno
 import gc
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import NamedTuple
 
-from taskmill.documents.decoding import Unreadable
-from taskmill.documents.readers.extract import Extract
+from taskmill.documents.decoding import Unreadable, decode
+from taskmill.documents.extract import Extract, joined
+from taskmill.documents.kinds import KINDS, File, unsuitable
 from taskmill.local.isolation import Killed, isolated
 from taskmill_config.errors import SetupError
 from taskmill_planner.types import Passage
 
-
-class Kind(NamedTuple):
-    reader: str  # a module of this package, imported when needed, as their libraries load slowly
-    largest_mb: int
-
-
-KINDS = {
-    **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst"), Kind("text", 20)),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), Kind("html", 20)),
-    ".pdf": Kind("pdf", 100),
-    ".docx": Kind("word", 100),
-    **dict.fromkeys((".csv", ".tsv"), Kind("delimited", 250)),
-    ".xlsx": Kind("workbook", 100),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), Kind("records", 250)),
-}
-KIND_NAMES = "text, Markdown, HTML, PDF, DOCX, CSV, TSV, XLSX and JSON"
-TABLE_READERS = ("delimited", "workbook", "records")
-
 _SECONDS, _SECONDS_A_MB = 120, 5
+_SECONDS_WITH_OCR = 3600
 _MEMORY_MB = 4000
-
-File = tuple[bytes, str]  # its bytes and its suffix
+_PLAIN_READERS = ("text", "lines")  # which parse nothing, and so need no process of their own
+_MAY_NEED_OCR = ("pdf", "picture", "mail")
+_OLD_OFFICE, _ENCRYPTED = b"\xd0\xcf", "EncryptedPackage".encode("utf-16-le")
+_COLOURS = re.compile(rb"\x1b\[[0-9;]*[mK]")  # a terminal's, in a log
 
 
 def read_passages(data: bytes, suffix: str, source: str) -> list[Passage]:
     """The passages of one file, under the name `source`. Raises `Unreadable`."""
-    (extract,) = read_files([(data, suffix.lower())])
+    (extract,) = read_files([File(data, suffix.lower())])
     if extract.problems and not extract.passages:
         raise Unreadable("; ".join(extract.problems))
     return [passage.model_copy(update={"source": source}) for passage in extract.passages]
@@ -46,48 +32,84 @@ def read_passages(data: bytes, suffix: str, source: str) -> list[Passage]:
 
 def read_files(files: Sequence[File]) -> list[Extract]:
     """Files share one process, as starting it takes longer than reading most of them."""
-    if all(suffix not in KINDS or KINDS[suffix].reader == "text" for _, suffix in files):
-        return read_here(files)
-    seconds = _SECONDS + _SECONDS_A_MB * (sum(len(data) for data, _ in files) // 10**6)
+    if all(file.suffix and _reader(file) in _PLAIN_READERS for file in files):
+        return list(map(read, files))
     try:
-        return isolated(_read_in_child, files, seconds=seconds, memory_mb=_MEMORY_MB)
+        return isolated(_read_in_child, files, seconds=_seconds(files), memory_mb=_MEMORY_MB)
     except Killed as killed:
         if len(files) == 1:
             return [Extract(problems=(f"reading it {killed}",))]
     return [extract for file in files for extract in read_files([file])]
 
 
-def read_here(files: Sequence[File]) -> list[Extract]:
+def read(file: File) -> Extract:
     """In this process, with no limit on time or memory."""
-    return [_read(data, suffix) for data, suffix in files]
-
-
-def _read_in_child(files: Sequence[File]) -> list[Extract]:
-    gc.set_threshold(2_000_000)  # looking for cycles among a million rows takes seconds
-    return read_here(files)
-
-
-def _read(data: bytes, suffix: str) -> Extract:
-    if suffix not in KINDS:
-        return Extract(problems=(f"only {KIND_NAMES} are read",))
-    if not data and KINDS[suffix].reader != "text":
-        return Extract(problems=("it is empty",))
-    reader = import_module(f"{__name__}.{KINDS[suffix].reader}")
+    if problem := unsuitable(file.suffix, len(file.data)):
+        return Extract(problems=(problem,))
+    if not file.data:
+        return Extract(problems=() if _reader(file) in _PLAIN_READERS else ("it is empty",))
     try:
-        extract: Extract = reader.read(data)
+        extract = _read(file._replace(suffix=_true_suffix(file)))
     except Unreadable as problem:
         return Extract(problems=(str(problem),))
     except OSError as error:  # no fault of the file, which mustn't be remembered as damaged
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise SetupError("The temporary folder is full. Free it, or set TMPDIR.") from None
-        return _damaged(suffix, error)
+        return _damaged(file.suffix, error)
+    except (ImportError, SetupError):
+        raise
     except Exception as error:  # parsers raise all kinds of things at a damaged file
-        return _damaged(suffix, error)
-    if extract.passages or extract.problems or KINDS[suffix].reader == "text":
+        return _damaged(file.suffix, error)
+    if extract.passages or extract.problems or _reader(file) in _PLAIN_READERS:
         return extract
     return Extract(problems=("it holds no text",))
 
 
+def _reader(file: File) -> str:
+    return KINDS[file.suffix].reader if file.suffix in KINDS else ""
+
+
+def _seconds(files: Sequence[File]) -> float:
+    from taskmill.documents import ocr
+
+    if ocr.is_installed() and any(_reader(file) in _MAY_NEED_OCR for file in files):
+        return _SECONDS_WITH_OCR
+    return _SECONDS + _SECONDS_A_MB * (sum(len(file.data) for file in files) // 10**6)
+
+
+def _read_in_child(files: Sequence[File]) -> list[Extract]:
+    gc.set_threshold(2_000_000)  # looking for cycles among a million rows takes seconds
+    return list(map(read, files))
+
+
+def _true_suffix(file: File) -> str:
+    """Programs often export one format under another's suffix."""
+    if file.suffix not in ("", ".csv", ".doc", ".xls"):
+        return file.suffix
+    import anydoc
+
+    if (found := f".{anydoc.format_from_bytes(file.data)}") in KINDS:
+        return found
+    if file.suffix in (".doc", ".xls") and re.search(rb"(?i)<(html|table)\b", file.data[:2000]):
+        return ".html"
+    is_binary = file.data.startswith(_OLD_OFFICE)
+    return ".tsv" if file.suffix == ".xls" and not is_binary else file.suffix
+
+
+def _read(file: File) -> Extract:
+    reader = import_module(f"{__name__}.{_reader(file)}")
+    read_it: Callable[[File | str], Extract] = reader.read
+    if not KINDS[file.suffix].is_text:
+        if file.data.startswith(_OLD_OFFICE) and _ENCRYPTED in file.data:
+            raise Unreadable("it is encrypted; save a copy without the password")
+        return read_it(file)
+    data = _COLOURS.sub(b"", file.data) if _reader(file) in _PLAIN_READERS else file.data
+    text, assumed = decode(data, file.encoding)
+    extract = read_it(text)
+    guess = f"it was read as {assumed}; if that is wrong, name its encoding with --encoding"
+    return joined([extract, Extract(assumptions=(guess,))]) if assumed else extract
+
+
 def _damaged(suffix: str, error: Exception) -> Extract:
     detail = ascii(str(error)[:100] or type(error).__name__)[1:-1]
-    return Extract(problems=(f"it is damaged, or isn't {suffix[1:].upper()} ({detail})",))
+    return Extract(problems=(f"it is damaged, or isn't {suffix[1:].upper() or 'text'} ({detail})",))

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from taskmill.documents.decoding import Unreadable, decode
-from taskmill.documents.readers.columns import Habits
-from taskmill.documents.readers.extract import Extract
-from taskmill.documents.readers.grid import numbered, read_sheet
+from taskmill.documents.decoding import Unreadable
+from taskmill.documents.extract import Extract
+from taskmill.documents.tables.columns import Habits
+from taskmill.documents.tables.grid import numbered, read_sheet
 
 _SEPARATORS = "\t;,|"  # of two that fit equally well, the earlier wins
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
@@ -18,11 +18,9 @@ _SAMPLE = 200
 _LONGEST_CELL = 1_000_000
 
 
-def read(data: bytes) -> Extract:
-    if data.startswith(b"PK\x03\x04"):
-        raise Unreadable("it is a workbook or an archive, not CSV; end its name in .xlsx")
+def read(text: str) -> Extract:
     csv.field_size_limit(_LONGEST_CELL)
-    text = decode(data).replace("\xa0", " ")
+    text = text.replace("\xa0", " ")
     declared = _DECLARED.match(text)
     lines = [f"{line}\n" for line in text[declared.end() if declared else 0 :].split("\n")]
     separator = declared[1] if declared else _separator(lines)

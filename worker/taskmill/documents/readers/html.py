@@ -1,22 +1,30 @@
 """Web pages. All visible text is kept but the menus: article extractors drop prices and tables."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 
+import css_inline
 import lxml.html
 from lxml.html import HtmlElement
 
-from taskmill.documents.decoding import Unreadable, decode
-from taskmill.documents.readers.extract import Extract
-from taskmill.documents.readers.outline import Outline
-from taskmill.internet.charsets import as_browsers_read
+from taskmill.documents.decoding import Unreadable
+from taskmill.documents.extract import Extract
+from taskmill.documents.outline import Outline, cell
+from taskmill.documents.tables.embedded import Cell, Grid
 
 _UNSEEN = (
     "//head | //script | //style | //template | //svg | //iframe | //select | //rt | //nav"
     " | //*[@hidden or @role='navigation' or @role='search']"
-    " | //*[contains(translate(@style, ' ', ''), 'display:none')]"
+    " | //del | //s | //strike"
 )
+_UNSEEN_STYLE = re.compile(
+    r"display: *none|visibility: *hidden|line-through|mso-hide: *all"
+    r"|(?<![\w-])opacity: *0(?![.\d])|(?<![\w-])color: *transparent",
+    re.IGNORECASE,
+)
+_NO_SIZE = re.compile(r"font-size: *0(?![.\d])")  # which holds only until a child sets another
+_RAISED = re.compile(r"vertical-align: *super|position: *relative; *top: *-", re.IGNORECASE)
+_BOLD = re.compile(r"font-weight: *(?:bold|[6-9]00)", re.IGNORECASE)
 _AROUND_THE_MAIN_TEXT = "(//header | //footer | //aside)[not(ancestor::main or ancestor::article)]"
 _BLOCKS = frozenset(
     re.findall(
@@ -26,39 +34,34 @@ _BLOCKS = frozenset(
         summary table td th tr ul""",
     )
 )
-_CHARSET = re.compile(rb"<meta[^>]{0,200}charset\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
 _WIDEST_SPAN = 100
 _FEWEST_MENU_LINKS = 8
 
 
-def read(data: bytes) -> Extract:
-    text = _decoded(data)
+def read(text: str) -> Extract:
     if not text.strip():
         return Extract()
     parser = lxml.html.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
-    page = lxml.html.document_fromstring(text.encode(), parser)
+    page = lxml.html.document_fromstring(_with_styles_applied(text).encode(), parser)
     outline, published = Outline(page.findtext("head/title") or ""), _published(page, text)
     _prune(page)
     pending: list[str] = []
     _walk(page, outline, pending)
     _flush(outline, pending)
-    extract = outline.extract(published)
+    extract = outline.extract().dated(published)
     if not extract.passages and "<script" in text.lower():
         raise Unreadable("it shows no text without JavaScript")
     return extract
 
 
-def _decoded(data: bytes) -> str:
-    """Pages saved again as UTF-8 keep their old declaration, so valid UTF-8 overrules it."""
-    declared = _CHARSET.search(data[:4096])
-    name = as_browsers_read(declared[1].decode()) if declared else ""
-    if name and not name.startswith("utf"):
-        for encoding in ("utf-8", name):
-            with suppress(UnicodeError, LookupError):
-                return decode(data.decode(encoding).encode())
-    return decode(data)
+def _with_styles_applied(text: str) -> str:
+    """The page's style sheets, written into each element that they reach. Nothing is fetched."""
+    if re.search("<style", text, re.IGNORECASE):
+        with suppress(ValueError):  # a browser also ignores a sheet that it can't make sense of
+            return css_inline.inline(text, load_remote_stylesheets=False)
+    return text
 
 
 def _published(page: HtmlElement, text: str) -> str:
@@ -72,6 +75,10 @@ def _published(page: HtmlElement, text: str) -> str:
 
 def _prune(page: HtmlElement) -> None:
     unwanted = page.xpath(_UNSEEN)
+    for styled in page.xpath("//*[@style]"):
+        style = styled.get("style")
+        if _UNSEEN_STYLE.search(style) or (_NO_SIZE.search(style) and not len(styled)):
+            unwanted.append(styled)
     if page.xpath("//main | //article"):
         unwanted += [part for part in page.xpath(_AROUND_THE_MAIN_TEXT) if not part.xpath(".//h1")]
     for element in [*unwanted, *filter(_is_menu, page.xpath("//ul[not(ancestor::main)]"))]:
@@ -87,15 +94,16 @@ def _is_menu(element: HtmlElement) -> bool:
 def _walk(element: HtmlElement, outline: Outline, pending: list[str]) -> None:
     """`pending` holds the text of the paragraph that is being read."""
     tag = element.tag
-    if tag in _BLOCKS and tag != "dd":
+    if tag in _BLOCKS and tag not in ("dd", "br"):
         _flush(outline, pending)
     if re.fullmatch("h[1-6]", str(tag)):
         outline.heading(int(tag[1]), _text(element))
     elif tag == "table" and _holds_data(element):
         _table(element, outline)
     elif tag == "pre":
-        for line in element.text_content().splitlines():
-            outline.paragraph(line)
+        outline.lines(element.text_content().split("\n"))
+    elif tag == "br":
+        pending.append("\r")
     else:
         pending.append(_own_text(element))
         for child in element:
@@ -103,19 +111,25 @@ def _walk(element: HtmlElement, outline: Outline, pending: list[str]) -> None:
             pending.append(child.tail or "")
     if tag == "dt":
         pending[:] = ["".join(pending).rstrip().rstrip(":"), ": "]
-    elif tag in _BLOCKS:
+    elif tag in _BLOCKS and tag != "br":
         _flush(outline, pending)
 
 
 def _flush(outline: Outline, pending: list[str]) -> None:
-    outline.paragraph("".join(pending))
+    """A line that was broken by hand may end a sentence, or only have been wrapped."""
+    outline.lines("".join(pending).split("\r"))
     pending.clear()
 
 
 def _own_text(element: HtmlElement) -> str:
     """A raised figure is set apart, or 10² would read as 102."""
     text = element.text or ""
-    return f"^{text}" if element.tag == "sup" and text[:1].isdigit() else text
+    if element.tag == "input" and element.get("type") in ("checkbox", "radio"):
+        return "☐ " if element.get("checked") is None else "☒ "
+    if element.tag == "input" and element.get("type", "text") in ("text", "number", "date"):
+        return f" {element.get('value', '')} "
+    is_raised = element.tag == "sup" or _RAISED.search(element.get("style", ""))
+    return f"^{text}" if is_raised and element.text_content()[:1].isdigit() else text
 
 
 def _text(element: HtmlElement) -> str:
@@ -126,37 +140,51 @@ def _text(element: HtmlElement) -> str:
 
 def _holds_data(table: HtmlElement) -> bool:
     """Older pages and e-mails use tables for their layout."""
-    layout = table.xpath(".//table | .//td//h1 | .//td//h2") or table.get("role") == "presentation"
-    return not layout and bool(table.xpath(".//tr[count(td | th) > 1]"))
+    if table.get("role") == "presentation" or table.xpath(".//td//h1 | .//td//h2"):
+        return False
+    if table.xpath(".//table") and not table.xpath("tr/th | */tr/th"):
+        return False
+    return any(len(row.xpath("td | th")) > 1 for row in table.xpath("tr | */tr"))
 
 
-def _table(table: HtmlElement, outline: Outline) -> None:
-    for caption in table.findall("caption"):
-        outline.paragraph(_text(caption))
-    rows = table.xpath(".//tr")
-    marked = [
-        row.getparent().tag == "thead" or not any(_text(td).strip() for td in row.findall("td"))
-        for row in rows
-    ]
-    header_rows = marked.index(False) if False in marked else len(rows)
-    outline.table(list(_cells(rows)), header_rows if table.xpath(".//th | thead") else None)
+def _table(table: HtmlElement, outline: Outline, above: str = "") -> None:
+    """A table within a cell follows, under the first cell of that row."""
+    rows, nested = table.xpath("tr | */tr"), []
+    for row in rows:
+        while (inner := row.find(".//table")) is not None:
+            inner.drop_tree()
+            nested.append((row, inner))
+    outline.table(_grid(rows), " ".join([above, *map(_text, table.findall("caption"))]))
+    for row, inner in nested:
+        _table(inner, outline, _text(row[0]))
 
 
-def _cells(rows: list[HtmlElement]) -> Iterator[list[str]]:
-    """A merged cell is repeated in each place that it covers."""
-    covered: dict[int, dict[int, str]] = {}
+def _grid(rows: list[HtmlElement]) -> Grid:
+    covered: dict[int, dict[int, Cell]] = {}
     for number, row in enumerate(rows):
         column = 0
-        for cell in row.xpath("td | th"):
+        for element in row.xpath("td | th"):
             while column in covered.get(number, {}):
                 column += 1
-            across = dict.fromkeys(range(column, column + _span(cell, "colspan")), _text(cell))
-            for down in range(_span(cell, "rowspan")):
+            found = cell(_text(element), is_header=_is_header(element))
+            across = dict.fromkeys(range(column, column + _span(element, "colspan")), found)
+            for down in range(_span(element, "rowspan")):
                 covered.setdefault(number + down, {}).update(across)
-        found = covered.pop(number, {})
-        yield [found.get(column, "") for column in range(max(found, default=-1) + 1)]
+    filled = [covered.get(number, {}) for number in range(len(rows))]
+    return [[row.get(at) or Cell() for at in range(max(row, default=-1) + 1)] for row in filled]
 
 
-def _span(cell: HtmlElement, name: str) -> int:
-    value = cell.get(name, "").strip()[:4]
+def _is_header(element: HtmlElement) -> bool:
+    if element.tag == "th" or element.getparent().getparent().tag == "thead":
+        return True
+    whole = element.text_content().strip()
+    return any(
+        (part.tag in ("b", "strong") or _BOLD.search(part.get("style", "")))
+        and part.text_content().strip() == whole
+        for part in element.iter()
+    )
+
+
+def _span(element: HtmlElement, name: str) -> int:
+    value = element.get(name, "").strip()[:4]
     return min(max(int(value), 1), _WIDEST_SPAN) if value.isdecimal() else 1

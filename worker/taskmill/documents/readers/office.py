@@ -1,15 +1,182 @@
-"""What Word's and Excel's files have in common."""
+"""Text documents and slides, by anydoc, as they read with tracked changes accepted."""
+
+import re
+from collections.abc import Iterator, Sequence
+from string import ascii_lowercase
+
+import anydoc
+from anydoc import Block, Inline
 
 from taskmill.documents.decoding import Unreadable
+from taskmill.documents.extract import Extract
+from taskmill.documents.kinds import File
+from taskmill.documents.outline import Outline, cell
+from taskmill.documents.readers import equations, marking
+from taskmill.documents.tables.embedded import Cell, Grid
 
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
+_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
 
-def is_compound(data: bytes) -> bool:
-    """Office uses this container for its old formats, and for files with a password."""
-    return data.startswith(_COMPOUND_FILE)
+def read(file: File) -> Extract:
+    kind = anydoc.format_from_bytes(file.data)
+    if kind is None:
+        raise ValueError("its format is unknown")
+    try:
+        # Of anydoc's functions, this one has no way to send a file anywhere.
+        document = anydoc.to_document(marking.marked(file.data, kind), kind)
+    except anydoc.EncryptedError:
+        raise Unreadable("it is encrypted; save a copy without the password") from None
+    except anydoc.ResourceLimitError as error:
+        raise Unreadable(f"it is too large when unpacked ({error.limit}); split it") from None
+    extract = _Reader(document, has_slides=kind in ("pptx", "odp")).read()
+    if not extract.passages and document.assets:
+        raise Unreadable("it holds only pictures; to have them read by OCR, save it as PDF")
+    return extract
 
 
-def refuse_encrypted(data: bytes) -> None:
-    if is_compound(data) and "EncryptedPackage".encode("utf-16-le") in data:
-        raise Unreadable("it is encrypted; save a copy without the password")
+class _Reader:
+    def __init__(self, document: anydoc.Document, *, has_slides: bool) -> None:
+        self._document, self._has_slides = document, has_slides
+        self._outline = Outline()
+        self._notes: dict[str, int] = {}  # the number of each that the text refers to
+
+    def read(self) -> Extract:
+        if self._has_slides:
+            self._slides()
+        else:
+            self._blocks(self._document.blocks)
+        notes = {note.id: note for note in self._document.notes}
+        for note_id, number in list(self._notes.items()):
+            if note := notes.get(note_id):
+                self._outline.move_to("notes")
+                self._outline.paragraph(f"^{number} {self._flat(note.blocks)}")
+        return self._outline.extract()
+
+    def _slides(self) -> None:
+        """A slide's mark is its last shape. What is quoted after that is the speaker's notes."""
+        pending: list[Block] = []
+        slide = ""
+        for block in self._document.blocks:
+            if mark := marking.SLIDE.fullmatch(self._text(block.content or ())):
+                slide = f"slide {mark[1]}"
+                self._outline.move_to(slide)
+                self._blocks(pending)
+                pending = []
+            elif block.kind == "block_quote" and not pending:
+                self._outline.move_to(f"{slide}, speaker's notes")
+                self._blocks([block])
+            else:
+                pending.append(block)
+        self._blocks(pending)
+
+    def _blocks(self, blocks: Sequence[Block], label: str = "") -> None:
+        """`label` is the number of the list item that these blocks are."""
+        for block in blocks:
+            if block.table:
+                self._table(block.table)
+            elif block.list:
+                for number, item in _items(block.list):
+                    self._blocks(item.blocks, number)
+            elif block.blocks:
+                self._blocks(block.blocks)
+            elif text := self._own_text(block).strip():
+                text, label = f"{label} {text}", ""
+                if margin := marking.MARGIN.fullmatch(text.strip()):
+                    self._outline.move_to(f"page {margin[1]}")
+                elif block.kind == "heading":
+                    self._outline.heading(block.level or 1, text)
+                else:
+                    self._outline.lines(text.split("\n"))
+
+    def _table(self, table: anydoc.Table, above: str = "") -> None:
+        """A table within a cell follows, under that cell's row and column."""
+        slots = table.grid
+        if table.kind == "layout" or all(len(row) < 2 for row in slots):  # a box around some text
+            self._blocks([b for row in slots for s in row if s.cell for b in s.cell.blocks])
+            return
+        grid: Grid = []
+        nested = []
+        for row in slots:
+            grid.append([])
+            for column, slot in enumerate(row):
+                if slot.cell is None:
+                    grid[-1].append(grid[slot.origin_row or 0][slot.origin_col or 0])
+                    continue
+                blocks = slot.cell.blocks
+                grid[-1].append(self._cell([block for block in blocks if not block.table]))
+                labels = dict.fromkeys([above, grid[-1][0].text, grid[0][column].text])
+                nested += [(b.table, " > ".join(filter(None, labels))) for b in blocks if b.table]
+        self._outline.table(grid, above)
+        for inner, caption in nested:
+            self._table(inner, caption)
+
+    def _cell(self, blocks: Sequence[Block]) -> Cell:
+        runs = [run for block in blocks for run in block.content or () if (run.text or "").strip()]
+        is_bold = bool(runs) and all(run.style and run.style.bold for run in runs)
+        return cell(self._flat(blocks), is_header=is_bold)
+
+    def _flat(self, blocks: Sequence[Block]) -> str:
+        parts = []
+        for block in blocks:
+            if block.list:
+                parts += [f"{number} {self._flat(i.blocks)}" for number, i in _items(block.list)]
+            elif block.table:
+                slots = (slot for row in block.table.grid for slot in row)
+                parts += [self._flat(slot.cell.blocks) for slot in slots if slot.cell]
+            else:
+                parts += [self._flat(block.blocks or ()), self._own_text(block)]
+        return " ".join(parts)
+
+    def _own_text(self, block: Block) -> str:
+        if block.kind == "math":
+            return equations.readable(block.text or "")
+        return block.text or self._text(block.content or ())
+
+    def _text(self, inlines: Sequence[Inline]) -> str:
+        text = ""
+        for inline in inlines:
+            style = inline.style
+            if style and style.strike:
+                continue
+            piece = self._piece(inline)
+            if style and style.italic and piece[:1].isdigit() and re.search(r"[\w.,)]$", text[-1:]):
+                text += "^"  # see `marking`; or 10 with a raised 6 would read as 106
+            text += piece
+        return text
+
+    def _piece(self, inline: Inline) -> str:
+        match inline.kind:
+            case "link":
+                return self._text(inline.content or ())
+            case "math":
+                return equations.readable(inline.text or "")
+            case "note_ref":
+                return f"^{self._notes.setdefault(inline.note_id or '', len(self._notes) + 1)}"
+            case "checkbox":
+                return "☒ " if inline.checked else "☐ "
+            case "line_break":
+                return "\n"
+            case _:
+                return inline.text or ""
+
+
+def _items(items: anydoc.List) -> Iterator[tuple[str, anydoc.ListItem]]:
+    for number, item in enumerate(items.items, items.start):
+        if item.marker_label or items.marker == "bullet":
+            yield item.marker_label or "", item
+            continue
+        label = str(number)
+        if items.marker.endswith("alpha"):
+            label = ascii_lowercase[(number - 1) % 26] * ((number - 1) // 26 + 1)
+        elif items.marker.endswith("roman"):
+            label = _roman(number)
+        yield f"{label.upper() if items.marker.startswith('upper') else label}.", item
+
+
+def _roman(number: int) -> str:
+    letters = ""
+    for letter, value in _ROMAN.items():
+        count, number = divmod(number, value)
+        letters += letter * count
+    return letters

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from taskmill.documents.decoding import Unreadable, decode
-from taskmill.documents.readers.columns import Habits
-from taskmill.documents.readers.extract import Extract, joined
-from taskmill.documents.readers.grid import MOST_COLUMNS, numbered, read_table
-from taskmill.documents.readers.layout import Layout
-from taskmill.documents.readers.rows import Line, line_passages, row_lines
+from taskmill.documents.decoding import Unreadable
+from taskmill.documents.extract import Extract, joined
+from taskmill.documents.tables.columns import Habits
+from taskmill.documents.tables.grid import MOST_COLUMNS, numbered, read_table
+from taskmill.documents.tables.layout import Layout
+from taskmill.documents.tables.rows import Line, line_passages, row_lines
 from taskmill_planner.text.strings import clean
 
 MOST_VALUES = 20_000  # outside tables
@@ -20,9 +20,13 @@ MOST_TABLES = 50
 _SPACE = re.compile(r"\s*")
 
 
-def read(data: bytes) -> Extract:
+def read(text: str) -> Extract:
+    return read_value(_load(text))
+
+
+def read_value(value: Any) -> Extract:
     tables: list[Extract] = []
-    lines = list(islice(_lines(_load(decode(data)), "", tables), MOST_VALUES + 1))
+    lines = list(islice(_lines(value, "", tables), MOST_VALUES + 1))
     cut = (f"only its first {MOST_VALUES:,} values were read",) if len(lines) > MOST_VALUES else ()
     rest = Extract(passages=tuple(line_passages(lines[:MOST_VALUES])), problems=cut)
     return joined([rest, *tables])
@@ -55,7 +59,7 @@ def _lines(value: Any, path: str, tables: list[Extract]) -> Iterator[Line]:
         tables.append(table)
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield from _lines(item, f"{path}.{_text(key)}" if path else _text(key), tables)
+            yield from _lines(item, ".".join(filter(None, [path, _text(key)])), tables)
     elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
         for index, item in enumerate(value):
             yield from _lines(item, f"{path}[{index}]", tables)
@@ -87,7 +91,7 @@ def _flattened(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
         else:
-            yield prefix + key, value
+            yield (prefix + key) if key else prefix[:-1], value
 
 
 def _text(value: Any) -> str:

@@ -1,38 +1,39 @@
-"""Excel workbooks. Each sheet is a table, and a formula gives the value that was saved with it."""
+"""Workbooks. Each sheet is a table. A cell is quoted as it is shown, and SQL gets its value."""
 
 import io
 import re
 import unicodedata
 import zipfile
 from datetime import datetime
+from typing import Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from taskmill.documents.decoding import Unreadable
-from taskmill.documents.readers import office
-from taskmill.documents.readers.columns import Habits
-from taskmill.documents.readers.extract import Extract, joined
-from taskmill.documents.readers.grid import numbered, read_sheet
+from taskmill.documents.extract import Extract, joined
+from taskmill.documents.kinds import File
+from taskmill.documents.readers.cell_formats import Looks, looks_of
+from taskmill.documents.tables.columns import Habits
+from taskmill.documents.tables.grid import numbered, read_sheet
 from taskmill_planner.text.strings import clean
 
 _UNCOMPUTED = re.compile(rb'(?<!t="str")><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _BYTES_CHECKED = 10_000_000
 
 
-def read(data: bytes) -> Extract:
-    office.refuse_encrypted(data)
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    parts = []
+def read(file: File) -> Extract:
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
+    looks, parts = looks_of(file.data), []
     for sheet in workbook.sheets_metadata:
         if sheet.typ != SheetTypeEnum.WorkSheet:
             continue
         try:
             if sheet.visible != SheetVisibleEnum.Visible:
                 raise Unreadable("it is hidden; unhide it to have it read")
-            parts.append(_read(workbook.get_sheet_by_name(sheet.name)))
+            parts.append(_read(workbook.get_sheet_by_name(sheet.name), looks[sheet.name]))
         except Unreadable as problem:
             parts.append(Extract(problems=(f"sheet {sheet.name}: {problem}",)))
-    if not office.is_compound(data) and _has_uncomputed_formulas(data):
+    if file.data.startswith(b"PK") and _has_uncomputed_formulas(file.data):
         why = "some formulas have no saved value, and are read as gaps; open and save it in Excel"
         parts.append(Extract(problems=(why,)))
     return joined(parts)
@@ -49,24 +50,48 @@ def _has_uncomputed_formulas(data: bytes) -> bool:
     return False
 
 
-def _read(sheet: CalamineSheet) -> Extract:
-    values = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+def _read(sheet: CalamineSheet, looks: Looks) -> Extract:
+    values: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    unseen = _blank_out_unseen(values, looks)
+    spanning = set()
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if right > left:
+            spanning.add(top + 1)
         # A cell that is merged downwards, such as a region beside its towns, is true of each row.
         for row in values[top + 1 : bottom + 1]:
             if left < len(row) and isinstance(values[top][left], str) and any(row):
                 row[left] = values[top][left]
     fractions = any(isinstance(v, float) and not v.is_integer() for row in values for v in row)
     rows = numbered([_text(value) for value in row] for row in values)
+    for at, found in enumerate(rows):
+        shown = looks.shown(found.number - 1, values[found.number - 1])
+        if shown or found.number in spanning:
+            texts = tuple(shown.get(column, text) for column, text in enumerate(found.cells))
+            rows[at] = found._replace(shown=texts, spans=found.number in spanning)
     del values
-    return read_sheet(rows, Habits(decimal_shown=fractions), sheet.name)
+    extract = read_sheet(rows, Habits(decimal_shown=fractions), sheet.name)
+    why = f"sheet {sheet.name}: {unseen:,} of its cells are hidden or struck, and were left out"
+    return joined([extract, Extract(problems=(why,))]) if unseen else extract
+
+
+def _blank_out_unseen(values: list[list[Any]], looks: Looks) -> int:
+    """Returns how many of those cells held something."""
+    if not (looks.hidden_rows or looks.hidden_columns or looks.struck):
+        return 0
+    count = 0
+    for number, row in enumerate(values):
+        for column, value in enumerate(row):
+            if value != "" and looks.is_unseen(number, column):
+                row[column] = ""
+                count += 1
+    return count
 
 
 def _text(value: object) -> str:
     if isinstance(value, str):
         return unicodedata.normalize("NFC", clean(value).replace("\r", "").replace("\xa0", " "))
     if isinstance(value, float):
-        return f"{value:.15g}"  # the digits that a spreadsheet shows
+        return f"{value:.15g}"  # the digits that a spreadsheet keeps
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     return str(value)

@@ -32,7 +32,14 @@ def likeliest_tables(tables: Tables) -> tuple[TableSchema, ...]:
 
 
 def _terms(table: Table) -> set[str]:
-    return term_set(*map(spaced, [table.source, table.sheet, *(c.name for c in table.columns)]))
+    return term_set(
+        *map(spaced, [table.source, table.sheet, table.caption, *(c.name for c in table.columns)])
+    )
+
+
+def _field(table: Table) -> str:
+    """With OCR, a document may gain tables, and so the others' numbers may change."""
+    return f"{_SCHEMA}:{table.part}:{table.sheet}"
 
 
 def _schemas(tables: Tables, names: Sequence[str]) -> list[TableSchema]:
@@ -40,17 +47,19 @@ def _schemas(tables: Tables, names: Sequence[str]) -> list[TableSchema]:
     documents, columns = tables.context.store.documents, {}
     chosen = {name: tables.by_name[name] for name in names}
     for name, table in chosen.items():
-        if stored := documents.get([table.document], f"{_SCHEMA}:{table.part}")[0]:
+        if stored := documents.get([table.document], [_field(table)])[0]:
             columns[name] = _COLUMNS.validate_json(stored)
     if missing := {name: table for name, table in chosen.items() if name not in columns}:
         with suppress(BadQuery):  # too slow or too large: the columns' names will do
             columns |= tables.compute(described_columns, missing, missing)
         for name, table in missing.items():
             described = columns.setdefault(name, bare_columns(table))
-            documents.put(table.document, f"{_SCHEMA}:{table.part}", _COLUMNS.dump_json(described))
+            documents.put(table.document, {_field(table): _COLUMNS.dump_json(described)})
     return [
         TableSchema(
-            **table.model_dump(include={"source", "sheet", "document", "rows"}),
+            **table.model_dump(
+                include={"source", "sheet", "document", "rows", "caption", "in_text"}
+            ),
             name=name,
             columns=columns[name],
             has_more_columns=len(table.columns) > len(columns[name]),

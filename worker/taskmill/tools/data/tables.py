@@ -85,13 +85,14 @@ class Tables:
     def passage(self, text: str, code: str, read: Sequence[str], heading: str = "") -> Passage:
         """A citation shows the code as its location, so that a reader can check it."""
         sources = dict.fromkeys(self.by_name[name].source for name in read)
+        captions = dict.fromkeys(self.by_name[name].caption for name in read)  # with any scale
         shown = one_line(code)
         if len(shown) > _LONGEST_LOCATION:
             shown = f"{shown[:_LONGEST_LOCATION]}…"
         return Passage(
             source=", ".join(sources) or "calculation",
             text=clean(text),
-            heading=heading,
+            heading=heading or "; ".join(filter(None, captions)),
             location=shown,
             code=code,
             reads_data=bool(read),

@@ -4,21 +4,20 @@ import csv
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import zip_longest
 from operator import itemgetter
 from pathlib import Path
-
-import duckdb
+from typing import Any
 
 from taskmill.documents.decoding import Unreadable
-from taskmill.documents.readers.cells import Row
-from taskmill.documents.readers.columns import Habits, Typed, habits_of, typed
-from taskmill.documents.readers.extract import Extract, joined
-from taskmill.documents.readers.layout import Layout, layouts
-from taskmill.documents.readers.rows import line_passages, row_lines
+from taskmill.documents.extract import Extract, joined
 from taskmill.documents.table import Column, Table
-from taskmill_planner.text.strings import one_line
+from taskmill.documents.tables.cells import Row
+from taskmill.documents.tables.columns import Habits, Typed, habits_of, typed
+from taskmill.documents.tables.layout import Layout, layouts
+from taskmill.documents.tables.rows import line_passages, row_lines
+from taskmill_planner.text.strings import one_line, unused_name
 from taskmill_planner.types import Passage
 
 MOST_ROWS = 1_048_576  # as many as a spreadsheet holds
@@ -53,11 +52,21 @@ def read_sheet(rows: list[Row], habits: Habits, sheet: str = "") -> Extract:
 
 
 def read_table(layout: Layout, habits: Habits, sheet: str = "", unit: str = "row") -> Extract:
-    header, columns = _columns(layout)
-    names = _unique(header)
-    passages = tuple(_passages(layout, names, sheet, unit))
     if not layout.body:
-        return Extract(passages=passages)
+        return Extract(passages=tuple(_passages(layout, [], sheet, unit)))
+    table, parquet = sql_table(layout, habits, sheet, unit)
+    names = _unique(_header(layout))
+    if len(layout.body) > _searched(names):
+        note = f"Search covers the first {_searched(names):,} {unit}s; SQL covers all."
+        table = table.model_copy(update={"notes": (*table.notes, note)})
+    passages = tuple(_passages(layout, names, sheet, unit))
+    return Extract(passages=passages, tables=(table,), parquet=(parquet,))
+
+
+def sql_table(layout: Layout, habits: Habits, sheet: str, unit: str = "row") -> tuple[Table, bytes]:
+    """Its description, and its rows as Parquet."""
+    header = _header(layout)
+    names, columns = _unique(header), _columns(layout, len(header))
     kept = {name: cells for name, cells in zip(names, columns, strict=True) if name}
     habits = habits_of(list(kept.values()), habits)
     types = {
@@ -66,33 +75,32 @@ def read_table(layout: Layout, habits: Habits, sheet: str = "", unit: str = "row
     }
     notes = [*layout.notes, *_naming_notes(layout, header, names, columns, unit)]
     notes += [f"{name}: {note}." for name, found in types.items() for note in found.notes]
-    if len(layout.body) > _searched(names):
-        notes.append(f"Search covers the first {_searched(names):,} {unit}s; SQL covers all.")
     table = Table(
         name="",
         source="",
         document="",
         sheet=sheet,
+        caption=_title(layout),
         rows=len(layout.body),
         columns=tuple(Column(name=name, type=found.type) for name, found in types.items()),
         notes=tuple(notes),
     )
-    return Extract(passages=passages, tables=(table,), parquet=(_parquet(kept, types),))
+    return table, _parquet(kept, types)
 
 
-def _columns(layout: Layout) -> tuple[list[str], list[tuple[str, ...]]]:
-    """Each column's name and cells. Only one that is wholly empty is left without a name."""
-    rows = [row.cells for row in layout.body]
-    width = max(map(len, rows), default=0)
-    rows = [cells + ("",) * (width - len(cells)) for cells in rows]
-    columns = [tuple(map(itemgetter(index), rows)) for index in range(width)]
-    columns += [("",) * len(layout.body)] * (len(layout.header) - len(columns))
+def _header(layout: Layout) -> list[str]:
+    """Each column's name. Only one that is wholly empty is left without."""
     given = [one_line(name) for name in layout.header]
-    given += [""] * (len(columns) - len(given))
+    given += [""] * (max(len(row.cells) for row in layout.body) - len(given))
     return [
-        name or (f"column_{number}" if any(cells) else "")
-        for number, (name, cells) in enumerate(zip(given, columns, strict=True), 1)
-    ], columns
+        name or (f"column_{at + 1}" if any(row.cell(at) for row in layout.body) else "")
+        for at, name in enumerate(given)
+    ]
+
+
+def _columns(layout: Layout, width: int) -> list[tuple[str, ...]]:
+    rows = [row.cells + ("",) * (width - len(row.cells)) for row in layout.body]
+    return [tuple(map(itemgetter(index), rows)) for index in range(width)]
 
 
 def _unique(header: list[str]) -> list[str]:
@@ -100,11 +108,9 @@ def _unique(header: list[str]) -> list[str]:
     taken: set[str] = set()
     names = []
     for given in header:
-        name, number = given, 1
-        while name and name.lower() in taken:
-            name = f"{given}_{(number := number + 1)}"
-        taken.add(name.lower())
-        names.append(name)
+        unused = unused_name(given.lower(), taken) if given else ""
+        taken.add(unused)
+        names.append(given + unused.removeprefix(given.lower()))
     return names
 
 
@@ -130,13 +136,26 @@ def _searched(names: list[str]) -> int:
 def _passages(layout: Layout, names: list[str], sheet: str, unit: str) -> Iterator[Passage]:
     most = _searched(names)
     labels = [f"{name} {given}" for name, given in zip_longest(names, layout.units, fillvalue="")]
+    if labels and layout.header and not layout.header[0]:  # the rows' own labels need none
+        labels[0] = ""
     rows = [(row, labels) for row in (*layout.body[:most], *layout.totals[-most:])]
     rows += [(row, []) for row in (*layout.titles, *layout.remarks[:most])]
     rows.sort(key=lambda pair: pair[0].number)
-    lines = [line for row, by in rows for line in row_lines(f"{unit} {row.number}", by, row.cells)]
-    title = one_line(" ".join(layout.titles[0].filled)) if layout.titles else ""
+    lines = [
+        line
+        for row, by in rows
+        for line in row_lines(f"{unit} {row.number}", by, row.shown or row.cells)
+    ]
     lines = lines if layout.body else [*lines, *row_lines("header", [], layout.header)]
-    return line_passages(lines, title[:_LONGEST_TITLE], sheet)
+    return line_passages(lines, _title(layout), sheet)
+
+
+def _title(layout: Layout) -> str:
+    """The last lines are kept, as they are the likeliest to give the scale."""
+    lines = [one_line(" ".join(filter(None, row.shown or row.cells))) for row in layout.titles]
+    while len(lines) > 1 and len(" > ".join(lines)) > _LONGEST_TITLE:
+        lines.pop(0)
+    return " > ".join(lines)[:_LONGEST_TITLE]
 
 
 def _parquet(columns: dict[str, tuple[str, ...]], types: dict[str, Typed]) -> bytes:
@@ -149,10 +168,17 @@ def _parquet(columns: dict[str, tuple[str, ...]], types: dict[str, Typed]) -> by
         with source.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
             writer.writerows(zip(*standard, strict=True))
-        with duckdb.connect(config={"threads": 2, "temp_directory": folder}) as database:
-            database.sql(
-                "FROM read_csv($path, columns = $columns, header = false, auto_detect = false,"
-                " delim = ',', quote = '\"', escape = '\"', new_line = '\\n')",
-                params={"path": str(source), "columns": {n: t.type for n, t in types.items()}},
-            ).write_parquet(str(target), compression="zstd")
+        _database().sql(
+            "FROM read_csv($path, columns = $columns, header = false, auto_detect = false,"
+            " delim = ',', quote = '\"', escape = '\"', new_line = '\\n')",
+            params={"path": str(source), "columns": {n: t.type for n, t in types.items()}},
+        ).write_parquet(str(target), compression="zstd")
         return target.read_bytes()
+
+
+@cache
+def _database() -> Any:
+    """Connecting takes longer than converting most tables, and a report may have hundreds."""
+    import duckdb
+
+    return duckdb.connect(config={"threads": 2, "temp_directory": ""})

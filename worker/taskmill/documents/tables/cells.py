@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from taskmill.documents.readers.columns import is_gap
-from taskmill.documents.readers.dates import moment
+from taskmill.documents.tables.columns import is_gap
+from taskmill.documents.tables.dates import moment
 from taskmill_planner.text.numbers import number
 
 CellKind = Literal["gap", "number", "date", "text"]
@@ -13,6 +13,8 @@ CellKind = Literal["gap", "number", "date", "text"]
 class Row(NamedTuple):
     number: int
     cells: tuple[str, ...]
+    shown: tuple[str, ...] = ()  # as a spreadsheet shows them, if that differs
+    spans: bool = False  # one of its cells is merged across columns
 
     @property
     def filled(self) -> list[str]:
@@ -26,6 +28,10 @@ def kind_of(cell: str) -> CellKind:
     if is_gap(cell):
         return "gap"
     return "number" if number(cell) else "date" if moment(cell) else "text"
+
+
+def is_year(cell: str) -> bool:
+    return len(cell) == 4 and cell.isdecimal() and cell.startswith(("19", "20"))
 
 
 def typed_columns(rows: Sequence[Row]) -> dict[int, CellKind]:

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from taskmill.documents.readers.cells import Row, kind_of, typed_columns
-from taskmill.documents.readers.totals import without_totals
+from taskmill.documents.tables.cells import Row, is_year, kind_of, typed_columns
+from taskmill.documents.tables.totals import without_totals
 from taskmill_planner.text.strings import one_line
 
 _SAMPLE = 60
-_YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 @dataclass
@@ -22,6 +21,11 @@ class Layout:
     remarks: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     units: Sequence[str] = ()
+
+    def set_totals_aside(self) -> None:
+        self.body, self.totals, doubtful = without_totals(self.body)
+        self.notes += _listed("Left out as totals", self.totals)
+        self.notes += _listed("Kept as data, though it may be a total", doubtful)
 
 
 def layouts(rows: list[Row]) -> Iterator[Layout]:
@@ -48,16 +52,11 @@ def _layout(titles: list[Row], rows: list[Row]) -> Layout:
             listed = "; ".join(f"{n}: {u}" for n, u in zip(header, units.cells, strict=False) if u)
             layout.units = units.cells
             layout.notes.append(f"Row {units.number} was read as units ({one_line(listed)[:300]}).")
-    doubtful: list[Row] = []
+    layout.notes += _listed("Left out as titles", layout.titles)
     if len(rows[0].filled) > 1:
         _take_remarks(layout)
-        layout.body, layout.totals, doubtful = without_totals(layout.body)
-    layout.notes += [
-        *_listed("Left out as titles", layout.titles),
-        *_listed("Left out as totals", layout.totals),
-        *_listed("Left out as remarks", layout.remarks),
-        *_listed("Kept as data, though it may be a total", doubtful),
-    ]
+        layout.set_totals_aside()
+    layout.notes += _listed("Left out as remarks", layout.remarks)
     return layout
 
 
@@ -68,9 +67,13 @@ def _listed(what: str, rows: list[Row]) -> list[str]:
 
 def _names_columns(row: Row, below: Sequence[Row]) -> bool:
     """Whether it is all words, with one of them above a column of numbers or dates."""
-    if not all(kind_of(cell) in ("text", "gap") for cell in row.filled):
+    if not _is_words(row):
         return False
     return any(kind_of(row.cell(index)) == "text" for index in typed_columns(below))
+
+
+def _is_words(row: Row) -> bool:
+    return all(kind_of(cell) in ("text", "gap") for cell in row.filled)
 
 
 def _header_index(rows: list[Row]) -> int:
@@ -88,6 +91,11 @@ def _is_title(row: Row, below: list[Row], usual_width: int) -> bool:
     apart = below[0].number > row.number + 1
     if width >= usual_width:
         return apart and _names_columns(below[0], below[1:])
+    following = len(below[0].filled)
+    if row.spans and following > width and _is_words(below[0]):
+        return True
+    if following >= 2 * width > 2 and _names_columns(below[0], below[1:]):
+        return True
     if width == 1 or first.endswith(":"):
         return not _is_corner_header(row, below[0])
     full = next((i for i, other in enumerate(below) if len(other.filled) >= usual_width), 0)
@@ -120,8 +128,8 @@ def _is_corner_header(row: Row, following: Row) -> bool:
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
     columns = typed_columns(below)
     cells = [row.cell(index) for index in columns]
-    years = all(map(_YEAR.fullmatch, filter(None, cells[-2:])))
-    if not columns or (years and not _YEAR.fullmatch(below[0].cell(max(columns)))):
+    years = all(map(is_year, filter(None, cells[-2:])))
+    if not columns or (years and not is_year(below[0].cell(max(columns)))):
         return False
     if (
         len(cells) > (1 if years else 2)
@@ -143,11 +151,12 @@ def _group_names(layout: Layout, header: Row) -> None:
     above = layout.titles[-1] if layout.titles else None
     if not above or above.number + 1 != header.number or len(above.filled) < 2:
         return
-    if len(set(header.filled)) == len(header.filled) and all(header.cells):
+    names_gaps = any(text and not header.cell(at) for at, text in enumerate(above.cells) if at)
+    if len(set(header.filled)) == len(header.filled) and not names_gaps:
         return
     group, names = "", []
     for index, name in enumerate(header.cells):
-        group = above.cell(index) or group
+        group = above.cell(index) or (group if index > 1 or above.spans else "")
         names.append(one_line(f"{group} {name}") if name else above.cell(index))
     layout.header = names
     layout.titles.pop()

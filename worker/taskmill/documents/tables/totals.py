@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from taskmill.documents.readers.cells import Row, kind_of
+from taskmill.documents.tables.cells import Row, kind_of
 from taskmill_planner.text.numbers import number
 
 _SUMS = (

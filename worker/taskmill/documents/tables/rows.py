@@ -9,7 +9,7 @@ from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Passage
 
-_LONGEST_LINE = 690  # a longer one would be cut into sentences that have lost their row
+LONGEST_LINE = 690  # a longer one would be cut into sentences that have lost their row
 _LONGEST_NAME = 100
 _LONGEST_KEY = 120
 
@@ -26,14 +26,14 @@ def row_lines(place: str, names: Sequence[str], cells: Sequence[str]) -> list[Li
     if not named:
         return []
     whole = f"| {' | '.join(label + cell for label, cell in named)} |"
-    if len(whole) <= _LONGEST_LINE:
+    if len(whole) <= LONGEST_LINE:
         return [(place, whole)]
     key = "".join(named[0])
     start = f"| {key} |" if len(key) <= _LONGEST_KEY else "|"
     lines = [start]
     for label, cell in named[start != "|" :]:
-        for part in textwrap.wrap(cell, _LONGEST_LINE - len(start) - len(label) - 3):
-            if len(lines[-1]) + len(label) + len(part) + 3 > _LONGEST_LINE:
+        for part in textwrap.wrap(cell, LONGEST_LINE - len(start) - len(label) - 3):
+            if len(lines[-1]) + len(label) + len(part) + 3 > LONGEST_LINE:
                 lines.append(start)
             lines[-1] += f" {label}{part} |"
     return [(place, line) for line in lines]

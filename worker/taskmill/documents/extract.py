@@ -1,0 +1,49 @@
+"""What a reader gets out of a file. It has no name, as the same bytes may have several."""
+
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from taskmill.documents.table import Table
+from taskmill_planner.types import Passage, Value
+
+
+class Extract(Value):
+    passages: tuple[Passage, ...] = ()
+    tables: tuple[Table, ...] = ()
+    parquet: tuple[bytes, ...] = Field(default=(), exclude=True)  # one for each table
+    problems: tuple[str, ...] = ()  # why the file, or a part of it, wasn't read
+    assumptions: tuple[str, ...] = ()  # what had to be guessed in order to read it
+    lacks_ocr: bool = False  # a worker that has OCR would read more
+
+    def within(self, place: str) -> "Extract":
+        """As a part of a larger file, such as "attachment a.pdf" or "slide 3"."""
+
+        def inside(location: str) -> str:
+            return ", ".join(filter(None, [place, location]))
+
+        passages = (p.model_copy(update={"location": inside(p.location)}) for p in self.passages)
+        tables = (t.model_copy(update={"sheet": inside(t.sheet)}) for t in self.tables)
+        changes = {
+            "passages": tuple(passages),
+            "tables": tuple(tables),
+            "problems": tuple(f"{place}: {problem}" for problem in self.problems),
+            "assumptions": tuple(f"{place}: {guess}" for guess in self.assumptions),
+        }
+        return self.model_copy(update=changes)
+
+    def dated(self, published: str) -> "Extract":
+        passages = tuple(p.model_copy(update={"published": published}) for p in self.passages)
+        return self.model_copy(update={"passages": passages})
+
+
+def joined(parts: Iterable[Extract]) -> Extract:
+    parts = list(parts)
+    return Extract(
+        passages=tuple(passage for part in parts for passage in part.passages),
+        tables=tuple(table for part in parts for table in part.tables),
+        parquet=tuple(data for part in parts for data in part.parquet),
+        problems=tuple(problem for part in parts for problem in part.problems),
+        assumptions=tuple(guess for part in parts for guess in part.assumptions),
+        lacks_ocr=any(part.lacks_ocr for part in parts),
+    )

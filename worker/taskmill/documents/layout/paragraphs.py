@@ -1,0 +1,118 @@
+"""Lines to paragraphs, within one page."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from taskmill.documents.layout.aligned import is_figure
+from taskmill.documents.layout.page import Fragment, Line, Page, lines_of, merged
+
+_END = re.compile(r"[.!?。！？؟:][\"'”’)\]」』]*(?:\^\d+)?$")
+_BULLET = re.compile(r"[•◦▪■●○‣・☐☒\uf000-\uf8ff]|[-–*] ")
+_ITEM = re.compile(r"\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{1,5})[.)] |\d+(?:\.\d+)+ ")
+_LABELLED = re.compile(r"[A-Z][\w ]{0,24}: ")
+UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u9fff\uff00-\uffef]")
+_FEWEST_WORDS = 4  # in a line that was wrapped; a shorter one is a label or an address
+_LONG_LINE = 65  # characters
+_NEIGHBOURS = 4
+_WIDEST_SPACE = 1.7  # of a line's height: three spaces of a typewriter
+
+
+@dataclass(eq=False)
+class Paragraph:
+    lines: list[Fragment]
+    is_open: bool = False  # its last line is full, and ends no sentence
+    is_row: bool = False  # of a table that couldn't be made out
+
+    @property
+    def height(self) -> float:
+        return self.lines[-1].height
+
+
+def paragraphs(lines: Sequence[Line]) -> list[Paragraph]:
+    whole = [merged(line, " | " if _is_row(line) else " ") for line in lines]
+    found: list[Paragraph] = []
+    for at, (line, parts) in enumerate(zip(whole, lines, strict=True)):
+        near = whole[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1]
+        if found and not (found[-1].is_row or _is_row(parts)) and _goes_on(found[-1], line, near):
+            found[-1].lines.append(line)
+            continue
+        found.append(Paragraph([line], is_row=_is_row(parts)))
+    for paragraph in found:
+        last = paragraph.lines[-1]
+        is_prose = len(paragraph.lines) > 1 or _is_wordy(last.text)
+        paragraph.is_open = is_prose and not paragraph.is_row and not _END.search(last.text)
+    return found
+
+
+def unjustified(page: Page) -> list[Fragment]:
+    """Its fragments, but whole where a line of prose was only stretched to reach the margin."""
+    lines = lines_of(page.fragments)
+    return [part for line in lines for part in ([merged(line)] if _is_stretched(line) else line)]
+
+
+def _is_stretched(line: Line) -> bool:
+    if len(line) < 2:
+        return False
+    widest = _WIDEST_SPACE * line[0].height
+    if not all(0 < right.left - left.right < widest for left, right in pairwise(line)):
+        return False
+    said = " ".join(fragment.text for fragment in line).split()
+    return len(said) > _FEWEST_WORDS and sum(word.islower() for word in said) * 2 > len(said)
+
+
+def is_same_size(height: float, other: float) -> bool:
+    return min(height, other) > 0.87 * max(height, other)
+
+
+def starts_an_item(line: Fragment, above: Fragment) -> bool:
+    """A line may start with "(30) days", so a number counts only after the end of a clause."""
+    if _BULLET.match(line.text):
+        return True
+    ends_a_clause = _END.search(above.text) or re.search(r"[;,] ?(?:and|or)?$", above.text)
+    return bool(ends_a_clause and _ITEM.match(line.text))
+
+
+def _is_row(line: Line) -> bool:
+    return len(line) > 1 and is_figure(line[-1].text) and len(line[-1].text) < 25
+
+
+def _is_wordy(text: str) -> bool:
+    words = text.count(" ") + 1 + (len(text) > 22)
+    return words >= _FEWEST_WORDS or len(UNSPACED.findall(text)) >= 2 * _FEWEST_WORDS
+
+
+def _goes_on(paragraph: Paragraph, line: Fragment, near: Sequence[Fragment]) -> bool:
+    above = paragraph.lines[-1]
+    height = max(above.height, line.height)
+    gap = (line.top - above.bottom) / height
+    is_ended = bool(_END.search(above.text))
+    if not -0.5 < gap < (0.5 if is_ended else 1.8) or starts_an_item(line, above):
+        return False
+    if line.text[0].islower() and line.left < above.right:
+        return min(above.height, line.height) > 0.7 * height
+    if not (is_same_size(above.height, line.height) and line.shares_columns_with(above)):
+        return False
+    if _LABELLED.match(line.text) and _LABELLED.match(above.text):
+        return False
+    if re.search(r"\w[-\xad]$", above.text[-2:]):
+        return True
+    if len(above.text) >= _LONG_LINE and gap < 0.3 and not is_ended and not above.text.isupper():
+        return True
+    if len(paragraph.lines) > 1:
+        return _is_full(above, line, near, slack=1 if is_ended else 4)
+    return _is_wordy(above.text) and _is_full(above, line, near, slack=1)
+
+
+def _is_full(line: Fragment, following: Fragment, near: Sequence[Fragment], slack: int) -> bool:
+    """Whether the next word wouldn't have fitted, give or take `slack` characters."""
+    column = [
+        other
+        for other in near
+        if other.shares_columns_with(line) and abs(other.top - line.top) < 12 * line.height
+    ]
+    edge = max((other.right for other in column), default=line.right)
+    word = 1 if UNSPACED.match(following.text) else len(following.text.partition(" ")[0])
+    letter = (following.right - following.left) / len(following.text)
+    return line.right + (1.25 * word + 1 + slack) * letter > edge

@@ -1,0 +1,101 @@
+"""Tables whose cells are boxed in by drawn lines."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from taskmill.documents.layout.aligned import Found, is_figure
+from taskmill.documents.layout.page import Fragment, Page, Rule
+from taskmill.documents.outline import cell
+from taskmill.documents.tables.embedded import Cell
+
+_NEAR = 3.0  # points within which two lines are one
+_MOST_RULES = 400  # more are a drawing
+_MOST_CELLS = 20_000
+
+
+class _Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+def ruled_tables(page: Page) -> Iterator[Found]:
+    if len(page.across) < 3 or len(page.down) < 3:
+        return
+    across, down = _joined(page.across), _joined(page.down)
+    if max(len(across), len(down)) > _MOST_RULES:
+        return
+    boxed: dict[_Box, list[Fragment]] = defaultdict(list)
+    for fragment in page.fragments:
+        centre = (fragment.left + fragment.right) / 2
+        sides, ends = (
+            _around(down, centre, fragment.middle),
+            _around(across, fragment.middle, centre),
+        )
+        if sides and ends:
+            boxed[_Box(sides[0], ends[0], sides[1], ends[1])].append(fragment)
+    for boxes in _touching(list(boxed)):
+        if found := _table({box: boxed[box] for box in boxes}):
+            yield found
+
+
+def _joined(rules: Sequence[Rule]) -> list[Rule]:
+    """Programs draw a long line in pieces, and a thick one as two."""
+    levels: list[list[Rule]] = []
+    for rule in sorted(rules):
+        if not levels or rule.at - levels[-1][0].at > _NEAR:
+            levels.append([])
+        levels[-1].append(rule)
+    joined: list[Rule] = []
+    for level in levels:
+        at = level[0].at
+        for _, start, end in sorted(level, key=lambda rule: rule.start):
+            if joined and joined[-1].at == at and start <= joined[-1].end + _NEAR:
+                joined[-1] = joined[-1]._replace(end=max(end, joined[-1].end))
+            else:
+                joined.append(Rule(at, start, end))
+    return joined
+
+
+def _around(rules: list[Rule], at: float, along: float) -> tuple[float, float] | None:
+    passing = [rule.at for rule in rules if rule.start <= along <= rule.end]
+    before, after = [a for a in passing if a < at], [a for a in passing if a > at]
+    return (before[-1], after[0]) if before and after else None
+
+
+def _touching(boxes: list[_Box]) -> list[list[_Box]]:
+    """Runs of rows with no space between them."""
+    groups: list[list[_Box]] = []
+    bottom = float("-inf")
+    for box in sorted(boxes, key=lambda box: box.top):
+        if box.top > bottom:
+            groups.append([])
+        groups[-1].append(box)
+        bottom = max(bottom, box.bottom)
+    return groups
+
+
+def _table(boxed: dict[_Box, list[Fragment]]) -> Found | None:
+    xs = sorted({x for box in boxed for x in (box.left, box.right)})
+    ys = sorted({y for box in boxed for y in (box.top, box.bottom)})
+    if len(xs) < 3 or len(ys) < 3 or len(xs) * len(ys) > _MOST_CELLS:
+        return None
+    # Several figures in a box mean that its rows or columns aren't drawn.
+    if any(sum(is_figure(f.text) for f in inside) > 1 for inside in boxed.values()):
+        return None
+    grid = [[Cell() for _ in xs[1:]] for _ in ys[1:]]
+    for box, inside in boxed.items():
+        content = cell(" ".join(fragment.text for fragment in inside))
+        for row in grid[ys.index(box.top) : ys.index(box.bottom)]:
+            for column in range(xs.index(box.left), xs.index(box.right)):
+                if row[column].text:
+                    return None  # boxes within boxes
+                row[column] = content
+    # A form's boxes are of every width, and its first row names no columns.
+    if sum(len(set(row)) == len(row) for row in grid) * 2 < len(grid):
+        return None
+    fragments = [fragment for inside in boxed.values() for fragment in inside]
+    return Found(grid, list(pairwise(xs)), fragments)

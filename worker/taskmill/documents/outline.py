@@ -1,0 +1,96 @@
+"""Headings, paragraphs and tables, in a document's order, gathered into passages."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from taskmill.documents.extract import Extract, joined
+from taskmill.documents.passages import heading_path, pieces
+from taskmill.documents.tables.embedded import Cell, Grid, read_grid
+from taskmill_planner.text.sentences import sentences, unwrapped
+from taskmill_planner.text.strings import clean, one_line
+from taskmill_planner.types import Passage
+
+_LONGEST_CAPTION = 200
+_CAPTION_LINES = 3
+_SCALE = re.compile(r"\b(?:thousands|millions|billions|Mio|Tsd)\b|['’]000", re.IGNORECASE)
+_INVISIBLE = re.compile("[\xad\u200b\ufeff]")
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", one_line(_INVISIBLE.sub("", clean(text))))
+
+
+def cell(text: str, *, is_header: bool = False) -> Cell:
+    return Cell(tidy(text), is_header)
+
+
+class Outline:
+    def __init__(self, title: str = "") -> None:
+        """The title heads whatever comes before the first heading."""
+        self._parts: list[Extract] = []
+        self._trail = {1: tidy(title)} if tidy(title) else {}
+        self._location = ""
+        self._paragraphs: list[str] = []
+        self._bare: int | None = None  # the last heading's level, until something follows it
+        self._tables = 0
+
+    def move_to(self, location: str) -> None:
+        """Such as "page 3". Earlier headings don't hold there."""
+        if location != self._location:
+            self._close(0)
+            self._location, self._trail = location, {}
+
+    def heading(self, level: int, text: str) -> None:
+        if text := tidy(text):
+            self._close(level)
+            self._trail = {depth: name for depth, name in self._trail.items() if depth < level}
+            self._trail[level], self._bare = text, level
+
+    def paragraph(self, text: str) -> None:
+        if text := tidy(text):
+            self._paragraphs.append(text)
+            self._bare = None
+
+    def lines(self, lines: Sequence[str]) -> None:
+        """Lines that may each stand alone, or have been wrapped to fit."""
+        text = "\n".join(map(tidy, lines))
+        for start, end in unwrapped(text):
+            self.paragraph(text[start:end])
+
+    def table(self, grid: Grid, caption: str = "", locations: Sequence[str] = ()) -> None:
+        """`locations` has each row's, for a table that runs over several pages."""
+        caption = tidy(caption) or self._caption()
+        self._bare = None
+        self._close(0)
+        self._tables += 1
+        heading = " > ".join(filter(None, [heading_path(self._trail), caption]))
+        places = locations or [self._location] * len(grid)
+        self._parts.append(read_grid(grid, f"table {self._tables}", heading, places))
+
+    def extract(self) -> Extract:
+        self._close(0)
+        return joined(self._parts)
+
+    def _caption(self) -> str:
+        """The lines right above a table, unless they are ordinary sentences."""
+        lines: list[str] = []
+        for paragraph in reversed(self._paragraphs[-_CAPTION_LINES:]):
+            *earlier, last = sentences(paragraph)
+            is_prose = last.endswith((".", "。")) and not _SCALE.search(last)
+            if is_prose or len(" ".join([last, *lines])) > _LONGEST_CAPTION:
+                break
+            lines.insert(0, last)
+            if earlier:
+                break
+        return " ".join(lines)
+
+    def _close(self, next_level: int) -> None:
+        if self._bare is not None and next_level <= self._bare:
+            # A heading with nothing under it may be the fact itself.
+            self._paragraphs.append(self._trail[self._bare])
+        place = {"heading": heading_path(self._trail), "location": self._location}
+        texts = pieces("\n\n".join(self._paragraphs))
+        passages = tuple(Passage.model_validate({"source": "", "text": t} | place) for t in texts)
+        self._parts.append(Extract(passages=passages))
+        self._paragraphs, self._bare = [], None

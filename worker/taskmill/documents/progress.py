@@ -1,0 +1,8 @@
+"""How far the reading of files has come, in words."""
+
+from taskmill_config.durations import format_duration
+
+
+def reading_progress(done: int, total: int, left_s: float | None = None) -> str:
+    estimate = f", about {format_duration(max(1, round(left_s)))} left" if left_s else ""
+    return f"reading files: {done:,} of {total:,} done{estimate}"

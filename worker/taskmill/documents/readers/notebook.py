@@ -1,0 +1,28 @@
+"""Jupyter notebooks: the text, the code and what it printed, cell by cell."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from taskmill.documents.extract import Extract, joined
+from taskmill.documents.readers import html, lines
+from taskmill.documents.readers import text as prose
+
+
+def read(text: str) -> Extract:
+    cells = enumerate(json.loads(text)["cells"], 1)
+    return joined(part.within(f"cell {number}") for number, cell in cells for part in _parts(cell))
+
+
+def _parts(cell: dict[str, Any]) -> Iterator[Extract]:
+    reader = lines if cell["cell_type"] == "code" else prose
+    yield reader.read("".join(cell.get("source", "")))
+    for output in cell.get("outputs", ()):
+        data = {kind: "".join(value) for kind, value in output.get("data", {}).items()}
+        if "<table" in data.get("text/html", ""):
+            yield html.read(data["text/html"]).within("output")
+            continue
+        error = f"{output['ename']}: {output.get('evalue', '')}" if "ename" in output else ""
+        printed = "".join(output.get("text", "")) or data.get("text/plain", error)
+        yield lines.read(re.sub(r"\x1b\[[0-9;]*m", "", printed)).within("output")

@@ -1,0 +1,181 @@
+"""A page's characters, gathered into fragments by where each stands.
+
+A page has thousands, so they are handled as arrays. A box is a row: left, top, right, bottom.
+"""
+
+import ctypes
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import pypdfium2 as pdfium
+from numpy.typing import NDArray
+from pypdfium2 import raw
+
+from taskmill.documents.layout.page import Fragment, Page, Rule
+from taskmill.documents.readers.pdf.annotations import Annotations, labelled
+from taskmill.documents.readers.pdf.drawing import Box, Drawing, colour_of, is_dark
+
+Boxes = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+Turn = Callable[[Any], Boxes]
+
+_WIDE_GAP = 0.65  # of the line's height: more than a space between words
+_NARROW_GAP = 0.12
+_LINE_END_HYPHENS = (0x02, 0xFFFE)  # as PDFium gives them
+_SPACES = (0, 0x09, 0x0A, 0x0D, 0x20, 0xA0, 0x3000)
+_ALEFS, _LAM = (0x622, 0x623, 0x625, 0x627), 0x644
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st"})
+# With plain addresses for its pointers, this call takes a third of the time.
+_box_of_character = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(
+    ctypes.cast(raw.FPDFText_GetLooseCharBox, ctypes.c_void_p).value or 0
+)
+
+
+def read_page(source: pdfium.PdfPage, drawing: Drawing, location: str) -> Page:
+    characters = source.get_textpage()
+    codes = _codes(characters)
+    shown = np.flatnonzero(~_is_among(codes, _SPACES))
+    boxes = _boxes(characters, shown)
+    turn = _turn(boxes, source.get_rotation())
+    boxes = turn(boxes)
+    annotations = Annotations(source)
+    across, down = _rules(turn([*drawing.lines, *annotations.strikes]))
+    seen = _within(boxes, turn([source.get_bbox()])[0], margin=5) & ~_struck(boxes, across)
+    for box in turn(drawing.blacked_out):
+        for at in np.flatnonzero(_within(boxes, box)):
+            seen[at] &= not is_dark(
+                colour_of(raw.FPDFText_GetFillColor, characters, int(shown[at]))
+            )
+    fragments = _fragments(codes, shown, boxes, seen, down) if seen.any() else []
+    places = turn([field.box for field in annotations.fields]).tolist()
+    filled_in = [
+        labelled(f, Fragment("", *at), fragments)
+        for f, at in zip(annotations.fields, places, strict=True)
+    ]
+    return Page(location, fragments, across, down, filled_in)
+
+
+def _codes(characters: pdfium.PdfTextPage) -> NDArray[np.uint32]:
+    count, text = characters.count_chars(), characters.get_text_range(errors="surrogatepass")
+    if len(text) == count:
+        codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").copy()
+    else:  # it has left some out, so that the places no longer agree
+        codes = np.array([raw.FPDFText_GetUnicode(characters, at) for at in range(count)], "<u4")
+    codes[_is_among(codes, _LINE_END_HYPHENS)] = ord("-")
+    return codes
+
+
+def _is_among(codes: NDArray[np.uint32], few: Sequence[int]) -> Flags:
+    """Several times faster than np.isin, at a page's size."""
+    return reduce(np.logical_or, (codes == code for code in few))
+
+
+def _boxes(characters: pdfium.PdfTextPage, indexes: NDArray[np.intp]) -> Boxes:
+    boxes = np.zeros((len(indexes), 4), np.float32)
+    handle = ctypes.cast(characters.raw, ctypes.c_void_p).value
+    addresses = range(boxes.ctypes.data, boxes.ctypes.data + boxes.nbytes, boxes.itemsize * 4)
+    deque(map(_box_of_character, repeat(handle), indexes.tolist(), addresses), maxlen=0)
+    return boxes
+
+
+def _turn(boxes: Boxes, rotation: int) -> Turn:
+    """From PDF's coordinates to ones in which most of the text runs across."""
+    steps = np.diff(boxes[:400, :2], axis=0)
+    across, up = np.median(steps, axis=0) if len(steps) else (1, 0)
+    if abs(up) > abs(across):
+        x, y, signs = 1, 0, (np.sign(up), np.sign(up))
+    else:
+        x, y, signs = 0, 1, (-1, 1) if rotation == 180 and across < 0 else (1, -1)
+
+    def turned(given: Sequence[Box] | Boxes) -> Boxes:
+        corners = np.asarray(given, np.float32).reshape(-1, 4)
+        first = corners[:, [x, y]] * np.array(signs, np.float32)
+        second = corners[:, [x + 2, y + 2]] * np.array(signs, np.float32)
+        return np.hstack([np.minimum(first, second), np.maximum(first, second)])
+
+    return turned
+
+
+def _rules(lines: Boxes) -> tuple[list[Rule], list[Rule]]:
+    across, down = [], []
+    for left, top, right, bottom in lines.tolist():
+        if right - left > bottom - top:
+            across.append(Rule((top + bottom) / 2, left, right))
+        elif bottom - top > 4:
+            down.append(Rule((left + right) / 2, top, bottom))
+    return across, down
+
+
+def _within(boxes: Boxes, area: Boxes, margin: float = 0) -> Flags:
+    x, y = (boxes[:, 0] + boxes[:, 2]) / 2, (boxes[:, 1] + boxes[:, 3]) / 2
+    left, top, right, bottom = area
+    inside: Flags = (
+        (left - margin < x) & (x < right + margin) & (top - margin < y) & (y < bottom + margin)
+    )
+    return inside
+
+
+def _struck(boxes: Boxes, across: list[Rule]) -> Flags:
+    """Under a line that starts and ends with its text, as a chart's or a table's doesn't."""
+    struck = np.zeros(len(boxes), bool)
+    left, top, right, bottom = boxes.T
+    height, centre = bottom - top, (left + right) / 2
+    highest, lowest = top + 0.38 * height, top + 0.7 * height
+    for at, start, end in across:
+        under = np.flatnonzero((highest < at) & (at < lowest))
+        under = under[(start < centre[under]) & (centre[under] < end)] if len(under) else under
+        if len(under):
+            slack = 0.7 * height[under].max()
+            struck[under] |= left[under].min() - start < slack and end - right[under].max() < slack
+    return struck
+
+
+def _fragments(
+    codes: NDArray[np.uint32], shown: NDArray[np.intp], boxes: Boxes, seen: Flags, down: list[Rule]
+) -> list[Fragment]:
+    """Each array here says something of a character and the one before it."""
+    spaces_so_far = np.cumsum(_is_among(codes, _SPACES[4:]))
+    dropped_width = np.cumsum(np.where(seen, 0, boxes[:, 2] - boxes[:, 0]))[seen]
+    shown, boxes = shown[seen], boxes[seen]
+    letters, (left, top, right, bottom) = codes[shown], boxes.T
+    height = bottom - top
+    taller, shorter = np.maximum(height[1:], height[:-1]), np.minimum(height[1:], height[:-1])
+    is_level = np.minimum(bottom[1:], bottom[:-1]) - np.maximum(top[1:], top[:-1]) > 0.4 * shorter
+    gap = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:]) - np.diff(dropped_width)
+    is_apart = (np.diff(shown) > 1) | (letters[:-1] == ord("-"))
+    breaks = np.where(is_level, gap > _WIDE_GAP * taller, is_apart)
+    for at, start, end in down:
+        crossing = np.flatnonzero((right[:-1] - 1 <= at) & (at <= left[1:] + 1) & (gap > 0.5))
+        breaks[crossing[(start < top[crossing] + 3) & (bottom[crossing] - 3 < end)]] = True
+    is_spaced = (np.diff(spaces_so_far[shown]) > 0) | (
+        (np.diff(shown) > 1) & (gap > _NARROW_GAP * taller)
+    )
+    is_digit = (letters >= ord("0")) & (letters <= ord("9"))
+    rise = np.where(shorter < 0.85 * taller, (bottom[:-1] - bottom[1:]) / np.maximum(taller, 1), 0)
+    is_raised = is_digit[1:] & (rise > 0.2) & (height[1:] < height[:-1])
+    is_spaced |= is_digit[:-1] & (rise < -0.2) & (is_digit[1:] | (letters[1:] >= ord("A")))
+    # PDFium turns Arabic round letter by letter, and so also the two letters of this one sign.
+    turned = np.flatnonzero(
+        _is_among(letters[:-1], _ALEFS) & (letters[1:] == _LAM) & (left[1:] == left[:-1])
+    )
+    letters[turned], letters[turned + 1] = _LAM, letters[turned]
+    before = np.select([breaks, is_raised, is_spaced], [ord("\n"), ord("^"), ord(" ")], 0)
+    woven = np.column_stack([np.r_[0, before], letters]).ravel().astype("<u4")
+    text = woven[woven > 0].tobytes().decode("utf-32-le", "surrogatepass")
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(_LIGATURES)
+    starts = np.r_[0, np.flatnonzero(breaks) + 1]
+    middles = (starts + np.r_[starts[1:], len(letters)]) // 2  # whose height stands for them all
+    lefts, rights = np.minimum.reduceat(left, starts), np.maximum.reduceat(right, starts)
+    tops = top[middles]
+    places = (
+        edge.tolist() for edge in (lefts, tops, rights, np.maximum(bottom[middles], tops + 1))
+    )
+    return [
+        Fragment(*found)
+        for found in zip(text.split("\n"), *places, strict=True)
+        if found[0].strip()
+    ]

@@ -1,0 +1,59 @@
+"""What is left out of a folder or an archive, though it could be read: keys, and others' code."""
+
+import os
+import re
+from fnmatch import translate
+from pathlib import Path
+
+from taskmill.documents.kinds import KINDS, suffix_of
+
+LOOKS_SECRET = "it looks like a key or credentials; to have it read, name the file itself"
+HOLDS_DEPENDENCIES = "it is a folder of dependencies; to have it read, name the folder itself"
+
+DEPENDENCY_FOLDERS = {"node_modules", "bower_components", "site-packages", "__pycache__"}
+# A folder called "vendor" or "env" may as well hold contracts, so these go by what is in them.
+_DEPENDENCY_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "modules.txt", "autoload.php")
+_SECRET_NAMES = (
+    *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "*.env", ".env.*", ".ssh", ".aws"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.kdbx", "*.ppk", "*.tfstate", "*.tfvars"),
+    *("*htpasswd", "*netrc", ".pgpass", ".npmrc", ".pypirc", "kubeconfig", "taskmill.toml"),
+)
+_SECRET_NAME = re.compile("|".join(map(translate, _SECRET_NAMES)))
+_SECRET_STEM = re.compile(r"(?:.*[-_. ])?(?:credentials?|secrets?|passwords?|tokens?|api.?keys?)")
+_SETTINGS = ("", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".txt", ".csv", ".xml")
+_SECRET_TEXT = [
+    re.compile(pattern)
+    for pattern in (
+        rb"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)+[\w+/]",
+        rb"AKIA[0-9A-Z]{16}\b",
+        rb"sk-(?:proj-|ant-)[\w-]{32}",
+        rb"gh[po]_[0-9A-Za-z]{36}",
+        rb"xox[bp]-[0-9]{8}",
+    )
+]
+_BYTES_LOOKED_AT = 100_000
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name == "__MACOSX"
+
+
+def holds_dependencies(folder: Path) -> bool:
+    if not folder.is_dir():
+        return False
+    marks = (os.access(folder / mark, os.F_OK) for mark in _DEPENDENCY_MARKS)
+    return folder.name in DEPENDENCY_FOLDERS or any(marks)
+
+
+def has_a_secret_name(name: str) -> bool:
+    name = name.lower()
+    if _SECRET_NAME.match(name):
+        return True
+    suffix = suffix_of(name)
+    return suffix in _SETTINGS and bool(_SECRET_STEM.fullmatch(name.removesuffix(suffix)))
+
+
+def holds_a_secret(data: bytes, suffix: str) -> bool:
+    if suffix not in KINDS or not KINDS[suffix].is_text:
+        return False
+    return any(pattern.search(data, 0, _BYTES_LOOKED_AT) for pattern in _SECRET_TEXT)

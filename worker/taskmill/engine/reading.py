@@ -1,0 +1,51 @@
+"""The steps that read a large upload. They share its batches with those of any other objective."""
+
+import time
+
+from taskmill.documents.progress import reading_progress
+from taskmill.engine.context import StepContext
+from taskmill.engine.journal import Deferred
+from taskmill.engine.readers import TURN_S
+from taskmill.engine.transitions import FIRST_READER
+from taskmill.store.batches import Batches, Finished, Standing
+from taskmill.store.records import Manifest
+
+_LOOK_AGAIN_S, _SPARE_LOOKS_AGAIN_S = 0.5, 4
+
+
+def read(step: StepContext) -> None:
+    """Returns once the whole collection is read. Until then, its step is handed back."""
+    resources, collection = step.resources, step.objective.collection or ""
+    manifest = resources.store.documents.manifest(collection)
+    batches = Batches(resources.store.connection, collection, manifest, resources.embedder.identity)
+    delay_s = _LOOK_AGAIN_S if step.name == FIRST_READER else _SPARE_LOOKS_AGAIN_S
+    with resources.readers.admit(collection) as is_admitted:
+        turn_ends = time.monotonic() + TURN_S
+        standing = batches.claim(step.lease if is_admitted else None)
+        while standing.batch is not None:
+            finished = _read_batch(step, manifest, standing.batch, standing)
+            if time.monotonic() < turn_ends or not resources.readers.is_in_the_way(collection):
+                standing = batches.claim(step.lease, finished)
+            else:
+                standing, delay_s = batches.claim(None, finished), 3 * _LOOK_AGAIN_S
+    if standing.batches_done < len(manifest.batch_ends):
+        raise Deferred(delay_s, _doing(manifest, standing))
+
+
+def _read_batch(step: StepContext, manifest: Manifest, batch: int, standing: Standing) -> Finished:
+    def report(stage: str) -> None:
+        detail = f" ({stage})" if len(manifest.documents) == 1 else ""
+        step.journal.progress(_doing(manifest, standing) + detail)
+
+    started = time.monotonic()
+    report("opening")
+    step.resources.library.readings.prepare(manifest.batch(batch), report)
+    return Finished(batch, time.monotonic() - started)
+
+
+def _doing(manifest: Manifest, standing: Standing) -> str:
+    left_s = None
+    if standing.batches_done:
+        left = len(manifest.batch_ends) - standing.batches_done
+        left_s = left * standing.seconds_spent / standing.batches_done / max(1, standing.being_read)
+    return reading_progress(standing.files_done, len(manifest.documents), left_s)

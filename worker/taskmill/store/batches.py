@@ -1,0 +1,43 @@
+"""Which batches of a collection are read, and which are being read, by any objective's steps."""
+
+from typing import NamedTuple
+
+from taskmill.store.connection import Connection
+from taskmill.store.records import Manifest
+from taskmill.store.steps import Lease
+
+
+class Finished(NamedTuple):
+    batch: int
+    seconds: float
+
+
+class Standing(NamedTuple):
+    batch: int | None  # the one that was just claimed
+    being_read: int
+    files_done: int
+    batches_done: int
+    seconds_spent: float
+
+
+class Batches:
+    def __init__(
+        self, connection: Connection, collection: str, manifest: Manifest, embedder: str
+    ) -> None:
+        self._connection, self._manifest, self._embedder = connection, manifest, embedder
+        self._key = connection.key("collection", collection)
+
+    def claim(self, lease: Lease | None, finished: Finished | None = None) -> Standing:
+        """Without a lease, nothing is claimed."""
+        batch, being_read, files, batches, ms = self._connection.run(
+            "claim",
+            [self._key],
+            embedder=self._embedder,
+            count=len(self._manifest.batch_ends),
+            step=lease and self._connection.key("step", str(lease.step)),
+            token=lease and lease.token,
+            finished=finished and finished.batch,
+            files=finished and len(self._manifest.batch(finished.batch)),
+            took_ms=finished and int(finished.seconds * 1000),
+        )
+        return Standing(batch if batch >= 0 else None, being_read, files, batches, ms / 1000)

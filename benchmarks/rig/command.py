@@ -2,19 +2,20 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import taskmill
 
 
-def parser(description: str | None, systems: Iterable[str]) -> argparse.ArgumentParser:
+def parser(description: str | None, systems: Collection[str] = ()) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--out", type=Path, required=True, help="a folder for the results")
-    parser.add_argument("--systems", nargs="+", choices=list(systems), default=list(systems))
+    if systems:
+        parser.add_argument("--systems", nargs="+", choices=list(systems), default=list(systems))
     parser.add_argument("--model", help="as for taskmill run; by default, that of the settings")
     return parser
 

@@ -83,8 +83,11 @@ class Settings(BaseModel):
     context_tokens: Annotated[int, Field(ge=2048)] | None = None
     agent_protocol: Literal["auto", "tools", "json", "react"] = "auto"
     prompts: Literal["auto", "full", "compact"] = "auto"
+    check_claims: Literal["auto", "model", "code"] = "auto"
+    check_model: str | None = None
     input_price: Dollars | None = None
     output_price: Dollars | None = None
+    cached_input_price: Dollars | None = None
     call_timeout: Seconds = 300
     outage_wait: Seconds = 120
     requests_per_minute: Count | None = None

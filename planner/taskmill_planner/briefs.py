@@ -1,6 +1,6 @@
 """What each chain is told, and what it proposes."""
 
-from taskmill_planner.types import Criterion, Finding, Limits, TableSchema, Task, Value
+from taskmill_planner.types import Criterion, FileSize, Finding, Limits, TableSchema, Task, Value
 
 
 class Situation(Value):
@@ -18,6 +18,8 @@ class Sources(Value):
     tables: tuple[TableSchema, ...] = ()
     other_tables: tuple[str, ...] = ()  # the names of those that there is no room to describe
     has_documents: bool = False
+    files: tuple[FileSize, ...] = ()  # the first ones
+    file_count: int = 0
     own_tools: tuple[str, ...] = ()  # the names of those that the user gave
 
 
@@ -30,6 +32,7 @@ class Proposal(Value):
     needs: tuple[str, ...] = ()  # ids of tasks that are done
     parent: str | None = None
     approach: str = ""
+    query: str | None = None
 
 
 class PlanningBrief(Situation):
@@ -62,6 +65,8 @@ class Chat(Value):
     topic: str  # the objective that the conversation is about
     history: tuple[Finding, ...]  # each earlier message as a title, with its reply
     persona: str = ""
+    report: Finding | None = None  # the latest version
+    revises: bool = False  # the message asks for a new one
 
 
 class TaskBrief(Situation):
@@ -78,3 +83,5 @@ class FinishingBrief(Situation):
     unread: tuple[str, ...] = ()  # files, each with the reason
     assumptions: tuple[str, ...] = ()  # files, each with what was guessed in reading it
     files: tuple[str, ...] = ()  # outputs that the tasks wrote
+    drafts: tuple[Finding, ...] = ()  # the texts of those that make claims
+    sources: Sources = Sources()

@@ -7,11 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from taskmill_planner.briefs import Sources
 from taskmill_planner.evidence.markers import without_markers
-from taskmill_planner.evidence.numbering import Numbering, quotes_of
-from taskmill_planner.text.sizes import clip, squeeze
+from taskmill_planner.evidence.numbering import Numbering, neighbours, quotes_of
+from taskmill_planner.evidence.statements import Statement
+from taskmill_planner.llm.templates import section
+from taskmill_planner.text.sizes import clip, estimate_tokens, squeeze
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import (
     ColumnSchema,
+    FileSize,
     Finding,
     Limits,
     Observation,
@@ -20,22 +23,36 @@ from taskmill_planner.types import (
     TableSchema,
 )
 
+_NEIGHBOUR_TOKENS = 70
+_FILES_AS_A_SAMPLE = 10
+_MOST_FAILURES = 12
 _WAYS_TO_GET_LESS = {
     "rows": " Aggregate, filter or select fewer columns.",
     "lines": " Ask for less.",
+    "passages": " Ask for less.",
     "files": " Ask for those whose names contain some text.",
 }
 
 
-def render_observation(observation: Observation, numbering: Numbering | None = None) -> str:
+def render_observation(
+    observation: Observation, numbering: Numbering | None = None, repeated: Sequence[int] = ()
+) -> str:
+    """`repeated` has the ranks of passages that were taken out, as they are shown already."""
     parts = [render_finding(finding, numbering) for finding in observation.findings]
-    parts += [_quotes(passage, quotes_of(passage), numbering) for passage in observation.passages]
+    parts += _passages([(p, quotes_of(p)) for p in observation.passages], numbering)
+    if repeated and not observation.passages:
+        parts.append("Nothing new was found: all of its passages are shown above.")
+    elif repeated:
+        among = ", the first among them," if 0 in repeated else ""
+        parts.append(f"{len(repeated)} of its passages{among} are shown above, and left out here.")
     return "\n".join([*parts, *remarks(observation)]) or "The call succeeded, with no results."
 
 
 def remarks(seen: Observation) -> Iterator[str]:
     """All of an observation but its passages and findings."""
-    yield from filter(None, [seen.error, seen.text, *seen.files])
+    yield from filter(None, [seen.error, seen.text, *map(_file, seen.listed)])
+    if counts := seen.files_with_matches:
+        yield f"It stands in {counts[0]:,} of the {counts[1]:,} files that were looked through."
     for name in seen.typed_columns:
         yield f"{name} is left out: it was typed, not read."
     if cut := seen.cut:
@@ -51,6 +68,10 @@ def remarks(seen: Observation) -> Iterator[str]:
         yield from (one_line(f"- {page.label} <{page.url}>") for page in seen.pages)
     for chart in seen.charts:
         yield f"A fitting Chart call: {chart.model_dump_json()}"
+    yield from _effects(seen)
+
+
+def _effects(seen: Observation) -> Iterator[str]:
     if seen.written:
         shown = " The report will show it." if seen.written.endswith(".png") else ""
         yield f"Wrote {seen.written}.{shown}"
@@ -60,16 +81,61 @@ def remarks(seen: Observation) -> Iterator[str]:
         yield "The subtasks will be queued. Don't do them yourself: answer with what you have."
 
 
-def render_finding(finding: Finding, numbering: Numbering | None, *, chat: bool = False) -> str:
+def render_finding(
+    finding: Finding, numbering: Numbering | None, *, chat: bool = False, bare: bool = False
+) -> str:
     """A finding has no number: it can't be cited, but the sentences behind it can."""
     text = numbering.adopt(finding) if numbering else without_markers(finding)
     asked, answered = ("User", "You") if chat else (f"Task {finding.task_id}", "Result")
     outcome = text if finding.found else f"(nothing found) {text}".strip()
     lines = [f"{asked}: {finding.title}", f"{answered}: {outcome}"]
-    for passage in dict.fromkeys(quote.passage for quote in finding.quotes):
-        quotes = [quote for quote in finding.quotes if quote.passage == passage]
-        lines.append(_quotes(passage, quotes, numbering))
+    if bare:
+        lines = [text, "\nIts sources:"] if finding.quotes else [text]
+    return "\n".join([*lines, *_passages(_by_passage(finding.quotes), numbering)])
+
+
+def render_evidence(quotes: Sequence[Quote], numbering: Numbering) -> str:
+    """Each under its origin, between the sentences around it."""
+    lines = []
+    for passage, cited in _by_passage(quotes):
+        shown: dict[str, str] = {}
+        for quote in sorted(cited, key=lambda quote: passage.text.find(quote.text)):
+            before, after = map(one_line, neighbours(quote))
+            shown.setdefault(before, before[-3 * _NEIGHBOUR_TOKENS :])
+            shown[one_line(quote.text)] = f"[{numbering.number(quote)}] {one_line(quote.text)}"
+            shown.setdefault(after, clip(after, _NEIGHBOUR_TOKENS))
+        lines += [_origin(passage), *filter(None, shown.values())]
     return "\n".join(lines)
+
+
+def render_failures(failures: Sequence[Statement]) -> str:
+    """What an agent is told when its answer fails the check."""
+    lines = [f"- {clip(one_line(f.text), 60)} ({f.reason})" for f in failures[:_MOST_FAILURES]]
+    problem = "These claims failed the check:" if lines else "It cites no numbered sentence."
+    mend = (
+        "Give your whole answer again. Correct each such claim, cite the sentences that support "
+        'it, compute its figure with a tool, or leave it out. If nothing is left, "found" is false.'
+    )
+    return "\n".join([f"Your answer was not taken. {problem}", *lines, mend])
+
+
+def render_files(sources: Sources, limits: Limits) -> str:
+    """All of them if there is room, and else a few, to show what they are like."""
+    lines = list(map(_file, sources.files))
+    is_too_long = estimate_tokens("\n".join(lines)) > limits.window_tokens // 25
+    if is_too_long or len(lines) < sources.file_count:
+        lines = lines[:_FILES_AS_A_SAMPLE]
+    if more := sources.file_count - len(lines):
+        lines.append(f"… and {more:,} more")
+    return section("The user's files", "\n".join(lines))
+
+
+def _file(file: FileSize) -> str:
+    if file.matches is not None:
+        return f"{file.name}: {file.matches:,} found"
+    sizes = {"pages": file.pages, "tokens": file.tokens}
+    said = ", ".join(f"{count:,} {unit}" for unit, count in sizes.items() if count)
+    return f"{file.name} ({said})" if said else file.name
 
 
 def render_results(findings: Sequence[Finding], tokens: int) -> str:
@@ -83,18 +149,44 @@ def render_results(findings: Sequence[Finding], tokens: int) -> str:
     return "\n".join(squeeze(lines, tokens))
 
 
-def _quotes(passage: Passage, quotes: Sequence[Quote], numbering: Numbering | None) -> str:
-    dated = f", published {passage.published}" if passage.published else ""
-    if numbering is None:
-        prose = " ".join(one_line(quote.text) for quote in quotes)
-        return f"## {passage.heading or passage.source}{dated}\n{prose}"
-    origin = ", ".join(filter(None, [passage.source, passage.location])) + dated
-    lines = [f"## {passage.heading} ({origin})"]
+def _by_passage(quotes: Sequence[Quote]) -> list[tuple[Passage, list[Quote]]]:
+    grouped: dict[Passage, list[Quote]] = {}
     for quote in quotes:
-        number = numbering.numbers.get(quote)
-        label = f"[{number}]" if number else "Not evidence, as no source gave its figures:"
-        lines.append(f"{label} {one_line(quote.text)}")
-    return "\n".join(lines)
+        grouped.setdefault(quote.passage, []).append(quote)
+    return list(grouped.items())
+
+
+def _passages(
+    passages: list[tuple[Passage, list[Quote]]], numbering: Numbering | None
+) -> list[str]:
+    """A passage from the same place as the one before needs no heading of its own."""
+    if numbering is None:
+        return [_prose(passage, quotes) for passage, quotes in passages]
+    lines, place = [], ""
+    for passage, quotes in passages:
+        if _origin(passage) != place:
+            lines.append(place := _origin(passage))
+        else:
+            lines.append("")
+        for quote in quotes:
+            number = numbering.numbers.get(quote)
+            label = f"[{number}]" if number else "Not evidence, as no source gave its figures:"
+            lines.append(f"{label} {one_line(quote.text)}")
+    return lines
+
+
+def _prose(passage: Passage, quotes: Sequence[Quote]) -> str:
+    prose = " ".join(one_line(quote.text) for quote in quotes)
+    return f"## {passage.heading or passage.source}{_dated(passage)}\n{prose}"
+
+
+def _origin(passage: Passage) -> str:
+    place = ", ".join(filter(None, [passage.source, passage.location]))
+    return f"## {passage.heading} ({place}{_dated(passage)})"
+
+
+def _dated(passage: Passage) -> str:
+    return f", published {passage.published}" if passage.published else ""
 
 
 def render_tables(sources: Sources, limits: Limits) -> str:

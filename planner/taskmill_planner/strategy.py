@@ -11,7 +11,7 @@ from taskmill_planner.briefs import (
     Proposals,
     TaskBrief,
 )
-from taskmill_planner.chains.conversation import as_deliverable, conversation_chain
+from taskmill_planner.chains.conversation import checked_reply, conversation_chain
 from taskmill_planner.chains.creation import creation_chain
 from taskmill_planner.chains.execution import execution_chain
 from taskmill_planner.chains.finishing import finishing_chain
@@ -23,6 +23,7 @@ from taskmill_planner.types import AgentProtocol, Deliverable, Limits, Outcome
 
 class Strategy:
     name = "full"  # as the setting `prompts` has it
+    can_judge = True  # claims
     creation = staticmethod(creation_chain)
     execution = staticmethod(execution_chain)
     conversation = staticmethod(conversation_chain)
@@ -49,9 +50,11 @@ class Strategy:
         return self.execution(runtime).invoke(brief, runtime.config)
 
     def write(self, runtime: Runtime, brief: FinishingBrief) -> Deliverable:
-        return finishing_chain(runtime.model, runtime.in_source).invoke(brief, runtime.config)
+        return finishing_chain(runtime, runtime.model).invoke(brief, runtime.config)
 
-    def converse(self, runtime: Runtime, brief: TaskBrief) -> tuple[Outcome, Deliverable]:
-        reply = self.conversation(runtime).invoke(brief, runtime.config)
-        deliverable = as_deliverable(reply, brief, runtime.in_source)
-        return Outcome(task=brief.task, finding=reply), deliverable
+    def converse(
+        self, runtime: Runtime, brief: TaskBrief, ending: FinishingBrief
+    ) -> tuple[Outcome, Deliverable]:
+        """`ending` has what a revised report lists after its text."""
+        said = self.conversation(runtime).invoke(brief, runtime.config)
+        return checked_reply(runtime, runtime.model, brief, ending, said)

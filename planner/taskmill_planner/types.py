@@ -108,6 +108,13 @@ class Part(Value):
     total: int
 
 
+class FileSize(Value):
+    name: str
+    tokens: int = 0
+    pages: int = 0
+    matches: int | None = None  # of what Find looked for
+
+
 class Cut(Value):
     """How much of a longer result was kept."""
 
@@ -128,7 +135,8 @@ class Observation(Value):
     rows: Grid | None = None
     typed_columns: tuple[str, ...] = ()  # left out of the rows, as no table gave their values
     charts: tuple[Chart, ...] = ()  # those that would suit the data
-    files: tuple[str, ...] = ()
+    listed: tuple[FileSize, ...] = ()
+    files_with_matches: tuple[int, int] | None = None  # how many, and of how many
     pages: tuple[Page, ...] = ()
     snippets: bool = False  # the passages are a search engine's, and no page was read
     part: Part | None = None
@@ -175,6 +183,7 @@ class Criterion(Value):
     needs_evidence: bool = True
     met: bool = False
     tasks: tuple[str, ...] = ()
+    missing: str = ""  # what it still lacks, if a review said so
 
 
 class Task(Value):
@@ -184,6 +193,7 @@ class Task(Value):
     depends_on: tuple[str, ...] = ()
     parent: str | None = None  # the task whose TODO call asked for this one
     approach: str = ""  # a note from the strategy that planned it, for when it executes it
+    query: str | None = None  # for a first search: empty for none, and None if the plan didn't say
 
     def finding(
         self, text: str, quotes: Sequence[Quote] = (), *, obstacles: Sequence[str] = ()
@@ -206,6 +216,7 @@ class Outcome(Value):
     finding: Finding
     subtasks: tuple[str, ...] = ()
     error: str | None = None
+    drafts: tuple[Finding, ...] = ()  # the texts of files that it wrote, each titled by its name
 
 
 class Citation(Value):
@@ -221,10 +232,30 @@ class Citation(Value):
     retrieved: str | None = None
 
 
+class Verdict(StrEnum):
+    SUPPORTED = "supported"
+    COMPUTED = "computed"
+    CONTRADICTED = "contradicted"
+    UNSUPPORTED = "unsupported"
+    UNCHECKED = "unchecked"
+
+
+class Claim(Value):
+    text: str
+    citations: tuple[int, ...]
+    verdict: Verdict
+    reason: str
+    file: str | None = None  # the written file that it stands in, if not in the report
+
+
 class Deliverable(Value):
     answer: str
     report: str
+    body_end: int | None = None  # where the writer's text ends, and what code added begins
     citations: tuple[Citation, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    contradiction: str = ""  # why the quotes contradict the answer, if they do
+    texts: dict[str, str] = {}  # written files as they were checked, by name
     language: str | None = None  # that of the objective
 
 
@@ -241,6 +272,7 @@ class Limits(Value):
     protocol: AgentProtocol = AgentProtocol.TOOLS
     most_reply_tokens: int = 4096
     least_passages: int = 3
+    task_tokens: int | None = None  # a task's share of what is left of the budget
     reads_pages: bool = False  # Search reads the top web pages, instead of giving their snippets
 
     @property
@@ -262,8 +294,13 @@ class Limits(Value):
         return _between(self.least_passages, self.window_tokens // 1500, 12)
 
     @property
+    def read_tokens(self) -> int:
+        """How much of a file is read at once."""
+        return max(600 * self.passages, self.window_tokens // 3)
+
+    @property
     def agent_turns(self) -> int:
-        return _between(4, self.window_tokens // 2000, 12)
+        return _between(4, self.window_tokens // 2000, 24)
 
 
 def _between(low: int, value: int, high: int) -> int:

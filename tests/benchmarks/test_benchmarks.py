@@ -71,7 +71,7 @@ def test_every_system_is_scored_and_a_second_run_calls_no_model(
     assert table.startswith("|  | taskmill | single | agent | babyagi | removed |")
     assert row(table, "F1") == ["50", "50", "50", "50", "0"]
     assert row(table, "Abstained, %") == ["50", "0", "0", "0", "100"]
-    assert row(table, "Calls")[:3] == ["3.5", "1.0", "2.0"]
+    assert row(table, "Calls")[:3] == ["4.0", "1.0", "2.0"]
     assert (questions.main([folder, "--out", "out"]), len(model.asked)) == (0, calls)
     assert capsys.readouterr().out == table
 

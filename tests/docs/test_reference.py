@@ -7,7 +7,7 @@ import pytest
 import taskmill
 from support.pages import PAGES, ROOT
 from support.surface import commands, openapi
-from taskmill.store.records import BUILT_IN_TOOLS
+from taskmill.store.records import BUILT_IN_TOOLS, FIND
 from taskmill_config.durations import format_duration
 from taskmill_config.loading import variable_for
 from taskmill_config.settings import Settings
@@ -50,7 +50,7 @@ def test_the_defaults_of_the_budget():
 def test_the_json_fields():
     text = section("An objective as JSON")
     assert names_in(first_cells(text)) == taskmill.Result.model_fields.keys()
-    for part in ("Citation", "Criterion", "Task", "ApprovalRequest", "Usage", "Budget"):
+    for part in ("Citation", "Claim", "Criterion", "Task", "ApprovalRequest", "Usage", "Budget"):
         assert getattr(taskmill, part).model_fields.keys() <= names_in(text)
     assert {*taskmill.State, *taskmill.StopReason} <= names_in(text)
 
@@ -61,7 +61,7 @@ def test_the_python_names():
 
 
 def test_the_tools():
-    assert names_in(first_cells(section("Tools"))) == {*BUILT_IN_TOOLS, "Search_NAME"}
+    assert names_in(first_cells(section("Tools"))) == {*BUILT_IN_TOOLS, FIND, "Search_NAME"}
 
 
 def test_the_routes():

@@ -15,6 +15,9 @@ _CHAINS = {
     "opening": "finish",
     "section": "finish",
     "conversation": "chat",
+    "revision": "revise",
+    "judging": "judge",
+    "repair": "repair",
 }
 
 
@@ -34,7 +37,8 @@ def title_of(asked):
 
 def results_in(asked):
     """What the agent's tool calls have returned so far."""
-    return [text for role, text in asked.messages[2:] if role != "assistant"]
+    told = [text for role, text in asked.messages[2:] if role != "assistant"]
+    return [text for text in told if not text.startswith("Your answer was not taken")]
 
 
 def cite(asked, words):
@@ -75,6 +79,30 @@ def recite(asked):
     return f"ANSWER: {results[-1]}\n\n" + "\n\n".join(results)
 
 
+def claims_in(asked):
+    """Those that a judge or a repair is asked about, in order."""
+    return re.findall(r"^\d+\. (.*)$", asked.text.rpartition("\nClaims:\n")[2], re.MULTILINE)
+
+
+def judging(**rulings):
+    """A judge that supports each claim, unless it holds the words given for another verdict."""
+
+    def verdict(claim):
+        return next((name for name, words in rulings.items() if words in claim), "supported")
+
+    return lambda asked: {
+        "verdicts": [
+            {"claim": n, "verdict": verdict(claim), "reason": "", "formulas": []}
+            for n, claim in enumerate(claims_in(asked), 1)
+        ]
+    }
+
+
+def text_of(result):
+    """Its report, without what the check of its claims adds at the end."""
+    return re.split(r"\n\n(?:Claims: |## Claims that failed)", result.report)[0]
+
+
 class Script:
     """Set a chain's attribute to a reply, a function of the request, or a tuple to play in turn.
 
@@ -90,6 +118,9 @@ class Script:
             "task": lambda asked: f"Did: {title_of(asked)}",
             "finish": recite,
             "chat": answer("Hello!"),
+            "revise": answer("Hello!"),
+            "judge": judging(no_claim="Hello!"),
+            "repair": {"claims": []},
             None: "OK",
         }
         self.before = lambda asked: None  # may return a reply that takes the chain's place

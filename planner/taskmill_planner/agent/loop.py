@@ -8,73 +8,108 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from taskmill_planner.agent.protocols import BadCall, Move, read_move, resolve
-from taskmill_planner.agent.transcript import Transcript, describe
+from taskmill_planner.agent.transcript import Exchange, Objection, Transcript, describe
 from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.evidence.check import Checker
-from taskmill_planner.evidence.markers import MARKER
+from taskmill_planner.evidence.markers import markers_in
 from taskmill_planner.evidence.numbering import Numbering
-from taskmill_planner.llm.requests import ToolCall, ToolsRefused, ask
-from taskmill_planner.rendering import render_finding, render_observation
-from taskmill_planner.runtime import Runtime
-from taskmill_planner.text.sizes import squeeze
-from taskmill_planner.types import AgentProtocol, Outcome, Passage
+from taskmill_planner.llm.requests import Request, ToolCall, ToolsRefused, ask
+from taskmill_planner.rendering import render_failures, render_finding, render_observation
+from taskmill_planner.runtime import Runtime, has_side_effects
+from taskmill_planner.text.sizes import clip, squeeze
+from taskmill_planner.types import AgentProtocol, Finding, Outcome
 
-_MOST_CALLS_A_TURN = 8
+_MOST_CALLS_A_TURN = 64
 _MOST_WASTED_TURNS = 2
-_MOST_SUBTASKS = 10
 _ANSWER_NOW = "No more tool calls are possible. Answer now, from what you have."
 _UNREADABLE = "Your last reply could not be read. Reply again, more briefly, in the form asked for."
 _IN_THE_FORM = 'Give your answer in the form asked for, with "found".'
 _REPEATED = "This call was made already, and its result is above. Try something else."
-_NOTHING_NEW = "Nothing new was found."
+_TOO_MANY = f"Not run: a turn takes {_MOST_CALLS_A_TURN} calls. Make it in the next one."
 
 
 class Agent:
     def __init__(self, runtime: Runtime, brief: TaskBrief) -> None:
         self._runtime, self._brief = runtime, brief
-        self._numbering = Numbering()
-        self._transcript = Transcript(brief, runtime.tools, brief.limits.protocol, self._earlier())
-        self._calls_made: set[str] = set()
-        self._passages_shown: set[Passage] = set()
+        self.numbering = numbering = Numbering()
+        report = brief.chat.report if brief.chat else None
+        self._transcript = Transcript(
+            brief,
+            runtime.tools,
+            brief.limits.protocol,
+            report=render_finding(report, numbering, bare=True) if report else "",
+            earlier=self._earlier(),
+        )
+        self._checker = Checker(brief, numbering)
+        self._with_effects: set[str] = set()  # calls that are never made twice
         self._subtasks: list[str] = []
         self._obstacles: list[str] = []
+        self._written: dict[str, str] = {}
+        self._tokens_sent = 0
 
     def search_first(self, search: str, query: str) -> None:
         """Make the obvious first call without being asked, which saves a turn."""
-        self._transcript.seen = self._use(self._runtime.tools[search], {"query": query})
+        call = ToolCall(name=search, arguments={"query": query})
+        self._transcript.first_search = self._use(self._runtime.tools[search], call)
 
     def work(self) -> Outcome:
+        """If its answer fails the check, it is told why, and may answer once more."""
+        move = self.answer(self._brief.limits.agent_turns)
+        finding, objection = self._finding(move)
+        if objection and not self._brief.chat and self._can_afford(calls=1):
+            self._transcript.turns.append(Objection(clip(move.answer, 2000), objection))
+            second, _ = self._finding(again := self.answer(turns=3))
+            if second.quotes or (again.found is False and not finding.quotes):
+                finding = second
+        drafts = tuple(self._draft(name, text) for name, text in self._written.items())
+        return Outcome(
+            task=self._brief.task,
+            finding=finding,
+            subtasks=tuple(dict.fromkeys(self._subtasks)),
+            drafts=tuple(d for d in drafts if d.quotes or self._brief.needs_evidence),
+        )
+
+    def answer(self, turns: int) -> Move:
         wasted, reminder = 0, ""
-        for _ in range(self._brief.limits.agent_turns - 1):
+        for _ in range(turns - 1):
+            if wasted == _MOST_WASTED_TURNS or not self._can_afford(calls=2):
+                break
             move = self._move(reminder)
             if move.is_final:
-                return self._outcome(self._with_its_field(move))
+                return self._with_its_field(move)
             reminder = "" if move.calls else _UNREADABLE
             if not self._act(move.calls):
                 wasted += 1
-            if wasted == _MOST_WASTED_TURNS:
-                break
-        return self._outcome(self._move(_ANSWER_NOW))
+        return self._move(_ANSWER_NOW)
+
+    def _can_afford(self, calls: int) -> bool:
+        """So that a task ends with an answer, before the budget ends it without one."""
+        share = self._brief.limits.task_tokens
+        if share is None or not self._tokens_sent:
+            return True
+        return self._tokens_sent + calls * self._transcript.size <= share
 
     def _earlier(self) -> str:
-        brief, numbering = self._brief, self._numbering
+        brief, numbering = self._brief, self.numbering
         texts = [render_finding(finding, numbering) for finding in brief.dependencies]
         if brief.chat:
             texts += [render_finding(turn, numbering, chat=True) for turn in brief.chat.history]
         return "\n".join(squeeze(texts, brief.limits.window_tokens // 3))
 
     def _move(self, reminder: str) -> Move:
-        limits, transcript = self._brief.limits, self._transcript
+        brief, limits, transcript = self._brief, self._brief.limits, self._transcript
         output_tokens = limits.reply_tokens
-        if not self._brief.needs_evidence:  # its answer is the finished work
+        if not brief.needs_evidence or (brief.chat and brief.chat.revises):  # it is the work itself
             output_tokens = min(limits.report_tokens, 2 * limits.reply_tokens)
+
+        def request(room: int) -> Request:
+            built = transcript.request(room, reminder)
+            self._tokens_sent += transcript.size
+            return built
+
         try:
             reply = ask(
-                self._runtime.model,
-                limits,
-                lambda room: transcript.request(room, reminder),
-                output_tokens=output_tokens,
-                whole=True,
+                self._runtime.model, limits, request, output_tokens=output_tokens, whole=True
             )
         except ToolsRefused:
             if transcript.protocol is not AgentProtocol.TOOLS:
@@ -85,60 +120,79 @@ class Agent:
 
     def _with_its_field(self, move: Move) -> Move:
         """Of a message's reply that cites nothing, only `found` tells a greeting from a miss."""
-        if not self._brief.chat or move.found is not None or MARKER.search(move.answer):
+        if not self._brief.chat or move.found is not None or markers_in(move.answer):
             return move
         again = self._move(_IN_THE_FORM)
         return again if again.is_final and again.found is not None else move
 
     def _act(self, calls: Sequence[ToolCall]) -> bool:
         """Make the calls and record their results. False if none of them could be made."""
-        before = len(self._calls_made)
+        turn: list[Exchange] = []
         if calls:
-            self._transcript.turns.append([self._call(call) for call in calls[:_MOST_CALLS_A_TURN]])
-        return len(self._calls_made) > before
+            self._transcript.turns.append(turn)
+        for number, call in enumerate(calls):
+            turn.append(
+                self._call(call) if number < _MOST_CALLS_A_TURN else _refused(call, _TOO_MANY)
+            )
+        return any(exchange.signature for exchange in turn)
 
-    def _call(self, call: ToolCall) -> tuple[ToolCall, str]:
+    def _call(self, call: ToolCall) -> Exchange:
         try:
             tool, arguments = resolve(call, self._runtime.tools)
         except BadCall as problem:
-            name = re.sub(r"[^A-Za-z0-9_-]", "", call.name)[:64] or "unknown"
-            correction = f"{problem} The tools are:\n{describe(self._runtime.tools)}"
-            return ToolCall(name=name, arguments={}, id=call.id), correction
+            return _refused(call, f"{problem} The tools are:\n{describe(self._runtime.tools)}")
         made = ToolCall(name=tool.name, arguments=arguments, id=call.id)
-        if _signature(tool, arguments) in self._calls_made:
-            return made, _REPEATED
-        return made, self._use(tool, arguments)
+        above = {exchange.signature for exchange in self._transcript.exchanges}
+        if _signature(made) in above | self._with_effects:
+            return Exchange(made, _REPEATED)
+        return self._use(tool, made)
 
-    def _use(self, tool: BaseTool, arguments: dict[str, Any]) -> str:
-        """Run the tool, and word its result without the passages that were shown before."""
-        self._calls_made.add(_signature(tool, arguments))
+    def _use(self, tool: BaseTool, call: ToolCall) -> Exchange:
+        """Run the tool, and word its result without the passages that are still shown above."""
+        arguments: dict[str, Any] = call.arguments
         observation = self._runtime.use_tool(tool, arguments)
+        if has_side_effects(tool):
+            self._with_effects.add(_signature(call))
         self._subtasks += observation.subtasks
         if observation.failed:
             self._obstacles.append(observation.error)
-        fresh = tuple(p for p in observation.passages if p not in self._passages_shown)
-        self._passages_shown.update(fresh)
-        if observation.passages and not (fresh or observation.findings or observation.error):
-            observation = observation.model_copy(update={"error": _NOTHING_NEW})
+        if observation.written.endswith((".md", ".txt")):
+            self._written[observation.written] = str(arguments.get("text", ""))
+        above = {passage for made in self._transcript.exchanges for passage in made.passages}
+        fresh = tuple(passage for passage in observation.passages if passage not in above)
+        repeated = [at for at, passage in enumerate(observation.passages) if passage in above]
         observation = observation.model_copy(update={"passages": fresh})
-        self._numbering.admit(observation, self._brief.objective)
-        return render_observation(observation, self._numbering)
+        self.numbering.admit(observation, self._brief.objective)
+        result = render_observation(observation, self.numbering, repeated)
+        return Exchange(call, result, _signature(call), fresh)
 
-    def _outcome(self, move: Move) -> Outcome:
+    def _finding(self, move: Move) -> tuple[Finding, str]:
+        """With what the check objects to, if anything."""
         brief, task = self._brief, self._brief.task
-        checker = Checker(brief, self._numbering)
         if move.found is False:  # its text says what was tried, and cites nothing
-            said = checker.mark_unstated(move.answer, ())
+            said = self._checker.mark_unstated(move.answer, ())
             finding = task.finding(said, obstacles=self._obstacles)
-            finding = finding.model_copy(update={"found": False})
-        else:
-            text, quotes = checker.check(move.answer, task.title)
-            is_own_work = not quotes and not brief.needs_evidence  # a haiku isn't marked
-            said = move.answer if is_own_work else text
-            finding = task.finding(said, quotes, obstacles=self._obstacles)
-        subtasks = tuple(dict.fromkeys(self._subtasks))[:_MOST_SUBTASKS]
-        return Outcome(task=task, finding=finding, subtasks=subtasks)
+            return finding.model_copy(update={"found": False}), ""
+        checked = self._checker.check(move.answer, task.title, keep_quotes=bool(brief.chat))
+        if not checked.quotes and not brief.needs_evidence:  # a haiku isn't marked
+            return task.finding(move.answer, obstacles=self._obstacles), ""
+        finding = task.finding(checked.text, checked.quotes, obstacles=self._obstacles)
+        is_in_order = checked.quotes and not checked.failures
+        if is_in_order or self._subtasks or not move.answer:
+            return finding, ""
+        return finding, render_failures(checked.failures)
+
+    def _draft(self, name: str, text: str) -> Finding:
+        checked = self._checker.check(text, self._brief.task.title, keep_quotes=True)
+        return Finding(
+            task_id=self._brief.task.id, title=name, text=checked.text, quotes=checked.quotes
+        )
 
 
-def _signature(tool: BaseTool, arguments: dict[str, Any]) -> str:
-    return tool.name + json.dumps(arguments, sort_keys=True, default=str)
+def _refused(call: ToolCall, why: str) -> Exchange:
+    name = re.sub(r"[^A-Za-z0-9_-]", "", call.name)[:64] or "unknown"
+    return Exchange(ToolCall(name=name, arguments={}, id=call.id), why)
+
+
+def _signature(call: ToolCall) -> str:
+    return call.name + json.dumps(call.arguments, sort_keys=True, default=str)

@@ -123,7 +123,7 @@ def _arguments(given: Any, parameters: list[str]) -> dict[str, Any]:
             raise BadCall("The arguments are not valid JSON.")
         given = objects[0]
     if isinstance(given, dict):
-        if len(given) == len(parameters) == 1:  # the only argument, under whatever name
+        if len(given) == 1 and parameters and not given.keys() & parameters:  # under another name
             return {parameters[0]: next(iter(given.values()))}
         return given
     if isinstance(given, str):

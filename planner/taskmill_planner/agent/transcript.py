@@ -1,10 +1,11 @@
-"""An agent's conversation, kept as data so that it can be shown in any protocol at any size."""
+"""An agent's conversation. It only grows, so that a provider can cache it, until it must be cut."""
 
 import json
 import string
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.tools import BaseTool
@@ -15,10 +16,10 @@ from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.llm.requests import BOOLEAN, STRING, Request, ToolCall, object_schema
 from taskmill_planner.llm.templates import LEAST_ROOM_TOKENS, section, size_of
 from taskmill_planner.prompts import prompt
-from taskmill_planner.rendering import render_tables
+from taskmill_planner.rendering import render_files, render_tables
 from taskmill_planner.text.sizes import clip, estimate_tokens, squeeze
 from taskmill_planner.text.strings import one_line
-from taskmill_planner.types import AgentProtocol
+from taskmill_planner.types import AgentProtocol, Passage
 
 PURPOSE = "task_execution"
 _MOST_ARGUMENT_TOKENS = 300
@@ -26,6 +27,29 @@ _ANSWER = object_schema(
     answer=STRING,
     found=BOOLEAN | {"description": "False only if nothing that was asked could be found or done"},
 )
+_CUT = "This result was cut to make room. Make the call again if you need it."
+_NO_ROOM = "There is no room for the rest. Ask for less at once, or leave some of it to a subtask."
+
+
+@dataclass
+class Exchange:
+    """A call and its result."""
+
+    call: ToolCall
+    result: str
+    signature: str = ""  # of a call that was made, for as long as all of its result is shown
+    passages: tuple[Passage, ...] = ()  # those that the result shows
+
+    def shorten(self, result: str) -> None:
+        if estimate_tokens(result) < estimate_tokens(self.result):
+            self.result, self.signature, self.passages = result, "", ()
+
+
+class Objection(NamedTuple):
+    """An answer, and why it wasn't taken."""
+
+    answer: str
+    reasons: str
 
 
 @dataclass
@@ -33,33 +57,93 @@ class Transcript:
     brief: TaskBrief
     tools: Mapping[str, BaseTool]
     protocol: AgentProtocol
+    report: str = ""  # that a conversation is about
     earlier: str = ""  # the dependencies' results
-    seen: str = ""  # the first search's results
-    turns: list[list[tuple[ToolCall, str]]] = field(default_factory=list)
+    first_search: Exchange | None = None
+    turns: list[list[Exchange] | Objection] = field(default_factory=list)
+    _opening_tokens: int = 0
+
+    @property
+    def size(self) -> int:
+        """Of the next request, in tokens."""
+        return min(self._opening_tokens + self._size(), self.brief.limits.window_tokens)
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        made = [exchange for turn in self.turns if isinstance(turn, list) for exchange in turn]
+        return [self.first_search, *made] if self.first_search else made
 
     def request(self, room_tokens: int, reminder: str = "") -> Request:
-        brief, native = self.brief, self.protocol is AgentProtocol.TOOLS
-        texts = [
-            brief.chat.topic if brief.chat else brief.objective,
-            brief.task.title,
-            render_tables(brief.sources, brief.limits),
-            self.earlier,
-            self.seen,
-            *(result for turn in self.turns for _, result in turn),
-        ]
-        room = room_tokens - size_of(self._messages([""] * len(texts), reminder))
-        schemas = self._tool_schemas() if native else []
-        if native:  # then neither the tools nor the calls are in the messages' text
-            calls = " ".join(_written(call) for turn in self.turns for call, _ in turn)
-            room -= estimate_tokens(json.dumps(schemas) + calls)
+        """What doesn't fit is cut for good, so that the next request extends this one."""
+        schemas = self._tool_schemas if self.protocol is AgentProtocol.TOOLS else []
+        room = room_tokens - estimate_tokens(json.dumps(schemas) + reminder)
+        messages = self._opening(room)
+        self._opening_tokens = room_tokens - room + size_of(messages)
+        self._make_room(room - size_of(messages))
+        for number, turn in enumerate(self.turns):
+            messages += self._turn(number, turn)
+        if reminder:  # not a message of its own: some chat templates insist that roles alternate
+            messages[-1].content = f"{messages[-1].text}\n\n{reminder}"
         return Request(
             PURPOSE,
-            self._messages(squeeze(texts, max(room, LEAST_ROOM_TOKENS)), reminder),
+            messages,
             schema=self._move_schema() if self.protocol is AgentProtocol.JSON else None,
             tools=schemas,
             stop=["\nObservation:"] if self.protocol is AgentProtocol.REACT else [],
         )
 
+    def _opening(self, room: int) -> list[BaseMessage]:
+        """It may fill two thirds of the room."""
+        brief, chat, searched = self.brief, self.brief.chat, self.first_search
+        texts = {
+            "objective": chat.topic if chat else brief.objective,
+            "task": brief.task.title,
+            "files": render_files(brief.sources, brief.limits),
+            "tables": section("Tables", render_tables(brief.sources, brief.limits)),
+            "report": section("The report", self.report),
+            "earlier": section(
+                "So far" if chat else "Results that this task builds on", self.earlier
+            ),
+            "seen": section("A first search found", searched.result if searched else ""),
+        }
+        template = prompt(("revision" if chat.revises else "conversation") if chat else "execution")
+        fixed = {
+            "persona": section("Speak from this point of view", chat.persona if chat else ""),
+            "grounds": prompt(
+                "grounds_evidence" if brief.needs_evidence else "grounds_own_work"
+            ).text,
+            "protocol": self._protocol_text(),
+            "today": brief.today,
+        }
+        room -= size_of(template.fill(**fixed, **dict.fromkeys(texts, "")))
+        fitted = squeeze(list(texts.values()), max(room * 2 // 3, LEAST_ROOM_TOKENS))
+        if searched and fitted[-1] != texts["seen"]:
+            searched.signature, searched.passages = "", ()
+        return template.fill(**fixed, **dict(zip(texts, fitted, strict=True)))
+
+    def _make_room(self, room: int) -> None:
+        """The oldest results go first, and enough of them for some turns to come."""
+        turns = [turn for turn in self.turns if isinstance(turn, list)]
+        if not turns or (size := self._size()) <= room:
+            return
+        for exchange in (exchange for turn in turns[:-1] for exchange in turn):
+            if size > room * 2 // 3:
+                size -= estimate_tokens(exchange.result)
+                exchange.shorten(_CUT)
+                size += estimate_tokens(exchange.result)
+        for exchange in reversed(turns[-1]):
+            if size > room:
+                size -= estimate_tokens(exchange.result)
+                left = room - size - estimate_tokens(_NO_ROOM) - 1
+                exchange.shorten(f"{clip(exchange.result, left)}\n{_NO_ROOM}".strip())
+                size += estimate_tokens(exchange.result)
+
+    def _size(self) -> int:
+        messages = [message for turn in self.turns for message in self._turn(0, turn)]
+        calls = [json.dumps(m.tool_calls) for m in messages if isinstance(m, AIMessage)]
+        return size_of(messages) + estimate_tokens("".join(calls))
+
+    @cached_property
     def _tool_schemas(self) -> list[dict[str, Any]]:
         name = answer_tool_name(self.tools)
         answer = {"name": name, "description": "Give your answer.", "parameters": _ANSWER}
@@ -76,45 +160,28 @@ class Transcript:
             return template.substitute(answer_tool=answer_tool_name(self.tools))
         return template.substitute(tools=describe(self.tools))
 
-    def _messages(self, texts: list[str], reminder: str) -> list[BaseMessage]:
-        objective, task, tables, earlier, seen, *results = texts
-        grounds = "grounds_evidence" if self.brief.needs_evidence else "grounds_own_work"
-        chat = self.brief.chat
-        messages = prompt("conversation" if chat else "execution").fill(
-            persona=section("Speak from this point of view", chat.persona if chat else ""),
-            grounds=prompt(grounds).text,
-            protocol=self._protocol_text(),
-            today=self.brief.today,
-            objective=objective,
-            task=task,
-            tables=section("Tables", tables),
-            earlier=section("So far" if chat else "Results that this task builds on", earlier),
-            seen=section("A first search found", seen),
-        )
-        remaining = iter(results)
-        for number, turn in enumerate(self.turns):
-            messages += self._turn(number, [(call, next(remaining)) for call, _ in turn])
-        if reminder:  # not a message of its own: some chat templates insist that roles alternate
-            messages[-1].content = f"{messages[-1].text}\n\n{reminder}"
-        return messages
-
-    def _turn(self, number: int, turn: list[tuple[ToolCall, str]]) -> list[BaseMessage]:
+    def _turn(self, number: int, turn: list[Exchange] | Objection) -> list[BaseMessage]:
+        if isinstance(turn, Objection):
+            return [AIMessage(turn.answer), HumanMessage(turn.reasons)]
         if self.protocol is AgentProtocol.TOOLS:
-            ids = [call.id or f"call{number:02}{n:03}" for n, (call, _) in enumerate(turn)]
+            ids = [made.call.id or f"call{number:02}{n:03}" for n, made in enumerate(turn)]
             calls = [
-                {"name": call.name, "args": _shortened(call), "id": call_id}
-                for (call, _), call_id in zip(turn, ids, strict=True)
+                {"name": made.call.name, "args": _shortened(made.call), "id": call_id}
+                for made, call_id in zip(turn, ids, strict=True)
             ]
-            replies = [ToolMessage(r, tool_call_id=i) for (_, r), i in zip(turn, ids, strict=True)]
+            replies = [
+                ToolMessage(e.result, tool_call_id=i) for e, i in zip(turn, ids, strict=True)
+            ]
             return [AIMessage("", tool_calls=calls), *replies]
         messages: list[BaseMessage] = []
-        for call, result in turn:
+        for made in turn:
+            name, given = made.call.name, _written(made.call)
             if self.protocol is AgentProtocol.JSON:
-                move = {"answer": "", "found": False, "tool": call.name, "input": _written(call)}
+                move = {"answer": "", "found": False, "tool": name, "input": given}
                 said = json.dumps(move, ensure_ascii=False)
             else:
-                said = f"Action: {call.name}\nAction Input: {_written(call)}"
-            messages += [AIMessage(said), HumanMessage(f"Observation:\n{result}")]
+                said = f"Action: {name}\nAction Input: {given}"
+            messages += [AIMessage(said), HumanMessage(f"Observation:\n{made.result}")]
         return messages
 
 

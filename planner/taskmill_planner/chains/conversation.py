@@ -4,26 +4,46 @@ from langchain_core.runnables import Runnable, RunnableLambda
 
 from taskmill_planner.agent.loop import Agent
 from taskmill_planner.briefs import FinishingBrief, TaskBrief
-from taskmill_planner.chains.finishing import finishing_chain
-from taskmill_planner.runtime import InSource, Runtime
+from taskmill_planner.chains.delivery import Manuscript, deliver, opening
+from taskmill_planner.chains.drafting import Draft, read_draft
+from taskmill_planner.chains.finishing import assembled
+from taskmill_planner.evidence.numbering import Numbering
+from taskmill_planner.llm.requests import Model
+from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.language import phrases_for
-from taskmill_planner.types import Deliverable, Finding
+from taskmill_planner.types import Deliverable, Outcome
 
 PURPOSE = "conversation"
 
 
-def conversation_chain(runtime: Runtime) -> Runnable[TaskBrief, Finding]:
-    def converse(brief: TaskBrief) -> Finding:
+def conversation_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
+    def converse(brief: TaskBrief) -> Outcome:
         """With no first search: the agent alone decides whether a message needs one."""
-        return Agent(runtime, brief).work().finding
+        return Agent(runtime, brief).work()
 
     return RunnableLambda(converse, name=PURPOSE)
 
 
-def as_deliverable(reply: Finding, brief: TaskBrief, in_source: InSource) -> Deliverable:
-    text = reply.text
+def checked_reply(
+    runtime: Runtime, writer: Model | None, brief: TaskBrief, ending: FinishingBrief, said: Outcome
+) -> tuple[Outcome, Deliverable]:
+    """The outcome, which later turns remember, is the reply as it stands after its check."""
+    assert brief.chat is not None
+    reply, shown, report = said.finding, Numbering(), brief.chat.report
+    question, is_a_report = reply.title, brief.chat.revises and reply.found
     if not reply.found:
-        text = " ".join([text or phrases_for(brief.objective).no_evidence, *reply.obstacles])
-    shown = reply.model_copy(update={"text": text, "found": True, "obstacles": ()})
-    ending = FinishingBrief(**dict(brief), criteria=(), findings=(shown,))
-    return finishing_chain(None, in_source).invoke(ending)
+        text = " ".join([reply.text or phrases_for(brief.objective).no_evidence, *reply.obstacles])
+        draft = Draft(text, text)
+    elif is_a_report:
+        answer, body = read_draft(shown.adopt(reply))
+        draft, question = Draft(answer or opening(body), body), brief.chat.topic
+    else:
+        draft = assembled([reply], shown)
+    if not is_a_report:
+        ending = FinishingBrief(**dict(brief), criteria=(), findings=())
+    is_own_work = is_a_report and not (reply.quotes or (report and report.quotes))
+    script = Manuscript(draft, shown, question, reply.found and not is_own_work, is_a_report)
+    ending = ending.model_copy(update={"drafts": said.drafts})
+    deliverable, quotes = deliver(runtime, writer, ending, script)
+    checked = {"text": deliverable.report[: deliverable.body_end], "quotes": quotes}
+    return said.model_copy(update={"finding": reply.model_copy(update=checked)}), deliverable

@@ -13,11 +13,17 @@ from taskmill_planner.chains.execution import QUERY_TOKENS
 from taskmill_planner.llm.requests import ModelError, Reply, Request, ask
 from taskmill_planner.llm.templates import section
 from taskmill_planner.prompts import prompt
-from taskmill_planner.rendering import render_observation, render_results, render_tables
+from taskmill_planner.rendering import (
+    render_files,
+    render_observation,
+    render_results,
+    render_tables,
+)
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.sizes import clip
 
 PURPOSE = "task_creation"
+_PASSAGES_SHOWN = 5  # enough to see what the files are about
 
 
 def creation_chain(runtime: Runtime) -> Runnable[PlanningBrief, Proposals]:
@@ -43,7 +49,8 @@ def _first_search(runtime: Runtime, brief: PlanningBrief) -> str:
     if not sources.has_documents or len(sources.searches) != 1:
         return ""
     query = clip(brief.objective, QUERY_TOKENS)
-    return render_observation(runtime.call(sources.searches[0], query=query))
+    seen = runtime.call(sources.searches[0], query=query)
+    return render_observation(seen.model_copy(update={"passages": seen.passages[:_PASSAGES_SHOWN]}))
 
 
 def _review(runtime: Runtime, brief: PlanningBrief) -> Proposals:
@@ -64,6 +71,11 @@ def _review(runtime: Runtime, brief: PlanningBrief) -> Proposals:
 
     reply = _ask(runtime, brief, plans.REVIEW_SCHEMA, messages)
     criteria = judge(brief.criteria, tasks, brief.findings, plans.read_verdict(reply))
+    missing = plans.read_missing(reply)
+    criteria = tuple(
+        criterion.model_copy(update={"missing": missing.get(at, "")})
+        for at, criterion in enumerate(criteria)
+    )
     return Proposals(criteria=criteria, tasks=plans.read_tasks(reply))
 
 
@@ -72,6 +84,7 @@ def _common_values(runtime: Runtime, brief: PlanningBrief) -> dict[str, str]:
         "objective": brief.objective,
         "today": brief.today,
         "tools": ", ".join(runtime.tools),
+        "files": render_files(brief.sources, brief.limits),
         "tables": section("Tables", render_tables(brief.sources, brief.limits)),
         "allowance": str(min(brief.iterations_left, plans.MOST_TASKS)),
     }

@@ -12,7 +12,7 @@ from taskmill_planner.llm.replies import as_text, is_bare_json, json_object
 from taskmill_planner.llm.requests import Model, ModelError, Request, ask
 from taskmill_planner.llm.templates import section
 from taskmill_planner.prompts import prompt
-from taskmill_planner.rendering import render_finding
+from taskmill_planner.rendering import render_files, render_finding
 from taskmill_planner.text.sentences import whole_sentences
 from taskmill_planner.text.sizes import estimate_tokens, squeeze
 from taskmill_planner.text.words import terms
@@ -86,11 +86,13 @@ class Drafter:
     def _write(self, name: str, findings: Sequence[Finding], **values: str) -> Draft:
         brief, limits = self._brief, self._brief.limits
         shown = [render_finding(finding, self._shown) for finding in findings]
-        gaps = "\n".join(criterion.text for criterion in brief.criteria if not criterion.met)
+        gaps = "\n".join(c.missing or c.text for c in brief.criteria if not c.met)
+        outputs = ", ".join(brief.files)
         values |= {
             "objective": brief.objective,
             "today": brief.today,
-            "gaps": section("Not established", gaps),
+            "gaps": section("Not established, or only in part", gaps),
+            "files": render_files(brief.sources, limits) + section("Written for the user", outputs),
             "rules": prompt("writing_rules").text,
         }
 
@@ -102,9 +104,12 @@ class Drafter:
         reply = ask(self._model, limits, request, output_tokens=most, whole=True)
         if is_bare_json(reply.text) and (data := json_object(reply.text, "report", "answer")):
             return Draft(as_text(data.get("answer")), as_text(data.get("report")))
-        text = whole_sentences(reply.text) if reply.cut_off else reply.text
-        line = _ANSWER_LINE.search(text)
-        return Draft(line[1].strip(), text[line.end() :].strip()) if line else Draft("", text)
+        return read_draft(whole_sentences(reply.text) if reply.cut_off else reply.text)
+
+
+def read_draft(text: str) -> Draft:
+    line = _ANSWER_LINE.search(text)
+    return Draft(line[1].strip(), text[line.end() :].strip()) if line else Draft("", text)
 
 
 def _without_repeats(sections: Sequence[str]) -> str:

@@ -5,7 +5,6 @@ from langchain_core.runnables import Runnable, RunnableLambda
 from taskmill_planner.agent.loop import Agent
 from taskmill_planner.agent.transcript import PURPOSE
 from taskmill_planner.briefs import TaskBrief
-from taskmill_planner.evidence.markers import without_markers
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.sizes import clip
 from taskmill_planner.types import Outcome
@@ -16,14 +15,17 @@ QUERY_TOKENS = 400
 def execution_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
     def execute(brief: TaskBrief) -> Outcome:
         agent, searches = Agent(runtime, brief), brief.sources.searches
-        if brief.needs_evidence and len(searches) == 1:  # among several, the agent picks
-            agent.search_first(searches[0], _first_query(brief))
+        query = _first_query(brief)
+        if query and brief.needs_evidence and len(searches) == 1:  # among several, the agent picks
+            agent.search_first(searches[0], query)
         return agent.work()
 
     return RunnableLambda(execute, name=PURPOSE)
 
 
 def _first_query(brief: TaskBrief) -> str:
-    """The task's title, and the start of the results that it builds on."""
-    leads = [clip(without_markers(f), 30) for f in brief.dependencies[:3] if f.found]
-    return clip(" ".join([brief.task.title, *leads]), QUERY_TOKENS)
+    """The plan's. One written before the results that a task builds on can't know what to ask."""
+    task = brief.task
+    if any(finding.found for finding in brief.dependencies) and not task.parent:
+        return ""
+    return clip(task.title if task.query is None else task.query, QUERY_TOKENS)

@@ -21,12 +21,16 @@ MOST_TASKS = 30
 _MOST_CRITERIA = 12
 _LONGEST_CRITERION = 500
 _TITLE_KEYS = ("title", "task", "task_name", "name", "question", "description", "text")
-_TASKS = array_of(object_schema(title=STRING, criteria=array_of(INTEGER), after=array_of(INTEGER)))
+_TASKS = array_of(
+    object_schema(title=STRING, criteria=array_of(INTEGER), after=array_of(INTEGER), search=STRING)
+)
 FIRST_SCHEMA = object_schema(
     criteria=array_of(object_schema(text=STRING, needs_evidence=BOOLEAN)), tasks=_TASKS
 )
 REVIEW_SCHEMA = object_schema(
-    met=array_of(object_schema(criterion=INTEGER, tasks=array_of(STRING))), tasks=_TASKS
+    met=array_of(object_schema(criterion=INTEGER, tasks=array_of(STRING))),
+    unmet=array_of(object_schema(criterion=INTEGER, missing=STRING)),
+    tasks=_TASKS,
 )
 
 
@@ -59,6 +63,17 @@ def read_verdict(reply: Reply) -> dict[int, list[str]] | None:
     }
 
 
+def read_missing(reply: Reply) -> dict[int, str]:
+    """What a review says that each unmet criterion lacks, by its position."""
+    data = json_object(reply.text, "unmet", cut_off=reply.cut_off) or {}
+    return {
+        number - 1: as_title(entry, "missing")[:_LONGEST_CRITERION]
+        for entry in as_list(data.get("unmet"))
+        if isinstance(entry, dict)
+        for number in as_numbers(entry.get("criterion"))
+    }
+
+
 def read_tasks(reply: Reply) -> tuple[Proposal, ...]:
     items = _task_items(reply)
     if reply.cut_off and items and isinstance(items[-1], dict) and "after" not in items[-1]:
@@ -87,4 +102,5 @@ def _proposal(item: Any) -> Proposal:
         criteria=tuple(n - 1 for n in as_numbers(item[said[0]])) if said else None,
         after=tuple(n - 1 for n in as_numbers([a for a in after if not a.startswith("t")])),
         needs=tuple(entry for entry in after if entry.startswith("t")),
+        query=as_title(item["search"]) if "search" in item else None,
     )

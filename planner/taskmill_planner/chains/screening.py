@@ -53,6 +53,7 @@ def screen(runtime: Runtime, brief: PlanningBrief, proposals: Proposals) -> list
                 depends_on=tuple(i for i in wanted if i and i in valid),
                 parent=proposal.parent,
                 approach=proposal.approach,
+                query=proposal.query,
             )
         )
     return _without_rings(tasks)

@@ -1,30 +1,33 @@
-"""Check what a model wrote against the sentences that it was shown, and mark what fails."""
+"""Check by code what a model wrote against the sentences that it was shown, and mark what fails."""
 
 import re
-from bisect import bisect
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from taskmill_planner.briefs import Situation
-from taskmill_planner.evidence.figures import Facts, facts_in, figures, urls, worked_out
+from taskmill_planner.evidence.figures import figures
 from taskmill_planner.evidence.locating import candidates
-from taskmill_planner.evidence.markers import MARKER, pointed_to
+from taskmill_planner.evidence.markers import markers_in, pointed_to, replace_markers, unmarked
 from taskmill_planner.evidence.numbering import Numbering
+from taskmill_planner.evidence.spans import Span, spans_of
+from taskmill_planner.evidence.statements import Examiner, Statement
 from taskmill_planner.text.language import language_of, phrases_for
-from taskmill_planner.text.sentences import sentence_spans
 from taskmill_planner.text.words import names, term_set, terms
 from taskmill_planner.types import Quote
 
-_FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
-_TAIL = re.compile(r"(?:[.。!！?？:;]|\s\|)?$")
-_NUMBERING = re.compile(  # the numbers that organize a report are not claims
-    r"^#{1,6}\s\W{0,3}\d{1,2}(?:\.\d{1,2})*\b(?![,%])|^\W{0,8}\d{1,2}[.)]\s|^\|\s?\d{1,2}\s?\|"
-    r"|\b(?:top|option|step|phase|section|part|table|figure|task|priority)\s\d{1,2}\b(?![,.]\d)"
-    r"|`[^`\s]{1,60}[\])]`",  # and code such as `rows[0]`
-    re.IGNORECASE,
-)
-_LABEL = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:)|^[#|].*|^[^:]{1,40}:")
+_TAIL = re.compile(r"[.。!！?？:;]?$")
+_LABEL = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:)|^[^:]{1,40}:")
+_ORDINAL = re.compile(r"^\W{0,3}\d{1,2}(?:\.\d{1,2})*\b(?![,%])")  # of a heading or a row
 _LONGEST_UNSPACED_WORD = 3
+
+
+class Placed(NamedTuple):
+    """A claim at its place in a text."""
+
+    span: Span
+    statement: Statement
+    shown: tuple[Quote, ...]  # those that get a marker there; others are its neighbours'
 
 
 class Checked(NamedTuple):
@@ -32,97 +35,141 @@ class Checked(NamedTuple):
 
     text: str
     quotes: tuple[Quote, ...]
+    failures: tuple[Statement, ...] = ()
 
 
 class Checker:
     def __init__(self, situation: Situation, shown: Numbering) -> None:
-        """Today's date, and the objective's own figures and URLs, need no evidence."""
-        self._objective, self._shown = situation.objective, shown
-        self._year = situation.today[:4]
-        self._given = facts_in(situation.objective)
-        self._given_with_date = facts_in(situation.objective, situation.today)
-        self._mark = f"[{phrases_for(situation.objective).unverified}]"
+        self.examiner, self.shown = Examiner(situation), shown
+        self._objective = situation.objective
+        self._mark = f" [{phrases_for(situation.objective).unverified}]"
 
-    def check(self, text: str, question: str = "") -> Checked:
-        """Check each sentence of `text`, which was written in reply to `question`."""
+    def check(self, text: str, question: str = "", *, keep_quotes: bool = False) -> Checked:
+        """If no claim with a quote passes, the text has no evidence, and so keeps no quote."""
+        claims = self.claims(text, question)
+        if not keep_quotes and all(claim.statement.failed for claim in claims if claim.shown):
+            claims = [claim._replace(shown=()) for claim in claims]
         used = Numbering()
+        failures = tuple(claim.statement for claim in claims if claim.statement.failed)
+        return Checked(self.marked(text, claims, used), used.quotes, failures)
+
+    def claims(self, text: str, question: str = "") -> list[Placed]:
+        """`text` was written in reply to `question`."""
+        spans = spans_of(text)
+        cited = [self._cited(text[span.start : span.end]) for span in spans]
+        return [
+            self.claim(text, span, question, _borrowed(at, spans, cited))
+            for at, span in enumerate(spans)
+        ]
+
+    def claim(self, text: str, span: Span, question: str, borrowed: Sequence[Quote]) -> Placed:
+        """`borrowed` serves if it cites nothing itself, and no sentence plainly says it."""
+        written = text[span.start : span.end]
+        said, cited = self.bare(written), self._cited(written)
+        if (
+            span.is_a_title
+            and not figures(_ORDINAL.sub("", said))
+            and (span.is_a_cell or not cited)
+        ):
+            return Placed(span, Statement(said, (), None, is_settled=True), tuple(cited))
+        found = self._examined(said, cited, span)
+        if found.failed or not cited:
+            found = self._located(said, cited, span, question or self._objective) or found
+        shown = found.quotes
+        if not shown and borrowed and not markers_in(written):
+            found = self.examiner.examine(said, borrowed, label=span.label)
+        elif not shown and not found.failed and (markers_in(written) or self._mark in written):
+            found = found.doubted("It cites no sentence that was shown.")
+        if span.is_a_title and not cited and found.failed:  # such as "Results for 2025"
+            anywhere = self.examiner.examine(_ORDINAL.sub("", said), self.shown.quotes)
+            found = found if anywhere.unstated else found.ruled(None)
+        return Placed(span, replace(found, context=span.context), shown)
+
+    def marked(self, text: str, claims: Sequence[Placed], used: Numbering) -> str:
+        """Its markers stay where they stand, and get the numbers that `used` gives."""
         pieces, position = [], 0
-        fences = [fence.start() for fence in _FENCE.finditer(text)]
-        for start, end in sentence_spans(text):
-            sentence = text[start:end]
-            is_code = bisect(fences, start) % 2 or sentence.startswith("```")
-            if not is_code:
-                sentence = self._check_sentence(sentence, question or self._objective, used)
-            pieces += [text[position:start], sentence]
-            position = end
-        return Checked("".join(pieces).strip(), used.quotes)
+        for claim in claims:
+            pieces.append(text[position : claim.span.start])
+            pieces.append(self._marked(text[claim.span.start : claim.span.end], claim, used))
+            position = claim.span.end
+        return "".join([*pieces, text[position:]]).strip()
 
     def mark_unstated(self, text: str, quotes: Sequence[Quote]) -> str:
-        """For a bottom line, which carries no markers of its own."""
-        claim = MARKER.sub("", text).replace(self._mark, "").strip()
-        return f"{claim} {self._mark}" if self._unstated(claim, quotes) else claim
+        """For words that carry no markers of their own."""
+        said = self.bare(text)
+        return said + self._mark if self.examiner.examine(said, quotes).failed else said
 
-    def _check_sentence(self, sentence: str, question: str, used: Numbering) -> str:
-        markers = MARKER.findall(sentence)
-        bare = MARKER.sub("", sentence).replace(f" {self._mark}", "")
-        claim = _NUMBERING.sub(" ", bare)
-        cited = [quote for marker in markers for quote in pointed_to(marker, self._shown.quotes)]
-        quotes = cited if cited and self._bears_on(claim, cited) else []
-        is_label = bare.startswith(("#", "|")) or bare.rstrip("*").endswith((":", "："))
-        if self._unstated(claim, quotes) or not (quotes or is_label):
-            located = candidates(claim, question, quotes, self._shown)
-            quotes = next((found for found in located if not self._unstated(claim, found)), quotes)
-        unstated = self._unstated(claim, quotes)
-        if unstated and self._are_no_help(claim, quotes):
-            quotes = []
-        if not cited:
-            quotes = self._shown.with_links(quotes)
-        elif self._invents_a_name(claim):
-            quotes = []
-        suffix = used.cite(quotes)
-        if unstated or self._mark in sentence or (markers and not quotes):
-            suffix += f" {self._mark}"
-        return _TAIL.sub(lambda tail: suffix + tail[0], bare, count=1)
+    def bare(self, text: str) -> str:
+        return unmarked(text.replace(self._mark, ""))
 
-    def _unstated(self, claim: str, quotes: Sequence[Quote]) -> list[str]:
-        """The figures and URLs of a claim that neither the quotes nor the user gave."""
-        stated = facts_in(*map(_with_context, quotes))
-        if any(map(stated.states, figures(claim))):  # then a query's own limits may be named too
-            stated = facts_in(*(f"{_with_context(q)} ; {q.passage.code}" for q in quotes))
-        given = self._given_with_date if self._year in claim else self._given
-        values = stated.values | given.values | worked_out(*(quote.text for quote in quotes))
-        facts = Facts(values, stated.urls | given.urls)
-        missing = [figure.text for figure in figures(claim) if not facts.states(figure)]
-        return missing + [url for url in urls(claim) if url not in facts.urls]
+    def _marked(self, written: str, claim: Placed, used: Numbering) -> str:
+        def renumbered(marker: str) -> str:
+            return used.cite(q for q in pointed_to(marker, self.shown.quotes) if q in claim.shown)
 
-    def _are_no_help(self, claim: str, quotes: list[Quote]) -> bool:
-        """Whether they hold none of the claim's figures, nor enough to work one out from."""
-        hold_none = self._unstated(claim, quotes) == self._unstated(claim, [])
-        return hold_none and sum(bool(figures(quote.text)) for quote in quotes) < 2
+        cited = self._cited(written)
+        written = replace_markers(written.replace(self._mark, ""), renumbered)
+        suffix = used.cite(quote for quote in claim.shown if quote not in cited)
+        if claim.statement.failed:
+            suffix += self._mark
+        return _TAIL.sub(lambda tail: suffix + tail[0], written, count=1).strip()
+
+    def _cited(self, written: str) -> list[Quote]:
+        markers = markers_in(written)
+        shown = self.shown.quotes if markers else ()
+        return [quote for marker in markers for quote in pointed_to(marker, shown)]
+
+    def _examined(self, said: str, cited: list[Quote], span: Span) -> Statement:
+        found = self.examiner.examine(said, cited, label=span.label)
+        if not cited or found.failed or found.is_settled:
+            return found
+        if not self._bears_on(found.text, cited):
+            return found.doubted("Its quotes share no word with it.")
+        if not (span.is_a_title or span.is_a_cell) and (name := self._invented_name(said)):
+            return found.doubted(f"No source names {name}.")
+        return found
+
+    def _located(self, said: str, cited: list[Quote], span: Span, asked: str) -> Statement | None:
+        """With a sentence that it should have cited. A cell says too little to find one by."""
+        if span.is_a_cell or (span.is_a_title and not cited):
+            return None
+        kept = cited if cited and self._bears_on(said, cited) else []
+        for quotes in candidates(said, asked, kept, self.shown):
+            found = self._examined(said, quotes if cited else self.shown.with_links(quotes), span)
+            if not found.failed:
+                return found
+        return None
 
     def _bears_on(self, claim: str, quotes: list[Quote]) -> bool:
         """False for a citation that has nothing to do with its claim, where words can tell.
 
         They can't for a one-word reply, such as "None", nor across languages.
         """
-        evidence = " ".join(f"{quote.passage.heading} {quote.text}" for quote in quotes)
+        evidence = " ".join(f"{q.passage.source} {q.passage.heading} {q.text}" for q in quotes)
         is_a_word = len(terms(claim)) <= 1 or len(claim.strip(" 。")) <= _LONGEST_UNSPACED_WORD
         if is_a_word or figures(claim) or term_set(claim) & term_set(evidence):
             return True
+        evidence = " ".join(quote.text for quote in quotes)
         return len({language_of(text) for text in (claim, evidence, self._objective)}) > 1
 
-    def _invents_a_name(self, claim: str) -> bool:
+    def _invented_name(self, claim: str) -> str | None:
         """A full name of which nothing that was shown has a word. Only English capitals tell."""
         full_names = [name for name in names(_LABEL.sub("", claim)) if len(terms(name)) > 1]
         if not full_names or {language_of(claim), language_of(self._objective)} != {"en"}:
-            return False
-        passages = {quote.passage for quote in self._shown.quotes}
+            return None
+        passages = {quote.passage for quote in self.shown.quotes}
         shown = [f"{passage.source} {passage.heading} {passage.text}" for passage in passages]
         known = term_set(self._objective, *shown)
-        invented = any(not term_set(name) & known for name in full_names)
-        return invented and all(language_of(text) == "en" for text in shown)
+        invented = [name for name in full_names if not term_set(name) & known]
+        return invented[0] if invented and all(language_of(t) == "en" for t in shown) else None
 
 
-def _with_context(quote: Quote) -> str:
-    passage = quote.passage
-    return f"{quote.text} ; {passage.heading} ; {passage.source} ; {passage.published}"
+def _borrowed(at: int, spans: Sequence[Span], cited: Sequence[list[Quote]]) -> list[Quote]:
+    """A cell has its row's quotes, and a sentence the next ones in its paragraph, or the last."""
+    if cited[at]:
+        return []
+    group = [n for n in range(max(0, at - 30), min(len(spans), at + 30)) if cited[n]]
+    group = [n for n in group if spans[n].group == spans[at].group]
+    if spans[at].is_a_cell:
+        return [quote for n in group for quote in cited[n]]
+    nearest = [n for n in group if n > at][:1] or group[-1:]
+    return [quote for n in nearest for quote in cited[n]]

@@ -1,22 +1,45 @@
 """A program's output is evidence if it comes from data, or from figures that are evidence."""
 
-from collections.abc import Sequence
-from decimal import Decimal
+import ast
+from collections.abc import Iterator, Sequence
 
-from taskmill_planner.evidence.figures import facts_in, figures
+from taskmill_planner.evidence.figures import CONSTANTS, Figure, facts_in, figures
 from taskmill_planner.types import Quote
 
-_CONSTANTS = frozenset(map(Decimal, (0, 1, 2, 3, 4, 7, 10, 12, 24, 52, 60, 100, 365, 1000)))
 
-
-def was_computed(line: Quote, known_texts: Sequence[str]) -> bool:
-    code = line.passage.code
-    if line.text in code:
-        return False
-    known, in_code = facts_in(*known_texts), figures(code)
+def computed_lines(lines: Sequence[Quote], known_texts: Sequence[str]) -> list[Quote]:
+    """Those of one program's lines that it didn't merely type."""
+    if not lines:
+        return []
+    passage = lines[0].passage
+    known, in_code = facts_in(*known_texts), _figures_in(passage.code)
     typed = facts_in(*(figure.text for figure in in_code if not known.states(figure))).values
-    if not line.passage.reads_data:
-        return any(map(known.states, in_code)) and typed <= _CONSTANTS
-    printed = [figure.readings[0].value for figure in figures(line.text)]
-    only_repeats_typed = bool(printed) and typed.issuperset(printed)
-    return typed <= _CONSTANTS or not only_repeats_typed
+
+    def was_computed(line: Quote) -> bool:
+        if not passage.reads_data:
+            return any(map(known.states, in_code)) and typed <= CONSTANTS
+        printed = [figure.readings[0].value for figure in figures(line.text)]
+        only_repeats_typed = bool(printed) and typed.issuperset(printed)
+        return typed <= CONSTANTS or not only_repeats_typed
+
+    return [line for line in lines if line.text not in passage.code and was_computed(line)]
+
+
+def _figures_in(code: str) -> list[Figure]:
+    try:
+        return figures(" ; ".join(_literals(ast.parse(code))))
+    except (SyntaxError, ValueError, RecursionError):  # it is SQL
+        return figures(code.replace(",", " ; "))
+
+
+def _literals(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.Constant(float() as number):
+            yield f"{number:.12f}".rstrip("0").rstrip(".")
+        case ast.Constant(value):
+            yield str(value)
+        case ast.FormattedValue(value):  # without its format, as in {share:.1f}
+            yield from _literals(value)
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from _literals(child)

@@ -4,11 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import combinations, product
 from typing import NamedTuple
 
 from taskmill_planner.text.numbers import number
 
+# What a calculation may use though no source states it.
+CONSTANTS = frozenset(
+    map(Decimal, (*range(13), 24, 30, 52, 60, 365, *(10**power for power in range(2, 13))))
+)
 _MOST_DIGITS = 50
 _URL = re.compile(r"(?:https?://|www\.)[^\s<>\"'\])）」、。]+", re.IGNORECASE)
 _POWERS = {
@@ -27,6 +30,12 @@ _SCALE = "|".join(sorted(_POWERS, key=len, reverse=True))
 _NUMBER = re.compile(
     r"(?P<sign>(?<![^\s(=:*])[-−](?=\d))?(?P<digits>\d+(?:[.,']\d+)*)"
     rf"(?:\s?(?P<scale>{_SCALE})(?![a-z]))?(?P<percent>\s?(?:%|percent|per cent))?",
+    re.IGNORECASE,
+)
+_SCALE_NOTE = re.compile(
+    r"(?P<figure>\d ?)?(?:(?<![a-z])"
+    r"(?P<word>thousand|[mb]illion|mio|bn|mn|百万|千|億)(?:s|en)?(?![a-z])"
+    r"|(?:[$€£]|\b(?:USD|EUR|GBP) ?)(?P<short>[mk])\b|(?<![\d,.])['’$€£(]000s?\b)",
     re.IGNORECASE,
 )
 _OPENS_A_CELL = re.compile(r"(?:^|[|:\n]) ?[$€£¥]? ?\([$€£¥]?$")
@@ -56,6 +65,9 @@ _SPELLED = {
 } | {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "ninety": 90}
 
 
+_COUNTS = {word: _SPELLED[word] for word in list(_SPELLED)[1:12]}  # "two" to "twelve"
+
+
 class _Reading(NamedTuple):
     value: Decimal
     step: Decimal  # what the last stated digit is worth
@@ -64,6 +76,14 @@ class _Reading(NamedTuple):
 class Figure(NamedTuple):
     text: str
     readings: tuple[_Reading, ...]  # 1.234 can be read in two ways
+
+    @property
+    def is_a_percentage(self) -> bool:
+        return self.text.lower().endswith(("%", "cent"))
+
+    @property
+    def digits(self) -> int:
+        return len(self.readings[0].value.as_tuple().digits)
 
 
 class Facts(NamedTuple):
@@ -89,12 +109,24 @@ def figures(text: str) -> list[Figure]:
     return _figures(plain)
 
 
-def worked_out(*texts: str) -> set[Decimal]:
-    """The sums, differences and products of figures from different sentences, and their total."""
-    stated = [[figure.readings[0].value for figure in figures(text)][:4] for text in texts[:8]]
-    pairs = [pair for one, other in combinations(stated, 2) for pair in product(one, other)]
-    totals = {sum(column, Decimal()) for column in zip(*stated, strict=False)}
-    return totals | {value for a, b in pairs for value in (a + b, abs(a - b), a * b)}
+def scales_in(text: str, *, of_figures_too: bool = False) -> set[Decimal]:
+    """Those that hold for a whole table or column, as "in millions" and "($m)" do."""
+    found = set()
+    for match in _SCALE_NOTE.finditer(text):
+        if of_figures_too or not match["figure"]:
+            found.add(
+                Decimal(10) ** _POWERS.get((match["word"] or match["short"] or "").lower(), 3)
+            )
+    return found
+
+
+def spelled_counts(text: str, *, digits_too: bool = False) -> list[tuple[Decimal, str]]:
+    """Each number that is written as a word, and the word after it."""
+    return [
+        (Decimal(_COUNTS.get(said, said)), noun)
+        for said, noun in re.findall(r"\b(?=([a-z]+|\d{1,9})\)? ([a-z]+))", text.lower())
+        if said in _COUNTS or (digits_too and said.isdigit())
+    ]
 
 
 def facts_in(*texts: str) -> Facts:

@@ -1,19 +1,36 @@
 """Citation markers, such as [3] and [1, 4-6], in the text that a model writes."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from taskmill_planner.types import Finding, Quote
 
+# Not a year, an index from 0, or a link.
 MARKER = re.compile(
-    r"(?: ?[\[【]{1,2}\^?(?!(?:19|20)\d\d)\d{1,4}(?:\s?[,、–-]\s?\d{1,4}){0,20}[\]】]{1,2}"
-    r"(?!\(|[^`\s]{0,20}`))+"  # not a year, a link, or an index in code
+    r"(?: ?[\[【]{1,2}\^?(?!0|(?:19|20)\d\d[\]】])\d{1,5}"
+    r"(?:\s?[,、–-]\s?\d{1,5}){0,20}[\]】]{1,2}(?!\())+"
 )
+FENCED = r"^[ \t]*(?P<fence>```|~~~)[^`\n]*$(?s:.*?)(?:^[ \t]*(?P=fence).*|\Z)"
+CODE = re.compile(rf"{FENCED}|(?<![\\`])(?P<ticks>`+)[^`\n].*?(?<!`)(?P=ticks)(?!`)", re.MULTILINE)
+_CODE_OR_MARKER = re.compile(rf"{CODE.pattern}|(?P<marker>{MARKER.pattern})", re.MULTILINE)
 _LONGEST_RANGE = 10
 
 
+def markers_in(text: str) -> list[str]:
+    return [found["marker"] for found in _CODE_OR_MARKER.finditer(text) if found["marker"]]
+
+
+def replace_markers(text: str, replacement: Callable[[str], str]) -> str:
+    """Each stays where it stands. Code is left alone."""
+    return _CODE_OR_MARKER.sub(lambda m: replacement(m[0]) if m["marker"] else m[0], text)
+
+
+def unmarked(text: str) -> str:
+    return replace_markers(text, lambda _: "").strip()
+
+
 def without_markers(finding: Finding) -> str:
-    return MARKER.sub("", finding.text).strip() if finding.quotes else finding.text
+    return unmarked(finding.text) if finding.quotes else finding.text
 
 
 def pointed_to(marker: str, quotes: Sequence[Quote]) -> list[Quote]:

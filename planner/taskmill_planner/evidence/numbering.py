@@ -1,9 +1,10 @@
 """The sentences that may be cited, each under its number."""
 
+import re
 from collections.abc import Iterable
 
-from taskmill_planner.evidence.computed import was_computed
-from taskmill_planner.evidence.markers import MARKER, as_markers, pointed_to
+from taskmill_planner.evidence.computed import computed_lines
+from taskmill_planner.evidence.markers import as_markers, pointed_to, replace_markers
 from taskmill_planner.text.sentences import sentences
 from taskmill_planner.types import Finding, Link, Observation, Passage, Quote
 
@@ -12,6 +13,18 @@ def quotes_of(passage: Passage) -> list[Quote]:
     """Its lines, if each has a location of its own, as rows do. Otherwise its sentences."""
     texts = passage.text.split("\n") if passage.line_locations else sentences(passage.text)
     return [Quote(passage=passage, text=text) for text in texts]
+
+
+def neighbours(quote: Quote) -> tuple[str, str]:
+    """The sentences before and after it in its passage; of a Markdown table's row, the header."""
+    texts = [] if quote.passage.line_locations else sentences(quote.passage.text)
+    if quote.text not in texts or quote.passage.code:
+        return "", ""
+    at = texts.index(quote.text)
+    rules = [n for n in range(1, at) if re.fullmatch(r"\|[ :|-]+", texts[n])]
+    if rules and quote.text.startswith("|"):
+        return texts[rules[-1] - 1], ""
+    return "".join(texts[at - 1 : at] if at else ()), "".join(texts[at + 1 : at + 2])
 
 
 class Numbering:
@@ -34,7 +47,7 @@ class Numbering:
         """The finding's text, with its own markers changed to these numbers."""
         if not finding.quotes:
             return finding.text
-        return MARKER.sub(lambda m: self.cite(pointed_to(m[0], finding.quotes)), finding.text)
+        return replace_markers(finding.text, lambda m: self.cite(pointed_to(m, finding.quotes)))
 
     def admit(self, observation: Observation, objective: str) -> None:
         """Number a tool's sentences, apart from output that its program merely typed."""
@@ -44,8 +57,8 @@ class Numbering:
         for passage in observation.passages:
             quotes = quotes_of(passage)
             if passage.code:
-                known = [objective, *(quote.text for quote in self.numbers)]
-                quotes = [quote for quote in quotes if was_computed(quote, known)]
+                known = {text for q in self.numbers for text in (q.text, q.passage.heading)}
+                quotes = computed_lines(quotes, [objective, *sorted(known)])
             self.cite(quotes)
 
     def with_links(self, quotes: list[Quote]) -> list[Quote]:

@@ -24,7 +24,7 @@ from taskmill_planner.text.strings import clean
 from taskmill_planner.types import AgentProtocol, Tokens
 
 _LONGEST_REPLY = 100_000  # characters
-_MOST_TOOL_CALLS = 32
+_MOST_TOOL_CALLS = 256
 _FRAME_TOKENS = 32  # the most that a chat template is expected to add to a message
 _TEMPLATE_TOKENS = 128  # and to a whole request, as a default system prompt
 _CAP_FIELDS = ("max_tokens", "max_output_tokens", "max_new_tokens", "num_predict")
@@ -154,7 +154,7 @@ def _wire_text(request: Request) -> str:
 
 
 def _read(message: AIMessage) -> Reply:
-    given: Sequence[Any] = [*message.tool_calls, *message.invalid_tool_calls][:_MOST_TOOL_CALLS]
+    given: Sequence[Any] = [*message.tool_calls, *message.invalid_tool_calls]
     meta = message.response_metadata
     reasons = {
         str(meta.get(key)).lower() for key in ("finish_reason", "stop_reason", "done_reason")
@@ -168,9 +168,9 @@ def _read(message: AIMessage) -> Reply:
                 arguments=clean(_as_json(call["args"])[:_LONGEST_REPLY]),
                 id=clean(call["id"] or ""),
             )
-            for call in given
+            for call in given[:_MOST_TOOL_CALLS]
         ),
-        cut_off=cut_off or len(message.text) > _LONGEST_REPLY,
+        cut_off=cut_off or len(message.text) > _LONGEST_REPLY or len(given) > _MOST_TOOL_CALLS,
     )
 
 

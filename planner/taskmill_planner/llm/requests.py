@@ -25,6 +25,10 @@ class PromptTooLong(ModelError):
     pass
 
 
+class OutOfBudget(ModelError):
+    """For calls that the work can end without."""
+
+
 class ToolsRefused(ModelError):
     """The endpoint has no native tool calls."""
 

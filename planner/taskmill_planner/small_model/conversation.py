@@ -14,7 +14,7 @@ from taskmill_planner.small_model.execution import execution_chain
 from taskmill_planner.small_model.forms import fill_in, write
 from taskmill_planner.text.language import is_latin
 from taskmill_planner.text.sizes import clip
-from taskmill_planner.types import Finding, Task
+from taskmill_planner.types import Finding, Outcome, Task
 
 _FIELDS = {"kind": STRING | {"enum": ["small talk", "question"]}, "question": STRING}
 _TURNS_SHOWN = 2
@@ -22,7 +22,7 @@ _VOICE_TOKENS = 100
 _USUAL_PERSONA = "a helpful research assistant"
 
 
-def conversation_chain(runtime: Runtime) -> Runnable[TaskBrief, Finding]:
+def conversation_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
     def converse(brief: TaskBrief) -> Finding:
         assert brief.chat is not None
         persona, checker = brief.chat.persona, Checker(brief, Numbering())
@@ -45,7 +45,10 @@ def conversation_chain(runtime: Runtime) -> Runnable[TaskBrief, Finding]:
         text = f"{finding.text}\n\n{checker.mark_unstated(said, finding.quotes)}"
         return finding.model_copy(update={"text": text.strip()})
 
-    return RunnableLambda(converse, name=PURPOSE)
+    def as_outcome(brief: TaskBrief) -> Outcome:
+        return Outcome(task=brief.task, finding=converse(brief))
+
+    return RunnableLambda(as_outcome, name=PURPOSE)
 
 
 def _in_full(runtime: Runtime, brief: TaskBrief, chat: Chat) -> str | None:

@@ -62,7 +62,7 @@ def _summary(runtime: Runtime, brief: TaskBrief, seen: Observation) -> Finding:
     """Among several files, a summary of something that it names is a report on that."""
     if not brief.sources.has_documents or tables.fit_best(runtime, brief, seen):
         return _report(runtime, brief, seen)
-    files, request = runtime.call("ListFiles").files, brief.task.title
+    files, request = tuple(f.name for f in runtime.call("ListFiles").listed), brief.task.title
     files = tuple(name for name in files if PurePosixPath(name).name in request) or files
     if len(files) > 1 and names(request):
         return report_on(runtime, brief, seen)

@@ -31,9 +31,9 @@ def look_up(runtime: Runtime, brief: TaskBrief, found: Observation) -> Finding:
     shown = Numbering()
     shown.admit(seen, brief.objective)
     if _is_a_conclusion(answer, text):
-        text, quotes = _with_premises(answer, question, shown)
+        text, quotes, _ = _with_premises(answer, question, shown)
     else:
-        text, quotes = Checker(brief, shown).check(answer, question)
+        text, quotes, _ = Checker(brief, shown).check(answer, question)
     return task.finding(text if quotes else "", quotes)
 
 

@@ -1,17 +1,20 @@
 """Where the strategy for small models departs from the main one."""
 
-from taskmill_planner.briefs import FinishingBrief
+from taskmill_planner.briefs import FinishingBrief, TaskBrief
+from taskmill_planner.chains.conversation import checked_reply
 from taskmill_planner.chains.finishing import finishing_chain
+from taskmill_planner.llm.requests import ModelError
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.small_model.conversation import conversation_chain
 from taskmill_planner.small_model.execution import execution_chain
 from taskmill_planner.small_model.planning import creation_chain
 from taskmill_planner.strategy import Strategy
-from taskmill_planner.types import AgentProtocol, Deliverable, Limits
+from taskmill_planner.types import AgentProtocol, Deliverable, Limits, Outcome
 
 
 class SmallModelStrategy(Strategy):
     name = "compact"
+    can_judge = False  # its verdicts are no better than chance
     creation = staticmethod(creation_chain)
     execution = staticmethod(execution_chain)
     conversation = staticmethod(conversation_chain)
@@ -28,4 +31,12 @@ class SmallModelStrategy(Strategy):
 
     def write(self, runtime: Runtime, brief: FinishingBrief) -> Deliverable:
         """The findings are the deliverable. Retelling them, it drops facts and invents others."""
-        return finishing_chain(None, runtime.in_source).invoke(brief, runtime.config)
+        return finishing_chain(runtime, None).invoke(brief, runtime.config)
+
+    def converse(
+        self, runtime: Runtime, brief: TaskBrief, ending: FinishingBrief
+    ) -> tuple[Outcome, Deliverable]:
+        if brief.chat and brief.chat.revises:
+            raise ModelError("A small model can't revise a report. Run it again with a larger one.")
+        said = self.conversation(runtime).invoke(brief, runtime.config)
+        return checked_reply(runtime, None, brief, ending, said)

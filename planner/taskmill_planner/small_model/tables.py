@@ -132,17 +132,20 @@ def _write_files(runtime: Runtime, brief: TaskBrief, query: str) -> list[str]:
 
 def _worded(rows: Grid, lines: list[Quote], *, was_cut: bool) -> tuple[str, tuple[Quote, ...]]:
     numbering = Numbering()
-    columns = list(map(escaped, rows.columns))
+    columns, size = list(map(escaped, rows.columns)), ""
+    if len(lines) > _MOST_ROWS_IN_A_SENTENCE or was_cut:
+        said = f"The result has {'over ' if was_cut else ''}{len(lines)} rows."
+        counted = Quote(passage=lines[0].passage.model_copy(update={"text": said}), text=said)
+        size = _stated(counted, numbering)
     cited = [
         (list(map(escaped, cells)), numbering.cite([line]))
         for cells, line in zip(rows.cells, lines, strict=True)
     ]
-    if len(cited) <= _MOST_ROWS_IN_A_SENTENCE and not was_cut:
+    if not size:
         return "; ".join(_phrase(columns, cells) + mark for cells, mark in cited), numbering.quotes
-    size = f"more than the {len(cited)} rows shown" if was_cut else f"{len(cited)} rows"
     table = [f"| {' | '.join(columns)} |", "|" + "---|" * len(columns)]
     table += [f"| {' | '.join(cells)}{mark} |" for cells, mark in cited]
-    return f"The result has {size}.\n\n" + "\n".join(table), numbering.quotes
+    return f"{size}\n\n" + "\n".join(table), numbering.quotes
 
 
 def _phrase(columns: Sequence[str], cells: Sequence[str]) -> str:

@@ -29,6 +29,11 @@ class Phrases(NamedTuple):
     obstacles: str
     published: str
     retrieved: str
+    claims: str
+    verdicts: list[str]  # in the order of `Verdict`
+    out_of_budget: str
+    failed_claims: str
+    quotes_in: str
 
 
 def is_latin(text: str) -> bool:

@@ -7,7 +7,7 @@ from sentencex import get_sentence_boundaries
 
 from taskmill_planner.text.strings import clean
 
-_LONGEST_SENTENCE = 700
+_LONGEST_SENTENCE = 1500
 _WIDE_LINE = 55  # in columns; a shorter line was ended on purpose, unless the text is narrow
 _FEWEST_WRAPPED_WORDS = 4
 _OWN_LINE = re.compile(r"\s*(?:[-*+•>]\s|\d{1,3}[.)]\s|#{1,6}\s|\||```|・)")
@@ -96,7 +96,9 @@ def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """The span without its outer spaces, cut up if it never ends."""
     while start < end:
         stop = min(end, start + _LONGEST_SENTENCE)
-        if stop < end and (space := text.rfind(" ", start + 1, stop)) > 0:
+        if stop < end and (clause := text.rfind("; ", start + _LONGEST_SENTENCE // 2, stop)) > 0:
+            stop = clause + 1
+        elif stop < end and (space := text.rfind(" ", start + 1, stop)) > 0:
             stop = space
         piece = text[start:stop]
         if piece.strip():

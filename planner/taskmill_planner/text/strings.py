@@ -3,6 +3,8 @@
 import re
 from collections.abc import Container
 
+_MARKUP = re.compile(r"[\\\[\]<`*]|(?<=\d)】|~(?=~)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
@@ -14,8 +16,8 @@ def clean(text: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """A source's text must not turn into a link, a picture or a citation."""
-    return re.sub(r"[\\\[\]<`*]|(?<=\d)】", r"\\\g<0>", text)
+    """A source's text must not turn into markup, such as a link, a picture or a citation."""
+    return _MARKUP.sub(r"\\\g<0>", text)
 
 
 def unused_name(name: str, taken: Container[str]) -> str:

@@ -7,7 +7,7 @@ import pytest
 
 import taskmill
 from support.nonsense import NONSENSE
-from support.script import answer, call, cite, plan, results_in, title_of, unmet
+from support.script import answer, call, cite, plan, results_in, text_of, title_of, unmet
 from support.server import Fail, Say
 
 SEARCHES = {
@@ -78,7 +78,7 @@ def test_a_bad_call_is_corrected_with_the_list_of_tools(run, script, model, docs
     script.task = (mistake, SEARCHES["tools"], oboe)
     assert run(docs=docs).state == "done"
     (correction,) = results_in(model.calls("task")[1])
-    assert "Search(query)" in correction
+    assert "Search(query, file)" in correction
     assert "TODO(tasks)" in correction
 
 
@@ -157,7 +157,7 @@ def test_the_same_call_again_and_again_is_cut_short(run, script, model, docs, st
     result = run(docs=docs, settings={"context_tokens": 128_000})
     assert result.tasks[0].result == "It is Leeds."
     assert len(searches(result)) <= 1
-    assert len(model.calls("task")) <= 4
+    assert len(model.calls("task")) <= 7  # it is told once that it cites nothing
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_an_invented_result_recalled_by_a_later_task_is_not_evidence(run, script
     script.plan, script.review = plan("Find the ferry fare"), (unmet("Confirm what a ferry costs"),)
     script.task, script.screen = "The ferry fare is 19 EUR [1].", {"keep": [1]}
     result = run(docs=docs)
-    assert "Result: The ferry fare is 19 EUR" in model.calls("task")[1].text
+    assert "Result: The ferry fare is 19 EUR" in model.calls("task")[-1].text
     assert (result.stop_reason, result.citations) == ("no_evidence", [])
 
 
@@ -192,7 +192,7 @@ def test_what_the_writer_adds_is_marked_unverified(run, script, docs):
         "ANSWER: 3 million\n\nIt cost 1.2 million euros [1]. Repairs cost 3 million [1]."
     )
     result = run(docs=docs)
-    assert result.report == "It cost 1.2 million euros [1]. Repairs cost 3 million [unverified]."
+    assert text_of(result) == "It cost 1.2 million euros [1]. Repairs cost 3 million [unverified]."
     assert result.answer == "3 million [unverified]"
 
 
@@ -244,7 +244,7 @@ def test_a_larger_context_shows_more_passages(run, script, model, tmp_path):
     script.plan = plan("Find each kiln")
     for context in (4096, 128_000):
         run(docs="a.md", settings={"context_tokens": context})
-    assert [asked.text.count("kiln is hot") for asked in model.calls("task")] == [3, 12]
+    assert [asked.text.count("kiln is hot") for asked in model.calls("task")[::2]] == [3, 12]
 
 
 @pytest.mark.parametrize("seed", range(len(NONSENSE)))

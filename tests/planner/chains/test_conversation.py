@@ -31,7 +31,7 @@ def test_a_conversation_is_cited_remembered_and_kept(cli, client, script, model,
     assert '1. notes/bridge.md (Orn Bridge): "The Orn Bridge was designed' in first.stdout
 
     again = cli.json("ask", researched, "who was that?", "--persona", "a wary accountant")
-    assert again["report"] == "As I said, Ida Holm [1]. It took 77 years [unverified]."
+    assert again["report"].startswith("As I said, Ida Holm [1]. It took 77 years [unverified].")
     assert (again["citations"][0]["verified"], tools_used(client, again)) == (True, [])
     prompt = model.asked[-1].text
     assert "User: Who designed the Orn Bridge?\nYou: Ida Holm designed it" in prompt

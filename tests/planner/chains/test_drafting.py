@@ -7,6 +7,7 @@ import pytest
 from taskmill_planner.briefs import FinishingBrief
 from taskmill_planner.chains.finishing import finishing_chain
 from taskmill_planner.llm.requests import ModelError, Reply
+from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.types import Criterion, Finding, Limits, Passage, Quote
 
@@ -30,7 +31,7 @@ def finish(model, count=DEPOTS):
         ),
         findings=tuple(map(finding, range(count))),
     )
-    return finishing_chain(model, lambda quote: True).invoke(brief)
+    return finishing_chain(Runtime(model, None, None, lambda quote: True), model).invoke(brief)
 
 
 class Writer:

@@ -8,6 +8,7 @@ from taskmill_planner.briefs import Situation
 from taskmill_planner.evidence.check import Checker
 from taskmill_planner.evidence.figures import figures
 from taskmill_planner.evidence.numbering import Numbering
+from taskmill_planner.evidence.spans import spans_of
 from taskmill_planner.text.numbers import number as cell_number
 from taskmill_planner.types import Limits, Link, Observation, Passage, Quote
 
@@ -17,7 +18,7 @@ def check(claim, *sources, objective="Tell me", links=()):
     shown = Numbering()
     shown.admit(Observation(passages=passages, links=links), objective)
     situation = Situation(objective=objective, today="2026-12-25", limits=Limits(window_tokens=0))
-    text, quotes = Checker(situation, shown).check(claim)
+    text, quotes, _ = Checker(situation, shown).check(claim)
     return text, [quote.text for quote in quotes]
 
 
@@ -109,7 +110,8 @@ PRICES = "Acme charges 1,200 EUR a year. Borg charges 900 EUR a year. Acme is no
     [
         ("Borg is 300 EUR cheaper [1][2].", None),
         ("Together they cost 2,100 EUR [1][2].", None),
-        ("Borg is 310 EUR cheaper [1][2].", "Borg is 310 EUR cheaper [1][2] [unverified]."),
+        ("Borg is 310 EUR cheaper [1][2].", "Borg is 310 EUR cheaper [unverified]."),
+        ("Acme costs 1,200 [1]. Borg 9 [2].", "Acme costs 1,200 [1]. Borg 9 [2] [unverified]."),
         ("Borg charges 1,200 EUR a year.", "Borg charges 1,200 EUR a year [unverified]."),
         ("Acme is certified.", None),
         (
@@ -143,7 +145,7 @@ def test_a_rate_may_be_reworded_but_not_changed():
 def test_markers_are_renumbered_and_markdown_is_kept():
     source = "Apples cost 3. Pears cost 4. Plums cost 5."
     claim = "# Fruit\n\n1. Plums: 5. [3]\n\n| Apples | 3 [1] |\n\n```\nx = y[2] + 99\n```"
-    expected = "# Fruit\n\n1. Plums: 5 [1].\n\n| Apples | 3 [2] |\n\n```\nx = y[2] + 99\n```"
+    expected = "# Fruit\n\n1. Plums: 5. [1]\n\n| Apples | 3 [2] |\n\n```\nx = y[2] + 99\n```"
     assert check(claim, source) == (expected, ["Plums cost 5.", "Apples cost 3."])
 
 
@@ -159,3 +161,59 @@ def test_every_quote_is_in_its_source_and_is_pointed_to(claim, source):
     text, quotes = check(claim, source)
     assert all(quote in source for quote in quotes)
     assert all(f"[{n}]" in text for n in range(1, len(quotes) + 1))
+
+
+def claims(text, *passages):
+    shown = Numbering()
+    shown.admit(Observation(passages=passages), "Tell me")
+    situation = Situation(objective="Tell me", today="2026-12-25", limits=Limits(window_tokens=0))
+    return [claim.statement for claim in Checker(situation, shown).claims(text)]
+
+
+@pytest.mark.parametrize(
+    ("claim", "rows", "verdict", "reason"),
+    [
+        ("Net sales were $96.8 billion", ["Net sales | 96,773"], "unchecked", ""),
+        ("Net sales were $96.8 trillion", ["Net sales | 96,773"], "unsupported", "96.8"),
+        ("The margin was 45%", ["Gross profit | 180", "Sales | 400"], "computed", "180 / 400"),
+        ("Sales fell by 13%", ["Sales | 82 | 71"], "computed", "(82 - 71) / 82"),
+        ("Sales fell by $1.1 billion", ["Sales | 8,200 | 7,100"], "computed", "8200 - 7100"),
+        ("Net income was −594", ["Income | 180", "Other | (774)"], "computed", "180 + (-774)"),
+        ("Three licences grant patents", ["Patents are granted"] * 3, "computed", "3 sources"),
+        ("The term is two years", ["The term is three years"] * 2, "unchecked", ""),
+    ],
+)
+def test_a_derived_figure_is_computed_again(claim, rows, verdict, reason):
+    passages = [
+        Passage(source=f"{chr(97 + n)}.md", heading="In millions", text=f"| {row} |")
+        for n, row in enumerate(rows)
+    ]
+    (found,) = claims(f"{claim} [1-{len(rows)}].", *passages)
+    assert (found.verdict, reason in found.reason) == (verdict, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Acme [1] charges more than Borg [2], and so `a[2] + b[1]` holds for args[0].",
+        "| Firm | Fee |\n|---|---|\n| Acme [1] | 1,200 [1] |\n| Borg | 900 [2] |",
+        "Acme charges 1,200. [1] Borg charges 900. [2]",
+    ],
+)
+def test_citations_stay_where_they_stand_and_code_is_left_alone(text):
+    assert check(text, PRICES)[0] == text
+
+
+@pytest.mark.parametrize(
+    "code", ["x = 3_208_323 / 8_000_000\nprint(round(x * 100,1))", "print(f'{3208323 / 8e6:.1%}')"]
+)
+def test_a_program_may_write_a_sources_figures_in_its_own_way(code):
+    source = Passage(source="a.md", text="It has 3,208,323 of 8,000,000 shares.")
+    (found,) = claims("Its share is 40.1 [2].", source, Passage(source="c", text="40.1", code=code))
+    assert found.verdict == "computed"
+
+
+@given(st.text(alphabet="ab 1.[]\n-|`#*:\\"))
+def test_claims_never_overlap(text):
+    edges = [edge for span in spans_of(text) for edge in (span.start, span.end)]
+    assert edges == sorted(edges)

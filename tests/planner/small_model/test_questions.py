@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from support.script import text_of
+
 
 @pytest.fixture
 def ask(run, play, docs):
@@ -17,7 +19,7 @@ def ask(run, play, docs):
 
 def test_code_finds_the_sentences_behind_a_bare_answer(ask):
     result = ask("The Orn Bridge was designed by someone born where?", "Leeds")
-    assert (result.state, result.answer, result.report) == ("done", "Leeds", "Leeds [1][2]")
+    assert (result.state, result.answer, text_of(result)) == ("done", "Leeds", "Leeds [1][2]")
     assert [citation.quote for citation in result.citations] == [
         "The Orn Bridge was designed by Ida Holm.",
         "Holm was born in Leeds.",

@@ -7,6 +7,8 @@ from statistics import mean
 
 import pytest
 
+from support.script import text_of
+
 PNG = b"\x89PNG"
 
 
@@ -56,14 +58,14 @@ def test_a_query_that_fails_goes_back_with_the_reason(ask, shown):
     expected = sum(row["customer_id"] in leeds for row in rows_of("orders.csv"))
     joined = "SELECT count(*) FROM orders JOIN customers USING (customer_id) WHERE city = 'Leeds'"
     result = ask("How many orders came from Leeds?", "SELECT town FROM orders", "SELECT 42", joined)
-    assert (result.answer, result.report) == (str(expected), f"{expected} [1]")
+    assert (result.answer, text_of(result)) == (str(expected), f"{expected} [1]")
     assert result.citations[0].source == "shop/customers.csv, shop/orders.csv"
     assert '"town" not found' in shown("query")[1]
 
 
 def test_an_empty_result_is_the_answer_if_the_model_stands_by_its_query(ask, shown):
     result = ask("Which orders are over 9000?", "SELECT * FROM orders WHERE amount > 9000")
-    assert (result.report, len(shown("query"))) == ("No rows match [1].", 2)
+    assert (text_of(result), len(shown("query"))) == ("No rows match [1].", 2)
 
 
 def test_an_answer_that_is_only_typed_is_none(ask):

@@ -41,7 +41,10 @@ def test_a_japanese_objective_uses_english_documents_on_another_machine(
     cli("worker", "--burst")
 
     result = cli.json("result", objective.strip())
-    assert (result["report"], result["citations"][0]["source"]) == ("年28日です [1]。", "hr.md")
+    assert (result["report"].split("\n")[0], result["citations"][0]["source"]) == (
+        "年28日です [1]。",
+        "hr.md",
+    )
     tools = {t["function"]["name"]: t["function"] for t in model.calls("task")[0].body["tools"]}
     assert tools["Search_handbook"]["description"] == (
         "Find passages in this collection: Rules for staff. "

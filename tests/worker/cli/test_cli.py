@@ -27,7 +27,7 @@ def bridge(redis, model, script, docs):
 def test_run_prints_the_report_and_plain_progress(cli, bridge):
     done = cli("run", *bridge, "--no-web", "--out", "out")
     source = 'notes/bridge.md (Orn Bridge): "The Orn Bridge was designed by Ida Holm."'
-    report = f"Ida Holm [1]\n\n## Sources\n\n1. {source}\n"
+    report = f"Ida Holm [1]\n\nClaims: 1 supported.\n\n## Sources\n\n1. {source}\n"
     assert done.stdout == Path("out/report.md").read_text() == report
     assert "Model: scripted at http://127.0.0.1" in done.stderr
     assert "t1 done: Ida Holm\n" in done.stderr
@@ -60,6 +60,7 @@ def test_submit_worker_status_result_trace(cli, bridge, model):
         ("t1", "task_execution"),
         ("plan", "task_creation"),
         ("finish", "finishing"),
+        ("finish", "claim_check"),
     ]
     assert sum(call["input_tokens"] + call["output_tokens"] for call in calls) == model.tokens
     assert "reply: Ida Holm [1]" in cli("trace", objective).stdout

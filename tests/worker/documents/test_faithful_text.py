@@ -2,12 +2,15 @@
 
 import io
 import zipfile
+from email.message import EmailMessage
 
 import docx
 import pytest
 from fpdf import FPDF
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
 
 from support import files
@@ -125,6 +128,69 @@ def test_word_loses_text_that_a_style_hides():
     paragraph.add_run("at most ", "Aside")
     paragraph.add_run("9 EUR.").italic = True
     assert said(read(files.saved(document), ".docx")) == ["The fee is 9 EUR."]
+
+
+@pytest.mark.parametrize(
+    ("markup", "quotes"),
+    [
+        ("<w:t>10</w:t><w:noBreakHyphen/><w:t>12 days</w:t>", ["10-12 days"]),
+        ('<w:t>5</w:t><w:sym w:font="Symbol" w:char="F06D"/><w:t>g</w:t>', ["5μg"]),
+        ('<w:sym w:font="Wingdings" w:char="F0FE"/><w:t>Pets</w:t>', ["☒Pets"]),
+    ],
+)
+def test_word_keeps_its_special_characters(markup, quotes):
+    document = docx.Document()
+    run = docx.oxml.parse_xml(f"<w:r {docx.oxml.ns.nsdecls('w')}>{markup}</w:r>")
+    document.add_paragraph()._p.append(run)
+    assert said(read(files.saved(document), ".docx")) == quotes
+
+
+def test_labels_and_values_in_four_columns_get_no_header():
+    rows = [["Landlord", "Acme", "Tenant", "Finch"], ["Rent", "1,200", "Term", "Five years"]]
+    assert said(read(files.word("Lease", "", rows), ".docx"))[-1] == f"| {' | '.join(rows[1])} |"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "quotes"),
+    [
+        (
+            ".html",
+            "<table><tr><th>Item<th>Old<th>New<tr><td>Desk"
+            "<td style='text-decoration:line-through'>12<td>9</table>",
+            ["| Item: Desk | New: 9 |"],
+        ),
+        (".html", "<p style='display:flex'><b>3</b><i>12</i></p>", ["3 12"]),
+        (".html", "<p>10<sup>-6</sup> m</p>", ["10^-6 m"]),
+        (".html", "<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", ["(1/2)"]),
+        (".html", "<ol start=7><li><p>Pay<li>Leave</ol>", ["7. Pay", "8. Leave"]),
+        (".html", "Size <select><option>S<option selected>L</select><dialog>x", ["Size L"]),
+        (
+            ".md",
+            "Give ~~90~~ 30 days.<!-- or 9 --> Keep `~~a~~`.",
+            ["Give 30 days.", "Keep `~~a~~`."],
+        ),
+    ],
+)
+def test_markup_is_read_as_it_is_drawn(suffix, text, quotes):
+    assert said(read(text, suffix)) == quotes
+
+
+def test_a_cell_loses_its_struck_characters():
+    cell = CellRichText(TextBlock(InlineFont(strike=True), "90"), "30")
+    extract = read(files.saved(files.workbook(Terms=[["what", "days"], ["Notice", cell]])), ".xlsx")
+    assert said(extract) == ["| what: Notice | days: 30 |"]
+
+
+def test_a_mail_has_all_of_its_text_and_tells_the_senders_own_from_what_it_quotes():
+    mail = EmailMessage()
+    mail.set_content("> We accept.\n\nWe do not.")
+    mail.add_attachment(b"x", "image", "png", filename="logo.png", disposition="inline")
+    mail.add_attachment("We cancel.", disposition="inline")
+    assert located(read(mail.as_bytes(), ".eml").passages) == [
+        ("quoted from an earlier mail", "We accept."),
+        ("", "We do not."),
+        ("", "We cancel."),
+    ]
 
 
 def test_rtf_loses_hidden_and_struck_text():

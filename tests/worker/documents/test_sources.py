@@ -32,6 +32,7 @@ def gathered(contents, *also):
 
 def test_keys_and_dependencies_are_left_out_of_a_folder_and_named():
     secret = {".env": "A=1", "id_rsa": "x", "secrets.yaml": "a: 1", "notes.txt": KEY}
+    secret["database.yml"] = "host: db\npassword: hunter22"
     others = {"node_modules/a/b.js": "1", "env/pyvenv.cfg": "", "vendor/Trade secrets.md": "Terms."}
     taken, unread = gathered(secret | others)
     assert taken == ["d/vendor/Trade secrets.md"]

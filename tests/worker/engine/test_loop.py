@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from support.script import answer, call, cite, plan, results_in, task, title_of, unmet
+from support.script import answer, call, cite, plan, results_in, task, text_of, title_of, unmet
 from support.server import Say
 
 QUESTION = "In which city was the designer of the Orn Bridge born?"
@@ -35,7 +35,7 @@ def test_the_whole_loop_with_parallel_tool_calls(run, script, model, docs, api, 
     result = run(QUESTION, docs=[docs], settings={"openai_api": api, "context_tokens": context})
 
     assert (result.state, result.stop_reason, result.answer) == ("done", "met", "Leeds")
-    assert result.report == "Ida Holm designed the bridge [1]. She was born in Leeds [2]."
+    assert text_of(result) == "Ida Holm designed the bridge [1]. She was born in Leeds [2]."
     assert [(c.n, c.source, c.quote, c.verified) for c in result.citations] == [
         (1, "notes/bridge.md", "The Orn Bridge was designed by Ida Holm.", True),
         (2, "notes/people.md", "Holm was born in Leeds.", True),
@@ -212,7 +212,7 @@ def test_two_parts_of_three_is_partial_and_names_the_gap(run, script, docs):
     )
     result = run(docs=docs)  # the review claims that all three are met
     assert (result.state, [c.met for c in result.criteria]) == ("partial", [True, True, False])
-    assert result.report.endswith("## Not established\n\n- Gives her shoe size")
+    assert text_of(result).endswith("## Not established\n\n- Gives her shoe size")
 
 
 def test_a_question_that_the_documents_do_not_answer(run, script, docs):
@@ -260,6 +260,7 @@ def test_a_japanese_objective_gets_a_japanese_report(run, script, tmp_path):
     result = run("青葉橋を設計したのは誰で、工費はいくらですか？", docs="橋.md")
     assert result.markdown() == (
         "設計者は佐藤花子です [1]。\n\n## 確認できなかった点\n\n- 工費\n\n"
+        "記述の検証: 1 裏付けあり.\n\n"
         '## 出典\n\n1. 橋.md (青葉橋): "青葉橋は佐藤花子が設計した。"\n'
     )
 

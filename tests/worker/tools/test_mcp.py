@@ -15,9 +15,9 @@ from support.processes import eventually, free_port
 from support.using import making
 from taskmill.tools.mcp_tools import Schema
 from taskmill.tools.registry import ToolRegistry, check_tools
-from taskmill.tools.results import has_side_effects
 from taskmill_config.errors import SetupError
 from taskmill_config.loading import load_settings
+from taskmill_planner.runtime import has_side_effects
 
 STDIO = {"command": sys.executable, "args": ["-P", mcp_server.__file__]}
 

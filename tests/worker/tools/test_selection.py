@@ -6,7 +6,7 @@ from support.script import plan
 from support.using import offered
 
 ALWAYS = {"Python", "WriteFile", "TODO", "FinalAnswer"}
-FOR_DOCUMENTS = {"Search", "ListFiles", "ReadFile"}
+FOR_DOCUMENTS = {"Search", "Find", "ListFiles", "ReadFile"}
 FOR_TABLES = {"Profile", "SQL", "Chart", "ExportCSV"}
 
 

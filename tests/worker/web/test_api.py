@@ -25,7 +25,7 @@ def refused(response, status):
 
 def test_an_upload_is_worked_cited_downloaded_and_asked_about(http, client, script, start_worker):
     script.task = lambda asked: f"Ida Holm {cite(asked, 'designed')}"
-    script.plan, script.chat = plan("Who designed it?", evidence=True), "Nothing more."
+    script.plan, script.chat = plan("Who designed it?", evidence=True), "Hello!"
     files = [
         ("docs", ("..\\..\\橋.md", "It was designed by Ida Holm. It is red.".encode("utf-16"))),
         ("docs", ("../橋.md", b"Another file.")),
@@ -52,7 +52,7 @@ def test_an_upload_is_worked_cited_downloaded_and_asked_about(http, client, scri
     turn = http.post(f"{url}/ask", json={"question": "And?"})
     assert turn.status_code == 202
     client.result(turn.json()["id"], wait=True)
-    assert [t["report"] for t in http.get(f"{url}/conversation").json()] == ["Nothing more."]
+    assert [t["report"] for t in http.get(f"{url}/conversation").json()] == ["Hello!"]
     assert [found["id"] for found in http.get("/api/objectives").json()] == [result.id]
     assert http.delete(url).status_code == 204
     assert "no objective" in refused(http.get(url), 404)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from taskmill._api.views import Task
 from taskmill.web import graph
-from taskmill.web.markdown import report_html
+from taskmill.web.rendering import _report_html as report_html
 
 
 def rendered(report):

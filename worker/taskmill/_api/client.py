@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from taskmill._api.foreground import Foreground
 from taskmill._api.service import Service
 from taskmill._api.submission import BudgetOptions, Options, Source
+from taskmill._api.turns import Said
 from taskmill._api.views import Call, Index, Result, Summary
 from taskmill_config.loading import load_settings
 
@@ -62,7 +63,7 @@ class Client:
         return self._service.result(objective_id, wait=wait, timeout=timeout)
 
     def file(self, objective_id: str, name: str) -> bytes:
-        """One of the outputs that a result's `files` names."""
+        """One of the outputs that a result's `files` names, or report.html or report.docx."""
         return self._service.file(objective_id, name)
 
     def trace(self, objective_id: str) -> list[Call]:
@@ -97,15 +98,19 @@ class Client:
     def ask(
         self,
         objective_id: str,
-        question: str,
+        question: str | None = None,
         *,
         persona: str | None = None,
+        revise: str | None = None,
         llm: "BaseChatModel | None" = None,
         tools: "Sequence[BaseTool | Callable[..., Any]]" = (),
     ) -> Result:
-        """One turn of the conversation on what an objective learned. The reply is its `report`."""
+        """One turn of the conversation on what an objective learned. The reply is its `report`.
+
+        With `revise` in place of a question, that is the whole report, changed as asked.
+        """
         with Foreground(self._service, llm, tools) as foreground:
-            foreground.ask(objective_id, question, persona)
+            foreground.ask(objective_id, Said(question, persona, revise))
             foreground.wait()
         return self.status(foreground.id)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from taskmill._api import from_records
 from taskmill._api.service import Service, require_portable, summaries
-from taskmill._api.turns import Message
+from taskmill._api.turns import Message, Said
 from taskmill._api.views import Call, Result, Summary
 from taskmill.engine import transitions
 from taskmill.local import redis_server
@@ -64,10 +64,10 @@ class DashboardService(Service):
         calls = {at: view(entry) for at, entry in enumerate(found, first) if entry.kind != "read"}
         return Timeline(calls, first)
 
-    def queue_question(self, objective_id: str, question: str, persona: str | None) -> Result:
+    def queue_question(self, objective_id: str, said: Said) -> Result:
         """Queue a turn of the conversation for the background workers."""
         with self.store() as store:
-            message = Message(store, objective_id, question, persona)
+            message = Message(store, objective_id, said)
             require_portable(message.about)
             return self.status(message.create(store, store.queues.shared))
 

@@ -16,7 +16,7 @@ from taskmill._api.submission import (
     checked_text,
     raised,
 )
-from taskmill._api.turns import Message
+from taskmill._api.turns import Message, Said
 from taskmill._api.views import Result
 from taskmill.engine import transitions
 from taskmill.local import weights
@@ -79,10 +79,10 @@ class Foreground:
                 raise UsageError(f"Only the budget can change on resuming. Leave {min(fixed)} out.")
             self._take_over(resume, cast(BudgetOptions, given))
 
-    def ask(self, objective_id: str, question: str, persona: str | None) -> None:
+    def ask(self, objective_id: str, said: Said) -> None:
         """Start the next turn of the conversation. Turns in a row share this process's caches."""
         with self.service.store() as store:
-            message = Message(store, objective_id, question, persona)
+            message = Message(store, objective_id, said)
         about = message.about
         self._require_same_means(about)
         queue = self._worker.queue if self._worker else self._prepare(about.model.name, 1)

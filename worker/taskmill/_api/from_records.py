@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from taskmill._api import views
+from taskmill._api.markdown import would_bury
 from taskmill._api.views import REPORT_FILE, Call, Result, Summary
 from taskmill.store.objectives import Snapshot
+from taskmill.store.outputs import SOURCES_FILE
 from taskmill.store.records import Entry, Meter, Objective, State
 from taskmill_planner.evidence.markers import without_markers
 from taskmill_planner.types import Outcome, Task
@@ -58,11 +60,18 @@ def result(
     deliverable = snapshot.deliverable if objective.state.finished else None  # it may be resumed
     running = {} if abandoned else {step: doing.get(step) for step in objective.runnable}
     open_ids = {task.id for task in objective.open}
+    citations = [views.Citation(**dict(c)) for c in deliverable.citations] if deliverable else []
+    files = [REPORT_FILE, *outputs] if deliverable else list(outputs)
+    if deliverable and SOURCES_FILE not in files and would_bury(deliverable.report, citations):
+        files.append(SOURCES_FILE)
     return Result(
         **dict(summary(snapshot, abandoned=abandoned)),
         answer=deliverable.answer if deliverable else None,
         report=deliverable.report if deliverable else None,
-        citations=[views.Citation(**dict(c)) for c in deliverable.citations] if deliverable else [],
+        citations=citations,
+        claims=[views.Claim(**c.model_dump(mode="json")) for c in deliverable.claims]
+        if deliverable
+        else [],
         criteria=[
             views.Criterion(text=c.text, met=c.met, tasks=list(c.tasks)) for c in objective.criteria
         ],
@@ -78,7 +87,7 @@ def result(
             *map(_done, outcomes),
             *(_open(task, objective, running) for task in objective.open),
         ],
-        files=[REPORT_FILE, *outputs] if deliverable else list(outputs),
+        files=files,
         budget=views.Budget(**dict(objective.budget)),
         notes=objective.notes,
         unread=objective.unread,
@@ -97,6 +106,7 @@ def call(entry: Entry, *, priced: bool) -> Call:
         output_tokens=entry.tokens.output,
         cost_usd=entry.nanodollars / 10**9 if priced else None,
         estimated=entry.tokens.estimated,
+        cached_tokens=entry.tokens.cache_read,
     )
 
 

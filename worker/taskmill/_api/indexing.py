@@ -10,7 +10,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
 from typing import TYPE_CHECKING
 
-from taskmill._api.submission import Source, checked_text, listed, warn_of_unread
+from taskmill._api.submission import Source, checked_text, listed
 from taskmill.documents.progress import reading_progress
 from taskmill.documents.sources import gather
 from taskmill.local.threads import in_a_thread
@@ -56,8 +56,10 @@ def build(
     library = Library(store.documents, Embedder(settings))
     _read_side_by_side(library.readings, manifest)
     built = library.open(collection, lambda _: None)
-    warn_of_unread(library.unread(collection))
-    warn_of_unread(library.assumptions(collection), "Assumed")
+    for problem in library.unread(collection):
+        log.warning("Not read: %s", problem)
+    for guess in library.assumptions(collection):
+        log.warning("Assumed: %s", guess)
     if not built.passages:
         raise UsageError(f"Nothing in those sources could be read, so {name} was left as it was.")
     index = IndexRef(

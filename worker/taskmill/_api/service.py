@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 
 from taskmill._api import from_records, indexing
+from taskmill._api.exports import files
 from taskmill._api.submission import (
     BudgetOptions,
     Options,
@@ -20,7 +21,7 @@ from taskmill.local import redis_server
 from taskmill.store import Store
 from taskmill.store.connection import Connection
 from taskmill.store.records import Decision, Objective, State
-from taskmill_config.errors import NotFound, UsageError
+from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
 
 _LONGEST_POLL_S = 0.5
@@ -55,7 +56,7 @@ class Service:
                 snapshot,
                 store.objectives.outcomes(objective.id, 0, objective.iterations),
                 store.objectives.activities(objective),
-                store.outputs.names(objective.id),
+                _outputs(store, objective),
                 abandoned=_abandoned(store, objective.queue),
             )
 
@@ -78,11 +79,15 @@ class Service:
 
     def file(self, objective_id: str, name: str) -> bytes:
         result = self.status(objective_id)
-        if name not in result.files:
-            raise NotFound(f"{result.id} has no file {name!r}. It has: {', '.join(result.files)}")
         with self.store() as store:
-            written = store.outputs.get(result.id, name)
-        return result.markdown().encode() if written is None else written
+            objective, _, deliverable = store.objectives.snapshot(result.id)
+
+            def stored(wanted: str) -> bytes | None:
+                found = (store.outputs.get(owner, wanted) for owner in _owners(objective))
+                return next((data for data in found if data is not None), None)
+
+            checked = deliverable.texts if deliverable and objective.state.finished else {}
+            return files.content(result, name, checked, stored)
 
     def trace(self, objective_id: str) -> list[Call]:
         with self.store() as store:
@@ -219,6 +224,18 @@ def summaries(store: Store, ids: Sequence[str]) -> list[Summary]:
         )
         for s in store.objectives.snapshots(ids)
     ]
+
+
+def _owners(objective: Objective) -> list[str]:
+    """A revised report has its objective's charts."""
+    turn = objective.turn
+    return [objective.id, turn.about] if turn and turn.revises else [objective.id]
+
+
+def _outputs(store: Store, objective: Objective) -> list[str]:
+    own, *inherited = map(store.outputs.names, _owners(objective))
+    charts = [name for names in inherited for name in names if name.endswith(".png")]
+    return list(dict.fromkeys([*own, *charts]))
 
 
 def require_portable(objective: Objective) -> None:

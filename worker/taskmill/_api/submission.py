@@ -14,6 +14,7 @@ from taskmill.store import Store
 from taskmill.store.objectives import new_id
 from taskmill.store.records import (
     BUILT_IN_TOOLS,
+    FIND,
     Budget,
     ModelRef,
     Objective,
@@ -71,7 +72,7 @@ class Submission:
         if docs := listed(options.get("docs")):
             self._sources = gather(docs, settings, options.get("encoding"))
             self._manifest = self._sources.manifest()
-            warn_of_unread(self._manifest.unread)
+            _warn_of_unread(self._manifest.unread)
         elif options.get("encoding") is not None:
             mend = "An index takes its own, in `taskmill index add`."
             raise UsageError(f"--encoding is for the files of --docs, and there are none. {mend}")
@@ -85,6 +86,8 @@ class Submission:
         self._fields: dict[str, Any] = {
             # Off beside private material, so that its text doesn't leak into queries unasked.
             "web": not self.has_documents if (web := options.get("web")) is None else web,
+            "check_claims": settings.check_claims,
+            "check_model": _judge(settings, self.budget),
             "tool_sources": settings.tool_sources,
             "review_plan": bool(options.get("review_plan")),
             "approve": _tools_named(listed(options.get("approve")), others, settings),
@@ -171,6 +174,15 @@ def _budget(settings: Settings, model: ModelRef) -> Budget:
     )
 
 
+def _judge(settings: Settings, budget: Budget) -> ModelRef | None:
+    if not settings.check_model or settings.check_claims == "code":
+        return None
+    judge = catalog.choose(settings, settings.check_model)
+    if budget.max_cost is not None and not weights.is_self_hosted(judge.name):
+        _require_price(judge)
+    return judge
+
+
 def _require_price(model: ModelRef) -> None:
     if model.price is None:
         raise UsageError(
@@ -186,7 +198,7 @@ def listed(given: Any) -> list[Any]:
 
 def _tools_named(names: list[str], others: Sequence[str], settings: Settings) -> list[str]:
     """A misspelt name must not let a tool run unasked. Only a worker knows those that it loads."""
-    known = {name.lower(): name for name in (*BUILT_IN_TOOLS, *others)}
+    known = {name.lower(): name for name in (*BUILT_IN_TOOLS, FIND, *others)}
     unknown = [name for name in names if name.lower() not in known]
     if unknown and not settings.tool_sources:
         tools = ", ".join(known.values())
@@ -194,8 +206,8 @@ def _tools_named(names: list[str], others: Sequence[str], settings: Settings) ->
     return [known.get(name.lower(), name) for name in names]
 
 
-def warn_of_unread(unread: Sequence[str], label: str = "Not read") -> None:
+def _warn_of_unread(unread: Sequence[str]) -> None:
     for problem in unread[:_MOST_WARNINGS]:
-        log.warning("%s: %s", label, problem)
+        log.warning("Not read: %s", problem)
     if len(unread) > _MOST_WARNINGS:
-        log.warning("%s: %d more files.", label, len(unread) - _MOST_WARNINGS)
+        log.warning("Not read: %d more, which the report will name.", len(unread) - _MOST_WARNINGS)

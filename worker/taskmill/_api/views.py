@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from pydantic import Field
+
+from taskmill._api import markdown
 from taskmill.store.outputs import REPORT_FILE as REPORT_FILE
 from taskmill.store.records import State, StopReason
-from taskmill_planner.text.language import Phrases, language_of, phrases_in
-from taskmill_planner.text.strings import escaped, one_line
 from taskmill_planner.types import Value
 
 
@@ -39,6 +40,16 @@ class Citation(Value):
     passage: str  # the text around the quote
     published: str | None
     retrieved: str | None
+
+
+class Claim(Value):
+    """A sentence, list item or table cell of the deliverable, and what its check found."""
+
+    text: str
+    citations: list[int]
+    verdict: Literal["supported", "computed", "contradicted", "unsupported", "unchecked"]
+    reason: str
+    file: str | None  # the written file that it stands in; None for the report
 
 
 class Criterion(Value):
@@ -99,17 +110,11 @@ class Result(Summary):
     unread: list[str]
     about: str | None  # for a follow-up, the id of its objective
     language: str | None = None  # a code such as "en", once it has a deliverable
+    claims: list[Claim] = Field(default_factory=list)
 
     def markdown(self) -> str:
         """The report with its sources, as in report.md."""
-        phrases = phrases_of(self)
-        marks = {True: "", False: f" [{phrases.unverified}]"}
-        sources = [
-            f"{c.n}. {_origin(c, phrases)}{_quoted(c, self.report or '')}{marks[c.verified]}"
-            for c in self.citations
-        ]
-        listed = f"\n\n## {phrases.sources}\n\n" + "\n".join(sources) if sources else ""
-        return f"{self.report or ''}{listed}\n"
+        return markdown.with_sources(self, self.report or "")
 
 
 class Call(Value):
@@ -127,6 +132,7 @@ class Call(Value):
     output_tokens: int
     cost_usd: float | None
     estimated: bool
+    cached_tokens: int = 0  # of the input
 
 
 class Index(Value):
@@ -137,23 +143,3 @@ class Index(Value):
     language: str
     files: int
     passages: int
-
-
-def phrases_of(result: Result) -> Phrases:
-    """Telling the language again is slow, and needed only for what an early release stored."""
-    return phrases_in(result.language or language_of(result.objective))
-
-
-def _origin(citation: Citation, phrases: Phrases) -> str:
-    dates = {phrases.published: citation.published, phrases.retrieved: citation.retrieved}
-    details = [citation.location, *(f"{label} {day}" for label, day in dates.items() if day)]
-    said = "; ".join(detail for detail in details if detail)
-    return f"{citation.source} ({said})" if said else citation.source
-
-
-def _quoted(citation: Citation, report: str) -> str:
-    """Nothing, if the report has the very words before the citation's number."""
-    words = one_line(citation.quote)
-    said = words.removeprefix("- ")
-    forms = (escaped(said), said.removesuffix("."))
-    return "" if any(f"{form} [{citation.n}]" in report for form in forms) else f': "{words}"'

@@ -29,27 +29,34 @@ def ask(
     persona: Annotated[
         str | None, Option(metavar="TEXT", help="The point of view to answer from.")
     ] = None,
+    revise: Annotated[
+        str | None, Option(metavar="TEXT", help="Give the whole report again, changed like this.")
+    ] = None,
     as_json: o.Json = False,
 ) -> None:
     """Hold a conversation on what an objective learned. It is kept from one time to the next."""
     from taskmill._api.foreground import Foreground
+    from taskmill._api.turns import Said
 
     service = o.open_service()
     about = service.status(objective_id)
     following.interrupt_on_signals()
     turns: list[Result] = []
+    is_one_turn = question is not None or revise is not None
     with suppress(KeyboardInterrupt, typer.Abort), Foreground(service) as foreground:
-        for message in _messages(service, about) if question is None else [question]:
-            foreground.ask(about.id, message, persona)
+        for message in [question] if is_one_turn else _messages(service, about):
+            foreground.ask(about.id, Said(message, persona, revise))
             following.follow(foreground, fleeting=True)
             turns.append(turn := service.status(foreground.id))
             if turn.report and not as_json:
                 output.show(turn.markdown())
-            output.note_next_steps(turn)
+            output.note_next_steps(turn, saved=revise is not None)
+            if revise is not None and turn.report:
+                output.note(f"Save this version with: taskmill result {turn.id} --out DIR")
     if as_json:
         last = service.status(foreground.id) if foreground.id else None
-        output.show_json(turns if question is None else last)
-    if question is not None:
+        output.show_json(last if is_one_turn else turns)
+    if is_one_turn:
         raise typer.Exit(output.exit_status(turns[0]) if turns else output.UNFINISHED)
 
 

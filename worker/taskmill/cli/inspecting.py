@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from taskmill.cli import options as o
 from taskmill.cli import output
+from taskmill.cli.saving import Saving
 
 if TYPE_CHECKING:
     from taskmill import Call, Summary
@@ -66,14 +67,16 @@ def result(
     objective_id: o.Id,
     wait: Annotated[bool, Option("--wait", help="Wait until it finishes or needs you.")] = False,
     out: o.Out = None,
+    formats: o.Formats = None,
     force: o.Force = False,
     as_json: o.Json = False,
 ) -> None:
     """Print the deliverable."""
+    saving = Saving.of(out, formats, force)
     service = o.open_service()
     output.warn_if_unattended(service, objective_id)
     output.conclude(
-        service, service.result(objective_id, wait=wait), as_json=as_json, out=out, force=force
+        service, service.result(objective_id, wait=wait), as_json=as_json, saving=saving
     )
 
 

@@ -1,6 +1,7 @@
 """Options that several commands share, and the service that each of them opens."""
 
 import os
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,9 +12,20 @@ if TYPE_CHECKING:
 
 _PASSED_ON = ("LANGSMITH_", "LANGCHAIN_", "HF_")  # libraries read these from the environment
 
+
+class Format(StrEnum):
+    MD = "md"
+    HTML = "html"
+    DOCX = "docx"
+
+
 Id = Annotated[str, Argument(metavar="ID", help="An objective's id, or a unique start of it.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Write report.md and other files here.")]
+Formats = Annotated[
+    list[Format] | None,
+    Option("--format", help="What --out writes beside report.md: html, docx. Repeatable."),
+]
 Force = Annotated[bool, Option("--force", help="Let --out replace existing files.")]
 
 Docs = Annotated[

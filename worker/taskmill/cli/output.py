@@ -1,17 +1,14 @@
 """Printing and saving. Text from users, documents and models is never left able to act."""
 
 import json
-import os
 import re
 import sys
-from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
+from taskmill.cli.saving import Saving
 from taskmill_config.durations import format_duration
-from taskmill_config.errors import UsageError
 
 if TYPE_CHECKING:
     from taskmill import Result, Summary
@@ -107,8 +104,7 @@ def conclude(
     result: "Result",
     *,
     as_json: bool,
-    out: Path | None = None,
-    force: bool = False,
+    saving: Saving | None = None,
 ) -> NoReturn:
     """Print the deliverable, save it if asked to, and exit with the status of its state."""
     if as_json:
@@ -116,9 +112,9 @@ def conclude(
     elif result.report is not None:
         show(result.markdown().rstrip())
     note(f"\n{result.id} is {state_of(result)}: {spent(result)}.")
-    note_next_steps(result, saved=out is not None)
-    if out and result.report is not None:
-        _save(service, result, out, force)
+    note_next_steps(result, saved=saving is not None)
+    if saving and result.report is not None:
+        note(f"Wrote {', '.join(map(str, saving.save(service, result)))}")
     raise typer.Exit(exit_status(result))
 
 
@@ -131,29 +127,3 @@ def note_next_steps(result: "Result", *, saved: bool = False) -> None:
 
 def exit_status(result: "Result") -> int:
     return _EXIT_STATUS.get(result.state, UNFINISHED)
-
-
-def require_room(out: Path, names: Sequence[str], force: bool) -> None:
-    """Refuse before the work, rather than after it."""
-    existing = next(folder for folder in (out, *out.absolute().parents) if os.path.lexists(folder))
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise UsageError(f"{existing} is not a folder that you can write to. Give another --out.")
-    for name in names:
-        if os.path.lexists(out / name) and not force:
-            raise UsageError(f"{out / name} exists. Give another --out, or --force to replace it.")
-
-
-def _save(service: "Service", result: "Result", out: Path, force: bool) -> None:
-    files = {out / name: service.file(result.id, name) for name in result.files}
-    try:
-        new = {p: data for p, data in files.items() if not (p.is_file() and p.read_bytes() == data)}
-        require_room(out, [path.name for path in new], force)
-        out.mkdir(parents=True, exist_ok=True)
-        for path, data in new.items():
-            draft = out / f".{path.name}.{os.getpid()}"
-            draft.write_bytes(data)
-            draft.replace(path)
-    except OSError as error:
-        mend = f"Save it elsewhere with: taskmill result {result.id} --out DIR"
-        raise UsageError(f"Can't write into {out}: {error.strerror}. {mend}") from None
-    note(f"Wrote {', '.join(map(str, files))}")

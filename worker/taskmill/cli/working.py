@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from taskmill.cli import following, output
 from taskmill.cli import options as o
+from taskmill.cli.saving import Saving
 from taskmill_config.errors import UsageError
 
 if TYPE_CHECKING:
@@ -46,16 +47,17 @@ def run(
         str | None, Option(metavar="ID", help="Carry on with this objective.")
     ] = None,
     out: o.Out = None,
+    formats: o.Formats = None,
     force: o.Force = False,
     as_json: o.Json = False,
 ) -> None:
     """Work on one objective in the foreground, and print its report."""
     from taskmill._api.foreground import Foreground
-    from taskmill._api.views import REPORT_FILE
 
     service = o.open_service()
-    if out:
-        output.require_room(out, [REPORT_FILE], force)
+    saving = Saving.of(out, formats, force)
+    if saving:
+        saving.require_room(saving.reports)
     following.interrupt_on_signals()
     foreground = Foreground(service)
     try:
@@ -65,7 +67,7 @@ def run(
     except (KeyboardInterrupt, typer.Abort):
         if not foreground.id:
             raise
-    output.conclude(service, service.status(foreground.id), as_json=as_json, out=out, force=force)
+    output.conclude(service, service.status(foreground.id), as_json=as_json, saving=saving)
 
 
 @app.command(epilog="Example: taskmill submit --from-file questions.txt --docs notes/")

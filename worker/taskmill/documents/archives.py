@@ -50,8 +50,10 @@ class _Unpacker:
         self._count_in(entries)
         if not entries:
             yield Member(name, problem="it is empty")
+        paths = [PurePosixPath(entry.filename) for entry in entries]
+        marked = {path.parent.parts for path in paths if path.name in unwanted.DEPENDENCY_MARKS}
         for entry in entries:
-            for member in _opened(archive, entry, name):
+            for member in _opened(archive, entry, name, marked):
                 if member.problem:
                     yield member
                 else:
@@ -67,12 +69,15 @@ class _Unpacker:
             raise Unreadable(f"it unpacks to over {LARGEST_UNPACKED_MB} MB; split it")
 
 
-def _opened(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, within: str) -> Iterator[Member]:
+def _opened(
+    archive: zipfile.ZipFile, entry: zipfile.ZipInfo, within: str, marked: set[tuple[str, ...]]
+) -> Iterator[Member]:
+    """`marked` has the folders whose contents show them to hold dependencies."""
     path = PurePosixPath(one_line(clean(entry.filename)).replace("\\", "/"))
     parts = [part for part in path.parts if part not in ("/", "//", "..")]
     name, suffix = "/".join([within, *parts]), suffix_of(path.name)
     for depth, part in enumerate(parts[:-1], 1):
-        if part in unwanted.DEPENDENCY_FOLDERS:
+        if part in unwanted.DEPENDENCY_FOLDERS or tuple(parts[:depth]) in marked:
             yield Member("/".join([within, *parts[:depth]]), problem=unwanted.HOLDS_DEPENDENCIES)
             return
     if unwanted.has_a_secret_name(path.name):

@@ -37,6 +37,11 @@ class Extract(Value):
         return self.model_copy(update={"passages": passages})
 
 
+def assuming(encoding: str) -> Extract:
+    guess = f"it was read as {encoding}; if that is wrong, name its encoding with --encoding"
+    return Extract(assumptions=(guess,) if encoding else ())
+
+
 def joined(parts: Iterable[Extract]) -> Extract:
     parts = list(parts)
     return Extract(

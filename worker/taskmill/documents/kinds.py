@@ -22,7 +22,8 @@ def _each(suffixes: str, kind: Kind) -> dict[str, Kind]:
 
 KINDS = {
     "": Kind("text", 20, is_text=True),
-    **_each("md markdown txt text rst adoc org tex", Kind("text", 20, is_text=True)),
+    **_each("md markdown", Kind("markdown", 20, is_text=True)),
+    **_each("txt text rst adoc org tex", Kind("text", 20, is_text=True)),
     **_each(
         """log yaml yml toml ini cfg conf properties sql sh bash zsh ps1 bat py pyi js mjs cjs jsx
         ts tsx vue css scss java kt scala groovy gradle go rs c h cc cpp hpp cs swift m rb php pl

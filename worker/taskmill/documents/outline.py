@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from string import ascii_lowercase
 
 from taskmill.documents.extract import Extract, joined
 from taskmill.documents.passages import heading_path, pieces
@@ -14,6 +15,8 @@ from taskmill_planner.types import Passage
 _LONGEST_CAPTION = 200
 _CAPTION_LINES = 3
 _SCALE = re.compile(r"\b(?:thousands|millions|billions|Mio|Tsd)\b|['’]000", re.IGNORECASE)
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
+_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 _INVISIBLE = re.compile("[\xad\u200b\ufeff]")
 
 
@@ -23,6 +26,19 @@ def tidy(text: str) -> str:
 
 def cell(text: str, *, is_header: bool = False) -> Cell:
     return Cell(tidy(text), is_header)
+
+
+def item_label(number: int, style: str) -> str:
+    """`style` is how the list's first item is numbered: 1, a, A, i or I."""
+    label = str(number)
+    if style in ("a", "A"):
+        label = ascii_lowercase[(number - 1) % 26] * ((number - 1) // 26 + 1)
+    elif style in ("i", "I"):
+        label = ""
+        for letters, value in _ROMAN.items():
+            count, number = divmod(number, value)
+            label += letters * count
+    return f"{label.upper() if style.isupper() else label}."
 
 
 class Outline:

@@ -12,7 +12,8 @@ HOLDS_DEPENDENCIES = "it is a folder of dependencies; to have it read, name the 
 
 DEPENDENCY_FOLDERS = {"node_modules", "bower_components", "site-packages", "__pycache__"}
 # A folder called "vendor" or "env" may as well hold contracts, so these go by what is in them.
-_DEPENDENCY_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "modules.txt", "autoload.php")
+DEPENDENCY_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+_VENDOR_MARKS = ("modules.txt", "autoload.php")
 _SECRET_NAMES = (
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "*.env", ".env.*", ".ssh", ".aws"),
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.kdbx", "*.ppk", "*.tfstate", "*.tfvars"),
@@ -20,7 +21,9 @@ _SECRET_NAMES = (
 )
 _SECRET_NAME = re.compile("|".join(map(translate, _SECRET_NAMES)))
 _SECRET_STEM = re.compile(r"(?:.*[-_. ])?(?:credentials?|secrets?|passwords?|tokens?|api.?keys?)")
-_SETTINGS = ("", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".txt", ".csv", ".xml")
+_SETTINGS = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".properties")
+_DATA = ("", ".json", ".txt", ".csv", ".xml", ".py", ".js", ".ts", ".sh", *_SETTINGS)
+_SET_PASSWORD = re.compile(rb"""(?im)^[ \t]*[\w.]*passw(?:or)?d *[:=] *["']?[^\s$<{"']{6}""")
 _SECRET_TEXT = [
     re.compile(pattern)
     for pattern in (
@@ -41,7 +44,8 @@ def is_hidden(name: str) -> bool:
 def holds_dependencies(folder: Path) -> bool:
     if not folder.is_dir():
         return False
-    marks = (os.access(folder / mark, os.F_OK) for mark in _DEPENDENCY_MARKS)
+    names = (*DEPENDENCY_MARKS, *(_VENDOR_MARKS if folder.name == "vendor" else ()))
+    marks = (os.access(folder / name, os.F_OK) for name in names)
     return folder.name in DEPENDENCY_FOLDERS or any(marks)
 
 
@@ -50,10 +54,11 @@ def has_a_secret_name(name: str) -> bool:
     if _SECRET_NAME.match(name):
         return True
     suffix = suffix_of(name)
-    return suffix in _SETTINGS and bool(_SECRET_STEM.fullmatch(name.removesuffix(suffix)))
+    return suffix in _DATA and bool(_SECRET_STEM.fullmatch(name.removesuffix(suffix)))
 
 
 def holds_a_secret(data: bytes, suffix: str) -> bool:
     if suffix not in KINDS or not KINDS[suffix].is_text:
         return False
-    return any(pattern.search(data, 0, _BYTES_LOOKED_AT) for pattern in _SECRET_TEXT)
+    patterns = [*_SECRET_TEXT, _SET_PASSWORD] if suffix in _SETTINGS else _SECRET_TEXT
+    return any(pattern.search(data, 0, _BYTES_LOOKED_AT) for pattern in patterns)

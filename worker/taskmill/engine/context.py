@@ -15,16 +15,16 @@ from taskmill.models.endpoints import Endpoint
 from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.library import Busy
 from taskmill.retrieval.memory import in_task_order
-from taskmill.store.records import Objective
+from taskmill.store.records import ModelRef, Objective
 from taskmill.store.steps import Lease
 from taskmill.tools.context import ToolContext
+from taskmill.tools.files import MOST_LISTED
 from taskmill.tools.selection import offer
 from taskmill_planner.briefs import Situation, Sources
 from taskmill_planner.choice import choose_strategy
-from taskmill_planner.llm.requests import Model
-from taskmill_planner.runtime import Runtime
+from taskmill_planner.runtime import Judge, Runtime
 from taskmill_planner.strategy import Strategy
-from taskmill_planner.types import Limits, Observation, Outcome, Passage
+from taskmill_planner.types import FileSize, Limits, Observation, Outcome, Passage
 
 
 class StepSituation(Situation):
@@ -48,26 +48,41 @@ class StepContext:
 
     @cached_property
     def endpoint(self) -> Endpoint:
-        objective = self.objective
-        if self.resources.must_prepare(objective.model.name):
-            self.journal.waiting("preparing the built-in model")
-        endpoint = self.resources.endpoint(objective.model.name, python_llm=objective.python_llm)
-        self.journal.working()
-        return endpoint
+        return self._endpoint_of(self.objective.model, python_llm=self.objective.python_llm)
 
     @cached_property
     def model(self) -> ModelCalls:
-        return ModelCalls(self.journal, self.endpoint, self.resources.settings.call_timeout)
+        return self._calls(self.endpoint, self.objective.model)
+
+    def judge(self, limits: Limits) -> Judge | None:
+        objective = self.objective
+        if objective.check_claims == "code":
+            return None
+        named = objective.check_model
+        endpoint = self._endpoint_of(named) if named else self.endpoint
+        if objective.check_claims == "auto" and not (named or endpoint.strategy.can_judge):
+            return None
+        if not named:
+            return Judge(self.model, limits)
+        return Judge(self._calls(endpoint, named), endpoint.limits())
+
+    def _endpoint_of(self, model: ModelRef, *, python_llm: bool = False) -> Endpoint:
+        if self.resources.must_prepare(model.name):
+            self.journal.waiting("preparing the built-in model")
+        endpoint = self.resources.endpoint(model.name, python_llm=python_llm)
+        self.journal.working()
+        return endpoint
+
+    def _calls(self, endpoint: Endpoint, model: ModelRef) -> ModelCalls:
+        timeout_s = self.resources.settings.call_timeout
+        return ModelCalls(self.journal, endpoint, model.price, timeout_s, self.name)
 
     def situation(self, *, finishing: bool = False) -> StepSituation:
         objective, objectives = self.objective, self.resources.store.objectives
 
         def now() -> StepSituation:
-            limits = self.endpoint.limits()
-            if finishing:
-                limits = budget.finishing_limits(limits, objective, objectives.meter(objective.id))
-            else:
-                limits = budget.working_limits(limits, objective)
+            within = budget.finishing_limits if finishing else budget.working_limits
+            limits = within(self.endpoint.limits(), objective, objectives.meter(objective.id))
             return StepSituation(
                 objective=objective.text,
                 today=date.today().isoformat(),
@@ -102,17 +117,24 @@ class StepContext:
             self.memory.gathered(self._returned_passages) if objective.turn else None,
         )
         tools = {tool.name: tool for tool in offered.tools}
-        return replace(self.runtime(self.model), tools=tools), offered.sources
+        return replace(self.runtime(), tools=tools), offered.sources
 
-    def runtime(self, model: Model) -> Runtime:
-        """Without tools."""
+    def runtime(self) -> Runtime:
+        """Without tools or a judge. The model's endpoint isn't touched until it is called."""
         return Runtime(
-            model=model,
+            model=lambda request: self.model(request),
             use_tool=ToolCalls(self.journal, self.resources.settings.tool_timeout),
             similarity=self.resources.embedder.similarity,
             in_source=self.resources.library.holds,
             config=RunnableConfig(metadata={"thread_id": self._about, "step": self.name}),
         )
+
+    def files(self) -> Sources:
+        """Just their names, for which nothing needs to be opened."""
+        manifests = map(self.resources.store.documents.manifest, self.objective.collections)
+        names = [name for manifest in manifests for name, _ in manifest.documents]
+        listed = tuple(FileSize(name=name) for name in names[:MOST_LISTED])
+        return Sources(files=listed, file_count=len(names))
 
     def _open(self, collection: str) -> Collection:
         try:

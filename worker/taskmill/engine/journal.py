@@ -11,8 +11,8 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel
 
 from taskmill.engine import budget
+from taskmill.engine.budget import Share
 from taskmill.engine.resources import Resources
-from taskmill.engine.transitions import Step
 from taskmill.store.records import LOST, Entry, Objective, StopReason
 from taskmill.store.steps import Begun, Lease, Wait
 from taskmill_config.errors import ServiceError, SetupError
@@ -97,7 +97,7 @@ class Journal:
         self._lease.crashes = 0
         self.checkpoint()
         used_ms = self._resources.store.objectives.meter(self.objective.id).ms
-        if used_ms >= budget.allowance(self.objective, finishing=False).ms:
+        if used_ms >= budget.allowance(self.objective, Share.WORKING).ms:
             raise BudgetSpent(StopReason.MAX_TIME)
 
     def waiting(self, doing: str) -> None:
@@ -112,15 +112,13 @@ class Journal:
             self._steps.renew(self._lease)
             self._lease.off_the_clock = False
 
-    def begin(self, intent: Entry, doing: str) -> Begun:
+    def begin(self, intent: Entry, doing: str, share: Share = Share.WORKING) -> Begun:
         """Reserve the intent's cost, waiting a little for neighbours to settle or for our turn."""
         lost = intent.model_copy(update={"error": LOST})
         pace = self.objective.model.name, self._resources.settings.requests_per_minute
         waited_s = 0.0
         while True:
-            allowed = budget.allowance(
-                self.objective, finishing=self._lease.step.name == Step.FINISH
-            )
+            allowed = budget.allowance(self.objective, share)
             verdict = self._steps.begin(self._lease, self._redacted(lost), doing, allowed, pace)
             if isinstance(verdict, Begun):
                 return verdict

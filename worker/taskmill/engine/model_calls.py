@@ -5,15 +5,24 @@ from functools import partial
 
 from langchain_core.messages import convert_to_openai_messages
 
+from taskmill.engine.budget import Share
 from taskmill.engine.journal import BudgetSpent, Journal, digest_of
+from taskmill.engine.transitions import Step
 from taskmill.local.threads import Overdue, within
 from taskmill.models.endpoints import Endpoint
-from taskmill.store.records import Entry, StopReason
+from taskmill.store.records import Entry, Price, StopReason
 from taskmill.store.steps import Begun
 from taskmill_config.errors import ServiceError, SetupError
 from taskmill_planner.llm.adapter import Adapted, ChatModel
 from taskmill_planner.llm.failures import UnreadableReply
-from taskmill_planner.llm.requests import ModelError, PromptTooLong, Reply, Request, ToolsRefused
+from taskmill_planner.llm.requests import (
+    ModelError,
+    OutOfBudget,
+    PromptTooLong,
+    Reply,
+    Request,
+    ToolsRefused,
+)
 from taskmill_planner.llm.templates import section
 from taskmill_planner.prompts import prompt
 from taskmill_planner.types import Tokens
@@ -26,25 +35,55 @@ _DOING = {
     "task_screening": "checking for repeats",
     "task_prioritization": "prioritizing",
     "finishing": "writing the deliverable",
+    "claim_check": "checking claims",
+    "claim_repair": "mending claims",
 }
+_CHECKS = ("claim_check", "claim_repair")
 
 
 class ModelCalls:
     """The `Model` that the chains see. Retries happen in here, and each is paid for."""
 
-    def __init__(self, journal: Journal, endpoint: Endpoint, timeout_s: float) -> None:
-        self._journal, self._endpoint, self._timeout_s = journal, endpoint, timeout_s
+    def __init__(
+        self, journal: Journal, endpoint: Endpoint, price: Price | None, timeout_s: float, step: str
+    ) -> None:
+        self._journal, self._endpoint, self._price = journal, endpoint, price
+        self._timeout_s, self._step = timeout_s, step
         self._unreadable = 0
+        self._last: tuple[Request, Tokens] | None = None  # as the server counted it
 
     def __call__(self, request: Request) -> Reply:
         digest = _digest(request)
         entry = self._journal.replay("model", request.purpose, digest)
         self._unreadable = 0
-        while entry is None:
-            entry = self._attempt(request, digest)
+        try:
+            while entry is None:
+                entry = self._attempt(request, digest)
+        except BudgetSpent:
+            if self._share(request) is Share.WORKING:
+                raise
+            raise OutOfBudget("The budget is spent.") from None
         if entry.error_type:
             raise _REPLAYED.get(entry.error_type, ModelError)(entry.error)
+        self._last = None if entry.tokens.estimated else (request, entry.tokens)
         return Reply.model_validate(entry.output)
+
+    def _share(self, request: Request) -> Share:
+        if self._step in (Step.FINISH, Step.REPLY) and request.purpose in _CHECKS:
+            return Share.CHECKING
+        return Share.WRITING if self._step == Step.FINISH else Share.WORKING
+
+    def _upper_bound(self, model: ChatModel, request: Request) -> Tokens:
+        """Of a request that extends the last one, only the new messages need a token a byte."""
+        bound = model.upper_bound(request)
+        if self._last is None:
+            return bound
+        earlier, counted = self._last
+        length = len(earlier.messages)
+        if _digest(replace(request, messages=request.messages[:length])) != _digest(earlier):
+            return bound
+        added = model.upper_bound(replace(request, messages=request.messages[length:], tools=()))
+        return bound.model_copy(update={"input": min(bound.input, counted.input + added.input)})
 
     def _attempt(self, request: Request, digest: str) -> Entry | None:
         journal = self._journal
@@ -54,14 +93,19 @@ class ModelCalls:
             request = _steered(request, journal.objective.notes)
             sent = convert_to_openai_messages(list(request.messages))
             intent = journal.entry("model", request.purpose, digest, input=sent)
+            share = self._share(request)
             if away := self._still_away():
-                return self._failed(intent, journal.begin(intent, "waiting for the model"), away)
-            intent = self._charged(intent, model.upper_bound(request))
-            begun = journal.begin(intent, _DOING.get(request.purpose, "thinking"))
+                begun = journal.begin(intent, "waiting for the model", share)
+                return self._failed(intent, begun, away)
+            intent = self._charged(intent, self._upper_bound(model, request))
+            begun = journal.begin(intent, _DOING.get(request.purpose, "thinking"), share)
             try:
                 reply, tokens = self._complete(model, request, begun)
             except (Adapted, ModelError, ServiceError, SetupError) as error:
                 failure = error
+            except BudgetSpent as spent:  # settled in full, as a later call may have more time
+                journal.record_attempt(intent.ended(error="The time ran out."), begun, spent)
+                raise
             else:
                 answered = intent.ended(output=reply.model_dump(mode="json"))
                 return journal.record(self._charged(answered, tokens), begun)
@@ -100,8 +144,7 @@ class ModelCalls:
         return None
 
     def _charged(self, entry: Entry, tokens: Tokens) -> Entry:
-        price = self._journal.objective.model.price
-        cost = price.nanodollars(tokens) if price else 0
+        cost = self._price.nanodollars(tokens) if self._price else 0
         return entry.model_copy(update={"tokens": tokens, "nanodollars": cost})
 
 

@@ -5,6 +5,7 @@ journalled calls reach the outside, and only one run's commit is accepted.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import NamedTuple
@@ -12,17 +13,14 @@ from typing import NamedTuple
 from taskmill.engine import reading, transitions
 from taskmill.engine.approvals import review_plan
 from taskmill.engine.context import StepContext
-from taskmill.engine.journal import BudgetSpent
+from taskmill.engine.conversing import background
 from taskmill.engine.transitions import Step
 from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective, StopReason
-from taskmill_planner.briefs import Chat, FinishingBrief, Plan, PlanningBrief, Proposal, TaskBrief
+from taskmill_planner.briefs import FinishingBrief, Plan, PlanningBrief, Proposal, TaskBrief
 from taskmill_planner.chains.criteria import judge, lacks_evidence, progressed
 from taskmill_planner.chains.finishing import finishing_chain
-from taskmill_planner.llm.requests import ModelError, Reply, Request
-from taskmill_planner.types import Limits, Outcome, Task
-
-_FINDINGS_IN_A_TURN = 8  # Search recalls the others
+from taskmill_planner.types import Criterion, Finding, Limits, Outcome, Task
 
 
 class Commit(NamedTuple):
@@ -118,13 +116,61 @@ def _execute(step: StepContext) -> Commit:
 
 
 def _finish(step: StepContext) -> Commit:
-    objective, outcomes, library = step.objective, step.outcomes(), step.resources.library
+    objective, outcomes = step.objective, step.outcomes()
     findings = tuple(outcome.finding for outcome in outcomes)
     criteria = tuple(objective.criteria)
     unreviewed = step.memory.since(objective.settled, objective.iterations)
     if unreviewed and not any(outcome.subtasks for outcome in unreviewed):  # the budget ran out
         criteria = judge(criteria, [*(o.task for o in outcomes), *objective.open], findings)
-    brief = FinishingBrief(
+    drafts = {draft.title: draft for outcome in outcomes for draft in outcome.drafts}
+    brief = _ending(step, objective, criteria=criteria, findings=findings)
+    brief = brief.model_copy(update={"drafts": tuple(drafts.values())})
+    runtime = step.runtime()
+    if step.name == Step.FINISH and any(finding.found for finding in findings):
+        now = step.situation(finishing=True)
+        brief = brief.model_copy(update={"today": now.today, "limits": now.limits})
+        deliverable = now.strategy.write(replace(runtime, judge=step.judge(now.limits)), brief)
+    else:  # the model may be what failed, so not even its endpoint is touched
+        deliverable = finishing_chain(runtime, None).invoke(brief, runtime.config)
+    change = partial(
+        transitions.finished,
+        step=step.name,
+        criteria=criteria,
+        contradiction=deliverable.contradiction,
+    )
+    return Commit(change, StepResult(deliverable=deliverable))
+
+
+def _reply(step: StepContext) -> Commit:
+    """One turn of the conversation on what another objective learned."""
+    now, (about, chat, findings) = step.situation(), background(step)
+    runtime, sources = step.equip(now.limits, step.objective.text)
+    brief = TaskBrief(
+        **dict(now),
+        task=Task(id=step.name, title=step.objective.text),
+        sources=sources,
+        needs_evidence=not chat.revises or any(c.needs_evidence for c in about.criteria),
+        dependencies=findings,
+        chat=chat,
+    )
+    ending = _ending(step, about, criteria=tuple(about.criteria), findings=findings)
+    ending = ending.model_copy(update={"today": now.today, "limits": now.limits, "files": ()})
+    runtime = replace(runtime, judge=step.judge(now.limits))
+    outcome, deliverable = now.strategy.converse(runtime, brief, ending)
+    change = partial(
+        transitions.replied, found=outcome.finding.found, contradiction=deliverable.contradiction
+    )
+    return Commit(change, StepResult(outcome, deliverable))
+
+
+def _ending(
+    step: StepContext,
+    objective: Objective,
+    criteria: tuple[Criterion, ...],
+    findings: tuple[Finding, ...],
+) -> FinishingBrief:
+    library = step.resources.library
+    return FinishingBrief(
         objective=objective.text,
         today=date.today().isoformat(),
         limits=Limits(window_tokens=0),
@@ -133,42 +179,5 @@ def _finish(step: StepContext) -> Commit:
         unread=tuple(line for found in objective.collections for line in library.unread(found)),
         assumptions=tuple(a for found in objective.collections for a in library.assumptions(found)),
         files=tuple(step.resources.store.outputs.names(objective.id)),
+        sources=step.files(),
     )
-
-    def while_affordable(request: Request) -> Reply:
-        try:
-            return step.model(request)
-        except BudgetSpent:
-            raise ModelError("The budget is spent.") from None
-
-    runtime = step.runtime(while_affordable)
-    if step.name == Step.FINISH and any(finding.found for finding in findings):
-        now = step.situation(finishing=True)
-        brief = brief.model_copy(update={"today": now.today, "limits": now.limits})
-        deliverable = now.strategy.write(runtime, brief)
-    else:  # the model may be what failed, so not even its endpoint is touched
-        deliverable = finishing_chain(None, runtime.in_source).invoke(brief, runtime.config)
-    change = partial(transitions.finished, step=step.name, criteria=criteria)
-    return Commit(change, StepResult(deliverable=deliverable))
-
-
-def _reply(step: StepContext) -> Commit:
-    """One turn of the conversation on what another objective learned."""
-    now, objective, objectives = step.situation(), step.objective, step.resources.store.objectives
-    turn = objective.turn
-    assert turn is not None
-    history = [o.finding for earlier in turn.earlier for o in objectives.outcomes(earlier, 0, 1)]
-    learned = [o.finding for o in step.memory.since(0, objective.settled) if o.finding.found]
-    topic = objectives.load(turn.about).text
-    runtime, sources = step.equip(now.limits, objective.text)
-    brief = TaskBrief(
-        **dict(now),
-        task=Task(id=step.name, title=objective.text),
-        sources=sources,
-        needs_evidence=True,
-        dependencies=tuple(learned[-_FINDINGS_IN_A_TURN:]),
-        chat=Chat(topic=topic, history=tuple(history), persona=turn.persona),
-    )
-    outcome, deliverable = now.strategy.converse(runtime, brief)
-    change = partial(transitions.replied, found=outcome.finding.found)
-    return Commit(change, StepResult(outcome, deliverable))

@@ -8,8 +8,9 @@ from taskmill.engine.approvals import decide
 from taskmill.engine.journal import BudgetSpent, Journal, digest_of
 from taskmill.local.threads import Overdue, within
 from taskmill.store.records import LOST, Entry, StopReason
-from taskmill.tools.results import has_side_effects, observe
+from taskmill.tools.results import observe
 from taskmill_config.errors import ServiceError, SetupError
+from taskmill_planner.runtime import has_side_effects
 from taskmill_planner.text.strings import clean, one_line
 from taskmill_planner.types import Charge, Observation
 

@@ -132,7 +132,9 @@ def _note(objective: Objective, failure: Failure) -> None:
     objective.failures = [*others, failure][-_MOST_FAILURES:]
 
 
-def finished(objective: Objective, step: str, criteria: Sequence[Criterion]) -> None:
+def finished(
+    objective: Objective, step: str, criteria: Sequence[Criterion], contradiction: str = ""
+) -> None:
     _vacate(objective, step)
     if objective.state is State.CANCELLED:
         return
@@ -148,14 +150,23 @@ def finished(objective: Objective, step: str, criteria: Sequence[Criterion]) -> 
     else:
         objective.reason = None
         objective.state = State.DONE if objective.stop_reason is StopReason.MET else State.PARTIAL
+        _doubt(objective, contradiction)
 
 
-def replied(objective: Objective, *, found: bool) -> None:
+def _doubt(objective: Objective, contradiction: str) -> None:
+    """An answer that its own quotes contradict has no evidence."""
+    if contradiction and objective.state is State.DONE:
+        objective.state, objective.stop_reason = State.PARTIAL, StopReason.NO_EVIDENCE
+        objective.reason = f"Its quotes contradict its answer. {contradiction}"
+
+
+def replied(objective: Objective, *, found: bool, contradiction: str = "") -> None:
     _vacate(objective, Step.REPLY)
     if objective.state is not State.CANCELLED:
         objective.iterations += 1
         objective.stop_reason = StopReason.MET if found else StopReason.NO_EVIDENCE
         objective.state = State.DONE if found else State.PARTIAL
+        _doubt(objective, contradiction)
 
 
 def out_of_budget(objective: Objective, step: str, limit: StopReason, budget: Budget) -> None:

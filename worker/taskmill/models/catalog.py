@@ -16,6 +16,7 @@ from taskmill_config.urls import OPENAI_URL, is_openai, without_credentials
 DEFAULT_OPENAI_MODEL = "gpt-5.4-mini"
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|moderation|dall-e|image|audio", re.IGNORECASE)
 _SAMPLE_TOKENS = 1000
+_PRICE_STEPS = (272_000, 200_000, 128_000)
 
 
 class Remote(NamedTuple):
@@ -29,8 +30,8 @@ class Remote(NamedTuple):
         return without_credentials(self.url)
 
 
-def choose(settings: Settings) -> ModelRef:
-    name = settings.model or _default_name(settings)
+def choose(settings: Settings, name: str | None = None) -> ModelRef:
+    name = name or settings.model or _default_name(settings)
     if weights.is_local(name):
         name = weights.canonical(name)
     elif not name.removeprefix("ollama:"):
@@ -74,7 +75,8 @@ def listed_models(server: Remote) -> list[dict[str, Any]]:
 def price_of(name: str, settings: Settings) -> Price | None:
     given, output = settings.input_price, settings.output_price
     if given is not None and output is not None:
-        return Price(input=given, output=output, cache_read=given, cache_write=given)
+        cached = given if settings.cached_input_price is None else settings.cached_input_price
+        return Price(input=given, output=output, cache_read=cached, cache_write=given)
     if _quote(name, settings) is None:
         return None
 
@@ -92,6 +94,19 @@ def price_of(name: str, settings: Settings) -> Price | None:
 def known_context_tokens(name: str, settings: Settings) -> int | None:
     quote = _quote(name, settings)
     return quote.model.context_window if quote else None
+
+
+def at_one_price(name: str, settings: Settings, context_tokens: int) -> int:
+    """How much of the window can be used before a higher rate holds, which no budget knows of."""
+
+    def rate(tokens: int) -> float:
+        quote = _quote(name, settings, input_tokens=tokens)
+        return float(quote.total_price / tokens) if quote else 0
+
+    sizes = [context_tokens, *(size for size in _PRICE_STEPS if size < context_tokens)]
+    return next(
+        (size for size in sizes[:-1] if rate(size) <= rate(_SAMPLE_TOKENS) * 1.01), sizes[-1]
+    )
 
 
 def _quote(name: str, settings: Settings, **usage: int) -> Any:

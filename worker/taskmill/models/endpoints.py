@@ -110,6 +110,7 @@ def endpoint_for(name: str, settings: Settings) -> Endpoint:
         or catalog.known_context_tokens(name, settings)
         or (_OLLAMA_CONTEXT_TOKENS if name.startswith("ollama:") else _ASSUMED_CONTEXT_TOKENS)
     )
+    context = catalog.at_one_price(name, settings, context)
     parameters = _number(stated, "n_params") or _parameters_in(name)
     model = ChatModel(llm, f"The model {name} at {server.address}", context)
     endpoint = _Hosted(model, settings, server, parameters or None)
@@ -119,7 +120,8 @@ def endpoint_for(name: str, settings: Settings) -> Endpoint:
 
 def endpoint_around(llm: BaseChatModel, name: str, settings: Settings) -> Endpoint:
     context = settings.context_tokens or (llm.profile or {}).get("max_input_tokens")
-    model = ChatModel(llm, f"The model {name}", context or _ASSUMED_CONTEXT_TOKENS)
+    context = catalog.at_one_price(name, settings, context or _ASSUMED_CONTEXT_TOKENS)
+    model = ChatModel(llm, f"The model {name}", context)
     return _Hosted(model, settings)
 
 

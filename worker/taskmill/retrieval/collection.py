@@ -13,6 +13,7 @@ from taskmill_planner.types import Observation, Passage
 class Collection:
     def __init__(self, width: int) -> None:
         self.passages: list[Passage] = []
+        self.files: dict[str, list[int]] = {}  # the positions of each one's passages
         self._index = Index(width)
 
     @cached_property
@@ -22,6 +23,8 @@ class Collection:
         return mode([language_of(passage.text[:500]) for passage in sample] or ["en"])
 
     def add(self, passages: list[Passage], vectors: Vectors) -> None:
+        for position, passage in enumerate(passages, len(self.passages)):
+            self.files.setdefault(passage.source, []).append(position)
         self.passages += passages
         self._index.add([f"{title(passage)}\n{passage.text}" for passage in passages], vectors)
 
@@ -32,6 +35,10 @@ class Collection:
         others = [hit for hit in hits[:most] if hit not in best.passages]
         links = (best.link,) if best.link else ()
         return Observation(passages=(*best.passages, *others)[:most], links=links)
+
+    def search_file(self, name: str, query: str, vector: Vectors | None, most: int) -> Observation:
+        hits = self._index.search_among(self.files[name], query, vector)[:most]
+        return Observation(passages=tuple(self.passages[position] for position in hits))
 
     def fit(self, query: str, vector: Vectors | None) -> float:
         return self._index.fit(query, vector)

@@ -79,6 +79,13 @@ class Index:
             rankings.append(found[0][scores[0] >= _LEAST_SIMILARITY].tolist())
         return fused(rankings)
 
+    def search_among(self, positions: list[int], query: str, vector: Vectors | None) -> list[int]:
+        rankings = [_top(self._keyword_scores(terms(query))[positions], _DEPTH)]
+        if vector is not None:
+            near = self._vectors.reconstruct_batch(np.array(positions)) @ vector[0]
+            rankings.append(_top(near + 1, _DEPTH))
+        return [positions[at] for at in fused(rankings)]
+
     def fit(self, query: str, vector: Vectors | None) -> float:
         """How well the best texts suit a query, from 0 to 2, on the same scale in every index.
 

@@ -5,6 +5,7 @@ import re
 from taskmill.store.connection import Connection
 
 REPORT_FILE = "report.md"
+SOURCES_FILE = "sources.md"
 LARGEST_FILE_MB = 20
 MOST_FILES = 50
 _NAME = re.compile(r"\w[\w .()-]{0,79}\.(?:md|txt|csv|json|png)")

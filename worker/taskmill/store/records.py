@@ -15,6 +15,7 @@ BUILT_IN_TOOLS = (
     *("Search", "TODO", "Fetch", "ListFiles", "ReadFile", "WriteFile"),
     *("Profile", "SQL", "Chart", "ExportCSV", "Python"),
 )
+FIND = "Find"  # which does give way
 
 
 class State(StrEnum):
@@ -121,6 +122,8 @@ class Turn(Value):
     about: str  # the other objective's id
     earlier: tuple[str, ...]  # the ids of the turns that it remembers
     persona: str = ""
+    report: str | None = None  # the id of the objective or turn with the report's latest version
+    revises: bool = False
 
 
 class Objective(BaseModel):
@@ -133,6 +136,8 @@ class Objective(BaseModel):
     created_at: float
     model: ModelRef
     budget: Budget
+    check_claims: Literal["auto", "model", "code"] = "auto"
+    check_model: ModelRef | None = None
     collection: str | None = None
     unread: list[str] = []  # the first files that were left out at submission, with the reason
     unread_batches: int = 0  # of its collection, until reading steps have been through them all

@@ -1,22 +1,22 @@
 """List, read and write files: the uploaded ones and the objective's outputs, never the host's."""
 
-import math
-from collections import defaultdict
+import re
 from collections.abc import Sequence
-from functools import cached_property
 
 from langchain_core.tools import BaseTool
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from taskmill.retrieval.collection import Collection
 from taskmill.store.outputs import BadOutput
 from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
 from taskmill.tools.results import LONGEST_OUTPUT
+from taskmill.tools.uploads import NoSuchFile, Uploads, page_of
+from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.text.strings import clean
-from taskmill_planner.types import Cut, Observation, Part, Passage
+from taskmill_planner.types import Cut, FileSize, Observation, Part, Passage
 
-_MOST_LISTED = 200
+MOST_LISTED = 200
+_PASSAGES_OF_A_SECTION = 4  # where no heading says when it ends
 
 
 class _Listing(BaseModel):
@@ -26,6 +26,8 @@ class _Listing(BaseModel):
 class _Reading(BaseModel):
     name: str
     part: int = 1
+    pages: str | int = Field("", description='Only these pages or slides, such as "3-5, 9"')
+    section: str = Field("", description="Only the section with this heading or number")
 
 
 class _Writing(BaseModel):
@@ -34,45 +36,40 @@ class _Writing(BaseModel):
 
 
 class _Files:
-    def __init__(self, context: ToolContext, collections: Sequence[Collection]) -> None:
+    def __init__(self, context: ToolContext, uploads: Uploads) -> None:
         self._outputs, self._id = context.store.outputs, context.objective.id
-        self._collections, self._passages_a_part = collections, 2 * context.limits.passages
-
-    @cached_property
-    def _uploaded(self) -> dict[str, list[Passage]]:
-        by_source = defaultdict(list)
-        for passage in dict.fromkeys(
-            p for collection in self._collections for p in collection.passages
-        ):
-            by_source[passage.source].append(passage)
-        return dict(by_source)
+        self._uploads, self._tokens_a_part = uploads, context.limits.read_tokens
 
     def list_files(self, containing: str = "") -> Observation:
-        names = [*self._uploaded, *self._outputs.names(self._id)]
-        found = [name for name in names if containing.strip("*").lower() in name.lower()]
-        cut = Cut(kept=_MOST_LISTED, unit="files") if len(found) > _MOST_LISTED else None
-        return Observation(files=tuple(found[:_MOST_LISTED]), cut=cut)
+        wanted = containing.strip("*").lower()
+        names = [name for name in self._uploads.names if wanted in name.lower()]
+        listed = list(map(self._uploads.size, names[:MOST_LISTED]))
+        listed += [FileSize(name=n) for n in self._outputs.names(self._id) if wanted in n.lower()]
+        cut = Cut(kept=MOST_LISTED, unit="files") if len(names) > MOST_LISTED else None
+        return Observation(listed=tuple(listed), cut=cut)
 
-    def read_file(self, name: str, part: int = 1) -> Observation:
-        if name not in self._uploaded:
-            matches = [source for source in self._uploaded if source.endswith(f"/{name}")]
-            if not matches:
-                return self._read_output(name)
-            if len(matches) > 1:
-                return Observation(error=f"Say which: {', '.join(matches[:10])}")
-            name = matches[0]
-        passages, size = self._uploaded[name], self._passages_a_part
-        total = math.ceil(len(passages) / size)
-        if not 1 <= part <= total:
-            return Observation(error=f"Its parts are 1 to {total}.")
-        shown = passages[(part - 1) * size : part * size]
-        return Observation(passages=tuple(shown), part=Part(number=part, total=total))
+    def read_file(
+        self, name: str, part: int = 1, pages: str | int = "", section: str = ""
+    ) -> Observation:
+        try:
+            passages = self._uploads.passages(self._uploads.resolve(name))
+        except NoSuchFile as problem:
+            return self._read_output(name) or Observation(error=str(problem))
+        if pages and not (passages := _on_pages(passages, str(pages))):
+            return Observation(error="No text of it is on such a page. ListFiles counts its pages.")
+        if section and not (passages := _of_section(passages, section)):
+            return Observation(error="No heading or line of it starts so. Look for the words.")
+        parts = _in_parts(passages, self._tokens_a_part)
+        if not 1 <= part <= len(parts):
+            return Observation(error=f"Its parts are 1 to {len(parts)}.")
+        which = Part(number=part, total=len(parts)) if len(parts) > 1 else None
+        return Observation(passages=tuple(parts[part - 1]), part=which)
 
-    def _read_output(self, name: str) -> Observation:
+    def _read_output(self, name: str) -> Observation | None:
         """What an agent wrote is text, not passages: it is no evidence."""
         data = self._outputs.get(self._id, name)
         if data is None or name.endswith(".png"):
-            return Observation(error=f"There is no text file {name}. ListFiles names the files.")
+            return None
         text = data.decode("utf-8-sig", "replace")
         cut = Cut(kept=LONGEST_OUTPUT, unit="characters") if len(text) > LONGEST_OUTPUT else None
         return Observation(text=text[:LONGEST_OUTPUT], cut=cut)
@@ -87,10 +84,43 @@ class _Files:
         return Observation(written=name)
 
 
-def reading_tools(context: ToolContext, collections: Sequence[Collection]) -> list[BaseTool]:
-    files = _Files(context, collections)
-    listing = "List the user's files, or those whose names contain some text."
-    reading = "Read one of the user's files, a part at a time."
+def _on_pages(passages: Sequence[Passage], pages: str) -> list[Passage]:
+    ranges = re.findall(r"(\d{1,9})(?: ?[-–] ?(\d{1,9}))?", pages)
+    return [p for p in passages if any(int(a) <= page_of(p) <= int(b or a) for a, b in ranges)]
+
+
+def _of_section(passages: Sequence[Passage], section: str) -> list[Passage]:
+    """By its heading or, as a PDF has none, from each line that starts with those words."""
+    if headed := [p for p in passages if section.casefold() in p.heading.casefold()]:
+        return headed
+    number = r"(?:\w+ )?\(?[\dIVXa-z]{1,5}(?:\.\d+)*[.):]? +"
+    opening = re.compile(
+        rf"^(?:{number}|\w+ (?=\d))?{re.escape(section.strip())}(?!\w)", re.I | re.M
+    )
+    starts = [at for at, passage in enumerate(passages) if opening.search(passage.text)]
+    wanted = {at + step for at in starts for step in range(_PASSAGES_OF_A_SECTION)}
+    return [passage for at, passage in enumerate(passages) if at in wanted]
+
+
+def _in_parts(passages: Sequence[Passage], tokens: int) -> list[list[Passage]]:
+    parts: list[list[Passage]] = []
+    size = 0
+    for passage in passages:
+        size += estimate_tokens(passage.text)
+        if not parts or size > tokens:
+            parts.append([])
+            size = estimate_tokens(passage.text)
+        parts[-1].append(passage)
+    return parts
+
+
+def reading_tools(context: ToolContext, uploads: Uploads) -> list[BaseTool]:
+    files = _Files(context, uploads)
+    listing = "List the user's files with their sizes, or those whose names contain some text."
+    reading = (
+        "Read one of the user's files: all of it, some pages or a section. "
+        f"It comes in parts of {context.limits.read_tokens // 1000 or 1},000 tokens."
+    )
     return [
         built_in("ListFiles", listing, _Listing, files.list_files),
         built_in("ReadFile", reading, _Reading, files.read_file),
@@ -98,5 +128,8 @@ def reading_tools(context: ToolContext, collections: Sequence[Collection]) -> li
 
 
 def writing_tool(context: ToolContext) -> BaseTool:
-    description = "Write a text file that the user asked for. Your answer itself needs no file."
-    return built_in("WriteFile", description, _Writing, _Files(context, ()).write_file)
+    description = (
+        "Write a text file that the user asked for, cited as an answer is. "
+        "Your answer itself needs no file."
+    )
+    return built_in("WriteFile", description, _Writing, _Files(context, Uploads(())).write_file)

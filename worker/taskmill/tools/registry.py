@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from langchain_core.tools import BaseTool
 
-from taskmill.store.records import BUILT_IN_TOOLS, Objective
+from taskmill.store.records import BUILT_IN_TOOLS, FIND, Objective
 from taskmill.tools.custom import SLACK_S, by_name, tools_in
 from taskmill.tools.repl import repl_tool
 from taskmill_config.errors import SetupError, UsageError
@@ -122,7 +122,7 @@ def _as_setting(source: str) -> str:
 
 def _require_approvable(objective: Objective, tools: list[BaseTool]) -> None:
     """A misspelt name must not let a tool run unasked."""
-    names = [*BUILT_IN_TOOLS, *(i.tool for i in objective.indexes), *(t.name for t in tools)]
+    names = [*BUILT_IN_TOOLS, FIND, *(i.tool for i in objective.indexes), *(t.name for t in tools)]
     for name in objective.approve:
         if name.lower() not in map(str.lower, names):
             raise SetupError(

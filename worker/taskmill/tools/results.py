@@ -1,4 +1,4 @@
-"""How the engine sees any tool: what it returned, and whether it is safe to run again."""
+"""How the engine sees any tool: what it returned, as an observation."""
 
 import json
 from functools import partial
@@ -12,10 +12,6 @@ from taskmill_planner.types import Cut, Observation, Passage
 
 LONGEST_OUTPUT = 50_000  # characters
 _as_json = partial(json.dumps, ensure_ascii=False)
-
-
-def has_side_effects(tool: BaseTool) -> bool:
-    return bool((tool.metadata or {}).get("side_effects", True))
 
 
 def observe(tool: BaseTool, output: object, code: str = "") -> Observation:

@@ -14,6 +14,7 @@ from taskmill.retrieval.embedding import Vectors
 from taskmill.store.records import IndexRef
 from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
+from taskmill.tools.uploads import NoSuchFile, Uploads
 from taskmill.tools.web_search import WebSearch
 from taskmill_planner.text.language import language_of
 from taskmill_planner.types import Finding, Observation
@@ -26,6 +27,10 @@ class _Input(BaseModel):
     query: str = Field(min_length=1, max_length=2000, description="A question, or some keywords")
 
 
+class _InputWithFile(_Input):
+    file: str = Field("", description="Search this one of the user's files alone")
+
+
 @dataclass(frozen=True)
 class _Search:
     context: ToolContext
@@ -33,7 +38,9 @@ class _Search:
     recall: Recall | None = None
     web: WebSearch | None = None
 
-    def search(self, query: str) -> Observation:
+    def search(self, query: str, file: str = "") -> Observation:
+        if file:
+            return self._search_file(query, file)
         most = self.context.limits.passages
         needs_a_vector = self.collections or self.recall
         vector = self.context.embedder.query_vector(query) if needs_a_vector else None
@@ -46,13 +53,23 @@ class _Search:
         }
         return web.model_copy(update=merged)  # which keeps its charge, or its failure
 
+    def _search_file(self, query: str, file: str) -> Observation:
+        try:
+            name = Uploads(self.collections).resolve(file)
+        except NoSuchFile as problem:
+            return Observation(error=str(problem))
+        home = next(collection for collection in self.collections if name in collection.files)
+        vector = self.context.embedder.query_vector(query)
+        return home.search_file(name, query, vector, self.context.limits.passages)
+
     def as_tool(self, name: str, description: str) -> BaseTool:
         """The agent is told of a language that isn't the objective's, to search in that."""
         languages = {collection.language for collection in self.collections}
         for code in sorted(languages - {language_of(self.context.objective.text)}):
             description += f' The text is in the language "{code}": write the query in that.'
         most_charge = self.web.most_charge if self.web else None
-        return built_in(name, description, _Input, self.search, most_charge)
+        arguments = _InputWithFile if self.collections else _Input
+        return built_in(name, description, arguments, self.search, most_charge)
 
 
 def search_tools(

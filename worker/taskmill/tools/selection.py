@@ -6,6 +6,7 @@ from typing import NamedTuple
 from langchain_core.tools import BaseTool
 
 from taskmill.retrieval.collection import Collection
+from taskmill.store.records import FIND
 from taskmill.tools import files
 from taskmill.tools.context import ToolContext
 from taskmill.tools.data.briefing import likeliest_tables
@@ -16,8 +17,10 @@ from taskmill.tools.data.python import python_tool
 from taskmill.tools.data.sql import sql_tool
 from taskmill.tools.data.tables import Tables
 from taskmill.tools.fetch import fetch_tool
+from taskmill.tools.find import find_tool
 from taskmill.tools.search import SEARCH, Recall, index_tool, search_tools
 from taskmill.tools.todo import TODO
+from taskmill.tools.uploads import Uploads
 from taskmill_planner.briefs import Sources
 from taskmill_planner.text.words import spaced, term_set
 
@@ -55,8 +58,11 @@ def offer(
     if tables.by_name:
         tools += [make(tables) for make in (profile_tool, sql_tool, chart_tool, export_tool)]
     tools.append(python_tool(tables))
+    uploads = Uploads(list(opened.values()))
     if opened:
-        tools += files.reading_tools(context, list(opened.values()))
+        tools += files.reading_tools(context, uploads)
+    if opened and FIND.lower() not in (tool.name.lower() for tool in own_tools):
+        tools.append(find_tool(context, uploads))
     tools.append(files.writing_tool(context))
     tools += _that_fit_the_window(context, own_tools)
     if not objective.turn:  # as no planning step follows a turn
@@ -68,6 +74,8 @@ def offer(
         tables=described,
         other_tables=tuple(sorted(tables.by_name.keys() - {table.name for table in described})),
         has_documents=bool(opened),
+        files=tuple(map(uploads.size, uploads.names[: files.MOST_LISTED])),
+        file_count=len(uploads.names),
         own_tools=tuple(tool.name for tool in own_tools),
     )
     return Offer(tools, sources)

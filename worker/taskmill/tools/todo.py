@@ -6,6 +6,8 @@ from taskmill.tools.built_in import built_in
 from taskmill_planner.llm.replies import as_title, list_items
 from taskmill_planner.types import Observation
 
+_MOST_SUBTASKS = 30
+
 
 class _Input(BaseModel):
     tasks: str = Field(min_length=1, description="The subtasks, one a line")
@@ -20,6 +22,8 @@ class _Input(BaseModel):
 
 def _todo(tasks: str) -> Observation:
     titles = list_items(tasks) or [line.strip() for line in tasks.splitlines() if line.strip()]
+    if len(titles) > _MOST_SUBTASKS:
+        return Observation(error=f"Nothing was queued. Give {_MOST_SUBTASKS} subtasks at most.")
     return Observation(subtasks=tuple(titles))
 
 

@@ -11,6 +11,7 @@ from taskmill import State
 from taskmill._api.dashboard import QueueOverview
 from taskmill._api.inputs import is_url
 from taskmill._api.submission import BudgetOptions, Options
+from taskmill._api.turns import Said
 from taskmill._api.views import Call, Index, Result, Summary
 from taskmill.web import bodies
 from taskmill.web.bodies import Submitted
@@ -81,7 +82,7 @@ def trace(service: AppService, id: str) -> list[Call]:
 
 @router.get("/objectives/{id}/files/{name}", response_class=Response)
 def file(service: AppService, id: str, name: str) -> Response:
-    """One of the outputs that `files` names."""
+    """One of the outputs that `files` names, or report.html or report.docx."""
     return Response(
         service.file(id, name),
         media_type="image/png" if name.endswith(".png") else "application/octet-stream",
@@ -129,7 +130,7 @@ def retry(service: AppService, id: str, body: bodies.Retry) -> Result:
 @router.post("/objectives/{id}/ask", status_code=202)
 def ask(service: AppService, id: str, body: bodies.Question) -> Result:
     """Queue a follow-up. It has an id of its own, and its `report` will be the reply."""
-    return service.queue_question(id, body.question, body.persona)
+    return service.queue_question(id, Said(body.question, body.persona, body.revise))
 
 
 @router.get("/objectives/{id}/conversation")

@@ -53,7 +53,10 @@ class Rejection(Approval):
 
 
 class Question(_Body):
-    question: str
+    question: str | None = None
+    revise: str | None = Field(
+        default=None, description="In place of a question: a change to the report"
+    )
     persona: str | None = None
 
 

@@ -3,12 +3,15 @@
 import json
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from taskmill.web.markdown import in_its_passage, report_html
+from taskmill._api.exports.markup import in_its_passage, report_html
+from taskmill._api.views import Result
 from taskmill_config.durations import format_duration
 from taskmill_planner.text.language import language_of
 from taskmill_planner.text.strings import clean
@@ -27,6 +30,13 @@ def refusal(request: Request, status: int, message: str) -> Response:
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response
+
+
+def _report_html(result: Result) -> Markup:
+    def url_of(name: str) -> str | None:
+        return f"/api/objectives/{result.id}/files/{quote(name)}" if name in result.files else None
+
+    return report_html(result, url_of, top_level=3)
 
 
 def _age(moment: datetime) -> str:
@@ -59,5 +69,5 @@ _TEMPLATES.filters |= {
     "in_its_passage": in_its_passage,
     "language": lambda text: language_of(text[:300]),
     "number": "{:,}".format,
-    "report_html": report_html,
+    "report_html": _report_html,
 }

@@ -9,7 +9,7 @@ from statistics import correlation
 
 import pytest
 
-from support.script import call, cite, plan, results_in
+from support.script import call, cite, plan, results_in, text_of
 from support.server import Say
 from support.using import offered
 
@@ -49,7 +49,7 @@ def test_a_worker_without_the_files_writes_the_report(cli, redis, model, script,
     cli("worker", "--burst")
 
     result = client.result(objective)
-    assert result.report == f"Age and visits correlate at {r} [1].\n\n![plans.png](plans.png)"
+    assert text_of(result) == f"Age and visits correlate at {r} [1].\n\n![plans.png](plans.png)"
     assert [(c.source, c.verified) for c in result.citations] == [("shop/customers.csv", True)]
     assert client.file(objective, "plans.png").startswith(PNG)
     first = model.calls("task")[0]
@@ -70,7 +70,7 @@ def test_typed_figures_are_not_evidence(work, shop):
     )
     assert [said for said in results[:5] if "Not evidence" not in said] == []
     assert "typed is left out" in results[5]
-    assert result.report == "There are 90 orders [1]. The shop has 42 vans [unverified]."
+    assert text_of(result) == "There are 90 orders [1]. The shop has 42 vans [unverified]."
 
 
 def test_python_calculates_on_figures_from_a_source(work, docs):
@@ -80,7 +80,7 @@ def test_python_calculates_on_figures_from_a_source(work, docs):
         objective="What is a quarter of the cost of the Orn Bridge?",
         docs=docs,
     )
-    assert result.report == "A quarter is 310,000 euros [1]."
+    assert text_of(result) == "A quarter is 310,000 euros [1]."
     assert result.citations[0].source == "calculation"
 
 

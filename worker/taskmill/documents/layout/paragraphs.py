@@ -49,17 +49,38 @@ def paragraphs(lines: Sequence[Line]) -> list[Paragraph]:
 def unjustified(page: Page) -> list[Fragment]:
     """Its fragments, but whole where a line of prose was only stretched to reach the margin."""
     lines = lines_of(page.fragments)
-    return [part for line in lines for part in ([merged(line)] if _is_stretched(line) else line)]
+    found: list[Fragment] = []
+    for at, line in enumerate(lines):
+        near = [*lines[max(0, at - _NEIGHBOURS) : at], *lines[at + 1 : at + _NEIGHBOURS]]
+        is_stretched = len(line) > 1 and (_is_typed_wide(line) or _is_set_wide(line, near))
+        found += [merged(line)] if is_stretched else line
+    return found
 
 
-def _is_stretched(line: Line) -> bool:
-    if len(line) < 2:
-        return False
+def _is_typed_wide(line: Line) -> bool:
     widest = _WIDEST_SPACE * line[0].height
     if not all(0 < right.left - left.right < widest for left, right in pairwise(line)):
         return False
     said = " ".join(fragment.text for fragment in line).split()
     return len(said) > _FEWEST_WORDS and sum(word.islower() for word in said) * 2 > len(said)
+
+
+def _is_set_wide(line: Line, near: Sequence[Line]) -> bool:
+    """Single words at even gaps, between the same edges as a line of prose nearby."""
+    return _is_evenly_spaced(line) and any(
+        abs(other[0].left - line[0].left) < 1.5 and abs(other[-1].right - line[-1].right) < 1.5
+        for other in (line, *near)
+        if len(other) == 1 or _is_plainly_prose(other)
+    )
+
+
+def _is_plainly_prose(line: Line) -> bool:
+    return len(line) > 2 and _is_evenly_spaced(line) and all(f.text.islower() for f in line)
+
+
+def _is_evenly_spaced(line: Line) -> bool:
+    gaps = [right.left - left.right for left, right in pairwise(line)]
+    return min(gaps) > 0 and max(gaps) - min(gaps) <= 1 and not any(" " in f.text for f in line)
 
 
 def is_same_size(height: float, other: float) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from taskmill.documents.decoding import Unreadable, decode
-from taskmill.documents.extract import Extract, joined
+from taskmill.documents.extract import Extract, assuming, joined
 from taskmill.documents.kinds import KINDS, File, unsuitable
 from taskmill.local.isolation import Killed, isolated
 from taskmill_config.errors import SetupError
@@ -16,7 +16,11 @@ from taskmill_planner.types import Passage
 _SECONDS, _SECONDS_A_MB = 120, 5
 _SECONDS_WITH_OCR = 3600
 _MEMORY_MB = 4000
-_PLAIN_READERS = ("text", "lines")  # which parse nothing, and so need no process of their own
+_PLAIN_READERS = (
+    "text",
+    "markdown",
+    "lines",
+)  # which parse nothing, and so need no process of their own
 _MAY_NEED_OCR = ("pdf", "picture", "mail")
 _OLD_OFFICE, _ENCRYPTED = b"\xd0\xcf", "EncryptedPackage".encode("utf-16-le")
 _COLOURS = re.compile(rb"\x1b\[[0-9;]*[mK]")  # a terminal's, in a log
@@ -105,9 +109,7 @@ def _read(file: File) -> Extract:
         return read_it(file)
     data = _COLOURS.sub(b"", file.data) if _reader(file) in _PLAIN_READERS else file.data
     text, assumed = decode(data, file.encoding)
-    extract = read_it(text)
-    guess = f"it was read as {assumed}; if that is wrong, name its encoding with --encoding"
-    return joined([extract, Extract(assumptions=(guess,))]) if assumed else extract
+    return joined([read_it(text), assuming(assumed)])
 
 
 def _damaged(suffix: str, error: Exception) -> Extract:

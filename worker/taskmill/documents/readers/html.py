@@ -9,11 +9,12 @@ from lxml.html import HtmlElement
 
 from taskmill.documents.decoding import Unreadable
 from taskmill.documents.extract import Extract
-from taskmill.documents.outline import Outline, cell
+from taskmill.documents.outline import Outline, cell, item_label
 from taskmill.documents.tables.embedded import Cell, Grid
 
 _UNSEEN = (
-    "//head | //script | //style | //template | //svg | //iframe | //select | //rt | //nav"
+    "//head | //script | //style | //template | //svg | //iframe | //rt | //nav | //annotation"
+    " | //dialog[not(@open)] | //option[not(@selected)]"
     " | //*[@hidden or @role='navigation' or @role='search']"
     " | //del | //s | //strike"
 )
@@ -22,6 +23,12 @@ _UNSEEN_STYLE = re.compile(
     r"|(?<![\w-])opacity: *0(?![.\d])|(?<![\w-])color: *transparent",
     re.IGNORECASE,
 )
+_NO_PLACE = re.compile(r"display: *none", re.IGNORECASE)
+_ON_ITS_OWN = re.compile(
+    r"display: *(?:block|flex|grid|table|list-item)|float: *[lr]", re.IGNORECASE
+)
+_LAYS_OUT = re.compile(r"display: *(?:inline-)?(?:flex|grid)", re.IGNORECASE)
+_BETWEEN = {"mfrac": "/", "msup": "^", "msub": "_"}  # the two parts of a formula
 _NO_SIZE = re.compile(r"font-size: *0(?![.\d])")  # which holds only until a child sets another
 _RAISED = re.compile(r"vertical-align: *super|position: *relative; *top: *-", re.IGNORECASE)
 _BOLD = re.compile(r"font-weight: *(?:bold|[6-9]00)", re.IGNORECASE)
@@ -47,6 +54,7 @@ def read(text: str) -> Extract:
     page = lxml.html.document_fromstring(_with_styles_applied(text).encode(), parser)
     outline, published = Outline(page.findtext("head/title") or ""), _published(page, text)
     _prune(page)
+    _write_out(page)
     pending: list[str] = []
     _walk(page, outline, pending)
     _flush(outline, pending)
@@ -82,8 +90,34 @@ def _prune(page: HtmlElement) -> None:
     if page.xpath("//main | //article"):
         unwanted += [part for part in page.xpath(_AROUND_THE_MAIN_TEXT) if not part.xpath(".//h1")]
     for element in [*unwanted, *filter(_is_menu, page.xpath("//ul[not(ancestor::main)]"))]:
-        if element.getparent() is not None and element.tag != "body":
+        if element.tag in ("td", "th") and not _NO_PLACE.search(element.get("style", "")):
+            element.text, element[:] = "", []  # the later cells keep their columns
+        elif element.getparent() is not None and element.tag != "body":
             element.drop_tree()
+
+
+def _write_out(page: HtmlElement) -> None:
+    """What a browser draws, though the text lacks it: gaps, items' numbers, a fraction's bar."""
+    for styled in page.xpath("//*[@style]"):
+        style = styled.get("style")
+        apart = list(styled) if _LAYS_OUT.search(style) else []
+        for element in [*apart, styled] if _ON_ITS_OWN.search(style) else apart:
+            element.text, element.tail = f" {element.text or ''}", f" {element.tail or ''}"
+    for formula in page.iter(*_BETWEEN):
+        if len(formula) == 2:
+            opens, closes = ("(", ")") if formula.tag == "mfrac" else ("", "")
+            formula.text, formula[0].tail, formula[1].tail = opens, _BETWEEN[formula.tag], closes
+    for items in page.xpath("//ol[not(contains(@style, 'list-style'))]"):
+        number = _number(items, "start", 1) - 1
+        for item in items.iterfind("li"):
+            number = _number(item, "value", number + 1)
+            first = item[0] if len(item) and not (item.text or "").strip() else item
+            first.text = f"{item_label(number, items.get('type', '1'))} {first.text or ''}"
+
+
+def _number(element: HtmlElement, name: str, otherwise: int) -> int:
+    value = element.get(name, "").strip()[:4]
+    return int(value) if value.isdecimal() else otherwise
 
 
 def _is_menu(element: HtmlElement) -> bool:
@@ -129,7 +163,7 @@ def _own_text(element: HtmlElement) -> str:
     if element.tag == "input" and element.get("type", "text") in ("text", "number", "date"):
         return f" {element.get('value', '')} "
     is_raised = element.tag == "sup" or _RAISED.search(element.get("style", ""))
-    return f"^{text}" if is_raised and element.text_content()[:1].isdigit() else text
+    return f"^{text}" if is_raised and re.match(r"[-−]?\d", element.text_content()) else text
 
 
 def _text(element: HtmlElement) -> str:
@@ -186,5 +220,4 @@ def _is_header(element: HtmlElement) -> bool:
 
 
 def _span(element: HtmlElement, name: str) -> int:
-    value = element.get(name, "").strip()[:4]
-    return min(max(int(value), 1), _WIDEST_SPAN) if value.isdecimal() else 1
+    return min(max(_number(element, name, 1), 1), _WIDEST_SPAN)

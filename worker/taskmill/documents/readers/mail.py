@@ -2,17 +2,22 @@
 
 import email
 import email.policy
+import re
 from collections.abc import Iterator
 from datetime import datetime
+from html import escape
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from taskmill.documents import archives, readers, unwanted
-from taskmill.documents.extract import Extract, joined
+from taskmill.documents.decoding import Decoded, decode
+from taskmill.documents.extract import Extract, assuming, joined
 from taskmill.documents.kinds import File, suffix_of
 from taskmill.documents.outline import Outline, tidy
 from taskmill.documents.readers import html
 
 MOST_ATTACHMENTS = 100
+_QUOTED = re.compile(r"^(?:> ?)+(?! ?\d)")  # but not "> 5 mg"
 
 
 class _Mail(NamedTuple):
@@ -21,17 +26,18 @@ class _Mail(NamedTuple):
     plain: str
     page: str  # the body as HTML, which alone shows tables and what is struck
     attachments: list[tuple[str, bytes]]
+    assumed: str = ""  # the encoding, if it names none that is known
 
 
 def read(file: File) -> Extract:
-    mail = _outlook(file.data) if file.suffix == ".msg" else _standard(file.data)
+    mail = _outlook(file.data) if file.suffix == ".msg" else _standard(file)
     subject = tidy(mail.headers.get("Subject", ""))
     outline = Outline()
     for name, value in mail.headers.items():
         if value:
             outline.paragraph(f"{name}: {value}")
     if not mail.page:
-        outline.lines([line.lstrip("> ") for line in mail.plain.splitlines()])
+        _write_plain(mail.plain, outline)
     body = joined([outline.extract(), html.read(mail.page)])
     passages = tuple(
         passage.model_copy(update={"heading": " > ".join(filter(None, [subject, passage.heading]))})
@@ -39,7 +45,14 @@ def read(file: File) -> Extract:
     )
     body = body.model_copy(update={"passages": passages})
     day = mail.sent.date().isoformat() if mail.sent else ""
-    return joined([body.dated(day), *_attached(mail, file)])
+    return joined([body.dated(day), assuming(mail.assumed), *_attached(mail, file)])
+
+
+def _write_plain(text: str, outline: Outline) -> None:
+    """What the sender quotes from an earlier mail is cited as such."""
+    for is_quoted, run in groupby(text.splitlines(), lambda line: bool(_QUOTED.match(line))):
+        outline.move_to("quoted from an earlier mail" if is_quoted else "")
+        outline.lines([_QUOTED.sub("", line) for line in run])
 
 
 def _attached(mail: _Mail, file: File) -> Iterator[Extract]:
@@ -58,26 +71,44 @@ def _attached(mail: _Mail, file: File) -> Iterator[Extract]:
             yield extract.within(f"attachment {name}")
 
 
-def _standard(data: bytes) -> _Mail:
-    message = email.message_from_bytes(
-        data.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default
-    )
-    plain, page = (message.get_body((kind,)) for kind in ("plain", "html"))
+def _standard(file: File) -> _Mail:
+    data = file.data.removeprefix(b"\xef\xbb\xbf")
+    message = email.message_from_bytes(data, policy=email.policy.default)
+    parts = [(part, _content(part, file.encoding)) for part in _body(message)]
+    is_a_page = any(part.get_content_subtype() == "html" for part, _ in parts)
+    texts = [
+        f"<pre>{escape(text)}</pre>" if is_a_page and part.get_content_subtype() != "html" else text
+        for part, (text, _) in parts
+    ]
+    names = ("From", "To", "Cc", "Date", "Subject")
     return _Mail(
-        headers={
-            name: str(message.get(name, "")) for name in ("From", "To", "Cc", "Date", "Subject")
-        },
+        headers={name: str(message.get(name, "")) for name in names},
         sent=getattr(message["Date"], "datetime", None),
-        plain=_content(plain),
-        page=_content(page),
+        plain="" if is_a_page else "\n\n".join(texts),
+        page="".join(re.sub("(?i)</(?:body|html)>", "", text) for text in texts if is_a_page),
         attachments=list(_files(message)),
+        assumed=next((decoded.assumed for _, decoded in parts if decoded.assumed), ""),
     )
 
 
-def _content(part: Any) -> str:
-    if part is None:
-        return ""
-    return str(part.get_payload(decode=True).decode(part.get_content_charset("utf-8"), "replace"))
+def _body(part: Any) -> Iterator[Any]:
+    """Its text may be in several parts, with attachments between them."""
+    if part.get_content_type() == "multipart/alternative":
+        versions = [list(_body(inner)) for inner in part.iter_parts()]
+        yield from next(filter(None, reversed(versions)), [])
+    elif part.get_content_maintype() == "multipart":
+        for inner in part.iter_parts():
+            yield from _body(inner)
+    elif part.get_content_type() in ("text/plain", "text/html") and not part.get_filename():
+        yield part
+
+
+def _content(part: Any, encoding: str) -> Decoded:
+    data = part.get_payload(decode=True)
+    try:
+        return Decoded(data.decode(part.get_content_charset("none"), "replace"))
+    except LookupError:
+        return decode(data, encoding)
 
 
 def _files(part: Any) -> Iterator[tuple[str, bytes]]:

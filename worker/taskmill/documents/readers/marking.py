@@ -20,19 +20,26 @@ SLIDE = re.compile(r"\ue000slide (\d+)")
 MARGIN = re.compile(r"\ue000(header|footer)")
 _ODF = "urn:oasis:names:tc:opendocument:xmlns"
 
+_ANY = re.compile(b"")
+_SYMBOLS = "abcdefghijklmnopqrstuvwxyzDSW£³±´¸°¹»®·", "αβχδεφγηιϕκλμνοπθρστυϖωξψζΔΣΩ≤≥±×÷°≠≈→•"
+_SIGNS = {
+    "Symbol": dict(zip(map(ord, _SYMBOLS[0]), _SYMBOLS[1], strict=True)),
+    "Wingdings": dict(zip(b"o\xa8qx\xfd\xfe\xfb\xfc\xe0", "☐☐☐☒☒☒✗✓→", strict=True)),
+}
+
 Parts = dict[str, Any]  # the root of each XML file in an archive
 
 
 def marked(data: bytes, kind: str) -> bytes:
     match kind:
         case "docx":
-            return _edited(data, r"word/\w+\.xml", _docx)
+            return edited(data, r"word/\w+\.xml", _docx)
         case "pptx":
-            return _edited(
+            return edited(
                 data, r"ppt/(presentation|(slides|notesSlides)/\w+)\.xml|ppt/_rels/.*", _pptx
             )
         case "odt" | "odp":
-            return _edited(data, r"(content|styles)\.xml", _odf)
+            return edited(data, r"(content|styles)\.xml", _odf)
         case "rtf":
             return _rtf(data)
         case "doc":
@@ -41,19 +48,40 @@ def marked(data: bytes, kind: str) -> bytes:
             return data
 
 
-def _edited(data: bytes, wanted: str, edit: Callable[[Parts], None]) -> bytes:
+def edited(
+    data: bytes, wanted: str, edit: Callable[[Parts], None], only_with: re.Pattern[bytes] = _ANY
+) -> bytes:
+    """The archive, after `edit` has changed the files whose names and contents match."""
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(out := io.BytesIO(), "w") as new:
         names = old.namelist()
-        parts = {n: etree.fromstring(old.read(n)) for n in names if re.fullmatch(wanted, n)}
+        found = ((name, old.read(name)) for name in names if re.fullmatch(wanted, name))
+        parts = {name: etree.fromstring(xml) for name, xml in found if only_with.search(xml)}
+        if not parts:
+            return data
         edit(parts)
         for name in names:
             new.writestr(name, etree.tostring(parts[name]) if name in parts else old.read(name))
     return out.getvalue()
 
 
+def _spell_out_signs(root: Any, w: str) -> None:
+    """Word keeps some characters as elements of their own."""
+    for element in list(root.iter(f"{w}noBreakHyphen", f"{w}sym")):
+        code = int(element.get(f"{w}char", "0"), 16) & 0xFF
+        signs = _SIGNS.get(element.get(f"{w}font", ""), {})
+        element.text = "-" if element.tag.endswith("Hyphen") else signs.get(code, "\ufffd")
+        element.tag = f"{w}t"
+    for box in list(root.iterfind(f".//{w}r/{w}fldChar/{w}ffData/{w}checkBox")):
+        states = [box.find(f"{w}{name}") for name in ("checked", "default")]
+        value = next((s.get(f"{w}val", "1") for s in states if s is not None), "0")
+        tick = "☒" if value in ("1", "true", "on") else "☐"
+        next(box.iterancestors(f"{w}r")).addprevious(_nested([f"{w}r", f"{w}t"], tick))
+
+
 def _docx(parts: Parts) -> None:
     for root in parts.values():
         w = root.tag.rpartition("}")[0] + "}"
+        _spell_out_signs(root, w)
         etree.strip_elements(root, f"{w}i", f"{w}iCs")
         for element in list(root.iter(f"{w}vanish", f"{w}vertAlign")):
             value, properties = element.get(f"{w}val", "true"), element.getparent()

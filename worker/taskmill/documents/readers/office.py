@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from string import ascii_lowercase
 
 import anydoc
 from anydoc import Block, Inline
@@ -10,12 +9,11 @@ from anydoc import Block, Inline
 from taskmill.documents.decoding import Unreadable
 from taskmill.documents.extract import Extract
 from taskmill.documents.kinds import File
-from taskmill.documents.outline import Outline, cell
+from taskmill.documents.outline import Outline, cell, item_label
 from taskmill.documents.readers import equations, marking
 from taskmill.documents.tables.embedded import Cell, Grid
 
-_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
-_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+_STYLES = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
 
 def read(file: File) -> Extract:
@@ -140,7 +138,8 @@ class _Reader:
             if style and style.strike:
                 continue
             piece = self._piece(inline)
-            if style and style.italic and piece[:1].isdigit() and re.search(r"[\w.,)]$", text[-1:]):
+            is_a_figure = re.match(r"[-−]?\d", piece) and re.match(r"[\w.,)%€]", text[-1:])
+            if style and style.italic and is_a_figure:
                 text += "^"  # see `marking`; or 10 with a raised 6 would read as 106
             text += piece
         return text
@@ -166,17 +165,4 @@ def _items(items: anydoc.List) -> Iterator[tuple[str, anydoc.ListItem]]:
         if item.marker_label or items.marker == "bullet":
             yield item.marker_label or "", item
             continue
-        label = str(number)
-        if items.marker.endswith("alpha"):
-            label = ascii_lowercase[(number - 1) % 26] * ((number - 1) // 26 + 1)
-        elif items.marker.endswith("roman"):
-            label = _roman(number)
-        yield f"{label.upper() if items.marker.startswith('upper') else label}.", item
-
-
-def _roman(number: int) -> str:
-    letters = ""
-    for letter, value in _ROMAN.items():
-        count, number = divmod(number, value)
-        letters += letter * count
-    return letters
+        yield item_label(number, _STYLES.get(items.marker, "1")), item

@@ -13,6 +13,7 @@ from taskmill.documents.decoding import Unreadable
 from taskmill.documents.extract import Extract, joined
 from taskmill.documents.kinds import File
 from taskmill.documents.readers.cell_formats import Looks, looks_of
+from taskmill.documents.readers.rich_cells import as_they_read
 from taskmill.documents.tables.columns import Habits
 from taskmill.documents.tables.grid import numbered, read_sheet
 from taskmill_planner.text.strings import clean
@@ -22,8 +23,8 @@ _BYTES_CHECKED = 10_000_000
 
 
 def read(file: File) -> Extract:
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
-    looks, parts = looks_of(file.data), []
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data := as_they_read(file.data)))
+    looks, parts = looks_of(data), []
     for sheet in workbook.sheets_metadata:
         if sheet.typ != SheetTypeEnum.WorkSheet:
             continue

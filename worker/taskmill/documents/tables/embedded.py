@@ -133,10 +133,20 @@ def _starts_with_a_header(rows: Grid) -> bool:
     if is_a_form or not _could_name(first):
         return False
     if len(first) > 2:
-        return not _is_like_the_next(first, rows[1])
+        return not (_is_like_the_next(first, rows[1]) or _could_be_pairs(rows))
     # Two columns are often labels and their values, with no header above them.
     kinds = {kind_of(row[1].text) for row in rows[1:]} - {"gap"}
     return kinds in ({"number"}, {"date"}) and kind_of(first[1].text) not in kinds
+
+
+def _could_be_pairs(rows: Grid) -> bool:
+    """Labels and values side by side: columns of words, each beside one of mixed kinds."""
+    kinds = [
+        {kind_of(cell.text) for cell in column} - {"gap"} for column in zip(*rows[1:], strict=True)
+    ]
+    if len(kinds) % 2 or any(found != {"text"} for found in kinds[::2]):
+        return False
+    return len(rows) == 2 or any(len(found) > 1 for found in kinds[1::2])
 
 
 def _could_name(row: list[Cell]) -> bool:

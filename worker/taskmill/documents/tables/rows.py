@@ -9,7 +9,7 @@ from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Passage
 
-LONGEST_LINE = 690  # a longer one would be cut into sentences that have lost their row
+LONGEST_LINE = 690  # so that a citation of a long row stays readable
 _LONGEST_NAME = 100
 _LONGEST_KEY = 120
 

@@ -23,6 +23,8 @@ _MOST_BARS = 60
 _MOST_SERIES = 10
 _MOST_TICKS = 12
 _LONGEST_LABEL = 40
+_LONGEST_PERIOD = 12  # characters
+_OTHER_SCALE = 8  # times as large
 _WIDE_FONTS = re.compile(
     "CJK|Source Han|Hiragino|PingFang|Yu Gothic|Meiryo|YaHei|Malgun|WenQuanYi|IPA\\w*Gothic|Nanum"
     "|Noto Sans (?:JP|SC|TC|KR|Thai|Devanagari)$|Arial Unicode|Droid Sans Fallback"
@@ -104,33 +106,79 @@ def _render(series: _Series, kind: Kind, title: str, across: str, measure: str) 
     with rc_context(style):
         figure = Figure(figsize=(8, 5), dpi=120, layout="constrained")
         axes = figure.add_subplot()
-        if kind == "bar":
+        own = _own_axes(axes, series, kind, measure)
+        if kind == "bar" and _stand_upright(series, own):
+            _columns(own, series)
+        elif kind == "bar":
             figure.set_figheight(max(3, 1.5 + 0.28 * _bars(axes, series)))
             across, measure = measure, across
         elif kind == "histogram":
             _histogram(axes, [value for points in series.values() for _, value in points])
             measure = "rows"
         else:
-            _points(axes, series, joined=kind == "line")
+            _points(own, series, joined=kind == "line")
         axes.set(xlabel=cell(across, 70), ylabel=cell(measure, 50))
+        if own[-1] is not axes:
+            for at, (name, side) in enumerate(zip(series, own, strict=True)):
+                side.set_ylabel(cell(name, 50), color=f"C{at}")
         figure.suptitle(textwrap.fill(title, 70))
         if len(series) > 1:
             labels = [cell(name, _LONGEST_LABEL) for name in series]
-            marks: list[Any] = [*(axes.containers or axes.lines)]
+            marks: list[Any] = [m for side in figure.axes for m in side.containers or side.lines]
             figure.legend(marks, labels, loc="outside lower center", ncols=3, frameon=False)
         picture = io.BytesIO()
         figure.savefig(picture, format="png")
     return picture.getvalue()
 
 
-def _bars(axes: "Axes", series: _Series) -> int:
-    """Lying bars, whose labels can be read however long they are. Returns how many there are."""
-    count = sum(map(len, series.values()))
-    if count > _MOST_BARS:
+def _own_axes(axes: "Axes", series: _Series, kind: Kind, measure: str) -> list["Axes"]:
+    """Those of each series. Of two measures of very different sizes, the second gets its own."""
+    sizes = [max(abs(value) for _, value in points) for points in series.values()]
+    if len(sizes) != 2 or measure or kind == "histogram" or max(sizes) <= _OTHER_SCALE * min(sizes):
+        return [axes] * len(series)
+    second: Any = axes.twinx()
+    second.spines["right"].set_visible(True)
+    return [axes, second]
+
+
+def _stand_upright(series: _Series, own: list["Axes"]) -> bool:
+    """Time runs from left to right. Long names are easier to read beside lying bars."""
+    xs = {x for points in series.values() for x, _ in points}
+    are_periods = all(isinstance(x, date) or re.search(r"\d", cell(x)[:12]) for x in xs)
+    are_short = max(len(cell(x)) for x in xs) <= _LONGEST_PERIOD
+    return own[-1] is not own[0] or (are_periods and are_short)
+
+
+def _labels(series: _Series) -> list[str]:
+    if sum(map(len, series.values())) > _MOST_BARS:
         raise BadQuery(f"That is over {_MOST_BARS} bars. Aggregate, add a LIMIT or draw a line.")
     if any(len({cell(x) for x, _ in points}) < len(points) for points in series.values()):
         raise BadQuery("Some bars have the same label and would hide each other. Use GROUP BY.")
-    labels = list(dict.fromkeys(cell(x) for points in series.values() for x, _ in points))
+    return list(dict.fromkeys(cell(x) for points in series.values() for x, _ in points))
+
+
+def _columns(own: list["Axes"], series: _Series) -> None:
+    """A series with an axis of its own is a line over the other's bars."""
+    labels = _labels(series)
+    count = own.count(own[0])
+    for at, (axes, points) in enumerate(zip(own, series.values(), strict=True)):
+        places, values = [labels.index(cell(x)) for x, _ in points], [y for _, y in points]
+        if axes is not own[0]:
+            axes.plot(places, values, marker="o", color=f"C{at}")
+            axes.set_ylim(bottom=min(0, *values) * 1.1, top=max(0, *values) * 1.1)
+            continue
+        shifted = [place - 0.4 + (at + 0.5) * 0.8 / count for place in places]
+        bars = axes.bar(shifted, values, 0.8 / count, color=f"C{at}")
+        if len(labels) * count <= _MOST_TICKS:
+            axes.bar_label(bars, [number(value, 2) for value in values], padding=3)
+    slanted: Any = {"rotation": 45, "ha": "right"} if len("".join(labels)) > 60 else {}
+    own[0].set_xticks(range(len(labels)), [cell(label, 25) for label in labels], **slanted)
+    own[0].margins(y=0.1)
+
+
+def _bars(axes: "Axes", series: _Series) -> int:
+    """Lying bars. Returns how many there are."""
+    labels, count = _labels(series), sum(map(len, series.values()))
     height = 0.8 / len(series)
     for at, points in enumerate(series.values()):
         places = [labels.index(cell(x)) - 0.4 + (at + 0.5) * height for x, _ in points]
@@ -146,16 +194,18 @@ def _histogram(axes: "Axes", values: list[float]) -> None:
     axes.hist(values, bins=max(5, min(40, round(len(values) ** 0.5))), edgecolor="white")
 
 
-def _points(axes: "Axes", series: _Series, *, joined: bool) -> None:
+def _points(own: list["Axes"], series: _Series, *, joined: bool) -> None:
+    axes = own[0]
     xs = [x for points in series.values() for x, _ in points]
     scaled = all(_is_number(x) or isinstance(x, date) for x in xs)
     places = {} if scaled else {x: at for at, x in enumerate(dict.fromkeys(map(cell, xs)))}
     marker = "o" if len(xs) <= 50 or not joined else ""
     size, alpha = (5, 0.9 if joined else 0.6) if len(xs) < 2000 else (2, 0.9 if joined else 0.2)
-    for points in series.values():
+    for at, points in enumerate(series.values()):
         placed = sorted(points if scaled else [(places[cell(x)], y) for x, y in points])
         line = "-" if joined else ""
-        axes.plot(*zip(*placed, strict=True), marker=marker, ls=line, ms=size, alpha=alpha, mew=0)
+        look: Any = {"marker": marker, "ls": line, "ms": size, "alpha": alpha, "color": f"C{at}"}
+        own[at].plot(*zip(*placed, strict=True), mew=0, **look)
     if places:
         ticks = list(places)[:: -(-len(places) // _MOST_TICKS)]
         labels = [cell(tick, 20) for tick in ticks]

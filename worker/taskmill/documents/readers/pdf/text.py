@@ -71,7 +71,8 @@ def _codes(characters: pdfium.PdfTextPage) -> NDArray[np.uint32]:
 
 def _is_among(codes: NDArray[np.uint32], few: Sequence[int]) -> Flags:
     """Several times faster than np.isin, at a page's size."""
-    return reduce(np.logical_or, (codes == code for code in few))
+    found: Flags = reduce(np.logical_or, (codes == code for code in few))
+    return found
 
 
 def _boxes(characters: pdfium.PdfTextPage, indexes: NDArray[np.intp]) -> Boxes:
@@ -134,6 +135,15 @@ def _struck(boxes: Boxes, across: list[Rule]) -> Flags:
     return struck
 
 
+def _typical(starts: NDArray[np.intp], heights: Boxes) -> NDArray[np.intp]:
+    """For each fragment, a character whose height stands for all: not a footnote's mark."""
+    lengths = np.diff(np.r_[starts, len(heights)])
+    samples = starts[:, None] + (lengths[:, None] * np.array([0.1, 0.3, 0.5, 0.7, 0.9])).astype(int)
+    order = np.argsort(heights[samples], axis=1)
+    chosen: NDArray[np.intp] = samples[np.arange(len(starts)), order[:, 3]]
+    return chosen
+
+
 def _fragments(
     codes: NDArray[np.uint32], shown: NDArray[np.intp], boxes: Boxes, seen: Flags, down: list[Rule]
 ) -> list[Fragment]:
@@ -156,7 +166,8 @@ def _fragments(
     )
     is_digit = (letters >= ord("0")) & (letters <= ord("9"))
     rise = np.where(shorter < 0.85 * taller, (bottom[:-1] - bottom[1:]) / np.maximum(taller, 1), 0)
-    is_raised = is_digit[1:] & (rise > 0.2) & (height[1:] < height[:-1])
+    is_minus = _is_among(letters, (ord("-"), ord("−"))) & np.r_[is_digit[1:], False]
+    is_raised = (is_digit | is_minus)[1:] & (rise > 0.2) & (height[1:] < height[:-1])
     is_spaced |= is_digit[:-1] & (rise < -0.2) & (is_digit[1:] | (letters[1:] >= ord("A")))
     # PDFium turns Arabic round letter by letter, and so also the two letters of this one sign.
     turned = np.flatnonzero(
@@ -168,7 +179,7 @@ def _fragments(
     text = woven[woven > 0].tobytes().decode("utf-32-le", "surrogatepass")
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(_LIGATURES)
     starts = np.r_[0, np.flatnonzero(breaks) + 1]
-    middles = (starts + np.r_[starts[1:], len(letters)]) // 2  # whose height stands for them all
+    middles = _typical(starts, height)
     lefts, rights = np.minimum.reduceat(left, starts), np.maximum.reduceat(right, starts)
     tops = top[middles]
     places = (

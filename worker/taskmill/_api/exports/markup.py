@@ -1,9 +1,9 @@
-"""A report as HTML. Raw HTML stays text, and only the objective's own pictures are loaded."""
+"""A report as tokens and as HTML. Raw HTML stays text, and only its own pictures are loaded."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
@@ -11,15 +11,22 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from taskmill._api.views import Result, phrases_of
-from taskmill_planner.types import Citation
+from taskmill._api.markdown import phrases_of
+from taskmill._api.views import Citation, Result
 
 _BRACKETED = re.compile(r"\[([^\[\]\n]{1,30})\](?!\((?:https?://|mailto:))")
 _SAFE_LINK = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
 
 
-def report_html(result: Result) -> Markup:
-    return Markup(_PARSER.render(result.report or "", {"result": result}))
+def parsed(result: Result) -> list[Token]:
+    """With the tokens "citation" and "unverified" beside Markdown's own."""
+    return _PARSER.parse(result.report or "", {"result": result})
+
+
+def report_html(result: Result, url_of: Callable[[str], str | None], top_level: int) -> Markup:
+    """`url_of` knows the objective's files. Its highest headings get `top_level`."""
+    known = {"result": result, "url_of": url_of, "top_level": top_level}
+    return Markup(_PARSER.renderer.render(parsed(result), _PARSER.options, known))
 
 
 def in_its_passage(citation: Citation) -> Markup:
@@ -34,39 +41,52 @@ def _marker(state: StateInline, silent: bool) -> bool:
     if not (match := _BRACKETED.match(state.src, state.pos, state.posMax)):
         return False
     if match[1] == phrases_of(result).unverified:
-        html = Markup('<mark class="unverified">{}</mark>').format(match[1])
+        kind = "unverified"
     elif match[1] in {str(citation.n) for citation in result.citations}:
-        form = '<button class="cite" popovertarget="c-{0}-{1}" aria-label="Source {1}">{1}</button>'
-        html = Markup(form).format(result.id, match[1])
+        kind = "citation"
     else:
         return False
     if not silent:
-        state.push("html_inline", "", 0).content = str(html)
+        state.push(kind, "", 0).content = match[1]
     state.pos = match.end()
     return True
 
 
-def _file_url(result: Result, reference: str) -> str | None:
-    name = unquote(reference)
-    return f"/api/objectives/{result.id}/files/{quote(name)}" if name in result.files else None
+def _times(state: StateInline, silent: bool) -> bool:
+    """The stars of 2*3*4 are no emphasis."""
+    if not re.fullmatch(r"\d\*\d", state.src[max(0, state.pos - 1) : state.pos + 2]):
+        return False
+    if not silent:
+        state.pending += "*"
+    state.pos += 1
+    return True
 
 
 class _Renderer(RendererHTML):
+    def citation(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        form = '<button class="cite" popovertarget="c-{0}-{1}" aria-label="Source {1}">{1}</button>'
+        return str(Markup(form).format(env["result"].id, tokens[idx].content))
+
+    def unverified(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        return str(Markup('<mark class="unverified">{}</mark>').format(tokens[idx].content))
+
     def image(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         source, label = str(tokens[idx].attrGet("src")), tokens[idx].content
-        if source.endswith(".png") and (url := _file_url(env["result"], source)):
+        if source.endswith(".png") and (url := env["url_of"](unquote(source))):
             return str(Markup('<img src="{}" alt="{}">').format(url, label))
         return str(Markup('<span class="muted">[{}: {}]</span>').format(label or "image", source))
 
     def link_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         target = str(tokens[idx].attrGet("href"))
-        url = target if _SAFE_LINK.match(target) else _file_url(env["result"], target)
+        url = target if _SAFE_LINK.match(target) else env["url_of"](unquote(target))
         form = '<a href="{0}" title="{0}" rel="noopener noreferrer nofollow">' if url else "<a>"
         return str(Markup(form).format(url))
 
     def heading_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
-        """The page has its own two levels above a report's."""
-        tokens[idx].tag = tokens[idx + 2].tag = "h3" if tokens[idx].tag <= "h2" else "h4"
+        """Within a page that has headings of its own, a report has room for two levels."""
+        if (top := env["top_level"]) > 1:
+            level = top if tokens[idx].tag <= "h2" else top + 1
+            tokens[idx].tag = tokens[idx + 2].tag = f"h{level}"
         return f"<{tokens[idx].tag}>"
 
     def th_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
@@ -80,3 +100,4 @@ class _Renderer(RendererHTML):
 _PARSER = MarkdownIt("js-default", {"html": False, "breaks": True}, renderer_cls=_Renderer)
 _PARSER.disable("reference")  # or a line such as "[1]: …" would vanish
 _PARSER.inline.ruler.before("link", "marker", _marker)
+_PARSER.inline.ruler.before("emphasis", "times", _times)

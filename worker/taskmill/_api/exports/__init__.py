@@ -1,0 +1,1 @@
+"""A deliverable as files to send: Markdown, one HTML page, or a Word document."""

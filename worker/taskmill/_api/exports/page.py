@@ -1,0 +1,36 @@
+"""A deliverable as one HTML page that needs nothing else: no file, no script, no network."""
+
+import base64
+from collections.abc import Mapping
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from taskmill._api.exports.markup import in_its_passage, report_html
+from taskmill._api.markdown import cited_in, origin, phrases_of, visible
+from taskmill._api.views import Result
+
+
+def as_page(result: Result, pictures: Mapping[str, bytes]) -> bytes:
+    def embedded(name: str) -> str | None:
+        data = pictures.get(name)
+        return f"data:image/png;base64,{base64.b64encode(data).decode()}" if data else None
+
+    html = _template().render(
+        result=result,
+        body=report_html(result, embedded, top_level=1),
+        citations=cited_in(result, None),
+        phrases=phrases_of(result),
+        origin=origin,
+        in_its_passage=in_its_passage,
+    )
+    return visible(html).encode()
+
+
+@cache
+def _template() -> Template:
+    loader = PackageLoader(__package__, ".")
+    options = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    return options.get_template("page.html")

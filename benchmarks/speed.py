@@ -2,7 +2,7 @@
 
     .venv/bin/python benchmarks/speed.py [MEASURE ...]
 
-It needs the test tools (scripts/install dev) and a quiet machine. All of it takes a quarter of
+It needs the test tools (scripts/install dev) and a quiet machine. All of it takes half
 an hour. It exits with 1 if a target is missed.
 """
 
@@ -12,7 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from stopwatch import commands, fleet, objective, retrieval
+from stopwatch import commands, fleet, objective, retrieval, rows
 from stopwatch.stage import Stage
 
 MEASURES = {
@@ -25,6 +25,9 @@ MEASURES = {
     "ingest": retrieval.ingest,
     "commands": commands.start_up,
     "idle": fleet.idle,
+    "rows": rows.scale,
+    "row-processes": rows.processes,
+    "row-kills": rows.kills,
 }
 
 

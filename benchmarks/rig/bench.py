@@ -45,10 +45,14 @@ class Bench:
         digest = documents.pin(found.manifest(), _HOLDER, found.data.__getitem__)
         return self.resources.library.open(digest, lambda _: None)
 
-    def timed(self, system: Callable[["Bench", str], Attempt], text: str) -> Attempt:
-        """Embedding the documents and starting the model are off the clock, for all."""
+    def use(self, docs: Path) -> None:
+        self.docs = docs
+        self.__dict__.pop("collection", None)
+
+    def timed(self, system: Callable[..., Attempt], text: Any, *, embeds: bool = True) -> Attempt:
+        """Starting the model is off the clock, and so with `embeds` is embedding the documents."""
         with self.endpoint.open(lambda: None):
-            _ = self.collection
+            _ = self.collection if embeds else None
         started = time.monotonic()
         attempt = system(self, text)
         return attempt.model_copy(update={"seconds": round(time.monotonic() - started, 1)})

@@ -12,7 +12,7 @@ from stopwatch.stage import Stage
 def throughput(
     stage: Stage, objectives: int = 500, slots: int = 64, latency_s: float = 2
 ) -> Iterator[Figure]:
-    """Each objective searches documents and cites them, in four steps and four model calls."""
+    """Each objective searches documents and cites them, in four steps and five model calls."""
     with stage.workers(1, slots) as (worker,):
         sizes = [_megabytes(worker)]
         before, steps, cpu_s = stage.redis.info(), stage.steps(), _cpu_seconds(worker)

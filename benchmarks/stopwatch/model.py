@@ -7,8 +7,9 @@ import re
 import sys
 import time
 
-from support.script import all_met, call, chain_of, plan, results_in, title_of, unmet
+from support.script import all_met, call, chain_of, judging, plan, results_in, title_of, unmet
 from support.server import Asked, ModelServer
+from support.table import copying, reporting
 
 A_ROUND = 25
 _COLOURS = ["red", "blue", "green", "black", "white", "grey", "pink", "brown", "gold", "teal"]
@@ -44,6 +45,12 @@ def reply(asked: Asked) -> object:
             return {"keep": list(range(1, A_ROUND + 1))}
         case "order":
             return {"order": []}
+        case "row":
+            return copying(asked)
+        case "judge":
+            return judging()(asked)
+        case "task" if "(rows)" in asked.text:
+            return reporting(asked)
         case "task":
             return _task(asked)
         case "finish":

@@ -43,12 +43,15 @@ class Stage:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
+    def start_worker(self, slots: int) -> psutil.Popen:
+        command = [sys.executable, "-m", "taskmill", "worker", "--concurrency", str(slots)]
+        with (self.folder / "workers.log").open("a") as log:
+            return psutil.Popen(command, stderr=log)
+
     @contextmanager
     def workers(self, count: int, slots: int) -> Iterator[list[psutil.Process]]:
         """Warm ones: each has loaded its libraries and its embedder."""
-        command = [sys.executable, "-m", "taskmill", "worker", "--concurrency", str(slots)]
-        with (self.folder / "workers.log").open("a") as log:
-            started = [psutil.Popen(command, stderr=log) for _ in range(count)]
+        started = [self.start_worker(slots) for _ in range(count)]
         try:
             while self.redis.scard("rq:workers") < count * slots:
                 if any(process.poll() is not None for process in started):

@@ -1,5 +1,6 @@
 """What each chain is told, and what it proposes."""
 
+from taskmill_planner.columns import Column
 from taskmill_planner.types import Criterion, FileSize, Finding, Limits, TableSchema, Task, Value
 
 
@@ -45,16 +46,20 @@ class PlanningBrief(Situation):
     iterations_left: int = 1
     max_parallel: int = 1
     feedback: tuple[str, ...] = ()  # why the user rejected earlier plans
+    sample: str = ""  # of a table's first row, if its columns are to be proposed
+    kept_columns: tuple[str, ...] = ()  # those of a list that is worked down
 
 
 class Proposals(Value):
     criteria: tuple[Criterion, ...]
     tasks: tuple[Proposal, ...] = ()
+    columns: tuple[Column, ...] = ()  # of a table with a row for each file, in place of tasks
 
 
 class Plan(Value):
     criteria: tuple[Criterion, ...]
     tasks: tuple[Task, ...]  # all that are open, in the order of their priority
+    columns: tuple[Column, ...] = ()
 
 
 class PriorityBrief(Situation):
@@ -77,6 +82,12 @@ class TaskBrief(Situation):
     chat: Chat | None = None  # set when the task is to reply to a message
 
 
+class RowBrief(Situation):
+    task_id: str
+    columns: tuple[Column, ...]  # those that it still lacks
+    sources: Sources = Sources()
+
+
 class FinishingBrief(Situation):
     criteria: tuple[Criterion, ...]
     findings: tuple[Finding, ...]
@@ -84,4 +95,6 @@ class FinishingBrief(Situation):
     assumptions: tuple[str, ...] = ()  # files, each with what was guessed in reading it
     files: tuple[str, ...] = ()  # outputs that the tasks wrote
     drafts: tuple[Finding, ...] = ()  # the texts of those that make claims
+    coverage: str = ""  # a sentence on how many rows its table covers
+    failed_rows: tuple[str, ...] = ()
     sources: Sources = Sources()

@@ -104,6 +104,8 @@ def render_evidence(quotes: Sequence[Quote], numbering: Numbering) -> str:
             shown.setdefault(before, before[-3 * _NEIGHBOUR_TOKENS :])
             shown[one_line(quote.text)] = f"[{numbering.number(quote)}] {one_line(quote.text)}"
             shown.setdefault(after, clip(after, _NEIGHBOUR_TOKENS))
+        if passage.code and passage.location.endswith("…"):
+            passage = passage.model_copy(update={"location": clip(one_line(passage.code), 1000)})
         lines += [_origin(passage), *filter(None, shown.values())]
     return "\n".join(lines)
 
@@ -111,6 +113,8 @@ def render_evidence(quotes: Sequence[Quote], numbering: Numbering) -> str:
 def render_failures(failures: Sequence[Statement]) -> str:
     """What an agent is told when its answer fails the check."""
     lines = [f"- {clip(one_line(f.text), 60)} ({f.reason})" for f in failures[:_MOST_FAILURES]]
+    if len(failures) > len(lines):
+        lines.append(f"- and {len(failures) - len(lines)} more")
     problem = "These claims failed the check:" if lines else "It cites no numbered sentence."
     mend = (
         "Give your whole answer again. Correct each such claim, cite the sentences that support "
@@ -145,6 +149,8 @@ def render_results(findings: Sequence[Finding], tokens: int) -> str:
         grounds = "with evidence" if finding.quotes else "no evidence"
         result = one_line(without_markers(finding))
         label = grounds if finding.found else "nothing found"
+        if finding.files:
+            label += f"; wrote {', '.join(finding.files)}"
         lines.append(f"{finding.task_id}. {finding.title}\n   Result ({label}): {result}")
     return "\n".join(squeeze(lines, tokens))
 

@@ -11,6 +11,7 @@ from taskmill_planner.briefs import (
     Proposals,
     TaskBrief,
 )
+from taskmill_planner.chains import rows, tabling
 from taskmill_planner.chains.conversation import checked_reply, conversation_chain
 from taskmill_planner.chains.creation import creation_chain
 from taskmill_planner.chains.execution import execution_chain
@@ -18,7 +19,7 @@ from taskmill_planner.chains.finishing import finishing_chain
 from taskmill_planner.chains.prioritization import order_matters, prioritization_chain
 from taskmill_planner.chains.screening import screen
 from taskmill_planner.runtime import Runtime
-from taskmill_planner.types import AgentProtocol, Deliverable, Limits, Outcome
+from taskmill_planner.types import AgentProtocol, Deliverable, Finding, Limits, Outcome
 
 
 class Strategy:
@@ -27,6 +28,8 @@ class Strategy:
     creation = staticmethod(creation_chain)
     execution = staticmethod(execution_chain)
     conversation = staticmethod(conversation_chain)
+    read_row = staticmethod(rows.read_row)
+    research_row = staticmethod(rows.research_row)
 
     def limits(self, window_tokens: int, best_protocol: AgentProtocol) -> Limits:
         return Limits(window_tokens=window_tokens, protocol=best_protocol)
@@ -40,11 +43,19 @@ class Strategy:
         if not tasks or not brief.iterations_left:
             brief = brief.model_copy(update={"queued": tuple(tasks)})
             proposals = self.creation(runtime).invoke(brief, runtime.config)
+            if proposals.columns:
+                return Plan(criteria=(), tasks=(), columns=proposals.columns)
             tasks += screen(runtime, brief, proposals)
         if order_matters(tasks, brief.max_parallel, brief.iterations_left):
             unordered = PriorityBrief(**dict(brief), tasks=tuple(tasks))
             tasks = prioritization_chain(runtime.model).invoke(unordered, runtime.config)
         return Plan(criteria=proposals.criteria, tasks=tuple(tasks))
+
+    def plan_columns(self, runtime: Runtime, brief: PlanningBrief) -> Plan:
+        return Plan(criteria=(), tasks=(), columns=tabling.propose_columns(runtime, brief))
+
+    def study_table(self, runtime: Runtime, brief: TaskBrief) -> Finding | None:
+        return tabling.study(runtime, brief)
 
     def execute(self, runtime: Runtime, brief: TaskBrief) -> Outcome:
         return self.execution(runtime).invoke(brief, runtime.config)

@@ -61,6 +61,7 @@ class Finding(Value):
     found: bool = True
     quotes: tuple[Quote, ...] = ()
     obstacles: tuple[str, ...] = ()  # the failures of services that it needed
+    files: tuple[str, ...] = ()  # the outputs that it wrote
 
     def counts(self, *, needs_evidence: bool) -> bool:
         return self.found and (bool(self.quotes) or not needs_evidence)
@@ -230,6 +231,19 @@ class Citation(Value):
     passage: str = ""  # the text around the quote
     published: str | None = None
     retrieved: str | None = None
+
+    @staticmethod
+    def of(number: int, quote: Quote, verified: bool) -> "Citation":
+        return Citation(
+            n=number,
+            source=quote.passage.source,
+            quote=quote.text,
+            verified=verified,
+            location=quote.location,
+            passage=quote.passage.text,
+            published=quote.passage.published or None,
+            retrieved=quote.passage.retrieved or None,
+        )
 
 
 class Verdict(StrEnum):

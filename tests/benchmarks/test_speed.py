@@ -2,7 +2,7 @@
 
 import pytest
 
-from stopwatch import fleet, retrieval
+from stopwatch import fleet, retrieval, rows
 from stopwatch.figure import Figure
 from stopwatch.stage import Stage
 
@@ -26,3 +26,8 @@ def test_a_worker_leaves_no_rq_keys_behind(stage):
 def test_only_a_changed_file_is_embedded_again(stage):
     _, embedded = retrieval.ingest(stage, few=2)
     assert embedded.value == 1
+
+
+def test_no_row_is_lost_or_committed_twice_when_workers_are_killed(stage):
+    (wrong,) = rows.kills(stage, rows=60, count=2, latency_s=0.3)
+    assert wrong.value == 0

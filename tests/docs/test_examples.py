@@ -15,6 +15,7 @@ import pytest
 from support.pages import PAGES, blocks
 from support.processes import free_port
 from support.script import call, results_in, title_of
+from support.table import copying
 from taskmill_config.settings import Settings
 
 
@@ -34,6 +35,7 @@ def quotes_what_it_finds(asked):
 @pytest.fixture(autouse=True)
 def _in_a_clone(root, redis, model, script, monkeypatch):
     script.task = script.chat = quotes_what_it_finds
+    script.row, script.table = copying, "The table has it."
     script.plan = lambda asked: {
         "criteria": [{"text": "It is done", "needs_evidence": False}],
         "tasks": [{"title": asked.text.rpartition("Objective: ")[2], "criteria": [1]}],

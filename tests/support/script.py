@@ -17,6 +17,8 @@ _CHAINS = {
     "conversation": "chat",
     "revision": "revise",
     "judging": "judge",
+    "row": "row",
+    "columns": "columns",
     "repair": "repair",
 }
 

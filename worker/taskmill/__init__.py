@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         Index,
         Result,
         Summary,
+        Table,
         Task,
         Usage,
     )
@@ -41,6 +42,7 @@ __all__ = [
     "State",
     "StopReason",
     "Summary",
+    "Table",
     "Task",
     "TaskmillError",
     "Usage",

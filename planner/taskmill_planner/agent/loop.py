@@ -29,9 +29,10 @@ _TOO_MANY = f"Not run: a turn takes {_MOST_CALLS_A_TURN} calls. Make it in the n
 
 
 class Agent:
-    def __init__(self, runtime: Runtime, brief: TaskBrief) -> None:
+    def __init__(self, runtime: Runtime, brief: TaskBrief, shown: Numbering | None = None) -> None:
+        """`shown` has the sentences that its task itself numbers."""
         self._runtime, self._brief = runtime, brief
-        self.numbering = numbering = Numbering()
+        self._numbering = numbering = shown or Numbering()
         report = brief.chat.report if brief.chat else None
         self._transcript = Transcript(
             brief,
@@ -43,7 +44,8 @@ class Agent:
         self._checker = Checker(brief, numbering)
         self._with_effects: set[str] = set()  # calls that are never made twice
         self._subtasks: list[str] = []
-        self._obstacles: list[str] = []
+        self.obstacles: list[str] = []
+        self._outputs: list[str] = []
         self._written: dict[str, str] = {}
         self._tokens_sent = 0
 
@@ -64,7 +66,7 @@ class Agent:
         drafts = tuple(self._draft(name, text) for name, text in self._written.items())
         return Outcome(
             task=self._brief.task,
-            finding=finding,
+            finding=finding.model_copy(update={"files": tuple(dict.fromkeys(self._outputs))}),
             subtasks=tuple(dict.fromkeys(self._subtasks)),
             drafts=tuple(d for d in drafts if d.quotes or self._brief.needs_evidence),
         )
@@ -90,7 +92,7 @@ class Agent:
         return self._tokens_sent + calls * self._transcript.size <= share
 
     def _earlier(self) -> str:
-        brief, numbering = self._brief, self.numbering
+        brief, numbering = self._brief, self._numbering
         texts = [render_finding(finding, numbering) for finding in brief.dependencies]
         if brief.chat:
             texts += [render_finding(turn, numbering, chat=True) for turn in brief.chat.history]
@@ -155,15 +157,17 @@ class Agent:
             self._with_effects.add(_signature(call))
         self._subtasks += observation.subtasks
         if observation.failed:
-            self._obstacles.append(observation.error)
+            self.obstacles.append(observation.error)
+        if observation.written:
+            self._outputs.append(observation.written)
         if observation.written.endswith((".md", ".txt")):
             self._written[observation.written] = str(arguments.get("text", ""))
         above = {passage for made in self._transcript.exchanges for passage in made.passages}
         fresh = tuple(passage for passage in observation.passages if passage not in above)
         repeated = [at for at, passage in enumerate(observation.passages) if passage in above]
         observation = observation.model_copy(update={"passages": fresh})
-        self.numbering.admit(observation, self._brief.objective)
-        result = render_observation(observation, self.numbering, repeated)
+        self._numbering.admit(observation, self._brief.objective)
+        result = render_observation(observation, self._numbering, repeated)
         return Exchange(call, result, _signature(call), fresh)
 
     def _finding(self, move: Move) -> tuple[Finding, str]:
@@ -171,12 +175,12 @@ class Agent:
         brief, task = self._brief, self._brief.task
         if move.found is False:  # its text says what was tried, and cites nothing
             said = self._checker.mark_unstated(move.answer, ())
-            finding = task.finding(said, obstacles=self._obstacles)
+            finding = task.finding(said, obstacles=self.obstacles)
             return finding.model_copy(update={"found": False}), ""
         checked = self._checker.check(move.answer, task.title, keep_quotes=bool(brief.chat))
         if not checked.quotes and not brief.needs_evidence:  # a haiku isn't marked
-            return task.finding(move.answer, obstacles=self._obstacles), ""
-        finding = task.finding(checked.text, checked.quotes, obstacles=self._obstacles)
+            return task.finding(move.answer, obstacles=self.obstacles), ""
+        finding = task.finding(checked.text, checked.quotes, obstacles=self.obstacles)
         is_in_order = checked.quotes and not checked.failures
         if is_in_order or self._subtasks or not move.answer:
             return finding, ""

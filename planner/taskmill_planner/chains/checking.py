@@ -35,7 +35,7 @@ from taskmill_planner.types import Quote, Verdict
 REPAIR = "claim_repair"
 _SCHEMA = object_schema(claims=array_of(object_schema(claim=INTEGER, text=STRING)))
 _QUOTES_FOR_AN_ANSWER = 8
-_QUOTES_OFFERED = 4  # for each claim that failed, beside its own
+_QUOTES_OFFERED = 6  # for each claim that failed, beside its own
 _MOST_REPAIRS = 30
 _EMPTY_ITEM = re.compile(
     r"^[ \t]*(?:[-*+•]|\d{1,3}[.)]|#{1,6})[ \t]*\0[ \t]*(?:\n|\Z)", re.MULTILINE
@@ -137,7 +137,8 @@ class Review:
 
 def _replace(text: Text, span: Span, words: str) -> None:
     if span.is_a_cell:
-        words = words.strip("| ").replace("|", "¦") or "–"
+        is_all_of_it = span.start == span.cell and text.words[span.end :].lstrip(" ")[:1] in "|\n"
+        words = words.strip("| ").replace("|", "¦") or ("–" if is_all_of_it else "")
     text.words = text.words[: span.start] + (words or _DROPPED) + text.words[span.end :]
 
 

@@ -35,6 +35,7 @@ def creation_chain(runtime: Runtime) -> Runnable[PlanningBrief, Proposals]:
 
 def _first_plan(runtime: Runtime, brief: PlanningBrief) -> Proposals:
     values = _common_values(runtime, brief) | {
+        "column_rules": prompt("column_rules").text,
         "seen": section("A first search found", _first_search(runtime, brief)),
         "feedback": section("The user rejected earlier plans", "\n".join(brief.feedback)),
     }

@@ -54,7 +54,7 @@ def deliver(
     if failure:
         bottom_line += f" [{phrases.unverified}]"
         claims += [c for c in _claims(answer, used) if c.text not in {o.text for o in claims}]
-    report = [words, *_charts(words, brief), *_lists(brief, claims, phrases)]
+    report = [words, *_charts(words, brief), brief.coverage, *_lists(brief, claims, phrases)]
     if script.is_a_report or review.court.ran_out:
         report += _tally(claims, phrases, ran_out=review.court.ran_out)
 
@@ -70,9 +70,9 @@ def deliver(
     is_contradicted = failure is not None and failure.verdict is Verdict.CONTRADICTED
     deliverable = Deliverable(
         answer=clip(bottom_line or opening(review.checker.bare(words)), _LONGEST_ANSWER_TOKENS),
-        report="\n\n".join(report),
+        report="\n\n".join(filter(None, report)),
         body_end=len(words),
-        citations=tuple(citation(n, q, review.in_source(q)) for q, n in used.numbers.items()),
+        citations=tuple(Citation.of(n, q, review.in_source(q)) for q, n in used.numbers.items()),
         claims=tuple(claims),
         contradiction=(failure.reason or failure.text) if failure and is_contradicted else "",
         texts=texts,
@@ -85,19 +85,6 @@ def opening(text: str) -> str:
     """Its first sentence that is no title."""
     spans = (span for span in spans_of(text) if not (span.is_a_title or span.is_a_cell))
     return one_line(next((text[span.start : span.end] for span in spans), text))
-
-
-def citation(number: int, quote: Quote, verified: bool) -> Citation:
-    return Citation(
-        n=number,
-        source=quote.passage.source,
-        quote=quote.text,
-        verified=verified,
-        location=quote.location,
-        passage=quote.passage.text,
-        published=quote.passage.published or None,
-        retrieved=quote.passage.retrieved or None,
-    )
 
 
 def _claims(text: Text, used: Numbering, file: str | None = None) -> list[Claim]:
@@ -115,13 +102,11 @@ def _claims(text: Text, used: Numbering, file: str | None = None) -> list[Claim]
 
 
 def _charts(body: str, brief: FinishingBrief) -> list[str]:
-    """Those that the body doesn't show."""
+    """All of them, unless the writer has placed those that it wants."""
     links = {name: url_quoted(name) for name in brief.files if name.endswith(".png")}
-    return [
-        f"![{name}]({link})"
-        for name, link in links.items()
-        if f"{name})" not in body and f"{link})" not in body
-    ]
+    if any(f"{name})" in body or f"{link})" in body for name, link in links.items()):
+        return []
+    return [f"![{name}]({link})" for name, link in links.items()]
 
 
 def _lists(brief: FinishingBrief, claims: Sequence[Claim], phrases: Phrases) -> list[str]:
@@ -130,6 +115,7 @@ def _lists(brief: FinishingBrief, claims: Sequence[Claim], phrases: Phrases) -> 
     return [
         *_list(phrases.gaps, gaps),
         *_list(phrases.obstacles, obstacles),
+        *_list(phrases.failed_rows, brief.failed_rows),
         *_list(phrases.unread, brief.unread),
         *_list(phrases.assumptions, brief.assumptions),
         *_list(phrases.failed_claims, _failures(claims, phrases)),

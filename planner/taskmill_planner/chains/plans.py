@@ -1,8 +1,11 @@
 """The form of a plan, and how one is read from whatever a model sent."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from taskmill_planner.briefs import PlanningBrief, Proposal, Proposals
+from taskmill_planner.columns import Column, fault_of
 from taskmill_planner.llm.replies import (
     as_flag,
     as_list,
@@ -24,8 +27,11 @@ _TITLE_KEYS = ("title", "task", "task_name", "name", "question", "description", 
 _TASKS = array_of(
     object_schema(title=STRING, criteria=array_of(INTEGER), after=array_of(INTEGER), search=STRING)
 )
+COLUMNS = array_of(object_schema(name=STRING, type=STRING, question=STRING))
 FIRST_SCHEMA = object_schema(
-    criteria=array_of(object_schema(text=STRING, needs_evidence=BOOLEAN)), tasks=_TASKS
+    columns=COLUMNS,
+    criteria=array_of(object_schema(text=STRING, needs_evidence=BOOLEAN)),
+    tasks=_TASKS,
 )
 REVIEW_SCHEMA = object_schema(
     met=array_of(object_schema(criterion=INTEGER, tasks=array_of(STRING))),
@@ -36,7 +42,9 @@ REVIEW_SCHEMA = object_schema(
 
 def read_first_plan(reply: Reply, brief: PlanningBrief) -> Proposals:
     """If it has no criteria, the objective is the one criterion, and every task serves that."""
-    data = json_object(reply.text, "criteria", "tasks", cut_off=reply.cut_off) or {}
+    data = json_object(reply.text, "criteria", "tasks", "columns", cut_off=reply.cut_off) or {}
+    if brief.sources.file_count > 1 and (columns := read_columns(data.get("columns"))):
+        return Proposals(criteria=(), columns=columns)
     criteria = []
     for item in as_list(data.get("criteria"))[:_MOST_CRITERIA]:
         waived = isinstance(item, dict) and as_flag(item.get("needs_evidence")) is False
@@ -48,6 +56,21 @@ def read_first_plan(reply: Reply, brief: PlanningBrief) -> Proposals:
         criteria = [Criterion(text=one_line(brief.objective))]
         tasks = tuple(task.model_copy(update={"criteria": None}) for task in tasks)
     return Proposals(criteria=tuple(criteria), tasks=tasks)
+
+
+def read_columns(said: object, kept: Sequence[str] = ()) -> tuple[Column, ...]:
+    """A column whose name is taken gets a number, and one of no known type is text."""
+    columns: list[Column] = []
+    for item in as_list(said):
+        name = one_line(re.sub(r"[^\w -]", " ", as_title(item, "name")))[:35].strip(" -")
+        kind, question = as_title(item, "type"), as_title(item, "question")
+        forms = [
+            Column(name=name + number, type=form, question=question)
+            for number in ("", "_2")
+            for form in (kind, kind.lower(), "text")
+        ]
+        columns += [form for form in forms if name and not fault_of(form, columns, kept)][:1]
+    return tuple(columns)
 
 
 def read_verdict(reply: Reply) -> dict[int, list[str]] | None:

@@ -170,6 +170,7 @@ def _borrowed(at: int, spans: Sequence[Span], cited: Sequence[list[Quote]]) -> l
     group = [n for n in range(max(0, at - 30), min(len(spans), at + 30)) if cited[n]]
     group = [n for n in group if spans[n].group == spans[at].group]
     if spans[at].is_a_cell:
+        group = [n for n in group if spans[n].cell == spans[at].cell] or group
         return [quote for n in group for quote in cited[n]]
     nearest = [n for n in group if n > at][:1] or group[-1:]
     return [quote for n in nearest for quote in cited[n]]

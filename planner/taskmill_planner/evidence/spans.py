@@ -12,9 +12,9 @@ _LINE = re.compile(r".*\n?")
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]")
 _RULE = re.compile(r"(?=.*\|)[ \t|:]*-[ \t|:-]*\n?")  # under a table's header
 _BULLET = re.compile(r"(?:> ?)*(?:[-*+•] +|\d{1,3}[.)] +|#{1,6} +|・)?")
-_MARKERS_AFTER_THE_STOP = re.compile(rf"\s*{MARKER.pattern}")
-_PICTURE = re.compile(r"!\[.*\]\(.*\)")
-_BOLD_LINE = re.compile(r"\*\*[^*]*[^*.!。]\*\*")
+_AFTER_THE_STOP = re.compile(rf"(?:\*\*(?!\S))?(?:\s*{MARKER.pattern})?")
+_PICTURE = re.compile(r"!\[[^\]\n]*\]\([^)\n]*\)")
+_BOLD_LINE = re.compile(r"\*\*(?:[^*]*[^*.!。]|(?:[^* ]+ ){0,3}[^* \d]+)\*\*")
 
 
 class Span(NamedTuple):
@@ -24,11 +24,15 @@ class Span(NamedTuple):
     context: str = ""  # the heading above it, and a list's opening words
     label: str = ""  # of a cell: its row's first cell, and its column's heading
     is_a_title: bool = False  # a heading, or words that only lead to what follows
-    is_a_cell: bool = False
+    cell: int | None = None  # where its cell starts, if it is in a table
+
+    @property
+    def is_a_cell(self) -> bool:
+        return self.cell is not None
 
 
 def spans_of(text: str) -> list[Span]:
-    masked = CODE.sub(_mask, text)
+    masked = _PICTURE.sub(lambda picture: " " * len(picture[0]), CODE.sub(_mask, text))
     lines = [line for line in _LINE.finditer(masked) if line[0]]
     spans: list[Span] = []
     heading = opening = ""
@@ -73,7 +77,7 @@ def _sentences(masked: str, start: int, end: int, heading: str, opening: str) ->
     group = position = start
     for left, right in sentence_spans(masked[start:end]):
         left, right = max(start + left, position), start + right
-        if following := _MARKERS_AFTER_THE_STOP.match(masked, right, end):
+        if following := _AFTER_THE_STOP.match(masked, right, end):
             right = following.end()
         if not masked[left:right].strip():
             continue
@@ -108,9 +112,16 @@ def _cells(text: str, lines: list[re.Match[str]], context: str) -> Iterator[Span
             name = names[column] if column < len(names) else ""
             label = ", ".join(filter(None, [said[0] if column else "", name]))
             is_a_title = is_the_header or (column == 0 and len(places) > 1)
-            yield Span(start, end, first, context, label, is_a_title, is_a_cell=True)
+            for left, right in _in_a_cell(line.string, start, end):
+                yield Span(left, right, first, context, label, is_a_title, cell=start)
         if is_the_header:
             names = said
+
+
+def _in_a_cell(masked: str, start: int, end: int) -> list[tuple[int, int]]:
+    """A cell of several sentences makes several claims."""
+    found = [(span.start, span.end) for span in _sentences(masked, start, end, "", "")]
+    return found if len(found) > 1 else [(start, end)]
 
 
 def _trimmed(text: str, start: int, end: int, *, bullets: bool = True) -> tuple[int, int]:
@@ -122,4 +133,4 @@ def _trimmed(text: str, start: int, end: int, *, bullets: bool = True) -> tuple[
 
 
 def _says_something(text: str) -> bool:
-    return bool(re.search(r"[^\W_]|[✓✔✗✘]", text)) and not _PICTURE.fullmatch(text)
+    return bool(re.search(r"[^\W_]|[✓✔✗✘]", text))

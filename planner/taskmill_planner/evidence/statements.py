@@ -22,8 +22,10 @@ from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Quote, Verdict
 
 _NUMBERING = re.compile(  # the numbers that organize a report are not claims
-    r"\b(?:top|option|step|phase|section|part|table|figure|task|priority)\s\d{1,2}\b(?![,.]\d)"
-    r"|`[^`]*[\[(][^`]*`|\w\[0\]|\]\((?!http)[^)]*\)",  # nor is code, or the name of an output
+    r"\b(?:top|option|step|phase|part|table|figure|task|priority)\s\d{1,2}\b(?![,.]\d)"
+    r"|(?:§+ ?|\b(?:sections?|clauses?|articles?) )\d[\w.()]*(?:(?:, | and |–)\d+\.[\w.()]+)*"
+    r"|[\w%-]+\.(?:png|csv|md|txt|json)\b"
+    r"|`[^`]*[\[(][^`]*`|\w\[0\]|\]\((?!http)[^)]*\)",  # nor is code, or a link to an output
     re.IGNORECASE,
 )
 _DRESS = re.compile(r"^(?:[-*+•]|\d{1,3}[.)]) |^・|[\\*_`\"“”]|[.。]+[*_\"”]*$")

@@ -35,7 +35,9 @@ def execution_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
             text = write(runtime, brief, "writing", tokens, task=task.title)
             return Outcome(task=task, finding=task.finding(text))
         if not brief.sources.searches:
-            return Outcome(task=task, finding=task.finding(""))
+            has_tables = bool(brief.sources.tables)
+            finding = tables.answer(runtime, brief) if has_tables else task.finding("")
+            return Outcome(task=task, finding=finding)
         seen = runtime.call(brief.sources.searches[0], query=clip(task.title, QUERY_TOKENS))
         way = {Kind.QUESTION: _answer, Kind.SUMMARY: _summary}.get(kind, _report)
         finding = way(runtime, brief, seen)

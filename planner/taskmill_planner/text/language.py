@@ -34,6 +34,8 @@ class Phrases(NamedTuple):
     out_of_budget: str
     failed_claims: str
     quotes_in: str
+    coverage: str  # with {done} and {rows}
+    failed_rows: str
 
 
 def is_latin(text: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 
+_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKUP = re.compile(r"[\\\[\]<`*]|(?<=\d)】|~(?=~)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -18,6 +19,16 @@ def clean(text: str) -> str:
 def escaped(text: str) -> str:
     """A source's text must not turn into markup, such as a link, a picture or a citation."""
     return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def visible(text: str) -> str:
+    """Control characters, which a terminal would obey, written out as JSON escapes."""
+    return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def shorten(text: str, most: int) -> str:
+    line = one_line(text)
+    return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
 def unused_name(name: str, taken: Container[str]) -> str:

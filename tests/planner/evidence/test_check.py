@@ -124,6 +124,8 @@ PRICES = "Acme charges 1,200 EUR a year. Borg charges 900 EUR a year. Acme is no
         ("Write ``` first. It costs 77 [9].", "Write ``` first. It costs 77 [unverified]."),
         *((text, None) for text in ["## Top 3 findings", "### 2.1 Prices", "Step 4: sell B2B."]),
         *((text, None) for text in ["| 1 | Acme |", "Use `rows[0]` here."]),
+        *((text, None) for text in ["Acme charges most (§4.4) [1].", "![In 2016](a-2016.png)"]),
+        *((text, None) for text in ["**Borg.** Acme charges most [1].", "See sales-2016.png."]),
     ],
 )
 def test_claims_as_a_strong_model_writes_them(claim, checked):

@@ -15,7 +15,7 @@ from support import files
 from support.readings import read
 from taskmill.documents.table import Table, named
 from taskmill.documents.tables import grid
-from taskmill.documents.tables.dates import moment
+from taskmill_planner.text.dates import moment
 from taskmill_planner.text.numbers import number
 
 CLEAN = "name,day,fee\nZoë,2024-01-15,1234.5\nOla,2024-02-03,-7.25\n"

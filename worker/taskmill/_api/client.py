@@ -33,7 +33,7 @@ def run(
     with Foreground(service, llm, tools) as foreground:
         foreground.start(objective, resume, options)
         foreground.wait()
-    return service.status(foreground.id)
+    return service.result(foreground.id)
 
 
 class Client:
@@ -48,6 +48,26 @@ class Client:
     def submit(self, objective: str, **options: Unpack[Options]) -> str:
         """Queue an objective for the background workers, and return its id."""
         return self._service.submit(objective, options)
+
+    def rerun(
+        self,
+        objective_id: str,
+        *,
+        submit: bool = False,
+        llm: "BaseChatModel | None" = None,
+        tools: "Sequence[BaseTool | Callable[..., Any]]" = (),
+        **options: Unpack[Options],
+    ) -> Result:
+        """A new objective with the same text and options, worked here or, with `submit`, queued.
+
+        Given options replace the old ones, and columns are added. Unchanged cells are reused.
+        """
+        if submit:
+            return self.status(self._service.rerun(objective_id, options))
+        with Foreground(self._service, llm, tools) as foreground:
+            foreground.rerun(objective_id, options)
+            foreground.wait()
+        return self.result(foreground.id)
 
     def status(self, objective_id: str) -> Result:
         return self._service.status(objective_id)

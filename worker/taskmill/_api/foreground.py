@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from taskmill._api.service import Service, is_moving
 from taskmill._api.submission import (
+    Again,
     BudgetOptions,
     Options,
     Submission,
@@ -79,6 +80,13 @@ class Foreground:
                 raise UsageError(f"Only the budget can change on resuming. Leave {min(fixed)} out.")
             self._take_over(resume, cast(BudgetOptions, given))
 
+    def rerun(self, objective_id: str, changes: Options) -> None:
+        earlier, options, again = self.service.prepare_rerun(
+            objective_id, changes, reads_paths=True
+        )
+        self._require_same_means(earlier)
+        self._begin(earlier.text, options, again)
+
     def ask(self, objective_id: str, said: Said) -> None:
         """Start the next turn of the conversation. Turns in a row share this process's caches."""
         with self.service.store() as store:
@@ -117,15 +125,15 @@ class Foreground:
                     raise
             changed.wait(_REFRESH_S)
 
-    def _begin(self, text: str, options: Options) -> None:
-        submission = Submission(self._settings, options, self._llm_name, list(self._tools))
+    def _begin(self, text: str, options: Options, again: Again | None = None) -> None:
+        submission = Submission(self._settings, options, self._llm_name, list(self._tools), again)
         submission.hint(text)
         with self.service.store() as store:
             submission.check_indexes(store)
         slots = submission.budget.max_parallel
         if submission.has_documents:  # so that each core can read
             slots = max(slots, (os.cpu_count() or 1) + 1)
-        queue = self._prepare(submission.model.name, slots, embeds=submission.has_documents)
+        queue = self._prepare(submission.model.name, slots, embeds=submission.needs_the_embedder)
         with self.service.store() as store:
             self.id = submission.create(store, text, queue)
 
@@ -137,7 +145,7 @@ class Foreground:
             trial = store.objectives.load(store.objectives.resolve(objective_id))
         self._require_same_means(trial)
         move(trial, "")  # on a copy, so that a refusal comes before any download
-        queue = self._prepare(trial.model.name, trial.budget.max_parallel)
+        queue = self._prepare(trial.model.name, raised(trial, self._settings, options).max_parallel)
         self.id = self.service.change(trial.id, partial(move, queue=queue)).id
 
     def _require_same_means(self, objective: Objective) -> None:

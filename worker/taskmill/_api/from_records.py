@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
-from taskmill._api import views
+from taskmill._api import table_views, views
 from taskmill._api.markdown import would_bury
 from taskmill._api.views import REPORT_FILE, Call, Result, Summary
+from taskmill.engine.transitions import is_row
 from taskmill.store.objectives import Snapshot
-from taskmill.store.outputs import SOURCES_FILE
+from taskmill.store.outputs import SOURCES_FILE, TABLE_FILES
 from taskmill.store.records import Entry, Meter, Objective, State
 from taskmill_planner.evidence.markers import without_markers
 from taskmill_planner.types import Outcome, Task
 
+_DELAYS = ("waiting for", "will try again", "trying again")  # as a step says them
 _ABANDONED = "The `run` that was working on it has ended."
 
 
@@ -22,6 +25,8 @@ def summary(snapshot: Snapshot, *, abandoned: bool) -> Summary:
     state, reason = objective.state, objective.reason
     if abandoned and objective.runnable:
         state, reason = State.PAUSED, _ABANDONED
+    table = objective.table
+    reason = table_views.how_to_go_on(objective, meter) or reason
     # Once nothing is running, a reservation that was never settled may be money spent.
     held = state is not State.RUNNING and meter.held_input > 0
     unsettled = meter if held else Meter()
@@ -34,10 +39,10 @@ def summary(snapshot: Snapshot, *, abandoned: bool) -> Summary:
         reason=reason,
         model=objective.model.name,
         created_at=datetime.fromtimestamp(objective.created_at, UTC),
-        open_tasks=len(objective.open),
+        open_tasks=table.rows - table.worked if table else len(objective.open),
         needs_you=bool(objective.pending) or state is State.PAUSED,
         usage=views.Usage(
-            iterations=objective.iterations,
+            iterations=table.worked if table else objective.iterations,
             model_calls=meter.calls,
             input_tokens=meter.input + unsettled.held_input,
             output_tokens=meter.output + unsettled.held_output,
@@ -64,6 +69,13 @@ def result(
     files = [REPORT_FILE, *outputs] if deliverable else list(outputs)
     if deliverable and SOURCES_FILE not in files and would_bury(deliverable.report, citations):
         files.append(SOURCES_FILE)
+    table = table_views.counted(objective, snapshot.meter)
+    activity = next((what for at, what in running.items() if what and at not in open_ids), None)
+    if table and table.columns:
+        files += [name for name in TABLE_FILES if name not in files]
+        if any(is_row(objective, step) for step in running):
+            delays = (what for what in running.values() if what and what.startswith(_DELAYS))
+            activity = "; ".join([table_views.progress(table), *islice(delays, 1)])
     return Result(
         **dict(summary(snapshot, abandoned=abandoned)),
         answer=deliverable.answer if deliverable else None,
@@ -93,7 +105,8 @@ def result(
         unread=objective.unread,
         language=deliverable.language if deliverable else None,
         about=objective.turn.about if objective.turn else None,
-        activity=next((what for at, what in running.items() if what and at not in open_ids), None),
+        activity=activity,
+        table=table,
     )
 
 

@@ -2,25 +2,24 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import groupby
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from taskmill.store.outputs import SOURCES_FILE
 from taskmill_planner.evidence.markers import CODE
 from taskmill_planner.text.language import Phrases, language_of, phrases_in
-from taskmill_planner.text.strings import escaped, one_line
+from taskmill_planner.text.strings import escaped, one_line, shorten, visible
 
 if TYPE_CHECKING:
     from taskmill._api.views import Citation, Result
 
-_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LIVE = re.compile(
     rf"{CODE.pattern}|\\.|(?P<picture>!)(?=\[)|\]\((?P<target>[^)\n]*)"
     r"|(?P<sign><(?!https?:)(?=\S)|(?<=\d)\*(?=\d)|(?<=\]):(?=\s*\S+\s*$))",
     re.MULTILINE,
 )
 _TARGET = re.compile(r"!\[[^\]\n]*\]\(([^)\n]*)")
+_PAGE = re.compile(r"(?:page|slide) \d+")
 _SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _QUOTES_BESIDE_ANY_REPORT = 1500  # characters
 
@@ -56,6 +55,8 @@ def cited_in(result: "Result", file: str | None) -> list["Citation"]:
     """The report and the written files share one numbering."""
     here = {n for claim in result.claims if claim.file == file for n in claim.citations}
     elsewhere = {n for claim in result.claims for n in claim.citations} - here
+    rows = result.table.rows if result.table else ()
+    elsewhere |= {n for row in rows for cell in row.cells.values() for n in cell.citations}
     return [c for c in result.citations if (c.n in here if file else c.n not in elsewhere)]
 
 
@@ -64,10 +65,6 @@ def origin(citation: "Citation", phrases: Phrases) -> str:
     details = [citation.location, *(f"{label} {day}" for label, day in dates.items() if day)]
     said = "; ".join(detail for detail in details if detail)
     return one_line(f"{citation.source} ({said})" if said else citation.source)
-
-
-def visible(text: str) -> str:
-    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def inert(text: str, files: Collection[str]) -> str:
@@ -100,14 +97,15 @@ def _quoted(citation: "Citation", text: str) -> str:
 
 def _by_file(result: "Result", cited: list["Citation"], phrases: Phrases) -> list[str]:
     """Each file once, with the places. A claim that failed keeps its quotes beside it."""
+    files: dict[str, dict[str, list[str]]] = {}
+    for citation in cited:
+        page = _PAGE.match(citation.location)
+        place = page[0] if page else shorten(citation.location, 50)
+        files.setdefault(citation.source, {}).setdefault(place, []).append(f"[{citation.n}]")
     lines = []
-    first = {c.source: c.n for c in reversed(cited)}
-    for source, own in groupby(sorted(cited, key=lambda c: first[c.source]), lambda c: c.source):
-        places = [
-            " ".join([*(f"[{c.n}]" for c in same), escaped(one_line(place)[:60])]).strip()
-            for place, same in groupby(own, lambda citation: citation.location.partition(",")[0])
-        ]
-        lines.append(f"- {escaped(one_line(source))}: {'; '.join(places)}")
+    for source, places in files.items():
+        listed = (" ".join([*markers, escaped(place)]).strip() for place, markers in places.items())
+        lines.append(f"- {escaped(one_line(source))}: {'; '.join(listed)}")
     failed = [c for c in result.claims if c.verdict in ("contradicted", "unsupported")]
     doubted = [c for c in cited if any(c.n in claim.citations for claim in failed)]
     lines += [f"\n[{c.n}]{_quoted(c, '').removeprefix(':')}" for c in doubted]

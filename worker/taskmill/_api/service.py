@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 
-from taskmill._api import from_records, indexing
+from taskmill._api import from_records, indexing, rerunning, table_views
 from taskmill._api.exports import files
+from taskmill._api.rerunning import Rerun
 from taskmill._api.submission import (
     BudgetOptions,
     Options,
@@ -20,6 +21,7 @@ from taskmill.engine import transitions
 from taskmill.local import redis_server
 from taskmill.store import Store
 from taskmill.store.connection import Connection
+from taskmill.store.outputs import TABLE_FILES
 from taskmill.store.records import Decision, Objective, State
 from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
@@ -48,6 +50,18 @@ class Service:
         text = checked_text(objective)
         return self.enqueue(self.prepare(options), text)
 
+    def prepare_rerun(self, objective_id: str, changes: Options, *, reads_paths: bool) -> Rerun:
+        with self.store() as store:
+            return rerunning.prepare(
+                store, self.settings, objective_id, changes, reads_paths=reads_paths
+            )
+
+    def rerun(self, objective_id: str, changes: Options, *, reads_paths: bool = True) -> str:
+        """Queue a new objective with the same text and options."""
+        earlier, options, again = self.prepare_rerun(objective_id, changes, reads_paths=reads_paths)
+        require_portable(earlier)
+        return self.enqueue(Submission(self.settings, options, again=again), earlier.text)
+
     def status(self, objective_id: str) -> Result:
         with self.store() as store:
             snapshot = store.objectives.snapshot(store.objectives.resolve(objective_id))
@@ -75,10 +89,16 @@ class Service:
         deadline = started + (float("inf") if timeout is None else timeout)
         while wait and self._is_moving(objective_id) and (now := time.monotonic()) < deadline:
             time.sleep(min(_LONGEST_POLL_S, 0.01 + (now - started) / 200, deadline - now))
-        return self.status(objective_id)
+        result = self.status(objective_id)
+        if result.table is None:
+            return result
+        with self.store() as store:
+            return table_views.with_rows(
+                result, store.rows.all(result.id, result.table.counts.rows)
+            )
 
     def file(self, objective_id: str, name: str) -> bytes:
-        result = self.status(objective_id)
+        result = self.result(objective_id) if name in TABLE_FILES else self.status(objective_id)
         with self.store() as store:
             objective, _, deliverable = store.objectives.snapshot(result.id)
 

@@ -4,9 +4,12 @@ import logging
 import os
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from pathlib import Path
+from typing import Any, NamedTuple, TypedDict
 
-from taskmill.documents.sources import Gathered, gather, paths_named_in
+from taskmill._api import tabling
+from taskmill._api.columns import Columns, given_columns, require_sound
+from taskmill.documents.sources import Gathered, Upload, gather, paths_named_in
 from taskmill.engine import transitions
 from taskmill.local import weights
 from taskmill.models import catalog
@@ -18,8 +21,10 @@ from taskmill.store.records import (
     Budget,
     ModelRef,
     Objective,
+    Origin,
     index_tool_name,
 )
+from taskmill.store.rows import Subject, file_subjects
 from taskmill_config.errors import UsageError
 from taskmill_config.loading import override
 from taskmill_config.settings import Settings
@@ -51,6 +56,20 @@ class Options(BudgetOptions, total=False):
     model: str | None
     review_plan: bool | None
     approve: str | Sequence[str] | None
+    each: str | None
+    column: str | Sequence[str] | None
+    columns: Columns | None
+    sample: int | None
+
+
+class Again(NamedTuple):
+    """What a new objective takes over from the one that is run again."""
+
+    earlier: Objective
+    table: tabling.Earlier | None
+    sources: Gathered | None = None  # unless the options name others
+    origin: Origin | None = None
+    keeps_its_list: bool = False
 
 
 class Submission:
@@ -62,21 +81,32 @@ class Submission:
         options: Options,
         llm_name: str | None = None,
         tool_names: Sequence[str] = (),
+        again: Again | None = None,
     ) -> None:
         require_known(options, Options)
         if llm_name and options.get("model"):
             raise UsageError("Give either model= or llm=, not both.")
         given = {name: options.get(name) for name in ("model", *Budget.model_fields)}
+        unset = [
+            n
+            for n in Budget.model_fields
+            if given[n] is None and n not in settings.model_fields_set
+        ]
         self._settings = settings = override(settings, **given)
-        self._sources: Gathered | None = None
-        if docs := listed(options.get("docs")):
-            self._sources = gather(docs, settings, options.get("encoding"))
+        columns = given_columns(listed(options.get("column")), options.get("columns"))
+        self._table = tabling.wanted_table(options.get("each"), columns, options.get("sample"))
+        self._again = again
+        self._sources, origin = _gathered(settings, options, again)
+        self._indexes = list(dict.fromkeys(name.lower() for name in listed(options.get("index"))))
+        is_private = self.has_documents or bool(again and again.keeps_its_list)
+        self._entries = self._take_list()
+        if self._table and not is_private:
+            raise UsageError(
+                "A table has a row for each document. Give some with --docs or --index."
+            )
+        if self._sources:
             self._manifest = self._sources.manifest()
             _warn_of_unread(self._manifest.unread)
-        elif options.get("encoding") is not None:
-            mend = "An index takes its own, in `taskmill index add`."
-            raise UsageError(f"--encoding is for the files of --docs, and there are none. {mend}")
-        self._indexes = list(dict.fromkeys(name.lower() for name in listed(options.get("index"))))
         if llm_name:
             self.model = ModelRef(name=llm_name, price=catalog.price_of(llm_name, settings))
         else:
@@ -85,7 +115,8 @@ class Submission:
         others = [*tool_names, *map(index_tool_name, self._indexes)]
         self._fields: dict[str, Any] = {
             # Off beside private material, so that its text doesn't leak into queries unasked.
-            "web": not self.has_documents if (web := options.get("web")) is None else web,
+            "web": not is_private if (web := options.get("web")) is None else web,
+            "origin": origin.model_copy(update={"unset": tuple(unset)}),
             "check_claims": settings.check_claims,
             "check_model": _judge(settings, self.budget),
             "tool_sources": settings.tool_sources,
@@ -94,6 +125,26 @@ class Submission:
             "python_llm": llm_name is not None,
             "python_tools": list(tool_names),
         }
+        if self._entries and not (self.has_documents or self._fields["web"]):
+            log.warning("Each row has only its own entry to go by. For more, add --web or --docs.")
+
+    def _take_list(self) -> list[Subject]:
+        """The entries that --each row works down. Their file is no source for them."""
+        if not self._table or self._table.each != "row":
+            return []
+        if self._again and self._again.table and self._again.keeps_its_list:
+            entries = [s.model_copy(update={"known": {}}) for s, _ in self._again.table.rows]
+        else:
+            entries = tabling.take_list(self._sources)
+        require_sound(self._table.columns, list(entries[0].entry or ()))
+        if self._sources and not self._sources.documents:
+            self._sources = None
+        return entries
+
+    @property
+    def needs_the_embedder(self) -> bool:
+        """A file that is read whole is never embedded."""
+        return self.has_documents and not (self._table and self._table.each == "file")
 
     @property
     def has_documents(self) -> bool:
@@ -123,15 +174,61 @@ class Submission:
             **self._fields,
         )
         self.check_indexes(store)
+        subjects = self._subjects(store)
+        if self._table:
+            objective.table = tabling.laid_out(
+                self._table, subjects, reviewed=objective.review_plan
+            )
+            objective.budget = tabling.grown(
+                self.budget, objective.table, self._fields["origin"].unset
+            )
+            log.info("%s", tabling.described(objective.table, objective.budget))
         objective.indexes = [store.indexes.pin(name, objective.id) for name in self._indexes]
         if sources := self._sources:
             objective.unread = list(self._manifest.unread[:_MOST_WARNINGS])
             read = sources.data.__getitem__
             objective.collection = store.documents.pin(self._manifest, objective.id, read)
-            objective.unread_batches = len(self._manifest.batch_ends)
+            objective.unread_batches = (
+                len(self._manifest.batch_ends) if self.needs_the_embedder else 0
+            )
+        store.rows.lay_out(objective.id, self._with_known_cells(subjects, objective))
         transitions.schedule(objective)
         store.objectives.create(objective)
         return objective.id
+
+    def _subjects(self, store: Store) -> list[Subject]:
+        if not self._table or self._entries:
+            return self._entries
+        collections = [store.indexes.get(name).collection for name in self._indexes]
+        own = [self._manifest] if self._sources else []
+        return file_subjects([*own, *map(store.documents.manifest, collections)])
+
+    def _with_known_cells(self, subjects: list[Subject], new: Objective) -> list[Subject]:
+        """A file's cells rest on it and the model; an entry's, on all of the sources too."""
+        if not (self._again and self._again.table and new.table):
+            return subjects
+        old = self._again.earlier
+        has_other_sources = (old.collections, old.web) != (new.collections, new.web)
+        if old.model.name != new.model.name or (self._entries and has_other_sources):
+            return subjects
+        return tabling.with_known_cells(subjects, new.table.columns, self._again.table)
+
+
+def _gathered(
+    settings: Settings, options: Options, again: Again | None
+) -> tuple[Gathered | None, Origin]:
+    docs, encoding = listed(options.get("docs")), options.get("encoding")
+    if docs:
+        has_uploads = any(isinstance(source, Upload) for source in docs)
+        places = () if has_uploads else tuple(clean(os.fspath(source)) for source in docs)
+        origin = Origin(folder=clean(str(Path.cwd())), docs=places, encoding=encoding)
+        return gather(docs, settings, encoding), origin
+    if again and again.origin:
+        return again.sources, again.origin
+    if encoding is not None:
+        mend = "An index takes its own, in `taskmill index add`."
+        raise UsageError(f"--encoding is for the files of --docs, and there are none. {mend}")
+    return None, Origin()
 
 
 def checked_text(

@@ -36,7 +36,7 @@ class Message:
         self._persona = checked_text(persona, "persona", _LONGEST_PERSONA) if persona else ""
         about = store.objectives.load(store.objectives.resolve(objective_id))
         self.about = about = store.objectives.load(about.turn.about) if about.turn else about
-        if not (about.iterations or about.collections):
+        if not (about.iterations or about.collections or about.table):
             mend = f"Ask once it has; `taskmill watch {about.id}` follows it."
             raise UsageError(f"{about.id} has gathered nothing yet. {mend}")
         self._report = _latest_report(store, about)

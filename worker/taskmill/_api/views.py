@@ -79,6 +79,53 @@ class ApprovalRequest(Value):
     reason: str
 
 
+class Column(Value):
+    name: str
+    type: str  # text, bool, number, date, or choices such as "low|high"
+    question: str
+
+
+class Cell(Value):
+    value: bool | int | float | str | None  # a date is in ISO form
+    state: Literal["found", "not_stated", "unverified"]
+    citations: list[int]
+    reason: str
+    coverage: Literal["read", "searched"]  # whether the whole document was read for it
+
+
+class Row(Value):
+    source: str
+    task: str
+    state: Literal["pending", "done", "failed"]
+    reason: str | None
+    input: dict[str, bool | int | float | str | None] | None  # its entry of the user's list
+    cells: dict[str, Cell]
+
+
+class Counts(Value):
+    rows: int
+    done: int
+    failed: int
+    pending: int
+
+
+class Estimate(Value):
+    """Of a whole table, from the rows so far."""
+
+    tokens: int
+    cost_usd: float | None
+    seconds: float
+
+
+class Table(Value):
+    """`status` leaves `rows` empty; `run` and `result` give them all."""
+
+    columns: list[Column]
+    counts: Counts
+    estimate: Estimate | None
+    rows: list[Row]
+
+
 class Summary(Value):
     """An objective in a list."""
 
@@ -111,6 +158,7 @@ class Result(Summary):
     about: str | None  # for a follow-up, the id of its objective
     language: str | None = None  # a code such as "en", once it has a deliverable
     claims: list[Claim] = Field(default_factory=list)
+    table: Table | None = None
 
     def markdown(self) -> str:
         """The report with its sources, as in report.md."""

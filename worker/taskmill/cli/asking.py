@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from taskmill.cli import following, output
 from taskmill.cli import options as o
+from taskmill_planner.text.strings import shorten
 
 if TYPE_CHECKING:
     from taskmill import Result
@@ -64,9 +65,9 @@ def _messages(service: "Service", about: "Result") -> Iterator[str]:
     if not sys.stdin.isatty():
         yield from (line for line in sys.stdin if line.strip())
         return
-    output.note(f"About: {output.shorten(about.objective, 200)}")
+    output.note(f"About: {shorten(about.objective, 200)}")
     for turn in service.conversation(about.id)[-_TURNS_RECAPPED:]:
-        output.note(f"> {output.shorten(turn.objective, 200)}\n{turn.answer or ''}")
+        output.note(f"> {shorten(turn.objective, 200)}\n{turn.answer or ''}")
     output.note("Ask away. Ctrl-D ends the conversation for now.")
     while True:
         if message := following.typed(">"):

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from taskmill.cli import options as o
 from taskmill.cli import output
 from taskmill.cli.saving import Saving
+from taskmill_planner.text.strings import shorten
 
 if TYPE_CHECKING:
     from taskmill import Call, Summary
@@ -59,7 +60,7 @@ def watch(objective_id: o.Id, as_json: o.Json = False) -> None:
             if not is_moving(found):
                 break
             time.sleep(0.25)
-    output.conclude(service, found, as_json=as_json)
+    output.conclude(service, service.result(found.id), as_json=as_json)
 
 
 @app.command(epilog="Example: taskmill result k3f9 --wait --out results/")
@@ -110,7 +111,7 @@ def _list(summaries: list["Summary"]) -> None:
                 f"{usage.input_tokens + usage.output_tokens:,}",
                 "-" if usage.cost_usd is None else f"${usage.cost_usd:.3f}",
                 f"{found.created_at.astimezone():%m-%d %H:%M}",
-                output.shorten(found.objective, 60),
+                shorten(found.objective, 60),
             )
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -5,8 +5,8 @@ import logging
 import sys
 from datetime import UTC, datetime
 
-from taskmill.cli.output import inert
 from taskmill_config.settings import Settings
+from taskmill_planner.text.strings import visible
 
 
 class _Handler(logging.Handler):
@@ -25,7 +25,7 @@ class _Handler(logging.Handler):
             message = json.dumps({"time": time, "level": level, "message": message, **about})
         elif self._daemon:
             message = f"{time} {level:7} {message}"
-        sys.stderr.write(f"{inert(message)}\n")  # looked up now: a live display replaces it
+        sys.stderr.write(f"{visible(message)}\n")  # looked up now: a live display replaces it
 
 
 def configure(settings: Settings, *, daemon: bool) -> None:

@@ -54,6 +54,23 @@ ReviewPlan = Annotated[
 Approve = Annotated[
     list[str] | None, Option(metavar="TOOL", help="Wait for approval before each call. Repeatable.")
 ]
+Each = Annotated[
+    str | None,
+    Option(
+        metavar="file|row", help="Fill in a table, with a row for each file or entry of a list."
+    ),
+]
+Column = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME[:TYPE]=QUESTION",
+        help="A column of the table: text, bool, number, date, or choices as a|b. Repeatable.",
+    ),
+]
+Columns = Annotated[
+    str | None, Option(metavar="FILE", help="JSON Lines or CSV, with name, type and question.")
+]
+Sample = Annotated[int | None, Option(metavar="N", help="Try N rows, and estimate the whole.")]
 
 
 def open_service(*, daemon: bool = False, **settings: object) -> "Service":

@@ -1,7 +1,6 @@
 """Printing and saving. Text from users, documents and models is never left able to act."""
 
 import json
-import re
 import sys
 from typing import TYPE_CHECKING, NoReturn
 
@@ -9,28 +8,23 @@ import typer
 
 from taskmill.cli.saving import Saving
 from taskmill_config.durations import format_duration
+from taskmill_planner.text.strings import visible
 
 if TYPE_CHECKING:
     from taskmill import Result, Summary
     from taskmill._api.service import Service
     from taskmill._api.views import ApprovalRequest
 
-_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _EXIT_STATUS = {"done": 0, "failed": 1, "cancelled": 1, "partial": 3}
 UNFINISHED = 4
 
 
-def inert(text: str) -> str:
-    """Control characters, which a terminal would obey, written out as JSON escapes."""
-    return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-
-
 def show(text: str) -> None:
-    print(inert(text), flush=True)
+    print(visible(text), flush=True)
 
 
 def note(text: str) -> None:
-    print(inert(text), file=sys.stderr, flush=True)
+    print(visible(text), file=sys.stderr, flush=True)
 
 
 def show_json(value: object) -> None:
@@ -38,11 +32,6 @@ def show_json(value: object) -> None:
 
     escaped = "utf" not in (sys.stdout.encoding or "").lower()
     show(json.dumps(to_jsonable_python(value), indent=2, ensure_ascii=escaped))
-
-
-def shorten(text: str, most: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
 def counted(count: int, noun: str) -> str:
@@ -69,6 +58,8 @@ def describe_request(request: "ApprovalRequest") -> str:
         return f"Request {request.id}: {request.reason}\n{request.tool} {arguments}"
     lines = [f"Request {request.id}: {request.reason}"]
     lines += [f"  criterion: {text}" for text in request.arguments["criteria"]]
+    for column in request.arguments.get("columns", ()):
+        lines.append(f"  column {column['name']} ({column['type']}): {column['question']}")
     for task in request.arguments["tasks"]:
         after = f" (after {', '.join(task['depends_on'])})" if task["depends_on"] else ""
         lines.append(f"  {task['id']}: {task['title']}{after}")
@@ -88,7 +79,12 @@ def advice(result: "Result") -> list[str]:
         lines.append(
             f"Carry on with: taskmill run --resume {result.id}, or taskmill resume {result.id}"
         )
-    if result.state == "partial" and str(result.stop_reason).startswith("max_"):
+    if result.state == "partial" and result.table:
+        if result.table.counts.pending:
+            lines.append(
+                f"Or in the foreground, with the same limits: taskmill run --resume {result.id}"
+            )
+    elif result.state == "partial" and str(result.stop_reason).startswith("max_"):
         flag = str(result.stop_reason).replace("_", "-")
         lines.append(f"Give it more with: taskmill run --resume {result.id} --{flag} NEW_TOTAL")
     return lines
@@ -111,9 +107,13 @@ def conclude(
         show_json(result)
     elif result.report is not None:
         show(result.markdown().rstrip())
+    if result.table and not as_json:
+        from taskmill.cli import table
+
+        table.show(result.table)
     note(f"\n{result.id} is {state_of(result)}: {spent(result)}.")
     note_next_steps(result, saved=saving is not None)
-    if saving and result.report is not None:
+    if saving and (result.report is not None or (result.table and result.table.columns)):
         note(f"Wrote {', '.join(map(str, saving.save(service, result)))}")
     raise typer.Exit(exit_status(result))
 

@@ -1,6 +1,7 @@
 """Progress on stderr: a live task tree on a terminal, plain lines anywhere else."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -12,8 +13,9 @@ from rich.tree import Tree
 
 from taskmill import Result
 from taskmill._api.views import Task
-from taskmill.cli.output import inert, note, shorten, state_of
+from taskmill.cli.output import note, spent, state_of
 from taskmill_config.durations import format_duration
+from taskmill_planner.text.strings import shorten, visible
 
 _MARKS = {
     "pending": ("○", "dim"),
@@ -23,6 +25,7 @@ _MARKS = {
     "failed": ("✗", "red"),
 }
 _DEEPEST_BRANCH = 4
+_TABLE_NEWS_S = 5
 
 
 class Progress:
@@ -32,6 +35,7 @@ class Progress:
         self._console = Console(stderr=True)
         self._live: Live | None = None
         self._shown: Result | None = None
+        self._quiet_until = 0.0
         self._said: dict[str, str] = {}
 
     def __enter__(self) -> Self:
@@ -72,7 +76,10 @@ class Progress:
         for task in result.tasks:
             self._say(f"{task.id} title", task.id, shorten(task.title, 200))
             self._say(task.id, task.id, _detail(task))
-        self._say("activity", "…", result.activity or "")
+        if not result.table or time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + _TABLE_NEWS_S
+            spending = f" ({spent(result)})" if result.table and result.activity else ""
+            self._say("activity", "…", (result.activity or "") + spending)
 
     def _say(self, key: str, subject: str, news: str) -> None:
         if news and self._said.get(key) != news:
@@ -120,5 +127,5 @@ def _meters(result: Result) -> str:
 
 
 def _line(*parts: tuple[str, str]) -> Text:
-    styled = [Text(inert(shorten(text, 300)) or " ", style) for text, style in parts]
+    styled = [Text(visible(shorten(text, 300)) or " ", style) for text, style in parts]
     return Text(" ", no_wrap=True, overflow="ellipsis").join(styled)

@@ -1,10 +1,11 @@
-"""Commands that start work: run, submit and worker."""
+"""Commands that start work: run, rerun, submit and worker."""
 
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, NoReturn, cast
 
 import typer
 from typer import Argument, Option
@@ -15,6 +16,7 @@ from taskmill.cli.saving import Saving
 from taskmill_config.errors import UsageError
 
 if TYPE_CHECKING:
+    from taskmill._api.foreground import Foreground
     from taskmill._api.submission import Options, Submission
 
 app = typer.Typer()
@@ -43,6 +45,10 @@ def run(
     max_parallel: o.MaxParallel = None,
     review_plan: o.ReviewPlan = None,
     approve: o.Approve = None,
+    each: o.Each = None,
+    column: o.Column = None,
+    columns: o.Columns = None,
+    sample: o.Sample = None,
     resume: Annotated[
         str | None, Option(metavar="ID", help="Carry on with this objective.")
     ] = None,
@@ -52,22 +58,70 @@ def run(
     as_json: o.Json = False,
 ) -> None:
     """Work on one objective in the foreground, and print its report."""
+    saving = Saving.of(out, formats, force)
+    options = _options(context)
+    _work(lambda here: here.start(_text(objective), resume, options), saving, as_json=as_json)
+
+
+@app.command(epilog='Example: taskmill rerun k3f9 --column "fee:number=What is the monthly fee?"')
+def rerun(
+    context: typer.Context,
+    objective_id: o.Id,
+    docs: o.Docs = None,
+    encoding: o.Encoding = None,
+    index: o.Index = None,
+    web: o.Web = None,
+    model: o.Model = None,
+    max_iterations: o.MaxIterations = None,
+    max_tokens: o.MaxTokens = None,
+    max_cost: o.MaxCost = None,
+    max_time: o.MaxTime = None,
+    max_parallel: o.MaxParallel = None,
+    review_plan: o.ReviewPlan = None,
+    approve: o.Approve = None,
+    each: o.Each = None,
+    column: o.Column = None,
+    columns: o.Columns = None,
+    sample: o.Sample = None,
+    submit: Annotated[bool, Option("--submit", help="Queue it, and print its id.")] = False,
+    out: o.Out = None,
+    formats: o.Formats = None,
+    force: o.Force = False,
+    as_json: o.Json = False,
+) -> None:
+    """Run an objective again, on its sources as they are now. Unchanged cells cost nothing."""
+    saving = Saving.of(out, formats, force)
+    if not submit:
+        _work(lambda here: here.rerun(objective_id, _options(context)), saving, as_json=as_json)
+    if saving:
+        raise UsageError("With --submit there is nothing to write yet. Give --out to `result`.")
+    service = o.open_service()
+    new_id = service.rerun(objective_id, _options(context))
+    if as_json:
+        output.show_json({"id": new_id})
+    else:
+        output.show(new_id)
+    output.warn_if_unattended(service, new_id)
+
+
+def _work(
+    start: "Callable[[Foreground], None]", saving: Saving | None, *, as_json: bool
+) -> NoReturn:
     from taskmill._api.foreground import Foreground
 
     service = o.open_service()
-    saving = Saving.of(out, formats, force)
     if saving:
         saving.require_room(saving.reports)
     following.interrupt_on_signals()
     foreground = Foreground(service)
     try:
         with foreground:
-            foreground.start(_text(objective), resume, _options(context))
+            start(foreground)
             following.follow(foreground)
     except (KeyboardInterrupt, typer.Abort):
         if not foreground.id:
             raise
-    output.conclude(service, service.status(foreground.id), as_json=as_json, saving=saving)
+    output.conclude(service, service.result(foreground.id), as_json=as_json, saving=saving)
 
 
 @app.command(epilog="Example: taskmill submit --from-file questions.txt --docs notes/")
@@ -87,6 +141,10 @@ def submit(
     max_parallel: o.MaxParallel = None,
     review_plan: o.ReviewPlan = None,
     approve: o.Approve = None,
+    each: o.Each = None,
+    column: o.Column = None,
+    columns: o.Columns = None,
+    sample: o.Sample = None,
     as_json: o.Json = False,
 ) -> None:
     """Queue an objective for the background workers, and print its id."""

@@ -19,6 +19,7 @@ from taskmill_planner.text.strings import clean, one_line
 LARGEST_TOTAL_MB = 500
 MOST_FILES = 20_000
 _LONGEST_UPLOAD_NAME = 200
+_HERE = Path()
 # The work of reading, in bytes of a PDF. Plain text holds more to embed, and a picture needs OCR.
 _BATCH_WORK, _LITTLE_WORK = 2_000_000, 400_000
 _LEAST_WORK_A_FILE, _WORK_A_BYTE_OF_TEXT, _WORK_A_PICTURE = 10_000, 4, 300_000
@@ -97,12 +98,14 @@ def gather(
     given: Sequence[str | os.PathLike[str] | Upload],
     settings: Settings,
     encoding: str | None = None,
+    folder: Path = _HERE,
 ) -> Gathered:
+    """Relative paths start from `folder`."""
     gathered = Gathered(checked_encoding(encoding))
     sources = [source for source in given if not isinstance(source, Upload)]
     for upload in (source for source in given if isinstance(source, Upload)):
         _take(upload, gathered)
-    found = list(_survey([source for source in sources if not is_url(source)]))
+    found = list(_survey([source for source in sources if not is_url(source)], folder))
     gathered.unread += [f"{file.name}: {file.problem}" for file in found if file.problem]
     readable = [file for file in found if not file.problem]
     _check_total(sum(file.path.stat().st_size for file in readable))
@@ -178,18 +181,24 @@ def paths_named_in(objective: str) -> list[str]:
     return [name for name in dict.fromkeys(shaped) if os.access(_expanded(name), os.F_OK)]
 
 
+def can_read(source: str, folder: Path) -> bool:
+    return os.access(folder / _expanded(source), os.R_OK)
+
+
 def _expanded(name: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111 - Path.expanduser raises on "~nobody"
 
 
-def _survey(sources: Sequence[str | os.PathLike[str]]) -> Iterator[_Found]:
+def _survey(sources: Sequence[str | os.PathLike[str]], folder: Path) -> Iterator[_Found]:
     """Each file once. What the user named comes first, as a folder's rules don't hold for it."""
     seen: set[Path] = set()
     names: set[str] = set()
-    for source in sorted(sources, key=lambda source: _existing(source).is_dir()):
-        root = _existing(source)
+    for source in sorted(sources, key=lambda source: _existing(source, folder).is_dir()):
+        root, given = _existing(source, folder), _expanded(source)
         real_root = root.resolve()
-        shown = root if not root.is_absolute() and ".." not in root.parts else Path(real_root.name)
+        shown = (
+            given if not given.is_absolute() and ".." not in given.parts else Path(real_root.name)
+        )
         for path in _walk(root) if root.is_dir() else [root]:
             real = Path(os.path.realpath(path))
             if real in seen:
@@ -219,8 +228,8 @@ def _bad_link(real: Path, root: Path) -> str | None:
     return None
 
 
-def _existing(source: str | os.PathLike[str]) -> Path:
-    path = _expanded(source)
+def _existing(source: str | os.PathLike[str], folder: Path) -> Path:
+    path = folder / _expanded(source)
     if not str(source).strip() or not os.access(path, os.F_OK):
         where = "" if path.is_absolute() else f" in {Path.cwd()}"
         raise UsageError(

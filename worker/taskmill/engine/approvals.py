@@ -39,10 +39,12 @@ def decide(journal: Journal, intent: Entry, reason: str, *, not_before: int = 0)
 
 def review_plan(journal: Journal, plan: Plan) -> Decision:
     fields = {"id", "title", "depends_on"}
-    shown = {
+    shown: dict[str, object] = {
         "criteria": [criterion.text for criterion in plan.criteria],
         "tasks": [task.model_dump(mode="json", include=fields) for task in plan.tasks],
     }
+    if plan.columns:
+        shown["columns"] = [column.model_dump() for column in plan.columns]
     digest = digest_of(shown)
     entry = journal.replay("read", "review", digest)
     if entry is None:

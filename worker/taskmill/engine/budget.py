@@ -9,6 +9,7 @@ from taskmill_planner.types import Limits, Tokens
 _RESERVED_TOKENS_A_WINDOW_TOKEN = 3  # a call reserves a token for each new byte of its prompt
 _LEAST_WINDOW_TOKENS = 2048
 _MOST_RIVALS = 8
+_TOKENS_FOR_A_ROWS_AGENT = 80_000
 _TYPICAL_CALL = Tokens(input=900, output=100)
 
 
@@ -38,9 +39,17 @@ def working_limits(limits: Limits, objective: Objective, meter: Meter) -> Limits
     return limits.model_copy(update={"task_tokens": max(left // rivals, least)})
 
 
+def row_limits(limits: Limits, objective: Objective) -> Limits:
+    """The same for every row, so that the last isn't read less well than the first."""
+    whole = _tokens_left(objective, Meter(), Share.WORKING)
+    limits = _within(limits, whole // _RESERVED_TOKENS_A_WINDOW_TOKEN)
+    return limits.model_copy(update={"task_tokens": _TOKENS_FOR_A_ROWS_AGENT})
+
+
 def finishing_limits(limits: Limits, objective: Objective, meter: Meter) -> Limits:
     left = _tokens_left(objective, meter, Share.WRITING)
-    return _within(limits, left // _RESERVED_TOKENS_A_WINDOW_TOKEN)
+    limits = _within(limits, left // _RESERVED_TOKENS_A_WINDOW_TOKEN)
+    return limits.model_copy(update={"task_tokens": left})
 
 
 def _tokens_left(objective: Objective, meter: Meter, share: Share) -> int:

@@ -7,10 +7,12 @@ from functools import cached_property, partial
 from langchain_core.runnables import RunnableConfig
 
 from taskmill.engine import budget
+from taskmill.engine.budget import Share
 from taskmill.engine.journal import Deferred, Journal
 from taskmill.engine.model_calls import ModelCalls
 from taskmill.engine.resources import Resources
 from taskmill.engine.tool_calls import ToolCalls
+from taskmill.engine.transitions import Step, is_row
 from taskmill.models.endpoints import Endpoint
 from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.library import Busy
@@ -19,12 +21,15 @@ from taskmill.store.records import ModelRef, Objective
 from taskmill.store.steps import Lease
 from taskmill.tools.context import ToolContext
 from taskmill.tools.files import MOST_LISTED
-from taskmill.tools.selection import offer
+from taskmill.tools.filled_table import Results
+from taskmill.tools.selection import offer, offer_for_a_report
 from taskmill_planner.briefs import Situation, Sources
 from taskmill_planner.choice import choose_strategy
 from taskmill_planner.runtime import Judge, Runtime
 from taskmill_planner.strategy import Strategy
 from taskmill_planner.types import FileSize, Limits, Observation, Outcome, Passage
+
+_FEW_FILES = 50
 
 
 class StepSituation(Situation):
@@ -81,8 +86,12 @@ class StepContext:
         objective, objectives = self.objective, self.resources.store.objectives
 
         def now() -> StepSituation:
-            within = budget.finishing_limits if finishing else budget.working_limits
-            limits = within(self.endpoint.limits(), objective, objectives.meter(objective.id))
+            limits = self.endpoint.limits()
+            if is_row(objective, self.name):
+                limits = budget.row_limits(limits, objective)
+            else:
+                within = budget.finishing_limits if finishing else budget.working_limits
+                limits = within(limits, objective, objectives.meter(objective.id))
             return StepSituation(
                 objective=objective.text,
                 today=date.today().isoformat(),
@@ -97,10 +106,22 @@ class StepContext:
     def outcomes(self) -> list[Outcome]:
         return in_task_order(self.memory.outcomes(self.objective.iterations))
 
-    def equip(self, limits: Limits, subject: str) -> tuple[Runtime, Sources]:
-        """The runtime with the tools for a task or an objective, and what they can reach."""
-        objective, resources = self.objective, self.resources
-        context = ToolContext(
+    @cached_property
+    def results(self) -> Results | None:
+        """The table so far, for the steps that come after its rows."""
+        store, objective = self.resources.store, self.objective
+        if is_row(objective, self.name):
+            return None
+        owner = store.objectives.load(self._about) if objective.turn else objective
+        return Results(store.rows, owner.id, owner.table) if owner.table else None
+
+    def tool_context(self, limits: Limits, subject: str) -> ToolContext:
+        """Beside a table, the files are at hand only for a question, and only if they are few."""
+        objective, resources, results = self.objective, self.resources, self.results
+        is_large = results and results.state.each == "file" and results.state.rows > _FEW_FILES
+        if results and (is_large or not objective.turn):
+            objective = objective.model_copy(update={"collection": None, "indexes": []})
+        return ToolContext(
             settings=resources.settings,
             store=resources.store,
             embedder=resources.embedder,
@@ -108,24 +129,38 @@ class StepContext:
             objective=objective,
             limits=limits,
             subject=subject,
+            results=results,
         )
-        offered = offer(
-            context,
-            self._open,
-            partial(self.memory.recall, objective.settled) if objective.settled else None,
-            resources.tool_registry.offered(objective),
-            self.memory.gathered(self._returned_passages) if objective.turn else None,
+
+    def equip(
+        self, limits: Limits, subject: str, judge: Judge | None = None
+    ) -> tuple[Runtime, Sources]:
+        """The runtime with the tools for a task or an objective, and what they can reach."""
+        objective, resources = self.objective, self.resources
+        context = self.tool_context(limits, subject)
+        offered = (
+            offer_for_a_report(context)
+            if self.name == Step.FINISH
+            else offer(
+                context,
+                self._open,
+                partial(self.memory.recall, objective.settled) if objective.settled else None,
+                resources.tool_registry.offered(objective),
+                self.memory.gathered(self._returned_passages) if objective.turn else None,
+            )
         )
         tools = {tool.name: tool for tool in offered.tools}
-        return replace(self.runtime(), tools=tools), offered.sources
+        return replace(self.runtime(judge), tools=tools), offered.sources
 
-    def runtime(self) -> Runtime:
-        """Without tools or a judge. The model's endpoint isn't touched until it is called."""
+    def runtime(self, judge: Judge | None = None) -> Runtime:
+        """Without tools. The model's endpoint isn't touched until it is called."""
+        share = Share.WRITING if self.name == Step.FINISH else Share.WORKING
         return Runtime(
             model=lambda request: self.model(request),
-            use_tool=ToolCalls(self.journal, self.resources.settings.tool_timeout),
+            use_tool=ToolCalls(self.journal, self.resources.settings.tool_timeout, share),
             similarity=self.resources.embedder.similarity,
             in_source=self.resources.library.holds,
+            judge=judge,
             config=RunnableConfig(metadata={"thread_id": self._about, "step": self.name}),
         )
 

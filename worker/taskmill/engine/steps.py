@@ -4,22 +4,24 @@ Each function does one step's work and says what to commit. A step may run many 
 journalled calls reach the outside, and only one run's commit is accepted.
 """
 
+import time
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import NamedTuple
 
-from taskmill.engine import reading, transitions
+from taskmill.engine import reading, rows, table_report, transitions
 from taskmill.engine.approvals import review_plan
 from taskmill.engine.context import StepContext
 from taskmill.engine.conversing import background
 from taskmill.engine.transitions import Step
 from taskmill.store.objectives import StepResult
-from taskmill.store.records import Objective, StopReason
+from taskmill.store.records import Objective, StopReason, TableState
+from taskmill.store.rows import Row, file_subjects
 from taskmill_planner.briefs import FinishingBrief, Plan, PlanningBrief, Proposal, TaskBrief
 from taskmill_planner.chains.criteria import judge, lacks_evidence, progressed
 from taskmill_planner.chains.finishing import finishing_chain
+from taskmill_planner.columns import Column
 from taskmill_planner.types import Criterion, Finding, Limits, Outcome, Task
 
 
@@ -33,10 +35,16 @@ def perform(step: StepContext) -> Commit:
         case name if transitions.is_reader(name):
             reading.read(step)
             return Commit(transitions.files_read)
+        case name if transitions.is_row(step.objective, name):
+            return _row(step)
+        case Step.PLAN if step.objective.table:
+            return _plan_table(step, step.objective.table)
         case Step.PLAN:
             return _plan(step)
         case Step.REPLY:
             return _reply(step)
+        case Step.FINISH | Step.ASSEMBLE if step.objective.table:
+            return _finish_table(step)
         case Step.FINISH | Step.ASSEMBLE:
             return _finish(step)
         case _:
@@ -45,6 +53,9 @@ def perform(step: StepContext) -> Commit:
 
 def failure(objective: Objective, step: str, reason: str) -> Commit:
     """A failed task is an outcome like any other, and the objective goes on."""
+    if transitions.is_row(objective, step):
+        failed = partial(transitions.row_worked, step=step, failed=True)
+        return Commit(failed, StepResult(row=Row(reason=reason)))
     task = next((task for task in objective.open if task.id == step), None)
     if task is None:
         return Commit(partial(transitions.broke, step=step, reason=reason))
@@ -70,6 +81,8 @@ def _plan(step: StepContext) -> Commit:
         ),
     )
     plan = _approved_plan(step, partial(now.strategy.plan, runtime), brief)
+    if plan.columns:
+        return _lay_out_table(step, plan.columns)
     if outcomes and all(outcome.error for outcome in outcomes) and not plan.tasks:
         return failure(objective, Step.PLAN, f"Every task failed. {outcomes[-1].error}")
     found_nothing = lacks_evidence(plan.criteria, brief.findings)
@@ -95,9 +108,52 @@ def _approved_plan(
         decision = review_plan(step.journal, plan)
         if decision.approved:
             return plan
-        titles = "; ".join(task.title for task in plan.tasks)
+        titles = "; ".join([*(t.title for t in plan.tasks), *(c.question for c in plan.columns)])
         feedback = (*brief.feedback, f"{titles}: {decision.reason or 'try another'}")
         brief = brief.model_copy(update={"feedback": feedback})
+
+
+def _plan_table(step: StepContext, table: TableState) -> Commit:
+    """Columns that the user gave are proposed anew only if the user rejects them."""
+    now = step.situation()
+
+    def columns(brief: PlanningBrief) -> Plan:
+        if table.columns and not brief.feedback:
+            return Plan(criteria=(), tasks=(), columns=tuple(table.columns))
+        brief = brief.model_copy(update={"sample": rows.sample(step)})
+        return now.strategy.plan_columns(step.runtime(), brief)
+
+    plan = _approved_plan(step, columns, PlanningBrief(**dict(now), kept_columns=tuple(table.kept)))
+    planned = table.model_copy(update={"columns": list(plan.columns)})
+    return Commit(partial(transitions.table_planned, table=planned))
+
+
+def _lay_out_table(step: StepContext, columns: tuple[Column, ...]) -> Commit:
+    store, objective = step.resources.store, step.objective
+    subjects = file_subjects([store.documents.manifest(c) for c in objective.collections])
+    store.rows.lay_out(objective.id, subjects)
+    if not store.objectives.snapshots([objective.id]):  # it was deleted meanwhile
+        store.rows.forget(objective.id)
+    table = TableState(each="file", columns=list(columns), rows=len(subjects))
+    return Commit(partial(transitions.table_planned, table=table))
+
+
+def _row(step: StepContext) -> Commit:
+    started = time.monotonic()
+    row = rows.work(step)
+    seconds = time.monotonic() - started
+    change = partial(
+        transitions.row_worked, step=step.name, failed=bool(row.reason), seconds=seconds
+    )
+    return Commit(change, StepResult(row=row))
+
+
+def _finish_table(step: StepContext) -> Commit:
+    deliverable = table_report.write(step, _ending(step, step.objective, (), ()))
+    change = partial(
+        transitions.finished, step=step.name, criteria=(), contradiction=deliverable.contradiction
+    )
+    return Commit(change, StepResult(deliverable=deliverable))
 
 
 def _execute(step: StepContext) -> Commit:
@@ -129,7 +185,7 @@ def _finish(step: StepContext) -> Commit:
     if step.name == Step.FINISH and any(finding.found for finding in findings):
         now = step.situation(finishing=True)
         brief = brief.model_copy(update={"today": now.today, "limits": now.limits})
-        deliverable = now.strategy.write(replace(runtime, judge=step.judge(now.limits)), brief)
+        deliverable = now.strategy.write(step.runtime(step.judge(now.limits)), brief)
     else:  # the model may be what failed, so not even its endpoint is touched
         deliverable = finishing_chain(runtime, None).invoke(brief, runtime.config)
     change = partial(
@@ -144,18 +200,21 @@ def _finish(step: StepContext) -> Commit:
 def _reply(step: StepContext) -> Commit:
     """One turn of the conversation on what another objective learned."""
     now, (about, chat, findings) = step.situation(), background(step)
-    runtime, sources = step.equip(now.limits, step.objective.text)
+    runtime, sources = step.equip(now.limits, step.objective.text, step.judge(now.limits))
     brief = TaskBrief(
         **dict(now),
         task=Task(id=step.name, title=step.objective.text),
         sources=sources,
-        needs_evidence=not chat.revises or any(c.needs_evidence for c in about.criteria),
+        needs_evidence=not chat.revises
+        or bool(about.table)
+        or any(c.needs_evidence for c in about.criteria),
         dependencies=findings,
         chat=chat,
     )
     ending = _ending(step, about, criteria=tuple(about.criteria), findings=findings)
     ending = ending.model_copy(update={"today": now.today, "limits": now.limits, "files": ()})
-    runtime = replace(runtime, judge=step.judge(now.limits))
+    if step.results:
+        ending = table_report.covering(ending, step.results)
     outcome, deliverable = now.strategy.converse(runtime, brief, ending)
     change = partial(
         transitions.replied, found=outcome.finding.found, contradiction=deliverable.contradiction

@@ -5,11 +5,13 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from taskmill.engine.approvals import decide
+from taskmill.engine.budget import Share
 from taskmill.engine.journal import BudgetSpent, Journal, digest_of
 from taskmill.local.threads import Overdue, within
 from taskmill.store.records import LOST, Entry, StopReason
 from taskmill.tools.results import observe
 from taskmill_config.errors import ServiceError, SetupError
+from taskmill_planner.llm.requests import OutOfBudget
 from taskmill_planner.runtime import has_side_effects
 from taskmill_planner.text.strings import clean, one_line
 from taskmill_planner.types import Charge, Observation
@@ -20,14 +22,19 @@ _REJECTED = "Rejected"
 class ToolCalls:
     """Runs a tool for the agent. Its errors go back to the agent; its approvals, to the user."""
 
-    def __init__(self, journal: Journal, timeout_s: float) -> None:
-        self._journal, self._timeout_s = journal, timeout_s
+    def __init__(self, journal: Journal, timeout_s: float, share: Share) -> None:
+        self._journal, self._timeout_s, self._share = journal, timeout_s, share
 
     def __call__(self, tool: BaseTool, arguments: dict[str, Any]) -> Observation:
         digest = _digest(tool, arguments)
         entry = self._journal.replay("tool", tool.name, digest)
-        while entry is None:
-            entry = self._attempt(tool, arguments, digest)
+        try:
+            while entry is None:
+                entry = self._attempt(tool, arguments, digest)
+        except BudgetSpent:
+            if self._share is Share.WORKING:
+                raise
+            raise OutOfBudget("The budget is spent.") from None
         if entry.error:
             return Observation(error=entry.error)
         return Observation.model_validate(entry.output)
@@ -39,7 +46,7 @@ class ToolCalls:
         if refusal := self._refusal(tool, intent):
             return journal.record(intent.ended(error=refusal, error_type=_REJECTED), None)
         intent = _with_charge(intent, (tool.metadata or {}).get("most_charge"))
-        begun = journal.begin(intent, f"{tool.name}: {_shown(arguments)}")
+        begun = journal.begin(intent, f"{tool.name}: {_shown(arguments)}", self._share)
         seconds = min(self._timeout_s, begun.seconds_left)
         try:
             output = observe(tool, within(seconds, lambda: tool.invoke(arguments)))

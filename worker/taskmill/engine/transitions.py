@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
-from taskmill.store.records import Approval, Budget, Decision, Failure, Objective, State, StopReason
+from taskmill.store.records import (
+    Approval,
+    Budget,
+    Decision,
+    Failure,
+    Objective,
+    State,
+    StopReason,
+    TableState,
+    row_id,
+    row_number,
+)
 from taskmill_config.errors import UsageError
 from taskmill_planner.types import Criterion, Task
 
@@ -36,6 +47,8 @@ def schedule(objective: Objective) -> None:
         objective.steps = [f"{_READER}{number}" for number in range(1, count + 1)]
     elif objective.turn:
         objective.steps = [] if objective.pending else [Step.REPLY]
+    elif objective.table:
+        _schedule_table(objective, objective.table)
     else:
         _start_tasks(objective)
         if not objective.steps and not objective.pending:
@@ -60,6 +73,54 @@ def _start_tasks(objective: Objective) -> None:
                 continue
             objective.started.append(task.id)
         objective.steps.append(task.id)
+
+
+def _schedule_table(objective: Objective, table: TableState) -> None:
+    """Only a few rows are begun at a time, so that the record and the queue stay short."""
+    if not table.is_planned:
+        objective.steps = [] if objective.pending else [Step.PLAN]
+        return
+    budget, busy = objective.budget, _busy(objective)
+    most = min(table.rows, budget.max_iterations, table.sample or table.rows)
+    while len(table.open) < budget.max_parallel and table.worked + len(table.open) < most:
+        table.begin_next()
+    idle = [step for step in map(row_id, table.open) if step not in busy]
+    objective.steps += idle[: max(0, budget.max_parallel - len(objective.steps))]
+    if table.open:
+        return
+    objective.steps = [Step.FINISH]
+    if table.worked < table.rows:
+        is_a_sample = table.sample is not None and table.worked >= table.sample
+        objective.stop_reason = StopReason.SAMPLE if is_a_sample else StopReason.MAX_ITERATIONS
+    elif table.done:
+        objective.stop_reason = StopReason.MET
+    else:
+        objective.stop_reason = StopReason.ERROR
+        objective.reason = f"Every row failed. Try them again with: taskmill rerun {objective.id}"
+
+
+def is_row(objective: Objective, step: str) -> bool:
+    return objective.table is not None and step.removeprefix("t").isdigit()
+
+
+def table_planned(objective: Objective, table: TableState) -> None:
+    _vacate(objective, Step.PLAN)
+    objective.table = table.model_copy(update={"is_planned": True}, deep=True)
+    objective.round += 1
+    schedule(objective)
+
+
+def row_worked(objective: Objective, step: str, *, failed: bool, seconds: float = 0) -> None:
+    table = objective.table
+    assert table is not None
+    table.open.remove(row_number(step))
+    if failed:
+        table.failed += 1
+    else:
+        table.done += 1
+    table.seconds += seconds
+    _vacate(objective, step)
+    schedule(objective)
 
 
 def _busy(objective: Objective) -> set[str]:
@@ -258,6 +319,8 @@ def resumed(objective: Objective, queue: str, budget: Budget) -> None:
         flag = f"--{limit.replace('_', '-')}"
         spent = f"{flag} {getattr(objective.budget, limit):g}"
         raise UsageError(f"{objective.id} stopped at {spent}. Give a larger total with {flag}.")
+    if objective.table and objective.stop_reason is StopReason.SAMPLE and objective.state.finished:
+        objective.table.sample = None
     if raised and {Step.FINISH, Step.ASSEMBLE}.intersection(objective.steps):
         objective.extended = True
     elif raised or objective.state.finished:

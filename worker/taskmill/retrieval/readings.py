@@ -1,5 +1,7 @@
 """What was read from each stored file, and its vectors. Each is made once, by any worker."""
 
+import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
 from functools import partial
@@ -20,6 +22,7 @@ _BLOCK = 64  # vectors are stored in blocks of this many, so a change needs a ne
 _REPORT_SECONDS = 2
 _FILES_AT_ONCE = 50
 _BYTES_AT_ONCE = 2_000_000
+_PARSERS = threading.Semaphore(2 * (os.cpu_count() or 1))  # each is a process, and rows are many
 
 
 class Readings:
@@ -95,7 +98,9 @@ class Readings:
             yield group
 
     def _parse(self, group: dict[str, kinds.File]) -> None:
-        for digest, extract in zip(group, read_files(list(group.values())), strict=True):
+        with _PARSERS:
+            extracts = read_files(list(group.values()))
+        for digest, extract in zip(group, extracts, strict=True):
             for part, data in enumerate(extract.parquet):
                 self._put(digest, f":parquet:{part}", data)
             passages = extract.model_dump_json(

@@ -10,6 +10,7 @@ from taskmill.store.monitor import Monitor
 from taskmill.store.objectives import Objectives
 from taskmill.store.outputs import Outputs
 from taskmill.store.queues import Queues
+from taskmill.store.rows import Rows
 from taskmill.store.steps import Steps
 from taskmill_config.errors import NotFound
 
@@ -22,6 +23,7 @@ class Store:
         self.objectives = Objectives(connection, self.queues, self.listing)
         self.monitor = Monitor(connection, self.queues)
         self.steps = Steps(connection)
+        self.rows = Rows(connection)
         self.outputs = Outputs(connection)
         self.documents = Documents(connection)
         self.indexes = Indexes(connection, self.documents)

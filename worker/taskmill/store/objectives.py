@@ -1,13 +1,16 @@
 """Objectives: each change is read, decided in Python, and committed by one script."""
 
 import secrets
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from taskmill.store.connection import Command, Connection, decoded, milliseconds
 from taskmill.store.listing import Listing, standing
 from taskmill.store.queues import GRACE_MS, Queues
-from taskmill.store.records import Meter, Objective
+from taskmill.store.records import Meter, Objective, row_number
+from taskmill.store.rows import Row
 from taskmill.store.steps import Lease, LeaseLost, StepRef, step_keys
 from taskmill_config.errors import NotFound, UsageError
 from taskmill_planner.text.strings import one_line
@@ -15,6 +18,7 @@ from taskmill_planner.types import Deliverable, Outcome
 
 _ID_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
 _PARTS = ("objective", "meter", "journal", "outcomes", "steps", "outputs", "urls", "turns")
+_PARTS_OF_A_TABLE = ("subjects", "rows")
 
 
 class StepResult(NamedTuple):
@@ -22,6 +26,7 @@ class StepResult(NamedTuple):
 
     outcome: Outcome | None = None
     deliverable: Deliverable | None = None
+    row: Row | None = None
 
 
 class Snapshot(NamedTuple):
@@ -38,6 +43,8 @@ class Objectives:
     def __init__(self, connection: Connection, queues: Queues, listing: Listing) -> None:
         self._connection, self._queues, self._listing = connection, queues, listing
         self._redis, self._key = connection.redis, connection.key
+        # Many rows end at once. Within a process they take turns, instead of each trying again.
+        self._turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 
     def create(self, objective: Objective) -> None:
         now_ms = milliseconds(self._redis.time())
@@ -63,16 +70,22 @@ class Objectives:
         A lease is checked and given up in the same commit. With a result, its step is over;
         without one, the step keeps its journal for a later replay.
         """
-        while True:
-            objective, after, now_ms = self._read(objective_id)
-            queue, before, stood = objective.queue, list(objective.runnable), standing(objective)
-            change(objective)
-            kept = before if objective.queue == queue else []
-            commands = list(self._writes(objective, queue, before, now_ms))
-            commands += self._listing.writes(objective, stood)
-            commands += self._step_writes(lease, result, objective.state.finished) if lease else []
-            if self._commit(objective_id, after, commands, lease):
-                break
+        with self._turns.setdefault(objective_id, threading.Semaphore()):
+            while True:
+                objective, after, now_ms = self._read(objective_id)
+                queue, before, stood = (
+                    objective.queue,
+                    list(objective.runnable),
+                    standing(objective),
+                )
+                change(objective)
+                kept = before if objective.queue == queue else []
+                commands = list(self._writes(objective, queue, before, now_ms))
+                commands += self._listing.writes(objective, stood)
+                if lease:
+                    commands += self._step_writes(lease, result, objective.state.finished)
+                if self._commit(objective_id, after, commands, lease):
+                    break
         fresh = [step for step in objective.runnable if step not in kept]
         self._queues.enqueue(objective.queue, jobs_for(objective, fresh))
         return objective
@@ -89,7 +102,10 @@ class Objectives:
                 *(("UNLINK", self._key("step", step)) for step in steps),
                 *(("ZREM", self._key(i), objective_id) for i in ("ids", "finished")),
                 *self._listing.removals(objective),
-                ("UNLINK", *(self._key(part, objective_id) for part in _PARTS)),
+                (
+                    "UNLINK",
+                    *(self._key(part, objective_id) for part in (*_PARTS, *_PARTS_OF_A_TABLE)),
+                ),
             ]
             if objective.turn:
                 commands.append(("LREM", self._key("turns", objective.turn.about), 0, objective_id))
@@ -196,6 +212,12 @@ class Objectives:
         yield "SREM", self._key("steps", objective_id), lease.step.name
         if result.outcome:
             yield "RPUSH", self._key("outcomes", objective_id), result.outcome.model_dump_json()
+        if result.row:
+            number, stored = (
+                row_number(lease.step.name),
+                result.row.model_dump_json(exclude_defaults=True),
+            )
+            yield "HSET", self._key("rows", objective_id), number, stored
         if result.deliverable and finished:
             stored = result.deliverable.model_dump_json()
             yield "HSET", self._key("objective", objective_id), "deliverable", stored

@@ -6,6 +6,7 @@ from taskmill.store.connection import Connection
 
 REPORT_FILE = "report.md"
 SOURCES_FILE = "sources.md"
+TABLE_FILES = ("table.csv", "table.xlsx")
 LARGEST_FILE_MB = 20
 MOST_FILES = 50
 _NAME = re.compile(r"\w[\w .()-]{0,79}\.(?:md|txt|csv|json|png)")

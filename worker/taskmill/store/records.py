@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from taskmill_planner.columns import Column
 from taskmill_planner.types import Criterion, Task, Tokens, Value
 
 FORMAT = 2
@@ -41,6 +42,7 @@ class StopReason(StrEnum):
     MAX_TOKENS = "max_tokens"
     MAX_COST = "max_cost"
     MAX_TIME = "max_time"
+    SAMPLE = "sample"
     CANCELLED = "cancelled"
     ERROR = "error"
 
@@ -126,6 +128,60 @@ class Turn(Value):
     revises: bool = False
 
 
+def row_id(number: int) -> str:
+    """A row is a task. An objective with a table has no others."""
+    return f"t{number}"
+
+
+def row_number(task_id: str) -> int:
+    return int(task_id.removeprefix("t"))
+
+
+class TableState(BaseModel):
+    """How far a table has come. Its size doesn't depend on the number of rows."""
+
+    each: Literal["file", "row"]
+    columns: list[Column]
+    rows: int
+    kept: list[str] = []  # the columns of the list that it works down
+    is_planned: bool = False  # it has its columns, and any approval of them
+    sample: int | None = None  # it stops after this many rows
+    spread: int = 0  # this many rows, at even steps, come first
+    last: int = 0  # the last row that was begun, apart from those
+    open: list[int] = []  # rows that are begun
+    done: int = 0
+    failed: int = 0
+    seconds: float = 0  # that the rows took, each by itself
+
+    @property
+    def worked(self) -> int:
+        return self.done + self.failed
+
+    def begin_next(self) -> int:
+        begun = self.worked + len(self.open)
+        if begun < self.spread:
+            self.open.append(begun * self.rows // self.spread + 1)
+            return self.open[-1]
+        self.last += 1
+        while self._came_first(self.last):
+            self.last += 1
+        self.open.append(self.last)
+        return self.last
+
+    def _came_first(self, number: int) -> bool:
+        step = -(-(number - 1) * self.spread // self.rows)
+        return step < self.spread and step * self.rows // self.spread + 1 == number
+
+
+class Origin(Value):
+    """What `rerun` needs to know of how an objective was submitted."""
+
+    folder: str = ""  # that relative paths start from
+    docs: tuple[str, ...] = ()  # paths and URLs; none if some were uploads
+    encoding: str | None = None
+    unset: tuple[str, ...] = ()  # the limits that the user left alone
+
+
 class Objective(BaseModel):
     """Only open tasks are kept here, so the record stays small however many are done."""
 
@@ -147,6 +203,8 @@ class Objective(BaseModel):
     review_plan: bool = False
     approve: list[str] = []
     turn: Turn | None = None
+    table: TableState | None = None
+    origin: Origin | None = None
     python_llm: bool = False  # given `llm=`, which only the caller's process has
     python_tools: list[str] = []
 

@@ -6,6 +6,7 @@ from taskmill.retrieval.embedding import Embedder
 from taskmill.retrieval.library import Library
 from taskmill.store import Store
 from taskmill.store.records import Objective
+from taskmill.tools.filled_table import Results
 from taskmill_config.settings import Settings
 from taskmill_planner.types import Limits
 
@@ -19,3 +20,4 @@ class ToolContext:
     objective: Objective
     limits: Limits
     subject: str  # the task's title, or the objective's text while planning
+    results: Results | None = None  # the table that the objective has filled in

@@ -63,9 +63,10 @@ def offer(
         tools += files.reading_tools(context, uploads)
     if opened and FIND.lower() not in (tool.name.lower() for tool in own_tools):
         tools.append(find_tool(context, uploads))
-    tools.append(files.writing_tool(context))
+    if not objective.table:
+        tools.append(files.writing_tool(context))
     tools += _that_fit_the_window(context, own_tools)
-    if not objective.turn:  # as no planning step follows a turn
+    if not (objective.turn or objective.table):  # as no planning step follows either
         tools.append(TODO)
 
     described = likeliest_tables(tables)
@@ -79,6 +80,14 @@ def offer(
         own_tools=tuple(tool.name for tool in own_tools),
     )
     return Offer(tools, sources)
+
+
+def offer_for_a_report(context: ToolContext) -> Offer:
+    """For the report on a table. The work is over, so no tool that waits for approval is there."""
+    tables = Tables(context)
+    tools = [make(tables) for make in (sql_tool, chart_tool, python_tool)]
+    unasked = [tool for tool in tools if not context.objective.asks_before(tool.name)]
+    return Offer(unasked, Sources(tables=likeliest_tables(tables)))
 
 
 def _by_fit(

@@ -17,6 +17,7 @@ from taskmill.web import bodies
 from taskmill.web.bodies import Submitted
 from taskmill.web.dependencies import AppService
 from taskmill_config.errors import UsageError
+from taskmill_config.settings import Settings
 
 
 class Error(BaseModel):
@@ -55,19 +56,38 @@ def objectives(
 )
 def submit(service: AppService, submitted: Submitted) -> Result:
     """Queue an objective for the background workers."""
-    (new, uploads), settings = submitted, service.settings
-    if not all(map(is_url, new.docs)):
-        raise UsageError("docs takes http(s) URLs and uploaded files, never a path. Upload it.")
-    if new.model and new.model not in (settings.model, *settings.dashboard_models):
-        mend = "Leave it out, or add it to the server's TASKMILL_DASHBOARD_MODELS."
-        raise UsageError(f"The model {new.model[:100]!r} is not allowed here. {mend}")
+    new, uploads = submitted
+    _require_allowed(new, service.settings)
     options = new.model_dump(exclude={"objective"}) | {"docs": [*new.docs, *uploads]}
     return service.status(service.submit(new.objective, cast(Options, options)))
 
 
+@router.post("/objectives/{id}/rerun", status_code=201)
+def rerun(service: AppService, id: str, changes: bodies.Options | None = None) -> Result:
+    """Queue it again. Its stored files serve, as no path is ever read for a request."""
+    changes = changes or bodies.Options.model_validate({})
+    _require_allowed(changes, service.settings)
+    return service.status(service.rerun(id, cast(Options, changes.model_dump()), reads_paths=False))
+
+
+def _require_allowed(options: bodies.Options, settings: Settings) -> None:
+    if not all(map(is_url, options.docs)):
+        raise UsageError("docs takes http(s) URLs and uploaded files, never a path. Upload it.")
+    if options.model and options.model not in (settings.model, *settings.dashboard_models):
+        mend = "Leave it out, or add it to the server's TASKMILL_DASHBOARD_MODELS."
+        raise UsageError(f"The model {options.model[:100]!r} is not allowed here. {mend}")
+
+
 @router.get("/objectives/{id}")
 def status(service: AppService, id: str) -> Result:
+    """Of a table, just the counts."""
     return service.status(id)
+
+
+@router.get("/objectives/{id}/result")
+def result(service: AppService, id: str) -> Result:
+    """With every row of its table."""
+    return service.result(id)
 
 
 @router.delete("/objectives/{id}", status_code=204)

@@ -12,7 +12,8 @@ from taskmill_config.errors import UsageError
 
 MOST_UPLOADS = 500
 _MOST_URLS = 20
-_LISTS = {"docs": r"\S*[^\s,]", "index": r"[^\s,]+", "approve": r"[^\s,]+"}  # an item of each
+# An item of each list in a form.
+_LISTS = {"docs": r"\S*[^\s,]", "index": r"[^\s,]+", "approve": r"[^\s,]+", "column": r"\S.*"}
 
 _Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v or [])]
 
@@ -29,8 +30,7 @@ class BudgetOptions(_Body):
     max_parallel: int | None = None
 
 
-class NewObjective(BudgetOptions):
-    objective: str
+class Options(BudgetOptions):
     docs: _Names = Field([], max_length=_MOST_URLS, description="Public URLs; in a form, files too")
     encoding: str | None = Field(default=None, description="Of text files that aren't Unicode")
     index: _Names = []
@@ -38,6 +38,16 @@ class NewObjective(BudgetOptions):
     model: str | None = None
     review_plan: bool | None = None
     approve: _Names = []
+    each: str | None = Field(default=None, description="file or row")
+    column: _Names = Field([], description="Each as NAME[:TYPE]=QUESTION; in a form, one a line")
+    columns: list[dict[str, str]] | None = Field(
+        default=None, description="With name, type, question"
+    )
+    sample: int | None = None
+
+
+class NewObjective(Options):
+    objective: str
 
 
 class Note(_Body):

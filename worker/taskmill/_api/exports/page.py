@@ -7,8 +7,9 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from taskmill._api.exports.markup import in_its_passage, report_html
-from taskmill._api.markdown import cited_in, origin, phrases_of, visible
+from taskmill._api.markdown import cited_in, origin, phrases_of
 from taskmill._api.views import Result
+from taskmill_planner.text.strings import visible
 
 
 def as_page(result: Result, pictures: Mapping[str, bytes]) -> bytes:

@@ -15,11 +15,12 @@ from markdown_it.tree import SyntaxTreeNode
 
 from taskmill._api.exports.footnotes import Footnotes
 from taskmill._api.exports.markup import parsed
-from taskmill._api.markdown import origin, phrases_of, visible
+from taskmill._api.markdown import origin, phrases_of
 from taskmill._api.views import Result
-from taskmill_planner.text.strings import one_line
+from taskmill_planner.text.strings import one_line, shorten, visible
 
 _CODE_FONT = "Consolas"
+_PAGE_INCHES = 6.5
 _SIDES = {
     "text-align:right": WD_ALIGN_PARAGRAPH.RIGHT,
     "text-align:center": WD_ALIGN_PARAGRAPH.CENTER,
@@ -45,6 +46,13 @@ def _undated(file: io.BytesIO) -> bytes:
 def _text(text: str) -> str:
     """What XML can hold."""
     return visible(text).replace("\ufffe", "").replace("\uffff", "")
+
+
+def _widths(rows: list[SyntaxTreeNode]) -> list[Inches]:
+    """A column of long texts gets more of the page."""
+    lengths = [[len(cell.children[0].content) for cell in row.children] for row in rows]
+    shares = [max(12, *column) ** 0.5 for column in zip(*lengths, strict=False)]
+    return [Inches(_PAGE_INCHES * share / sum(shares)) for share in shares]
 
 
 class _Writer:
@@ -107,8 +115,12 @@ class _Writer:
     def _table(self, node: SyntaxTreeNode) -> None:
         rows = [row for part in node.children for row in part.children]
         table = self.document.add_table(len(rows), len(rows[0].children), "Light List Accent 1")
+        widths, table.autofit = _widths(rows), False
+        for column, width in zip(table.columns, widths, strict=True):
+            column.width = width
         for row, written in zip(rows, table.rows, strict=True):
-            for cell, place in zip(row.children, written.cells, strict=False):
+            for cell, place, width in zip(row.children, written.cells, widths, strict=False):
+                place.width = width
                 paragraph = place.paragraphs[0]
                 paragraph.alignment = _SIDES.get(str(cell.attrs.get("style")))
                 self._inline(paragraph, cell)
@@ -153,7 +165,7 @@ class _Writer:
 
     def _cite(self, paragraph: Paragraph, node: SyntaxTreeNode) -> None:
         citation, before = self._citations[int(node.content)], node.previous_sibling
-        note = f"{origin(citation, self._phrases)}: “{one_line(citation.quote)}”"
+        note = f"{shorten(origin(citation, self._phrases), 130)}: “{one_line(citation.quote)}”"
         follows = before is not None and before.type == "citation"
         self._footnotes.cite(paragraph, citation.n, _text(note), after_another=follows)
 

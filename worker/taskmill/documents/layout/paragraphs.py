@@ -62,7 +62,7 @@ def _is_typed_wide(line: Line) -> bool:
     if not all(0 < right.left - left.right < widest for left, right in pairwise(line)):
         return False
     said = " ".join(fragment.text for fragment in line).split()
-    return len(said) > _FEWEST_WORDS and sum(word.islower() for word in said) * 2 > len(said)
+    return len(said) > _FEWEST_WORDS and sum(word.islower() for word in said) * 4 >= len(said)
 
 
 def _is_set_wide(line: Line, near: Sequence[Line]) -> bool:

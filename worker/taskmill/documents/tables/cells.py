@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from taskmill.documents.tables.columns import is_gap
-from taskmill.documents.tables.dates import moment
+from taskmill_planner.text.dates import moment
 from taskmill_planner.text.numbers import number
 
 CellKind = Literal["gap", "number", "date", "text"]

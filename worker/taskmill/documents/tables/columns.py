@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import filterfalse, islice
 from typing import TypeVar
 
-from taskmill.documents.tables.dates import CENTURY_TURN, moment
+from taskmill_planner.text.dates import CENTURY_TURN, moment
 from taskmill_planner.text.numbers import PLAIN, Number, number
 
 T = TypeVar("T")

@@ -23,7 +23,8 @@ _MOST_BARS = 60
 _MOST_SERIES = 10
 _MOST_TICKS = 12
 _LONGEST_LABEL = 40
-_LONGEST_PERIOD = 12  # characters
+_PERIOD = re.compile(r"^\W?\d|\b(?:19|20)\d\d\b|^\w{1,2} ?\d+$")
+_LONGEST_PERIOD = 22  # characters
 _OTHER_SCALE = 8  # times as large
 _WIDE_FONTS = re.compile(
     "CJK|Source Han|Hiragino|PingFang|Yu Gothic|Meiryo|YaHei|Malgun|WenQuanYi|IPA\\w*Gothic|Nanum"
@@ -144,7 +145,7 @@ def _own_axes(axes: "Axes", series: _Series, kind: Kind, measure: str) -> list["
 def _stand_upright(series: _Series, own: list["Axes"]) -> bool:
     """Time runs from left to right. Long names are easier to read beside lying bars."""
     xs = {x for points in series.values() for x, _ in points}
-    are_periods = all(isinstance(x, date) or re.search(r"\d", cell(x)[:12]) for x in xs)
+    are_periods = all(isinstance(x, date) or _PERIOD.search(cell(x)) for x in xs)
     are_short = max(len(cell(x)) for x in xs) <= _LONGEST_PERIOD
     return own[-1] is not own[0] or (are_periods and are_short)
 

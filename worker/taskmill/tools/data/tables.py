@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -31,11 +32,9 @@ _LONGEST_LOCATION = 400
 class Tables:
     def __init__(self, context: ToolContext) -> None:
         self.context = context
-        self.by_name = _uniquely_named(
-            table
-            for collection in context.objective.collections
-            for table in context.library.tables(collection)
-        )
+        uploaded = map(context.library.tables, context.objective.collections)
+        filled_in = [context.results.table] if context.results else []
+        self.by_name = _uniquely_named(chain(filled_in, *uploaded))
         window = context.limits.window_tokens
         self.most_rows = max(10, min(window // 200, 200))
         self.most_tokens = context.limits.table_tokens
@@ -51,7 +50,7 @@ class Tables:
         with TemporaryDirectory(prefix="taskmill-") as folder:
             files = {name: f"{folder}/{number}.parquet" for number, name in enumerate(names)}
             for name, path in files.items():
-                Path(path).write_bytes(self.context.library.table_data(self.by_name[name]))
+                Path(path).write_bytes(self._data(self.by_name[name]))
             try:
                 return isolated(
                     function, files, *arguments, seconds=self.seconds, memory_mb=MEMORY_MB
@@ -60,6 +59,12 @@ class Tables:
                 raise BadQuery(f"{problem} {self.listing}") from None
             except Killed as why:
                 raise BadQuery(f"It was stopped, as it {why}. Ask for less.") from None
+
+    def _data(self, table: Table) -> bytes:
+        results = self.context.results
+        if results and table is results.table:
+            return results.parquet
+        return self.context.library.table_data(table)
 
     @property
     def listing(self) -> str:

@@ -30,6 +30,12 @@ _NAMED = [
     re.compile(rf"{_WEEKDAY}{first}[- /]{second},?[- /](?P<year>\d{{4}}|\d\d)")
     for first, second in ((_DAY, _MONTH), (_MONTH, _DAY))
 ]
+_FILLERS = re.compile(r"(\d) ?(?:st|nd|rd|th)?(?: day)? of ", re.IGNORECASE)  # "3rd day of May"
+_IN_A_SENTENCE = re.compile(
+    r"(?<![a-zA-Z\d])(?=(\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
+    r"|(?:\d\d?(?:st|nd|rd|th|\.)? [^\W\d]{3,10}\.?"
+    r"|[^\W\d]{3,10}\.? \d\d?(?:st|nd|rd|th)?),? \d{4}))"
+)
 _LONGEST = 50
 CENTURY_TURN = 30  # as in spreadsheets, 29 is 2029 and 30 is 1930
 
@@ -57,6 +63,17 @@ def moment(text: str) -> Moment | None:
     if not day_first and not month_first:
         return None
     return Moment(day_first, month_first, len(year) == 2, bool(time and time[5]))
+
+
+def dates_in(text: str) -> list[str]:
+    """Those that a sentence gives in full and beyond doubt, in ISO form."""
+    plain = _FILLERS.sub(r"\1 ", " ".join(unicodedata.normalize("NFKC", text).split()))
+    found = []
+    for match in _IN_A_SENTENCE.finditer(plain.replace(" ,", ",")):
+        read = moment(match[1])
+        if read and len(days := {read.day_first, read.month_first} - {None}) == 1:
+            found.append(str(days.pop()))
+    return list(dict.fromkeys(found))
 
 
 def _parts(text: str) -> tuple[str, int, int, bool] | None:

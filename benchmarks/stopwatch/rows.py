@@ -1,0 +1,115 @@
+"""A table of many short documents. Code alone checks the cells, so that a row is one call."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+import taskmill
+from stopwatch.figure import Figure
+from stopwatch.stage import Stage
+
+_COLUMN = "fee:number=What is the fee?"
+
+
+def _submit(stage: Stage, rows: int, latency_s: float, at_once: int) -> str:
+    folder = stage.folder / f"{rows}-documents"
+    if not folder.exists():
+        folder.mkdir()
+        for number in range(rows):
+            said = f"This is agreement {number}. The fee is {number}. It renews each year."
+            Path(folder, f"{number:05}.txt").write_text(said)
+    client, name = taskmill.Client(check_claims="code"), f"after-{latency_s}"
+    return client.submit("Fees", docs=folder, column=_COLUMN, model=name, max_parallel=at_once)
+
+
+def _done(stage: Stage, objective_id: str) -> int:
+    return stage.store.objectives.load(objective_id).table.done
+
+
+def _until_done(stage: Stage, objective_id: str, rows: int) -> float:
+    while _done(stage, objective_id) < rows:
+        time.sleep(0.05)
+    return time.perf_counter()
+
+
+def _wrong_rows(stage: Stage, objective_id: str) -> int:
+    stage.finish([objective_id])
+    table = stage.client.result(objective_id).table
+    fees = [row.cells["fee"].value if row.cells else None for row in table.rows]
+    miscount = abs(_done(stage, objective_id) - len(fees))
+    return miscount + sum(fee != number for number, fee in enumerate(fees))
+
+
+def _status_seconds(stage: Stage, objective_id: str) -> float:
+    times = []
+    for _ in range(50):
+        started = time.perf_counter()
+        stage.client.status(objective_id)
+        times.append(time.perf_counter() - started)
+    return median(times)
+
+
+def scale(stage: Stage, few: int = 1000, slots: int = 64, latency_s: float = 2) -> Iterator[Figure]:
+    many, a_row, ids, sizes = few * 10, {}, {}, []
+    with stage.workers(1, slots) as (worker,):
+        for rows in (few, many):
+            ids[rows] = _submit(stage, rows, latency_s, slots)
+            started = time.perf_counter()
+            first_s = _until_done(stage, ids[rows], 1) - started
+            small = stage.client.result(stage.submit(latency_s), wait=True)
+            small_s = time.perf_counter() - started - first_s
+            while _done(stage, ids[rows]) < rows:
+                sizes.append(worker.memory_info().rss / 10**6)
+                time.sleep(0.05)
+            a_row[rows] = (time.perf_counter() - started) / rows
+            stage.drain(lambda: sizes.append(worker.memory_info().rss / 10**6))
+    share, basis = 100 * latency_s / slots / a_row[many], f"{1 / a_row[many]:.1f} rows a second"
+    yield Figure(f"{many:,} rows on {slots} slots: % of the model's limit", share, basis, least=90)
+    yield Figure("That worker's most memory, MB", max(sizes), most=600)
+    basis = f"{1000 * a_row[many]:.1f} ms against {1000 * a_row[few]:.1f} ms"
+    yield Figure(
+        f"Time a row, over that of {few:,} rows", a_row[many] / a_row[few], basis, most=1.15
+    )
+    yield Figure("Seconds until the first of them is done", first_s, most=10)
+    alone_s = small.usage.model_calls * latency_s
+    basis = f"{small_s:.1f} s against {alone_s:g} s"
+    yield Figure(
+        "A small objective meanwhile, over its calls' time", small_s / alone_s, basis, most=3
+    )
+    large_s, small_s = (_status_seconds(stage, ids[rows]) for rows in (many, few))
+    basis = f"{1000 * large_s:.1f} ms against {1000 * small_s:.1f} ms"
+    yield Figure(f"`status`, over that of {few:,} rows", large_s / small_s, basis, most=1.3)
+    yield Figure("Rows that are wrong", _wrong_rows(stage, ids[many]), most=0)
+
+
+def processes(stage: Stage, rows: int = 256, latency_s: float = 2) -> Iterator[Figure]:
+    seconds = {}
+    for count in (1, 2, 4):
+        with stage.workers(count, slots=16):
+            objective_id = _submit(stage, rows * count, latency_s, 16 * count)
+            started = time.perf_counter()
+            seconds[count] = _until_done(stage, objective_id, rows * count) - started
+            stage.finish([objective_id])
+        if count > 1:
+            basis = f"{seconds[count]:.1f} s for {count} times the rows, against {seconds[1]:.1f} s"
+            share = 100 * seconds[1] / seconds[count]
+            yield Figure(
+                f"Rows on {count} processes of 16 slots: % of linear", share, basis, least=90
+            )
+
+
+def kills(
+    stage: Stage, rows: int = 900, count: int = 20, latency_s: float = 0.5
+) -> Iterator[Figure]:
+    """At even steps through the table, the older of two workers is killed and replaced."""
+    with stage.workers(2, slots=8) as workers:
+        objective_id = _submit(stage, rows, latency_s, 64)
+        for number in range(1, count + 1):
+            _until_done(stage, objective_id, rows * number // (count + 2))
+            workers.pop(0).kill()
+            workers.append(stage.start_worker(slots=8))
+        wrong = _wrong_rows(stage, objective_id)
+    yield Figure(
+        f"Rows lost or committed twice, through {count} kills", wrong, f"of {rows}", most=0
+    )

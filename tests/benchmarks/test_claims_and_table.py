@@ -1,0 +1,47 @@
+"""The benchmarks of claims and of tables score what the product says."""
+
+import json
+from pathlib import Path
+
+import claims
+import table
+from support.script import judging
+from support.table import copying, reporting
+
+
+def write_lines(path, *lines):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+
+
+def test_claims_are_judged_in_a_batch_and_a_second_run_calls_no_model(model, script, capsys):
+    pairs = [("Costs fell.", False), ("Costs went up.", True), ("Costs rose by 9%.", False)]
+    write_lines(
+        "set/pairs.jsonl",
+        *(
+            {"id": n, "claim": c, "quotes": ["Costs rose."], "supported": s}
+            for n, (c, s) in enumerate(pairs)
+        ),
+    )
+    script.judge = judging(contradicted="fell")
+    assert [claims.main(["set", "--out", "out"]) for _ in range(2)] == [0, 0]
+    verdicts = map(json.loads, Path("out/verdicts.jsonl").read_text().splitlines())
+    assert [(v["id"], v["flagged"]) for v in verdicts] == [("0", True), ("1", False), ("2", True)]
+    assert (len(model.asked), "accuracy, % | 100 |" in capsys.readouterr().out) == (1, True)
+
+
+def test_cells_are_scored_beside_the_baseline_and_an_empty_table(redis, model, script, capsys):
+    columns = [("law", "text"), ("audit", "bool")]
+    write_lines("set/columns.jsonl", *({"name": n, "type": t, "question": "?"} for n, t in columns))
+    cells = {
+        "law": {"value": "Iowa", "quotes": ["State of Iowa"]},
+        "audit": {"value": False, "quotes": []},
+    }
+    write_lines("set/labels.jsonl", {"source": "a.md", "cells": cells})
+    Path("set/docs").mkdir()
+    Path("set/docs/a.md").write_text("The law is the State of Iowa.")
+    script.row, script.task, script.other = copying, reporting, lambda _: {"value": "true"}
+    assert table.main(["set", "--out", "out"]) == 0
+    printed = capsys.readouterr().out
+    assert "| Cells right, % | 100 | 0 | 50 (0 to 100) |" in printed
+    assert "label's | 1 of 1 |" in printed

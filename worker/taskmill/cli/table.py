@@ -1,0 +1,46 @@
+"""The first rows of a table, for a terminal."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Drawn
+from rich.text import Text
+
+from taskmill_planner.text.strings import shorten, visible
+
+if TYPE_CHECKING:
+    from taskmill._api.views import Cell, Table
+
+_MOST_ROWS = 40
+_LEAST_WIDTH = 12  # of a column
+_WIDTH_OF_A_FILE = 200
+
+
+def show(table: "Table") -> None:
+    console = Console(width=None if sys.stdout.isatty() else _WIDTH_OF_A_FILE, highlight=False)
+    columns = table.columns[: max(1, console.width // _LEAST_WIDTH - 2)]
+    worked = [row for row in table.rows if row.state != "pending"]
+    if not worked:
+        return
+    drawn = Drawn(box=box.SIMPLE_HEAD if console.encoding.startswith("utf") else box.ASCII)
+    for name in [next(iter(worked[0].input or ["source"])), *(column.name for column in columns)]:
+        drawn.add_column(Text(visible(name)), overflow="fold")
+    for row in worked[:_MOST_ROWS]:
+        label = next(iter(row.input.values())) if row.input else row.source
+        cells = [_said(row.cells[column.name]) for column in columns if row.cells] or ["failed"]
+        drawn.add_row(*(Text(visible(shorten(str(text), 80))) for text in [label, *cells]))
+    console.print(drawn)
+    notes = ["– not stated", "? unverified"]
+    if len(worked) > _MOST_ROWS or len(columns) < len(table.columns):
+        notes.append("the rest is in table.csv")
+    console.print(Text(visible("; ".join(notes))))
+
+
+def _said(cell: "Cell") -> str:
+    if cell.state == "not_stated":
+        return "–"
+    value = {True: "yes", False: "no"}[cell.value] if isinstance(cell.value, bool) else cell.value
+    said = "" if value is None else str(value)
+    return f"{said} ?".strip() if cell.state == "unverified" else said

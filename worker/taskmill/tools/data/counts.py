@@ -1,0 +1,36 @@
+"""The commonest values in each column of the table that an objective has filled in."""
+
+from collections.abc import Sequence
+
+from taskmill.tools.data.database import Database, Files, Rows, quoted
+from taskmill.tools.data.tables import Tables
+from taskmill.tools.filled_table import NAME
+from taskmill_planner.columns import Column
+from taskmill_planner.types import Observation
+
+_MOST_VALUES = 8
+
+
+def value_counts(tables: Tables) -> list[Observation]:
+    results = tables.context.results
+    if not results or not results.done:
+        return []
+    queries = list(map(_query, results.state.columns))
+    found = tables.compute(_select_each, [NAME], queries)
+    return [tables.observe(query, rows) for query, rows in zip(queries, found, strict=True)]
+
+
+def _query(column: Column) -> str:
+    """A cell without a value counts under its state. Dates count by their year."""
+    name, state = quoted(column.name), quoted(f"{column.name}_state")
+    value = {"date": f"year({name})::VARCHAR", "number": f"rtrim(rtrim({name}::VARCHAR, '0'), '.')"}
+    shown = value.get(column.type, f"{name}::VARCHAR")
+    return (
+        f"SELECT coalesce({shown}, replace({state}, '_', ' ')) AS {name}, count(*) AS \"(rows)\" "
+        f"FROM {NAME} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_VALUES}"
+    )
+
+
+def _select_each(files: Files, queries: Sequence[str]) -> list[Rows]:
+    database = Database(files)
+    return [database.select(query) for query in queries]

@@ -35,7 +35,7 @@ def quotes_what_it_finds(asked):
 @pytest.fixture(autouse=True)
 def _in_a_clone(root, redis, model, script, monkeypatch):
     script.task = script.chat = quotes_what_it_finds
-    script.row, script.table = copying, "The table has it."
+    script.row = copying
     script.plan = lambda asked: {
         "criteria": [{"text": "It is done", "needs_evidence": False}],
         "tasks": [{"title": asked.text.rpartition("Objective: ")[2], "criteria": [1]}],

@@ -1,9 +1,9 @@
-"""Objectives through killed and frozen workers, a killed Redis and a failing model.
+"""Objectives through killed and frozen workers, a Redis and a model in trouble, and lost payments.
 
     .venv/bin/python benchmarks/chaos.py [--seed N] [--spaced]
 
-It needs the test tools (scripts/install dev), takes about ten minutes, and exits with 1 if
-anything was lost, changed or paid for twice without cause.
+It needs the test tools (scripts/install dev), takes about half an hour, and exits with 1 if
+anything was lost, changed, paid for twice without cause, or spent beyond its budget.
 """
 
 import argparse
@@ -29,7 +29,8 @@ def main() -> int:
     if options.spaced:
         storm = Storm(objectives=30, kills=10, freezes=0, redis_kills=0, gap_s=12, **common)
     else:
-        storm = Storm(objectives=100, kills=50, freezes=5, redis_kills=3, gap_s=4.5, **common)
+        faults = {"kills": 300, "freezes": 5, "redis_kills": 3, "bad_spells": 3}
+        storm = Storm(objectives=200, gap_s=3, **faults, **common)
     folder = tempfile.mkdtemp(prefix="taskmill-chaos-")
     print(f"The workers' logs are in {folder}", file=sys.stderr)
     measured = run_storm(folder, storm)

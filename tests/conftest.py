@@ -23,6 +23,8 @@ _OUTSIDE = (
     "TASKMILL_",
     "OPENAI_",
     "OLLAMA_",
+    "ANTHROPIC_",
+    "GEMINI_",
     "LANGSMITH_",
     "LANGCHAIN_",
     "GOOGLE_",

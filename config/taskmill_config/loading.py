@@ -18,6 +18,7 @@ from taskmill_config.settings import Settings
 _PREFIX = "TASKMILL_"
 _UNPREFIXED = {  # names that others chose
     *("openai_api_key", "openai_base_url", "ollama_host"),
+    *("anthropic_api_key", "anthropic_base_url", "gemini_api_key", "google_gemini_base_url"),
     *("google_api_key", "google_cse_id", "tavily_api_key", "searxng_url"),
 }
 

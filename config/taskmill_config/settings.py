@@ -40,6 +40,7 @@ Count = Annotated[int, Field(ge=1, le=10**12)]
 Dollars = Annotated[float, Field(ge=0, le=10**6, allow_inf_nan=False)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 SearchProvider = Literal["google", "tavily", "searxng", "openai", "duckduckgo"]
 _ToolName = Annotated[str, AfterValidator(_tool_name)]
 _Listed = BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
@@ -79,8 +80,13 @@ class Settings(BaseModel):
     openai_api_key: SecretStr | None = None
     openai_base_url: HttpUrl | None = None
     openai_api: Literal["auto", "chat", "responses"] = "auto"
+    anthropic_api_key: SecretStr | None = None
+    anthropic_base_url: HttpUrl | None = None
+    gemini_api_key: SecretStr | None = None
+    google_gemini_base_url: HttpUrl | None = None
     ollama_host: HttpUrl = "http://127.0.0.1:11434"
     context_tokens: Annotated[int, Field(ge=2048)] | None = None
+    reasoning_effort: Effort | None = None
     agent_protocol: Literal["auto", "tools", "json", "react"] = "auto"
     prompts: Literal["auto", "full", "compact"] = "auto"
     check_claims: Literal["auto", "model", "code"] = "auto"
@@ -127,11 +133,14 @@ class Settings(BaseModel):
     @field_validator("redis_url")
     @classmethod
     def _redis_scheme(cls, url: SecretStr | None) -> SecretStr | None:
-        if url and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
-            raise ValueError("should start with redis://, rediss:// (TLS) or unix://")
+        if url and not re.match(r"(rediss?(\+sentinel)?|unix)://", url.get_secret_value()):
+            schemes = "redis://, rediss:// (TLS), redis+sentinel:// or unix://"
+            raise ValueError(f"should start with {schemes}")
         return url
 
-    @field_validator("openai_api_key", "google_api_key", "tavily_api_key")
+    @field_validator(
+        "openai_api_key", "anthropic_api_key", "gemini_api_key", "google_api_key", "tavily_api_key"
+    )
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
         if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
@@ -181,6 +190,7 @@ class Settings(BaseModel):
         values = [v.get_secret_value() if isinstance(v, SecretStr) else v for _, v in self]
         urls = [v for v in values if isinstance(v, str) and "://" in v]
         passwords = [m[1] for url in urls if (m := re.search(r"://[^:/@]*:(.+)@", url))]
+        passwords += [found for url in urls for found in re.findall(r"password=([^&]+)", url)]
         keys = [v.get_secret_value() for name, v in self if name.endswith(("_key", "_token")) and v]
         for server in self.mcp_servers.values():
             given = {**server.env, **server.headers}.items()

@@ -19,6 +19,7 @@ _NAME = re.compile(r"\w[\w -]{0,39}")
 _SUFFIXES = ("", "_state", "_quote", "_location")  # of the columns that each has in an export
 _OWN_NAMES = ("source", "row_state", "row_reason")
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+NOT_JUDGED = "The judge gave no verdict on it."
 
 CellValue = bool | int | float | str | None
 Coverage = Literal["read", "searched"]

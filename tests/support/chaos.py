@@ -10,16 +10,20 @@ import subprocess
 import sys
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import taskmill
 from support.processes import RedisProcess, eventually
 from support.script import Script, all_met, call, cite, plan, results_in, task, title_of, unmet
-from support.server import Fail, ModelServer
+from support.server import Endless, Fail, ModelServer, Unbilled
+from support.till import TOOL_TIMEOUT_S, goes_unanswered
 
 KEY = "sk-planted-0123456789abcdef"
+CAP_TOKENS = 9000  # of the objectives that are meant to run out
+BAD_SPELL_S = 5
 SETTLING_S = 1  # a reply is still in flight until its worker has written it to the journal
 
 
@@ -32,6 +36,9 @@ class Storm:
     lease_s: float
     latency_s: float
     gap_s: float  # between faults, on average
+    bad_spells: int = (
+        0  # of each kind: a gateway's errors, a full Redis, a read-only one, and so on
+    )
     error_share: float = 0.1
     workers: int = 3
     seed: int = 1
@@ -45,7 +52,7 @@ class Paid:
 
 
 def busy_script():
-    """Parallel and dependent tasks, a search, a TODO and a second round, by the prompt alone."""
+    """Parallel and dependent tasks, a search, a TODO, payments and a second round."""
 
     def site(asked):
         return re.search(r"site \d+", asked.text)[0]
@@ -56,7 +63,13 @@ def busy_script():
             return call("Search", query=f"{site(asked)} gate")
         if not results_in(asked) and "door" in title:
             return call("TODO", tasks=f"Check the lock of {site(asked)}")
+        number = int(site(asked).split()[1])
+        pays = "wall" in title or ("floor" in title and goes_unanswered(number))
+        if not results_in(asked) and pays:
+            return call("pay", site=number)
         part = re.search(r"the (\w+) of", title)[1]
+        if f"] The {part} passed" not in asked.text:
+            return call("Search", query=f"{site(asked)} {part}")
         return f"The {part} of {site(asked)} passed {cite(asked, f'The {part} ')}."
 
     script = Script()
@@ -82,7 +95,8 @@ class Site:
         self.redis = RedisProcess(self.folder, "--appendonly", "yes", "--appendfsync", "always")
         self.paid = defaultdict(list)  # by prompt
         self.faults = []  # (kind, worker or None, from, to)
-        self.errors = 0
+        self.errors, self._gateway_back_at, self._endless = 0, 0, 0
+        self.capped, self.rejected = [], 0
         self._script, self._faulty = busy_script(), faults
         self.model = ModelServer(self._reply)
         self.client = taskmill.Client(redis_url=self.redis.url, model="scripted")
@@ -104,9 +118,25 @@ class Site:
         while len(self.ids) < total:
             objective, docs = f"Inspect site {len(self.ids)}", self.folder / "survey.md"
             self.ids.append(self.client.submit(objective, docs=docs, max_parallel=2))
+            if self._faulty and len(self.ids) % 10 == 0:
+                objective = f"Inspect site {10**6 + len(self.ids) + 1}"
+                self.capped.append(self.client.submit(objective, docs=docs, max_tokens=CAP_TOKENS))
 
-    def results(self):
-        return [self.client.result(i, wait=True, timeout=600) for i in self.ids]
+    def results(self, ids):
+        """Each call that might repeat a payment is rejected."""
+
+        def reject_all():
+            results = [self.client.status(one) for one in ids]
+            for result in results:
+                for request in result.pending:
+                    with suppress(taskmill.UsageError):  # its budget has ended it meanwhile
+                        self.client.reject(result.id, request=request.id)
+                        self.rejected += 1
+            time.sleep(0.5)
+            return all(r.state not in ("queued", "running", "waiting") for r in results)
+
+        eventually(reject_all, 900)
+        return [self.client.result(one) for one in ids]
 
     def await_work(self):
         """A worker that is in a model call; failing that, after a while, any that is up."""
@@ -114,9 +144,10 @@ class Site:
 
         def victims():
             now = time.monotonic()
-            up = [w for w in self.workers if not w.frozen and "slots" in w.log.read_text()]
+            awake = [w for w in self.workers if not w.frozen]
+            up = [w for w in awake if "slots" in w.log.read_text()]
             calling = {p.worker for paid in list(self.paid.values()) for p in paid if p.ended > now}
-            return [w for w in up if w.name in calling] or (now > deadline and up)
+            return [w for w in awake if w.name in calling] or (now > deadline and up)
 
         return self.random.choice(eventually(victims, 120))
 
@@ -143,6 +174,24 @@ class Site:
         self.redis.start()
         self.faults.append(("redis", None, began, time.monotonic() + 1))
 
+    def fill_redis(self, _):
+        self.redis.client.config_set("maxmemory", 1)
+        time.sleep(BAD_SPELL_S)
+        self.redis.client.config_set("maxmemory", 0)
+
+    def demote_redis(self, _):
+        began = time.monotonic()
+        self.redis.demote()
+        time.sleep(self.storm.lease_s / 2)
+        self.redis.promote()
+        self.faults.append(("redis", None, began, time.monotonic() + 1))
+
+    def break_gateway(self, _):
+        self._gateway_back_at = time.monotonic() + BAD_SPELL_S
+
+    def never_end_a_reply(self, _):
+        self._endless += 1
+
     def logs(self):
         return "".join(worker.log.read_text() for worker in self._started)
 
@@ -155,8 +204,13 @@ class Site:
             "TASKMILL_MODEL": "scripted",
             "OPENAI_BASE_URL": f"{self.model.url}/v1",
             "OPENAI_API_KEY": name,
+            "TASKMILL_TOOLS": "support.till:pay",
+            "TASKMILL_TOOL_TIMEOUT": str(TOOL_TIMEOUT_S),
+            "PYTHONPATH": os.pathsep.join(sys.path),
         }
-        with log.open("w") as output:
+        log.touch()
+        has_a_full_disk = self._faulty and len(self._started) % 7 == 2
+        with Path("/dev/full" if has_a_full_disk else log).open("w") as output:
             command = [sys.executable, "-m", "taskmill", "worker"]
             worker = subprocess.Popen(command, env=environment, stderr=output, cwd=self.folder)
         worker.name, worker.log, worker.frozen = name, log, False
@@ -166,6 +220,12 @@ class Site:
     def _reply(self, asked):
         headers = {name.lower(): value for name, value in asked.headers.items()}
         caller = headers["authorization"].removeprefix("Bearer ")
+        if time.monotonic() < self._gateway_back_at:
+            self.errors += 1
+            return Unbilled(self.random.choice([b"<html>502</html>", b'{"error": "overloaded"}']))
+        if self._endless:
+            self._endless -= 1
+            return Endless()
         if self._faulty and self.random.random() < self.storm.error_share:
             self.errors += 1
             return Fail(self.random.choice([429, 500, 503]), f"Trouble with the key {caller}")
@@ -180,7 +240,7 @@ def run_storm(folder, storm):
     calm = Site(Path(folder) / "calm", storm, faults=False)
     try:
         calm.submit(storm.objectives)
-        expected = calm.results()
+        expected = calm.results(calm.ids)
     finally:
         calm.close()
     site = Site(Path(folder) / "storm", storm, faults=True)
@@ -188,18 +248,21 @@ def run_storm(folder, storm):
         started = time.monotonic()
         faults = [site.kill] * storm.kills + [site.freeze] * storm.freezes
         faults += [site.kill_redis] * storm.redis_kills
+        spells = [site.fill_redis, site.demote_redis, site.break_gateway, site.never_end_a_reply]
+        faults += spells * storm.bad_spells
         site.random.shuffle(faults)
         for number, fault in enumerate(faults, start=1):
             site.submit(-(-storm.objectives * number // len(faults)))
             time.sleep(storm.gap_s * site.random.uniform(0.6, 1.4))
             fault(site.await_work())
-        results = site.results()
-        return _compare(calm, expected, site, results) | {"seconds": time.monotonic() - started}
+        results, capped = site.results(site.ids), site.results(site.capped)
+        measured = _compare(calm, expected, site, results, capped)
+        return measured | {"seconds": time.monotonic() - started}
     finally:
         site.close()
 
 
-def _compare(calm, expected, site, results):
+def _compare(calm, expected, site, results, capped):
     repeats = [(paid[n], paid[n + 1]) for paid in site.paid.values() for n in range(len(paid) - 1)]
     causes = [_fault_during(site, first) for first, _ in repeats]
     delays = [
@@ -209,6 +272,7 @@ def _compare(calm, expected, site, results):
     ]
     commits = [site.redis.client.lrange(f"taskmill:outcomes:{i}", 0, -1) for i in site.ids]
     stored = b"".join(path.read_bytes() for path in site.folder.rglob("*.aof")).decode("latin-1")
+    payments = Counter((site.folder / "paid").read_text().split())
     return {
         "wrong": {
             "not done": sum(result.state != "done" for result in [*expected, *results]),
@@ -221,7 +285,9 @@ def _compare(calm, expected, site, results):
             ),
             "paid twice without a fault": causes.count(None),
             "usage off without faults": int(_tokens(expected) != calm.model.tokens),
-            "usage too low with faults": int(_tokens(results) < site.model.tokens),
+            "usage too low with faults": int(_tokens([*results, *capped]) < site.model.tokens),
+            "payments made twice": payments.total() - len(payments),
+            "budgets passed": sum(_most_spent(site, result) > CAP_TOKENS for result in capped),
             "keys leaked": (stored + site.logs()).count(KEY),
             "script errors": len(calm.model.errors + site.model.errors),
         },
@@ -229,13 +295,24 @@ def _compare(calm, expected, site, results):
         "calls without faults": len(calm.model.billed),
         "paid twice": len(repeats),
         "model errors": site.errors,
-        "usage over the server's count": _tokens(results) / site.model.tokens,
+        "usage over the server's count": _tokens([*results, *capped]) / site.model.tokens,
+        "payments": len(payments),
+        "calls that were put to the user": site.rejected,
+        "objectives that ran out of budget": sum(r.stop_reason == "max_tokens" for r in capped),
         "seconds from a kill to the call's repeat": {
             "median": round(statistics.median(delays or [0]), 1),
             "most": round(max(delays, default=0), 1),
             "calls": len(delays),
         },
     }
+
+
+def _most_spent(site, result):
+    """By its own count, or the server's."""
+    billed = [
+        sent + said for asked, sent, said in site.model.billed if result.objective in asked.text
+    ]
+    return max(sum(billed), _tokens([result]))
 
 
 def _fault_during(site, paid):

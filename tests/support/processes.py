@@ -28,11 +28,15 @@ def free_port():
 
 
 class RedisProcess:
-    def __init__(self, folder, *options, url=None):
+    def __init__(self, folder, *options, url=None, config=None):
         self.port = free_port()
         self.url = (url or "redis://127.0.0.1:{port}").format(port=self.port)
-        options = [option.format(port=self.port) for option in map(str, options)]
-        self._command = [redis_server.program(Settings()), "--bind", "127.0.0.1", "--save", ""]
+        options = [option.format(port=self.port, spare=free_port()) for option in map(str, options)]
+        if config:
+            (folder / "redis.conf").write_text(config)
+        self._command = [redis_server.program(Settings())]
+        self._command += [str(folder / "redis.conf")] if config else ["--save", ""]
+        self._command += ["--bind", "127.0.0.1"]
         self._command += ["--port", str(self.port), "--dir", str(folder), *options]
         self.start()
 
@@ -44,6 +48,13 @@ class RedisProcess:
     def kill(self):
         self._process.kill()
         self._process.wait()
+
+    def demote(self):
+        """Make it read-only, as the replica of a primary that isn't there."""
+        self.client.replicaof("127.0.0.1", free_port())
+
+    def promote(self):
+        self.client.replicaof("NO", "ONE")
 
     def _answers(self):
         try:

@@ -55,6 +55,14 @@ class Raw:
     body: bytes | None
 
 
+class Unbilled(Raw):
+    """A gateway's own words, with the status 200."""
+
+
+class Endless:
+    """A reply that goes on until its client hangs up."""
+
+
 class LoopbackServer(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 256
@@ -120,18 +128,23 @@ class _Handler(QuietHandler):
             return self._embed(body["input"])
         responses = self.path.endswith("/responses")
         items = body["input" if responses else "messages"]
-        asked = Asked(self.path, body, dict(self.headers), [_message(item) for item in items])
+        asked = Asked(self.path, body, dict(self.headers), [message_of(item) for item in items])
         server.asked.append(asked)
         reply = self._refusal(asked, items) or self._scripted(asked)
         if isinstance(reply, Fail):
             error = {"message": reply.message, "code": reply.code, "type": "error"}
             return self.send(reply.status, {"error": error}, reply.headers)
+        if isinstance(reply, Endless):
+            self.send(200, b"", {"Content-Length": str(10**12)})
+            while True:
+                self.wfile.write(b" " * 65_536)
         if isinstance(reply, Raw):
-            server.billed.append((asked, asked.tokens, 0))
+            if not isinstance(reply, Unbilled):
+                server.billed.append((asked, asked.tokens, 0))
             return reply.body is not None and self.send(200, reply.body)
         said = min(asked.cap or 10**6, 1 + len(reply.text + str(reply.calls)) // 4)
         server.billed.append((asked, asked.tokens, said))
-        return self.send(200, (_response if responses else _completion)(reply, asked.tokens, said))
+        return self.send(200, (response if responses else completion)(reply, asked.tokens, said))
 
     def _refusal(self, asked, items):
         """What a real server would refuse."""
@@ -152,7 +165,7 @@ class _Handler(QuietHandler):
         except Exception as error:
             self.server.errors.append(error)
             return Fail(401)
-        if isinstance(reply, Say | Fail | Raw):
+        if isinstance(reply, Say | Fail | Raw | Endless):
             return reply
         return Say(reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False))
 
@@ -160,10 +173,11 @@ class _Handler(QuietHandler):
         self.server.embedded += texts
         width = self.server.embedding_width
         vectors = [[text.count(chr(97 + n)) + 0.1 for n in range(width)] for text in texts]
-        self.send(200, {"data": [{"embedding": v, "index": n} for n, v in enumerate(vectors)]})
+        data = [{"embedding": v, "index": n} for n, v in enumerate(vectors)]
+        self.send(200, {"data": data, "usage": {"prompt_tokens": len("".join(texts)) // 4}})
 
 
-def _message(item):
+def message_of(item):
     content = item.get("content") or item.get("output") or ""
     if isinstance(content, list):
         content = "".join(part.get("text", "") for part in content)
@@ -177,7 +191,7 @@ def _calls(reply):
         yield f"call_{number}", {"name": name, "arguments": text}
 
 
-def _completion(reply, sent, said):
+def completion(reply, sent, said):
     calls = [{"id": i, "type": "function", "function": call} for i, call in _calls(reply)]
     message = {"role": "assistant", "content": reply.text, "tool_calls": calls or None}
     reason = "length" if reply.cut_off else "tool_calls" if calls else "stop"
@@ -191,7 +205,7 @@ def _completion(reply, sent, said):
     }
 
 
-def _response(reply, sent, said):
+def response(reply, sent, said):
     text = {"type": "output_text", "text": reply.text, "annotations": []}
     output = [{"type": "reasoning", "id": "rs_1", "summary": []}]
     output += [{"type": "message", "id": "m", "role": "assistant", "content": [text]}]

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.tools import BaseTool
@@ -80,7 +79,7 @@ class Agent:
             if move.is_final:
                 return self._with_its_field(move)
             reminder = "" if move.calls else _UNREADABLE
-            if not self._act(move.calls):
+            if not self._act(move):
                 wasted += 1
         return self._move(_ANSWER_NOW)
 
@@ -127,15 +126,17 @@ class Agent:
         again = self._move(_IN_THE_FORM)
         return again if again.is_final and again.found is not None else move
 
-    def _act(self, calls: Sequence[ToolCall]) -> bool:
+    def _act(self, move: Move) -> bool:
         """Make the calls and record their results. False if none of them could be made."""
         turn: list[Exchange] = []
-        if calls:
+        if move.calls:
             self._transcript.turns.append(turn)
-        for number, call in enumerate(calls):
+        for number, call in enumerate(move.calls):
             turn.append(
                 self._call(call) if number < _MOST_CALLS_A_TURN else _refused(call, _TOO_MANY)
             )
+        if turn:
+            turn[0].parts = move.parts
         return any(exchange.signature for exchange in turn)
 
     def _call(self, call: ToolCall) -> Exchange:

@@ -14,7 +14,7 @@ from taskmill_planner.llm.replies import (
     json_object,
     json_values,
 )
-from taskmill_planner.llm.requests import Reply, ToolCall
+from taskmill_planner.llm.requests import Parts, Reply, ToolCall
 from taskmill_planner.text.sentences import whole_sentences
 from taskmill_planner.text.strings import clean
 
@@ -42,6 +42,7 @@ class Move(NamedTuple):
     calls: tuple[ToolCall, ...] = ()
     answer: str = ""
     found: bool | None = None  # the reply's own field; None if the model left it out
+    parts: Parts | None = None
 
     @property
     def is_final(self) -> bool:
@@ -63,7 +64,9 @@ def answer_tool_name(tools: Mapping[str, BaseTool]) -> str:
 def read_move(reply: Reply, tools: Mapping[str, BaseTool]) -> Move:
     if reply.tool_calls:
         calls = tuple(call for call in reply.tool_calls if not _is_the_answer(call, tools))
-        return Move(calls=calls) if calls else _answer(reply.tool_calls[0].arguments, reply.cut_off)
+        if calls:
+            return Move(calls=calls, parts=reply.parts)
+        return _answer(reply.tool_calls[0].arguments, reply.cut_off)
     if call := _react_call(reply.text, tools):
         return Move(calls=(call,))
     if calls := _json_calls(reply.text, tools) or _written_calls(reply.text, tools):

@@ -13,7 +13,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from taskmill_planner.agent.protocols import answer_tool_name
 from taskmill_planner.briefs import TaskBrief
-from taskmill_planner.llm.requests import BOOLEAN, STRING, Request, ToolCall, object_schema
+from taskmill_planner.llm.requests import BOOLEAN, STRING, Parts, Request, ToolCall, object_schema
 from taskmill_planner.llm.templates import LEAST_ROOM_TOKENS, section, size_of
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import render_files, render_tables
@@ -27,6 +27,7 @@ _ANSWER = object_schema(
     answer=STRING,
     found=BOOLEAN | {"description": "False only if nothing that was asked could be found or done"},
 )
+_NO_PARTS = Parts(blocks=[], fields={}, origin={})
 _CUT = "This result was cut to make room. Make the call again if you need it."
 _NO_ROOM = "There is no room for the rest. Ask for less at once, or leave some of it to a subtask."
 
@@ -39,6 +40,7 @@ class Exchange:
     result: str
     signature: str = ""  # of a call that was made, for as long as all of its result is shown
     passages: tuple[Passage, ...] = ()  # those that the result shows
+    parts: Parts | None = None  # of the reply, on the first of its calls
 
     def shorten(self, result: str) -> None:
         if estimate_tokens(result) < estimate_tokens(self.result):
@@ -90,6 +92,7 @@ class Transcript:
             schema=self._move_schema() if self.protocol is AgentProtocol.JSON else None,
             tools=schemas,
             stop=["\nObservation:"] if self.protocol is AgentProtocol.REACT else [],
+            will_grow=True,
         )
 
     def _opening(self, room: int) -> list[BaseMessage]:
@@ -172,7 +175,14 @@ class Transcript:
             replies = [
                 ToolMessage(e.result, tool_call_id=i) for e, i in zip(turn, ids, strict=True)
             ]
-            return [AIMessage("", tool_calls=calls), *replies]
+            parts = (turn[0].parts or _NO_PARTS).model_copy(deep=True)  # a client may change them
+            asked = AIMessage(
+                [*parts.blocks] or "",
+                tool_calls=calls,
+                additional_kwargs=parts.fields,
+                response_metadata=parts.origin,
+            )
+            return [asked, *replies]
         messages: list[BaseMessage] = []
         for made in turn:
             name, given = made.call.name, _written(made.call)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from taskmill_planner.briefs import RowBrief
 from taskmill_planner.chains.judging import Court
-from taskmill_planner.columns import Cell, CellState, CellValue, Column, Coverage
+from taskmill_planner.columns import NOT_JUDGED, Cell, CellState, CellValue, Column, Coverage
 from taskmill_planner.evidence.figures import facts_in
 from taskmill_planner.evidence.statements import Examiner, Statement
 from taskmill_planner.runtime import Runtime
+from taskmill_planner.text.dates import dates_in
 from taskmill_planner.text.sizes import clip
 from taskmill_planner.types import Quote, Verdict
 
@@ -41,7 +42,7 @@ def checked_cells(
     question = f"Questions on this entry of a list: {about}" if about else ""
     judged = Court(runtime.judge, examiner, question).judged([s for _, s in claims.values()])
     for (name, (value, _)), found in zip(claims.items(), judged, strict=True):
-        cells[name] = _cell(value, found, coverage)
+        cells[name] = _cell(value, found, coverage, has_a_judge=runtime.judge is not None)
     return {column.name: cells[column.name] for column in brief.columns}
 
 
@@ -61,16 +62,21 @@ def _claim(
 
 
 def _has_date(quotes: tuple[Quote, ...], iso: str) -> bool:
-    """Its day and year, that is. A month has too many names."""
+    """A month has too many names, so it is compared only if code can read the whole date."""
+    read = [found for quote in quotes for found in dates_in(quote.text)]
+    if iso not in read and any((d[:4], d[-2:]) == (iso[:4], iso[-2:]) for d in read):
+        return False
     day, stated = date.fromisoformat(iso), facts_in(*(quote.text for quote in quotes)).values
     years = {Decimal(day.year), Decimal(day.year % 100)}
     return Decimal(day.day) in stated and not years.isdisjoint(stated)
 
 
-def _cell(value: CellValue, found: Statement, coverage: Coverage) -> Cell:
+def _cell(value: CellValue, found: Statement, coverage: Coverage, *, has_a_judge: bool) -> Cell:
     is_only_silence = found.verdict is Verdict.UNCHECKED and found.is_settled
     if is_only_silence:
         return Cell(state=CellState.NOT_STATED, coverage=coverage)
     state = CellState.UNVERIFIED if found.failed or not found.verdict else CellState.FOUND
     reason = found.reason if found.verdict else "The judge took it for no statement of fact."
+    if has_a_judge and found.verdict is Verdict.UNCHECKED:
+        state, reason = CellState.UNVERIFIED, NOT_JUDGED
     return Cell(value=value, state=state, quotes=found.quotes, reason=reason, coverage=coverage)

@@ -129,7 +129,7 @@ class Review:
         for number in sorted(mended, reverse=True):  # so that the earlier ones keep their places
             text, claim = failed[number - 1]
             _replace(text, claim.span, mended[number])
-        for text in dict.fromkeys(text for text, _ in failed):
+        for text in dict.fromkeys(failed[number - 1][0] for number in mended):
             tidied = re.sub(f" {_DROPPED}|{_DROPPED} ?", "", _EMPTY_ITEM.sub("", text.words))
             text.words = re.sub(r"\n{3,}", "\n\n", tidied).strip()
         return bool(mended)

@@ -3,34 +3,30 @@
 import re
 import time
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-import httpx2
-import openai
 from langchain_core.exceptions import ContextOverflowError
 
 from taskmill_config.errors import ServiceError, SetupError
-from taskmill_planner.llm.requests import ModelError, PromptTooLong
+from taskmill_planner.llm.dialect import Dialect
+from taskmill_planner.llm.requests import ModelError, PromptTooLong, Refused
 from taskmill_planner.text.strings import clean, one_line
 
-_NO_MONEY = re.compile(
-    r"insufficient_quota|credit_balance_exhausted|billing_not_active|_spend_limit_exceeded"
+_OVERFLOW = r"context.(?:length|window|size)|too many tokens|(?:prompt|input) is too long"
+_OVERFLOW += r"|exceeds the maximum number of tokens"
+_OVER_THE_RATE = r"request too large"  # for any minute's allowance
+_MODERATION = r"content_filter|content_policy|invalid_prompt|requires moderation|was flagged"
+_NO_ROUTE = r"no endpoints found that (?:support|can handle)"
+_BAD_GENERATION = (
+    r"tool_use_failed|json_validate_failed|(?:error parsing|failed to parse) (?:tool call|input)"
+    r"|does not match the expected \S* ?format"
 )
-_OVERFLOW = re.compile(
-    r"context.(?:length|window|size)|too many tokens|(?:prompt|input) is too long", re.IGNORECASE
-)
-_OVER_THE_RATE = re.compile(r"request too large", re.IGNORECASE)  # for any minute's allowance
-_BAD_GENERATION = re.compile(
-    r"tool_use_failed|json_validate_failed|(?:error parsing|failed to parse) tool call",
-    re.IGNORECASE,
-)
-_UNKNOWN_MODEL = re.compile(
-    r"model_not_found|(?:unknown|invalid) model|model.{0,80}(?:not found|not exist)", re.IGNORECASE
-)
+_UNKNOWN_MODEL = r"model_not_found|(?:unknown|invalid) model|model.{0,80}(?:not found|not exist)"
 _LONGEST_RETRY_AFTER_S = 3600
+_MOST_CAUSES = 10
 
 
-class Refusal(Exception):
+class Rejected(Exception):
     """The endpoint found fault with the request, perhaps with one of its parameters."""
 
 
@@ -38,69 +34,103 @@ class UnreadableReply(ModelError):
     """The endpoint answered, and may have charged for it, with something that is no reply."""
 
 
-def classify(error: Exception, label: str) -> Exception:
-    said = _message(error)
-    status = getattr(error, "status_code", None)
-    if isinstance(error, ContextOverflowError):
-        return PromptTooLong(said)
-    if isinstance(status, int) and status >= 400:
-        return _by_status(error, status, said, label)
-    if isinstance(error, openai.APITimeoutError | TimeoutError):
-        unsent = isinstance(error.__cause__, httpx2.ConnectTimeout)
-        return ServiceError(f"{label} did not answer in time.", maybe_billed=not unsent)
-    if isinstance(error, openai.APIConnectionError | ConnectionError):
-        if _was_refused(error):
-            return ServiceError(f"{label} can't be reached.")
+class _Answer(NamedTuple):
+    """An error that a server sent."""
+
+    status: int
+    said: str
+    codes: str = ""  # whatever else its body held
+    parameter: str = ""
+    retry_after: str = ""
+
+    def matches(self, pattern: str) -> bool:
+        return bool(pattern and re.search(pattern, f"{self.codes} {self.said}", re.IGNORECASE))
+
+
+def classify(error: Exception, label: str, dialect: Dialect) -> Exception:
+    """Each client has classes of its own, so those of the libraries under it are known by name."""
+    causes = _causes(error)
+    answer = next(filter(None, map(_answer_in, causes)), None)
+    if isinstance(error, ContextOverflowError) and not (answer and answer.status == 429):
+        return PromptTooLong(answer.said if answer else _text(error))
+    if answer:
+        return _by_answer(answer, label, dialect)
+    kinds = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
+    if "ReplyTooLarge" in kinds:
+        return UnreadableReply(f"{label} sent a reply that was too large to be one.")
+    if kinds & {"ConnectError", "ConnectTimeout", "ConnectionRefusedError", "ProxyError"}:
+        return ServiceError(f"{label} can't be reached.")
+    if kinds & {"TimeoutException", "TimeoutError", "APITimeoutError"}:
+        return ServiceError(f"{label} did not answer in time.", maybe_billed=True)
+    if kinds & {"TransportError", "ConnectionError", "APIConnectionError"}:
         return ServiceError(f"The connection to {label} was dropped.", maybe_billed=True)
     if getattr(error, "is_retryable", False):
-        return ServiceError(f"{label} failed: {said}", maybe_billed=True)
-    return UnreadableReply(f"{label} gave no usable reply: {type(error).__name__}: {said}")
+        return ServiceError(f"{label} failed: {_text(error)}", maybe_billed=True)
+    return UnreadableReply(f"{label} gave no usable reply: {type(error).__name__}: {_text(error)}")
 
 
-def _by_status(error: Exception, status: int, said: str, label: str) -> Exception:
-    details = f"{getattr(error, 'code', '')} {getattr(error, 'type', '')} {said}"
-    if status == 402 or _NO_MONEY.search(details):
+def _by_answer(answer: _Answer, label: str, dialect: Dialect) -> Exception:
+    status, said = answer.status, answer.said
+    if status == 402 or answer.matches(dialect.no_credit):
         return SetupError(f"The account for {label} is out of credit ({said}). Add credit.")
-    if status in (401, 403):
-        return SetupError(f"{label} refused the key ({status}). Set a valid OPENAI_API_KEY.")
-    if status == 413 or (_OVER_THE_RATE if status == 429 else _OVERFLOW).search(details):
+    if answer.matches(_MODERATION):
+        return Refused.by(label, said)
+    if status in (401, 403) or answer.matches(dialect.bad_key):
+        return SetupError(f"{label} refused the key ({status}). {dialect.key_mend}")
+    if status == 413 or answer.matches(_OVER_THE_RATE if status == 429 else _OVERFLOW):
         return PromptTooLong(said)
-    if _BAD_GENERATION.search(details):
+    if answer.matches(_BAD_GENERATION):
         return UnreadableReply(f"{label} could not read its own reply: {said}")
-    if status in (404, 405) or _UNKNOWN_MODEL.search(details):
-        mend = "Check the model's name and OPENAI_BASE_URL; with Ollama, pull the model first."
-        return SetupError(f"{label} was not found ({said}). {mend}")
-    if status == 500 and "--jinja" in said:  # llama.cpp's way to say that it has no tools
-        return Refusal(said)
+    if answer.matches(_NO_ROUTE) or "--jinja" in said:  # OpenRouter and llama.cpp, without tools
+        return Rejected(said)
+    if status in (404, 405) or answer.matches(_UNKNOWN_MODEL):
+        return SetupError(f"{label} was not found ({said}). {dialect.model_mend}")
     if status in (408, 409, 425, 429) or status >= 500:
         return ServiceError(
             f"{label} answered {status}: {said}",
-            retry_after_s=_retry_after_s(error),
+            retry_after_s=_seconds(answer.retry_after),
             maybe_billed=status == 504,
         )
-    return Refusal(f"{said} {getattr(error, 'param', None) or ''}".strip())
+    return Rejected(f"{said} {answer.parameter}".strip())
 
 
-def _message(error: Exception) -> str:
-    body: Any = getattr(error, "body", None)
-    said = body.get("message", body) if isinstance(body, dict) else body or error
+def _causes(error: BaseException) -> list[BaseException]:
+    causes = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and len(causes) < _MOST_CAUSES:
+        causes.append(cause)
+    return causes
+
+
+def _answer_in(error: BaseException) -> _Answer | None:
+    status = getattr(error, "status_code", None) or getattr(error, "code", None)
+    body: Any = next(filter(None, (getattr(error, n, None) for n in ("body", "details"))), None)
+    if type(error) is ValueError and error.args:  # LangChain's word for an error that came as a 200
+        if isinstance(error.args[0], dict):
+            status, body = error.args[0].get("code"), error.args[0]
+            status = status if isinstance(status, int) and status >= 400 else 502
+        elif str(error).startswith("Unexpected response type"):
+            status = 502
+    if not isinstance(status, int) or status < 400:
+        return None
+    body = body[0] if isinstance(body, list) else body  # as Gemini's compatible endpoint sends it
+    body = body.get("error", body) if isinstance(body, dict) else body
+    fields = dict(body) if isinstance(body, dict) else {}
+    said = fields.pop("message", None) or body or getattr(error, "error", None) or error
+    headers = getattr(getattr(error, "response", None), "headers", {})
+    delay = re.search(r"'retryDelay': '([\d.]+)s'", str(fields))
+    wait = headers.get("retry-after") or (delay[1] if delay else "")
+    return _Answer(status, _text(said), _text(fields), str(fields.get("param") or ""), wait)
+
+
+def _text(said: object) -> str:
     return one_line(clean(str(said)))[:1000]
 
 
-def _was_refused(error: BaseException | None) -> bool:
-    while error is not None:
-        if isinstance(error, httpx2.ConnectError | ConnectionRefusedError):
-            return True
-        error = error.__cause__
-    return False
-
-
-def _retry_after_s(error: Exception) -> float | None:
-    value = getattr(getattr(error, "response", None), "headers", {}).get("retry-after", "")
+def _seconds(retry_after: str) -> float | None:
     try:
-        if re.fullmatch(r"\d+(\.\d+)?", value):
-            return min(float(value), _LONGEST_RETRY_AFTER_S)
-        seconds = parsedate_to_datetime(value).timestamp() - time.time()
+        if re.fullmatch(r"\d+(\.\d+)?", retry_after):
+            return min(float(retry_after), _LONGEST_RETRY_AFTER_S)
+        seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
     except ValueError:
         return None
     return max(0.0, min(float(seconds), _LONGEST_RETRY_AFTER_S))

@@ -33,6 +33,22 @@ class ToolsRefused(ModelError):
     """The endpoint has no native tool calls."""
 
 
+class Refused(TaskmillError):
+    """The provider won't do this work. No chain tries another way."""
+
+    @classmethod
+    def by(cls, label: str, words: str) -> "Refused":
+        return cls(f"{label} refused to do it, saying: {words}")
+
+
+class Parts(Value):
+    """What came with a reply's calls and must go back with them, such as reasoning."""
+
+    blocks: list[dict[str, Any]]  # of the message's content
+    fields: dict[str, Any]
+    origin: dict[str, str]  # which tells LangChain how to read them
+
+
 class ToolCall(Value):
     name: str
     arguments: Any  # as the model gave them: an object, or text that may not be JSON
@@ -43,6 +59,8 @@ class Reply(Value):
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
     cut_off: bool = False
+    refusal: str = ""  # in the provider's words
+    parts: Parts | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +71,8 @@ class Request:
     tools: Sequence[dict[str, Any]] = ()
     stop: Sequence[str] = ()
     max_output_tokens: int = 256
+    effort: str | None = None  # of reasoning
+    will_grow: bool = False  # later requests extend this one, so it is worth caching
 
 
 Model = Callable[[Request], Reply]

@@ -192,7 +192,9 @@ def test_what_the_writer_adds_is_marked_unverified(run, script, docs):
         "ANSWER: 3 million\n\nIt cost 1.2 million euros [1]. Repairs cost 3 million [1]."
     )
     result = run(docs=docs)
-    assert text_of(result) == "It cost 1.2 million euros [1]. Repairs cost 3 million [unverified]."
+    assert (
+        text_of(result) == "It cost 1.2 million euros [1]. Repairs cost 3 million [1] [unverified]."
+    )
     assert result.answer == "3 million [unverified]"
 
 
@@ -217,7 +219,7 @@ def test_a_failing_tool_is_reported_as_a_failure(run, script, model):
     script.task = (call("lookup", query="x"),)
     assert run(tools=[lookup]).state == "done"
     assert results_in(model.calls("task")[1]) == [
-        "lookup failed: ConnectionError: the provider is throttling"
+        "lookup failed: ConnectionError: the provider is throttling. It may have taken effect."
     ]
 
 

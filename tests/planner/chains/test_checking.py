@@ -209,3 +209,8 @@ def test_a_revision_needs_a_report_and_no_question(client, docs):
         client.ask(queued := client.submit("Go", docs=docs), revise="Shorter")
     with pytest.raises(taskmill.UsageError, match="not both"):
         client.ask(queued, "Why?", revise="Shorter")
+
+
+def test_a_mark_stays_on_its_claim_after_spare_empty_lines(write):
+    result = write("Sales were 400 [3].\n\n\n\nGross profit was 999 [2].\n\n| a |\n|---|\n| b |")
+    assert "Gross profit was 999 [2] [unverified].\n\n| a |" in result.report

@@ -33,7 +33,7 @@ def test_a_conversation_is_cited_remembered_and_kept(cli, client, script, model,
     again = cli.json("ask", researched, "who was that?", "--persona", "a wary accountant")
     assert again["report"].startswith("As I said, Ida Holm [1]. It took 77 years [unverified].")
     assert (again["citations"][0]["verified"], tools_used(client, again)) == (True, [])
-    prompt = model.asked[-1].text
+    prompt = model.calls("chat")[-1].text
     assert "User: Who designed the Orn Bridge?\nYou: Ida Holm designed it" in prompt
     assert "Result: 4 km" in prompt
     assert ["a wary accountant" in asked.text for asked in model.calls("chat")] == [False] * 3 + [

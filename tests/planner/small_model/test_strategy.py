@@ -65,7 +65,7 @@ def test_a_message_is_written_out_as_a_question_first(run, play, client, shown, 
         voice=("Only 9 EUR, arr!", "Hi."),
     )
     turn = client.ask(researched, "and its toll?", persona="a pirate")
-    assert text_of(turn) == "7 EUR [1]\n\nOnly 9 EUR, arr! [unverified]"
+    assert text_of(turn) == "7 EUR [1]\n\nOnly 9 EUR, arr [unverified]!"
     assert "4 km" in shown("message")[0]
     hello = client.ask(researched, "hello")
     assert (hello.report, {call.kind for call in client.trace(hello.id)}) == ("Hi.", {"model"})

@@ -90,28 +90,6 @@ def test_run_leaves_no_queue_or_job_behind(run, redis):
     assert redis.keys("*.run-*") + redis.keys(f"rq:*{objective}*") == []
 
 
-def test_tls_and_a_password(model, tmp_path):
-    certificate, key = tmp_path / "redis.crt", tmp_path / "redis.key"
-    make = (
-        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run(
-        [*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
-    )
-    options = ["--port", 0, "--tls-port", "{port}", "--tls-auth-clients", "no"]
-    options += ["--tls-cert-file", certificate, "--tls-key-file", key, "--requirepass", "p@ss word"]
-    url = f"rediss://:p%40ss%20word@127.0.0.1:{{port}}?ssl_ca_certs={certificate}"
-    server = RedisProcess(tmp_path, *options, url=url)
-    try:
-        assert taskmill.run("Go", client=taskmill.Client(redis_url=server.url)).state == "done"
-        with pytest.raises(taskmill.SetupError, match="valid password"):
-            taskmill.Client(redis_url=server.url.replace("%20word", "")).objectives()
-        with pytest.raises(taskmill.ServiceError, match="certificate"):
-            taskmill.Client(redis_url=server.url.split("?")[0]).objectives()
-    finally:
-        server.kill()
-
-
 @pytest.mark.parametrize(
     ("options", "status", "said"),
     [

@@ -276,9 +276,8 @@ def test_a_killed_run_pauses_until_it_is_resumed(client, cli, script, gate, star
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_chaos(tmp_path):
-    storm = Storm(
-        objectives=10, kills=4, freezes=1, redis_kills=1, lease_s=4, latency_s=0.5, gap_s=1.5
-    )
+    faults = {"kills": 4, "freezes": 1, "redis_kills": 1, "bad_spells": 1}
+    storm = Storm(objectives=10, lease_s=4, latency_s=0.5, gap_s=1.5, **faults)
     measured = run_storm(tmp_path, storm)
     assert {name: count for name, count in measured["wrong"].items() if count} == {}
     assert measured["paid twice"] > 0  # the faults did hit calls

@@ -257,10 +257,55 @@ def test_each_row_works_down_a_list_and_keeps_its_columns(run, client, script, m
     assert len(model.calls("task")) == paid + 1  # the report
 
 
+def test_a_lists_values_are_kept_as_they_are_shown(client):
+    Path("list.csv").write_text('name,price,share,n\nA,"$1,200.50",15%,3\nB,N/A,1.10,4.5\n')
+    rows = client.result(client.submit("Go", docs="list.csv", each="row")).table.rows
+    assert [list(row.input.values()) for row in rows] == [
+        ["A", "$1,200.50", "15%", 3],
+        ["B", "N/A", "1.10", 4.5],
+    ]
+
+
+def test_a_list_of_bare_names_says_which_it_took_for_the_header(client, caplog):
+    Path("list.csv").write_text("Vell Tunnel\nAsh Ferry\nOrn Bridge\n")
+    client.submit("Go", docs="list.csv", each="row")
+    assert 'taken for its header: "Vell Tunnel"' in caplog.text
+
+
+def test_a_cell_that_the_judge_skipped_is_unverified_and_asked_again(run, client, script):
+    script.judge = "They all look fine to me."
+    result = run(docs="d/c.txt", column="audit:bool=May we audit?")
+    assert states(result, "audit") == ["unverified"]
+    script.judge = ()
+    assert states(client.rerun(result.id), "audit") == ["found"]
+
+
+def test_code_alone_catches_the_wrong_month(run, script):
+    Path("d/a.md").write_text("It was signed on 5 March 2024.")
+    script.row = {"cells": [{"column": "day", "sentences": [1], "value": "2024-11-05"}]}
+    result = run(docs="d/a.md", column="day:date=When?", settings={"check_claims": "code"})
+    assert states(result, "day") == ["unverified"]
+
+
+def test_the_counts_cover_every_row(run, script):
+    Path("fees").mkdir()
+    for fee in range(11):
+        Path(f"fees/{fee}.txt").write_text(f"The fee is {fee}.")
+    script.task = answer("No.", found=False)
+    assert "(others): 3" in run(docs="fees", column="fee:number=What fee?").report
+
+
+def test_a_comma_in_a_file_of_columns_is_named(client):
+    Path("c.csv").write_text("name,question\nlaw,Which law, if any?\nfee,What fee?\nday,When?\n")
+    with pytest.raises(taskmill.UsageError, match=r"Row 2 .* comma"):
+        client.submit("Go", docs="d", columns="c.csv")
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
         ("c.csv", "\ufeffName;Type;Question\r\nfee;Number;What fee, in all?\r\n"),
+        ("c.csv", 'name,,type,question,notes\nfee,,number,"What fee, in all?",Ask Ann\n'),
         ("c.jsonl", '{"name": "fee", "type": "number", "question": "What fee, in all?"}\n\n'),
     ],
 )

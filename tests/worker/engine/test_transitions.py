@@ -11,7 +11,7 @@ from taskmill_config.errors import UsageError
 from taskmill_planner.types import Criterion, Task
 
 EVENTS = ["commit"] * 5 + ["park", "spend", "break", "decide", "pause", "resume", "more", "cancel"]
-EVENTS += ["obstruct", "retry"]
+EVENTS += ["obstruct", "retry", "refuse"]
 
 
 def commit(objective, step, choose):
@@ -44,6 +44,8 @@ def happen(objective, event, choose):
         t.out_of_budget(objective, step, StopReason.MAX_TOKENS, objective.budget)
     elif event == "break" and step in ("plan", "finish", "assemble"):
         t.broke(objective, step, "a bug")
+    elif event == "refuse" and step not in (None, "assemble"):
+        t.refused(objective, step, "No.")
     elif event == "obstruct" and step:
         t.obstructed(objective, step, "a bad key")
     else:

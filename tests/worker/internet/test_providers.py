@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from types import SimpleNamespace
 
 import ddgs
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from support.processes import free_port
 from taskmill.internet import searching
-from taskmill.internet.providers import chosen
+from taskmill.internet.providers import chosen, google
 from taskmill.internet.providers.common import Hit, ProviderError, hits_from
 from taskmill.internet.searching import Searcher, try_search
 from taskmill.internet.urls import is_web_url
@@ -47,7 +48,9 @@ def store(redis):
 
 
 @pytest.fixture
-def search(server, store):
+def search(server, store, monkeypatch):
+    monkeypatch.setattr(google, "LAST_DAY", date.max)
+
     def search(*providers, query="fog", url=server.url, **more):
         return Searcher(settings_for(url, **more), store, list(providers), MODEL).search(query)
 
@@ -68,6 +71,7 @@ def hosted_reply(*urls, searches=1):
         ({}, "local", "duckduckgo"),
         ({"openai_api_key": KEY}, "gpt-5.4-mini", "openai duckduckgo"),
         ({"openai_api_key": KEY}, "ollama:llama3.2", "duckduckgo"),
+        ({"openai_api_key": KEY}, "anthropic:claude-sonnet-4-5", "duckduckgo"),
         ({"openai_api_key": KEY}, None, "duckduckgo"),
         ({"openai_api_key": KEY, "openai_base_url": "http://a.test"}, "gpt-5", "duckduckgo"),
         ({"google_api_key": KEY}, "local", "duckduckgo"),
@@ -115,7 +119,10 @@ def test_searxng_gets_words_and_no_syntax(server, search):
 
 
 def test_duckduckgo(search, monkeypatch):
-    def text(query, max_results):
+    asked = []
+
+    def text(query, max_results, region, backend):
+        asked.append((region, "grokipedia" in backend))
         if query == "blocked":
             raise DDGSException("No results found.")
         return [{"href": URL, "title": "Title", "body": "Words."}]
@@ -123,6 +130,33 @@ def test_duckduckgo(search, monkeypatch):
     monkeypatch.setattr(ddgs, "DDGS", lambda: SimpleNamespace(text=text))
     assert search("duckduckgo").found.hits == (HIT,)
     assert "blocking" in search("duckduckgo", query="blocked").failures[0]
+    search("duckduckgo", query="青葉橋は誰が設計しましたか")
+    assert asked == [("us-en", False), ("us-en", False), ("jp-ja", False)]
+
+
+@pytest.mark.parametrize(
+    ("status", "said", "ended"),
+    [
+        (403, "Forbidden", True),
+        (403, "This project does not have the access to Custom Search JSON API.", False),
+        (410, "Gone", False),
+    ],
+)
+def test_a_provider_that_is_gone_says_so_and_no_other_is_asked(
+    server, search, monkeypatch, status, said, ended
+):
+    monkeypatch.setattr(google, "LAST_DAY", date.min if ended else date.max)
+    server.routes[PATHS["google"]] = (status, {"error": {"message": said}})
+    (failure,) = search("google").failures
+    assert "gone for good" in failure and "TAVILY_API_KEY, SEARXNG_URL" in failure
+    assert len(server.visits) == 1
+
+
+def test_hosted_search_without_a_url_is_a_failure_and_is_not_cached(server, search):
+    status, reply = hosted_reply()
+    reply["output"][0]["action"]["sources"] = [{"type": "api", "name": "oai-weather"}]
+    server.routes[PATHS["openai"]] = status, reply
+    assert [search("openai").found, search("openai").found, len(server.visits)] == [None, None, 2]
 
 
 def test_hosted_search_gives_urls_and_a_charge_and_is_free_from_the_cache(server, search):

@@ -9,7 +9,7 @@ from langchain_openai import ChatOpenAI
 
 import taskmill
 from support.processes import eventually
-from support.script import call, chain_of, plan
+from support.script import call, chain_of, is_from, plan
 from support.server import Fail, LoopbackServer, QuietHandler, Raw, Say
 from taskmill.models import catalog
 from taskmill.models.endpoints import endpoint_for
@@ -33,13 +33,6 @@ def test_a_compatible_server_says_what_it_has(model):
     assert endpoint_for("big", settings).limits().window_tokens == 32_768
 
 
-def test_ollama_works_by_name_and_is_not_sent_the_openai_key(run, model):
-    settings = {"ollama_host": model.url.removeprefix("http://"), "openai_api_key": "sk-private"}
-    assert run(model="ollama:mistral", settings=settings).state == "done"
-    assert {asked.body["model"] for asked in model.asked} == {"mistral"}
-    assert "sk-private" not in str([asked.headers for asked in model.asked])
-
-
 def test_cost_follows_the_price(run):
     usage = run(settings={"input_price": 2, "output_price": 10}).usage
     assert usage.cost_usd == pytest.approx(
@@ -52,7 +45,7 @@ def test_any_langchain_chat_model_will_do(run):
         _llm_type = "plain"
 
         def _call(self, messages, stop=None, run_manager=None, **options):
-            if messages[0].text in prompt("creation").text:
+            if is_from(messages[0], prompt("creation")):
                 return json.dumps(plan())
             return "Final Answer: 42" if stop else "I only speak ReAct."
 

@@ -31,7 +31,7 @@ def search(run, script):
     def search(query, docs, **settings):
         script.plan = plan(query)
         calls = taskmill.Client().trace(run(query, docs=docs, settings=settings).id)
-        found = next(call.output for call in calls if (call.step, call.kind) == ("t1", "tool"))
+        found = next(call.output for call in calls if (call.step, call.name) == ("t1", "Search"))
         return [Path(passage["source"]).name for passage in found.get("passages", ())]
 
     return search

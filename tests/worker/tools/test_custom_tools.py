@@ -181,7 +181,10 @@ def test_time_and_output_are_limited(run, client, script):
     told = making(script, ("stuck", {}), ("asleep", {}), ("flood", {}))
     result = run(tools=[stuck, asleep, flood], settings={"tool_timeout": 1})
     release.set()
-    assert told[:2] == [f"{name} did not finish within 1 s." for name in ("stuck", "asleep")]
+    assert told[:2] == [
+        f"{name} did not finish within 1 s. It may have taken effect."
+        for name in ("stuck", "asleep")
+    ]
     assert cancelled.wait(60)
     (output,) = [c.output for c in client.trace(result.id) if c.name == "flood"]
     assert 0 < sum(len(passage["text"]) for passage in output["passages"]) <= LONGEST_OUTPUT
@@ -321,7 +324,9 @@ def running(pid):
 def test_the_repl_and_what_it_started_are_killed_at_the_deadline(repl):
     code = "import os, subprocess\nchild = subprocess.Popen(['sleep', '600'])\n"
     code += "with open('pids', 'w') as f: print(os.getpid(), child.pid, file=f)\nchild.wait()"
-    assert repl(code, tool_timeout=12) == ["Python_REPL did not finish within 12 s."]
+    assert repl(code, tool_timeout=12) == [
+        "Python_REPL did not finish within 12 s. It may have taken effect."
+    ]
     assert eventually(lambda: not any(running(int(n)) for n in Path("pids").read_text().split()))
 
 

@@ -59,7 +59,7 @@ def test_results_errors_and_limits_reach_the_agent(
     result = run(settings=settings)
     unfit, late, weighed, refused, photographed, report, _ = told
     assert unfit.startswith("Bad arguments for yard_weigh: crates: 'many' is not of type 'integer'")
-    assert late == "yard_dawdle did not finish within 3 s."
+    assert late == "yard_dawdle did not finish within 3 s. It may have taken effect."
     assert "[1] The crates weigh 111 kg." in weighed
     assert refused.startswith("yard_refuse failed")
     assert "The yard is closed." in refused
@@ -94,7 +94,7 @@ def test_threads_share_a_server_which_is_started_again_when_it_dies():
     with closing(ToolRegistry(load_settings(mcp_servers={"yard": STDIO}))) as tool_registry:
         tools = tool_registry.load()
         assert has_side_effects(tools["yard_weigh"])
-        with pytest.raises(ToolException, match="may have taken effect"):
+        with pytest.raises(ConnectionError, match="went away"):
             tools["yard_die"].invoke({})
         with ThreadPoolExecutor(6) as pool:
             said = list(pool.map(tools["yard_weigh"].invoke, [{"crates": n} for n in range(6)]))
@@ -148,3 +148,18 @@ def test_text_is_converted_only_where_the_schema_needs_it():
     schema = Schema({"properties": {"code": {"type": "string"}, "sizes": {"type": "array"}}})
     assert schema.fitted({"code": "12", "sizes": "[1, 2]"}) == {"code": "12", "sizes": [1, 2]}
     assert schema.fitted({"sizes": "12"}) == {"sizes": "12"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("", {"kg": 111}), ("Weighed.", 'Weighed.\n{"kg": 111}'), ("It is 111 kg.", "It is 111 kg.")],
+)
+def test_structured_content_is_kept_unless_the_text_repeats_it(text, expected):
+    from mcp import types
+
+    from taskmill.tools.mcp_tools import _output
+
+    content = [types.TextContent(type="text", text=text)] if text else []
+    assert (
+        _output(types.CallToolResult(content=content, structured_content={"kg": 111})) == expected
+    )

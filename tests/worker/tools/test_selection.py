@@ -18,9 +18,11 @@ def test_the_wording_makes_no_difference(run, script, model, docs, objective):
 
 
 def test_what_it_has_does(run, model, shop):
+    found = []
     for options in ({}, {"web": True}, {"docs": shop}):
         run(**options)
-    assert [offered(asked) - ALWAYS for asked in model.calls("task")] == [
+        found.append(offered(model.calls("task")[-1]) - ALWAYS)
+    assert found == [
         set(),
         {"Search", "Fetch"},
         FOR_DOCUMENTS | FOR_TABLES,

@@ -19,6 +19,7 @@ _GRACE_S = 7  # within the 10 s that Docker allows between SIGTERM and SIGKILL
 def serve(service: Service, stop: threading.Event, *, burst: bool) -> None:
     settings = service.settings
     with service.store() as store:
+        store.connection.require_writable()
         worker = Worker(settings, store.connection.url)
         for risk in store.connection.risks():
             log.warning("Redis at %s can lose data: %s.", store.connection.address, risk)
@@ -27,7 +28,10 @@ def serve(service: Service, stop: threading.Event, *, burst: bool) -> None:
     worker.start(settings.concurrency)
     log.info("%s has %d slots on queue %s.", worker.name, settings.concurrency, worker.queue)
     try:
-        while not stop.wait(0.1 if burst else None):
+        while not stop.wait(0.1 if burst else 1):
+            worker.require_whole()
+            if not burst:
+                continue
             if _drained(store, worker):
                 return
             since = worker.runner.failing_since

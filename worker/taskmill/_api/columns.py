@@ -45,7 +45,7 @@ def _column(fields: Any) -> Column:
     said = {
         str(k).strip().lower(): one_line(clean(str(v))) for k, v in fields.items() if v is not None
     }
-    if unknown := said.keys() - {"name", "type", "question"}:
+    if unknown := said.keys() - Column.model_fields.keys():
         raise UsageError(f"A column has no field {min(unknown)[:60]!r}. Its fields are {_FIELDS}.")
     kind = said.get("type") or "text"
     return Column(
@@ -74,7 +74,17 @@ def _in_file(path: Path) -> list[Any]:
     if len(extract.parquet) != 1:
         why = "; ".join(extract.problems) or "it holds no list of them"
         raise UsageError(f"Can't take columns from {path}: {why}. {mend}")
-    return entries_of(extract.parquet[0])
+    (listed,) = extract.listed
+    for number, cells in listed.rows.items():
+        if listed.header_width and any(cells[listed.header_width :]):
+            mend = "Put a question that holds a comma in double quotes."
+            raise UsageError(f"Row {number} of {path} has more cells than its header. {mend}")
+    if "question" not in map(str.lower, listed.names):
+        raise UsageError(f"The first row of {path} doesn't name the fields. {mend}")
+    return [
+        {name: value for name, value in entry.items() if name.lower() in Column.model_fields}
+        for entry in entries_of(listed)
+    ]
 
 
 def _json_lines(text: str, path: Path, mend: str) -> list[Any]:

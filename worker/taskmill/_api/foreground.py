@@ -20,7 +20,6 @@ from taskmill._api.submission import (
 from taskmill._api.turns import Message, Said
 from taskmill._api.views import Result
 from taskmill.engine import transitions
-from taskmill.local import weights
 from taskmill.models import catalog
 from taskmill.store.records import Objective
 from taskmill_config.errors import ServiceError, TaskmillError, UsageError
@@ -108,6 +107,7 @@ class Foreground:
         assert self._worker is not None
         changed, last_seen = self._worker.runner.changed, time.monotonic()
         while True:
+            self._worker.require_whole()
             changed.clear()
             began = time.monotonic()
             try:
@@ -126,7 +126,7 @@ class Foreground:
             changed.wait(_REFRESH_S)
 
     def _begin(self, text: str, options: Options, again: Again | None = None) -> None:
-        submission = Submission(self._settings, options, self._llm_name, list(self._tools), again)
+        submission = Submission(self._settings, options, self._llm, list(self._tools), again)
         submission.hint(text)
         with self.service.store() as store:
             submission.check_indexes(store)
@@ -159,8 +159,8 @@ class Foreground:
         """Meet every fault of the set-up, and every download, before there is an objective."""
         with self.service.store() as store:
             url = store.connection.url
-        if self._llm is None and not weights.is_local(model):
-            catalog.listed_models(catalog.remote(model, self._settings))
+        if self._llm is None:
+            catalog.require_reachable(model, self._settings)
         from taskmill.engine.worker import Worker
 
         worker = Worker(self._settings, url, private=True, llm=self._llm, tools=self._tools)
@@ -185,5 +185,4 @@ def _name_of(llm: object) -> str:
     if not isinstance(llm, BaseChatModel):
         mend = "To name a model, use model= instead."
         raise UsageError(f"llm= takes a LangChain chat model, not {type(llm).__name__}. {mend}")
-    named = (getattr(llm, field, None) for field in ("model_name", "model", "model_id"))
-    return next((name for name in named if isinstance(name, str) and name), type(llm).__name__)
+    return catalog.name_of(llm)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from taskmill._api.service import Service
-from taskmill.local import weights
 from taskmill.models import catalog
 from taskmill_config.errors import TaskmillError
 from taskmill_config.settings import Settings
@@ -33,10 +32,18 @@ def examine(service: Service) -> Iterator[Check]:
             yield Check(name, *check())
         except TaskmillError as error:
             yield Check(name, "failed", service.settings.redact(str(error)))
+    yield from _unused_keys(service.settings)
+
+
+def _unused_keys(settings: Settings) -> Iterator[Check]:
+    for variable, prefix in catalog.unused_keys(settings.model or "", settings).items():
+        how = f"To use it, set TASKMILL_MODEL={prefix}NAME."
+        yield Check("keys", "ok", f"{variable} is set, and nothing is sent with it unasked. {how}")
 
 
 def _redis(service: Service) -> tuple[Verdict, str]:
     with service.store() as store:
+        store.connection.require_writable()
         address, risks = store.connection.address, store.connection.risks()
     if risks:
         return "warning", f"{address} can lose data: {'; and '.join(risks)}."
@@ -45,20 +52,19 @@ def _redis(service: Service) -> tuple[Verdict, str]:
 
 def _model(settings: Settings) -> tuple[Verdict, str]:
     chosen = catalog.choose(settings)
-    if not weights.is_local(chosen.name):
-        catalog.listed_models(catalog.remote(chosen.name, settings))
+    catalog.require_reachable(chosen.name, settings)
     from taskmill.models.endpoints import endpoint_for
     from taskmill_planner.llm.adapter import Adapted
     from taskmill_planner.llm.requests import Request
     from taskmill_planner.prompts import prompt
 
     endpoint = endpoint_for(chosen.name, settings)
-    request = Request("doctor", prompt("doctor").fill(), max_output_tokens=16)
+    request = Request("doctor", prompt("doctor").fill(), max_output_tokens=16, effort=chosen.effort)
     with endpoint.open(lambda: None) as model:
         while True:
             started = time.monotonic()
             try:
-                model.complete(request, min(settings.call_timeout, 60))
+                model.complete(model.with_room_to_think(request, 0), min(settings.call_timeout, 60))
                 break
             except Adapted:
                 continue
@@ -78,7 +84,7 @@ def _search(settings: Settings) -> tuple[Verdict, str]:
 
 def _web(settings: Settings) -> tuple[Verdict, str]:
     """Only a warning if it fails, as work on documents doesn't need it."""
-    from taskmill.internet.providers import chosen
+    from taskmill.internet.providers import chosen, google
     from taskmill.internet.providers.common import ProviderError
     from taskmill.internet.searching import try_search
 
@@ -92,6 +98,9 @@ def _web(settings: Settings) -> tuple[Verdict, str]:
         except ProviderError as error:
             working = False
             said.append(f"{provider} failed: {error}")
+            continue
+        if provider == "google":
+            said[-1] += f", but Custom Search is to end after {google.LAST_DAY}, so choose another"
     mend = "" if working else " Mend it, or set TAVILY_API_KEY or SEARXNG_URL for another."
     return "ok" if working else "warning", f"{'; '.join(said)}.{mend}"
 

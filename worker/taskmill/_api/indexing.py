@@ -48,13 +48,24 @@ def build(
     gathered = gather(listed(sources), settings, encoding)
     before = dict(store.documents.manifest(old.collection).documents) if old else {}
     manifest = gathered.manifest()
-    collection = store.indexes.stage(name, manifest, gathered.data.__getitem__)
+    with store.indexes.staged(name, manifest, gathered.data.__getitem__) as collection:
+        index = _built(store, settings, name, described, collection)
+        store.indexes.publish(index)
+    now = gathered.documents
+    changed = sum(before.get(source) != digest for source, digest in now.items())
+    gone = len(before.keys() - now.keys())
+    log.info("%d new or changed, %d unchanged, %d gone.", changed, len(now) - changed, gone)
+    return index
 
+
+def _built(
+    store: Store, settings: Settings, name: str, description: str, collection: str
+) -> IndexRef:
     from taskmill.retrieval.embedding import Embedder
     from taskmill.retrieval.library import Library
 
     library = Library(store.documents, Embedder(settings))
-    _read_side_by_side(library.readings, manifest)
+    _read_side_by_side(library.readings, store.documents.manifest(collection))
     built = library.open(collection, lambda _: None)
     for problem in library.unread(collection):
         log.warning("Not read: %s", problem)
@@ -62,20 +73,14 @@ def build(
         log.warning("Assumed: %s", guess)
     if not built.passages:
         raise UsageError(f"Nothing in those sources could be read, so {name} was left as it was.")
-    index = IndexRef(
+    return IndexRef(
         name=name,
-        description=described,
+        description=description,
         language=built.language,
         collection=collection,
         files=len({passage.source for passage in built.passages}),
         passages=len(built.passages),
     )
-    store.indexes.publish(index)
-    now = gathered.documents
-    changed = sum(before.get(source) != digest for source, digest in now.items())
-    gone = len(before.keys() - now.keys())
-    log.info("%d new or changed, %d unchanged, %d gone.", changed, len(now) - changed, gone)
-    return index
 
 
 def _read_side_by_side(readings: "Readings", manifest: Manifest) -> None:

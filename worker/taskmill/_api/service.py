@@ -1,8 +1,9 @@
 """The service layer: what the command line, the dashboard and `Client` can all do."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 
 from taskmill._api import from_records, indexing, rerunning, table_views
@@ -18,13 +19,15 @@ from taskmill._api.submission import (
 )
 from taskmill._api.views import Call, Index, Result, Summary
 from taskmill.engine import transitions
-from taskmill.local import redis_server
+from taskmill.local import folders, redis_server
 from taskmill.store import Store
 from taskmill.store.connection import Connection
 from taskmill.store.outputs import TABLE_FILES
 from taskmill.store.records import Decision, Objective, State
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import NotFound, ServiceError, TaskmillError, UsageError
 from taskmill_config.settings import Settings
+
+log = logging.getLogger("taskmill")
 
 _LONGEST_POLL_S = 0.5
 _LONGEST_NOTE = 500  # characters
@@ -45,6 +48,28 @@ class Service:
         submission.hint(text)
         with self.store() as store:
             return submission.create(store, text, store.queues.shared)
+
+    def enqueue_all(self, submission: Submission, texts: Sequence[str]) -> list[str]:
+        """All or none."""
+        queued: list[str] = []
+        try:
+            for text in texts:
+                queued.append(self.enqueue(submission, text))
+        except BaseException:  # Ctrl-C too
+            self._withdraw(queued)
+            raise
+        return queued
+
+    def _withdraw(self, queued: list[str]) -> None:
+        with suppress(TaskmillError), self.store() as store:
+            while queued:
+                with suppress(NotFound):
+                    store.delete(queued[-1])
+                queued.pop()
+        if queued:
+            log.warning("These were queued, and couldn't be withdrawn: %s", " ".join(queued))
+        else:
+            log.warning("Nothing was queued.")
 
     def submit(self, objective: str, options: Options) -> str:
         text = checked_text(objective)
@@ -136,6 +161,7 @@ class Service:
     def delete(self, objective_id: str) -> None:
         with self.store() as store:
             store.delete(store.objectives.resolve(objective_id))
+            self._forget_on_disk(store)
 
     def steer(self, objective_id: str, note: str) -> Result:
         note = checked_text(note, "note", _LONGEST_NOTE)
@@ -172,19 +198,16 @@ class Service:
     def remove_index(self, name: str) -> None:
         with self.store() as store:
             store.indexes.remove(name)
+            self._forget_on_disk(store)
+
+    def _forget_on_disk(self, store: Store) -> None:
+        """Another Redis's files are its owner's business."""
+        if not self.settings.redis_url:
+            store.connection.rewrite_history()
 
     def workers(self) -> int:
         with self.store() as store:
             return store.queues.listeners(store.queues.shared)
-
-    def stop_servers(self) -> dict[str, bool]:
-        """Stop what Taskmill started on this machine. Says of each whether it was running."""
-        from taskmill.local import model_server
-
-        return {
-            "The built-in model server": model_server.stop_all(self.settings),
-            "The private Redis": redis_server.stop(self.settings),
-        }
 
     def _is_moving(self, objective_id: str) -> bool:
         """Unlike `status`, this costs the same however many tasks are done."""
@@ -224,8 +247,13 @@ class Service:
             connection = Connection(url, self.settings.key_prefix)
             connection.check()
             self._connected = Store(connection)
-        with self._connected.connection.explained():
-            yield self._connected
+        try:
+            with self._connected.connection.explained():
+                yield self._connected
+        except ServiceError:
+            if not self.settings.redis_url:  # the private one ends itself when it can't write
+                folders.require_room(self.settings.home)
+            raise
 
     def _start_redis(self) -> str:
         """The URL of Redis. The private one is started, unless it is running."""

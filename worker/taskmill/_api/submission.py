@@ -4,6 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
@@ -14,6 +15,7 @@ from taskmill.engine import transitions
 from taskmill.local import weights
 from taskmill.models import catalog
 from taskmill.store import Store
+from taskmill.store.documents import digest_of
 from taskmill.store.objectives import new_id
 from taskmill.store.records import (
     BUILT_IN_TOOLS,
@@ -25,7 +27,7 @@ from taskmill.store.records import (
     index_tool_name,
 )
 from taskmill.store.rows import Subject, file_subjects
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import TaskmillError, UsageError
 from taskmill_config.loading import override
 from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import clean
@@ -79,12 +81,12 @@ class Submission:
         self,
         settings: Settings,
         options: Options,
-        llm_name: str | None = None,
+        llm: object = None,
         tool_names: Sequence[str] = (),
         again: Again | None = None,
     ) -> None:
         require_known(options, Options)
-        if llm_name and options.get("model"):
+        if llm is not None and options.get("model"):
             raise UsageError("Give either model= or llm=, not both.")
         given = {name: options.get(name) for name in ("model", *Budget.model_fields)}
         unset = [
@@ -107,10 +109,10 @@ class Submission:
         if self._sources:
             self._manifest = self._sources.manifest()
             _warn_of_unread(self._manifest.unread)
-        if llm_name:
-            self.model = ModelRef(name=llm_name, price=catalog.price_of(llm_name, settings))
-        else:
+        if llm is None:
             self.model = catalog.choose(settings)
+        else:
+            self.model = catalog.given_in_python(llm, settings)
         self.budget = _budget(settings, self.model)
         others = [*tool_names, *map(index_tool_name, self._indexes)]
         self._fields: dict[str, Any] = {
@@ -122,7 +124,7 @@ class Submission:
             "tool_sources": settings.tool_sources,
             "review_plan": bool(options.get("review_plan")),
             "approve": _tools_named(listed(options.get("approve")), others, settings),
-            "python_llm": llm_name is not None,
+            "python_llm": llm is not None,
             "python_tools": list(tool_names),
         }
         if self._entries and not (self.has_documents or self._fields["web"]):
@@ -183,7 +185,18 @@ class Submission:
                 self.budget, objective.table, self._fields["origin"].unset
             )
             log.info("%s", tabling.described(objective.table, objective.budget))
-        objective.indexes = [store.indexes.pin(name, objective.id) for name in self._indexes]
+        try:
+            self._store(store, objective, subjects)
+        except BaseException:  # Ctrl-C too
+            own = [digest_of(self._manifest)] if self._sources else []
+            with suppress(TaskmillError), store.connection.explained():
+                store.abandon(objective.id, [*own, *objective.collections])
+            raise
+        return objective.id
+
+    def _store(self, store: Store, objective: Objective, subjects: list[Subject]) -> None:
+        for name in self._indexes:
+            objective.indexes.append(store.indexes.pin(name, objective.id))
         if sources := self._sources:
             objective.unread = list(self._manifest.unread[:_MOST_WARNINGS])
             read = sources.data.__getitem__
@@ -194,7 +207,6 @@ class Submission:
         store.rows.lay_out(objective.id, self._with_known_cells(subjects, objective))
         transitions.schedule(objective)
         store.objectives.create(objective)
-        return objective.id
 
     def _subjects(self, store: Store) -> list[Subject]:
         if not self._table or self._entries:

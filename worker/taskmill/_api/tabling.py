@@ -1,18 +1,22 @@
 """Check what a caller asks of a table, and lay out its rows."""
 
 import json
+import logging
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from taskmill._api.columns import require_sound
 from taskmill.documents import kinds
+from taskmill.documents.extract import Listed
 from taskmill.documents.sources import Gathered
 from taskmill.documents.table import Table
 from taskmill.store.records import Budget, TableState
 from taskmill.store.rows import MOST_ROWS, Row, Subject
 from taskmill_config.durations import format_duration
 from taskmill_config.errors import UsageError
-from taskmill_planner.columns import Cell, Column
+from taskmill_planner.columns import NOT_JUDGED, Cell, Column
+
+log = logging.getLogger("taskmill")
 
 _TABULAR = ("delimited", "workbook", "records")
 _TOKENS_A_ROW = 100_000
@@ -46,13 +50,13 @@ def take_list(sources: Gathered | None) -> list[Subject]:
     from taskmill.documents.entries import entries_of
     from taskmill.documents.readers import read_files
 
-    found: list[tuple[str, Table, bytes]] = []
+    found: list[tuple[str, Table, Listed]] = []
     problems = []
     for name, digest in list(sources.documents.items()) if sources else ():
         suffix, _, encoding = kinds.parsed(digest)
         if sources and kinds.KINDS[suffix].reader in _TABULAR and len(found) < 2:
             (extract,) = read_files([kinds.File(sources.data[digest], suffix, encoding)])
-            found += [(name, *pair) for pair in zip(extract.tables, extract.parquet, strict=True)]
+            found += [(name, *pair) for pair in zip(extract.tables, extract.listed, strict=True)]
             problems += [f" {name}: {problem}." for problem in extract.problems]
     if not sources or not found:
         mend = "Give one CSV file, spreadsheet or JSON list with --docs."
@@ -61,12 +65,16 @@ def take_list(sources: Gathered | None) -> list[Subject]:
         names = " and ".join(f"{name} {table.sheet}".strip() for name, table, _ in found[:2])
         mend = "Give one with --docs; put any others into an index, and name that with --index."
         raise UsageError(f"--each row works down one table, and there are several: {names}. {mend}")
-    name, table, parquet = found[0]
+    name, table, listed = found[0]
     require_few(table.rows)
+    if listed.header_width and all(column.type == "VARCHAR" for column in table.columns):
+        header = ", ".join(filter(None, listed.names))[:100]
+        mend = "If that is an entry, put a header above it."
+        log.warning('The first row of %s is taken for its header: "%s". %s', name, header, mend)
     del sources.documents[name]
     return [
         Subject(source=f"{name}, record {number}", entry=entry)
-        for number, entry in enumerate(entries_of(parquet), 1)
+        for number, entry in enumerate(entries_of(listed), 1)
     ]
 
 
@@ -120,10 +128,11 @@ def _identity(subject: Subject) -> str:
 
 
 def _usable(cells: dict[str, Cell], names: set[str], subject: Subject) -> dict[str, Cell]:
-    """One that the model skipped is asked again. A file may have been renamed."""
+    """One that the model or the judge skipped is asked again. A file may have been renamed."""
     usable = {}
     for name, cell in cells.items():
-        if name in names and (cell.quotes or cell.state == "not_stated"):
+        is_answered = cell.quotes or cell.state == "not_stated"
+        if name in names and is_answered and cell.reason != NOT_JUDGED:
             quotes = [
                 quote.model_copy(
                     update={"passage": quote.passage.model_copy(update={"source": subject.source})}

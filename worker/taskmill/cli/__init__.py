@@ -1,8 +1,10 @@
 """The command line. Results go to stdout, progress to stderr."""
 
 import atexit
+import errno
 import gc
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -55,3 +57,20 @@ def main() -> None:
     except TaskmillError as error:
         note(f"Error: {error}")
         sys.exit(2 if isinstance(error, UsageError | SetupError) else 1)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        place = f"that holds {error.filename}" if error.filename else "that it writes to"
+        note(f"Error: The disk {place} is full. Free some space, and run the command again.")
+        sys.exit(2)
+    finally:
+        _discard_what_cannot_be_written()
+
+
+def _discard_what_cannot_be_written() -> None:
+    """Or Python tries again as it exits, prints that error, and changes the exit status."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from taskmill_config.settings import Settings
@@ -25,7 +26,9 @@ class _Handler(logging.Handler):
             message = json.dumps({"time": time, "level": level, "message": message, **about})
         elif self._daemon:
             message = f"{time} {level:7} {message}"
-        sys.stderr.write(f"{visible(message)}\n")  # looked up now: a live display replaces it
+        # Work goes on if stderr is closed, or its disk is full.
+        with suppress(OSError, ValueError, AttributeError):
+            sys.stderr.write(f"{visible(message)}\n")  # looked up now: a live display replaces it
 
 
 def configure(settings: Settings, *, daemon: bool) -> None:

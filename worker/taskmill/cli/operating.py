@@ -41,5 +41,7 @@ def dashboard(
 @app.command(epilog="Example: taskmill stop")
 def stop() -> None:
     """Stop the private Redis and the built-in model server. Nothing stored is lost."""
-    for name, was_running in o.open_service().stop_servers().items():
-        output.show(f"{name} {'has stopped' if was_running else 'was not running'}.")
+    from taskmill._api.stopping import stop_servers
+
+    for line in stop_servers(o.open_service()):
+        output.show(line)

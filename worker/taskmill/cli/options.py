@@ -41,7 +41,11 @@ Web = Annotated[
     bool | None, Option("--web/--no-web", help="On by default, but off with --docs or --index.")
 ]
 Model = Annotated[
-    str | None, Option(metavar="NAME", help="A model at the endpoint, ollama:NAME, or local.")
+    str | None,
+    Option(
+        metavar="NAME",
+        help="One at the endpoint, anthropic:NAME, google:NAME, ollama:NAME or local.",
+    ),
 ]
 MaxIterations = Annotated[int | None, Option(metavar="N", help="The most tasks to execute.")]
 MaxTokens = Annotated[int | None, Option(metavar="N", help="The most tokens, in and out.")]

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn
 
 import typer
@@ -24,7 +25,8 @@ def show(text: str) -> None:
 
 
 def note(text: str) -> None:
-    print(visible(text), file=sys.stderr, flush=True)
+    with suppress(OSError):  # work goes on though nobody can be told of it
+        print(visible(text), file=sys.stderr, flush=True)
 
 
 def show_json(value: object) -> None:
@@ -81,9 +83,7 @@ def advice(result: "Result") -> list[str]:
         )
     if result.state == "partial" and result.table:
         if result.table.counts.pending:
-            lines.append(
-                f"Or in the foreground, with the same limits: taskmill run --resume {result.id}"
-            )
+            lines.append("For the foreground, write `run --resume` in place of `resume`.")
     elif result.state == "partial" and str(result.stop_reason).startswith("max_"):
         flag = str(result.stop_reason).replace("_", "-")
         lines.append(f"Give it more with: taskmill run --resume {result.id} --{flag} NEW_TOTAL")
@@ -115,6 +115,8 @@ def conclude(
     note_next_steps(result, saved=saving is not None)
     if saving and (result.report is not None or (result.table and result.table.columns)):
         note(f"Wrote {', '.join(map(str, saving.save(service, result)))}")
+        if result.report is None:
+            note("It has no report, so only its table so far was written.")
     raise typer.Exit(exit_status(result))
 
 

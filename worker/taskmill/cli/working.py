@@ -158,14 +158,15 @@ def submit(
     output.note(f"Model: {submission.describe_model()}")
     if from_file:
         output.note(_worst_case(submission, len(texts)))
-    queued = []
-    for text in texts:
-        queued.append({"id": service.enqueue(submission, text)})
-        if not as_json:
-            output.show(queued[-1]["id"])
+    following.interrupt_on_signals()
+    ids = service.enqueue_all(submission, texts)
+    if from_file:
+        output.note(f"Queued all {len(ids):,}.")
     if as_json:
-        output.show_json(queued if from_file else queued[0])
-    output.warn_if_unattended(service, queued[-1]["id"])
+        output.show_json([{"id": one} for one in ids] if from_file else {"id": ids[0]})
+    else:
+        output.show("\n".join(ids))
+    output.warn_if_unattended(service, ids[-1])
 
 
 @app.command(epilog="Example: taskmill worker --concurrency 16")

@@ -1,22 +1,24 @@
 """A table's rows as named values, for a list to work down or a file of columns."""
 
-import tempfile
-from datetime import date
-from pathlib import Path
-from typing import Any
+import re
 
+from taskmill.documents.extract import Listed
 from taskmill_planner.columns import CellValue
 
-
-def entries_of(parquet: bytes) -> list[dict[str, CellValue]]:
-    import duckdb
-
-    with tempfile.TemporaryDirectory(prefix="taskmill-") as folder, duckdb.connect() as database:
-        (path := Path(folder, "rows.parquet")).write_bytes(parquet)
-        rows = database.read_parquet(str(path))
-        return [dict(zip(rows.columns, map(_plain, row), strict=True)) for row in rows.fetchall()]
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,11})(?:\.\d{0,2}[1-9])?")
 
 
-def _plain(value: Any) -> CellValue:
-    plain: CellValue = str(value) if isinstance(value, date) else value
-    return plain
+def entries_of(listed: Listed) -> list[dict[str, CellValue]]:
+    """As they are shown. A column holds numbers only if each would be written the same again."""
+    columns = {
+        name: _values(["".join(cells[at : at + 1]) for cells in listed.rows.values()])
+        for at, name in enumerate(listed.names)
+        if name
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _values(texts: list[str]) -> list[CellValue]:
+    if all(_PLAIN_NUMBER.fullmatch(text) for text in texts if text):
+        return [(float(text) if "." in text else int(text)) if text else None for text in texts]
+    return [text or None for text in texts]

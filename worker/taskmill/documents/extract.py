@@ -1,17 +1,27 @@
 """What a reader gets out of a file. It has no name, as the same bytes may have several."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from pydantic import Field
+from pydantic import Field, SkipValidation
 
 from taskmill.documents.table import Table
 from taskmill_planner.types import Passage, Value
+
+
+class Listed(NamedTuple):
+    """A table as it is written. A long one comes without its rows."""
+
+    names: Sequence[str]
+    rows: dict[int, tuple[str, ...]]  # by number
+    header_width: int  # 0 if it has no header
 
 
 class Extract(Value):
     passages: tuple[Passage, ...] = ()
     tables: tuple[Table, ...] = ()
     parquet: tuple[bytes, ...] = Field(default=(), exclude=True)  # one for each table
+    listed: SkipValidation[tuple[Listed, ...]] = Field(default=(), exclude=True)  # likewise
     problems: tuple[str, ...] = ()  # why the file, or a part of it, wasn't read
     assumptions: tuple[str, ...] = ()  # what had to be guessed in order to read it
     lacks_ocr: bool = False  # a worker that has OCR would read more
@@ -48,6 +58,7 @@ def joined(parts: Iterable[Extract]) -> Extract:
         passages=tuple(passage for part in parts for passage in part.passages),
         tables=tuple(table for part in parts for table in part.tables),
         parquet=tuple(data for part in parts for data in part.parquet),
+        listed=tuple(listed for part in parts for listed in part.listed),
         problems=tuple(problem for part in parts for problem in part.problems),
         assumptions=tuple(guess for part in parts for guess in part.assumptions),
         lacks_ocr=any(part.lacks_ocr for part in parts),

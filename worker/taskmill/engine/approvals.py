@@ -12,11 +12,13 @@ class Parked(Exception):
         self.approval = approval
 
 
-def decide(journal: Journal, intent: Entry, reason: str, *, not_before: int = 0) -> Decision:
+def decide(journal: Journal, intent: Entry, reason: str | None, *, not_before: int = 0) -> Decision:
     """The user's answer on a tool call or a plan. Until there is one, the step is parked.
 
     A request is named after the position at which it was made. The step may reach the same call
     later than that, as after an upgrade, so each position since the last attempt at it is tried.
+
+    Without a `reason` nobody is asked, but an answer that was given still holds.
     """
     tool = intent.name if intent.kind == "tool" else None
     lost = [entry.position for entry in journal.lost(intent.name)]
@@ -31,6 +33,8 @@ def decide(journal: Journal, intent: Entry, reason: str, *, not_before: int = 0)
     for position in range(first, intent.position + 1):
         if decision := journal.objective.decisions.get(request_at(position)):
             return decision
+    if reason is None:
+        return Decision(approved=True)
     request = request_at(intent.position)
     raise Parked(
         Approval(id=request, step=intent.step, tool=tool, arguments=intent.input, reason=reason)

@@ -9,6 +9,9 @@ from taskmill_planner.types import Limits, Tokens
 _RESERVED_TOKENS_A_WINDOW_TOKEN = 3  # a call reserves a token for each new byte of its prompt
 _LEAST_WINDOW_TOKENS = 2048
 _MOST_RIVALS = 8
+_CALLS_THAT_MAY_THINK = (
+    25  # as output costs several times as much, and the report has a small share
+)
 _TOKENS_FOR_A_ROWS_AGENT = 80_000
 _TYPICAL_CALL = Tokens(input=900, output=100)
 
@@ -50,6 +53,11 @@ def finishing_limits(limits: Limits, objective: Objective, meter: Meter) -> Limi
     left = _tokens_left(objective, meter, Share.WRITING)
     limits = _within(limits, left // _RESERVED_TOKENS_A_WINDOW_TOKEN)
     return limits.model_copy(update={"task_tokens": left})
+
+
+def thinking_tokens(objective: Objective) -> int:
+    """The most room that one call may be given to think in."""
+    return _tokens_left(objective, Meter(), Share.WORKING) // _CALLS_THAT_MAY_THINK
 
 
 def _tokens_left(objective: Objective, meter: Meter, share: Share) -> int:

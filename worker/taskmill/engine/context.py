@@ -1,5 +1,7 @@
 """What one running step can reach: its objective's model, tools and memory, all journalled."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
@@ -8,12 +10,14 @@ from langchain_core.runnables import RunnableConfig
 
 from taskmill.engine import budget
 from taskmill.engine.budget import Share
-from taskmill.engine.journal import Deferred, Journal
+from taskmill.engine.embedding_calls import EmbeddingCalls
+from taskmill.engine.journal import BudgetSpent, Deferred, Journal
 from taskmill.engine.model_calls import ModelCalls
 from taskmill.engine.resources import Resources
 from taskmill.engine.tool_calls import ToolCalls
 from taskmill.engine.transitions import Step, is_row
 from taskmill.models.endpoints import Endpoint
+from taskmill.retrieval import remote_embedding
 from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.library import Busy
 from taskmill.retrieval.memory import in_task_order
@@ -50,6 +54,16 @@ class StepContext:
         self.lease, self.journal = lease, Journal(resources, lease, objective)
         self._about = objective.turn.about if objective.turn else objective.id
         self.memory = resources.memory(self._about)
+        self._share = Share.WRITING if self.name in (Step.FINISH, Step.ASSEMBLE) else Share.WORKING
+
+    @contextmanager
+    def paying_for_embeddings(self) -> Iterator[None]:
+        calls = EmbeddingCalls(self.resources, self.lease, self.journal, self._share)
+        token = remote_embedding.payer.set(calls)
+        try:
+            yield
+        finally:
+            remote_embedding.payer.reset(token)
 
     @cached_property
     def endpoint(self) -> Endpoint:
@@ -80,7 +94,7 @@ class StepContext:
 
     def _calls(self, endpoint: Endpoint, model: ModelRef) -> ModelCalls:
         timeout_s = self.resources.settings.call_timeout
-        return ModelCalls(self.journal, endpoint, model.price, timeout_s, self.name)
+        return ModelCalls(self.journal, endpoint, model, timeout_s, self.name)
 
     def situation(self, *, finishing: bool = False) -> StepSituation:
         objective, objectives = self.objective, self.resources.store.objectives
@@ -154,11 +168,15 @@ class StepContext:
 
     def runtime(self, judge: Judge | None = None) -> Runtime:
         """Without tools. The model's endpoint isn't touched until it is called."""
-        share = Share.WRITING if self.name == Step.FINISH else Share.WORKING
         return Runtime(
             model=lambda request: self.model(request),
-            use_tool=ToolCalls(self.journal, self.resources.settings.tool_timeout, share),
-            similarity=self.resources.embedder.similarity,
+            use_tool=ToolCalls(
+                self.journal,
+                self.resources.store.connection,
+                self.resources.settings.tool_timeout,
+                self._share,
+            ),
+            similarity=self._similarity,
             in_source=self.resources.library.holds,
             judge=judge,
             config=RunnableConfig(metadata={"thread_id": self._about, "step": self.name}),
@@ -170,6 +188,14 @@ class StepContext:
         names = [name for manifest in manifests for name, _ in manifest.documents]
         listed = tuple(FileSize(name=name) for name in names[:MOST_LISTED])
         return Sources(files=listed, file_count=len(names))
+
+    def _similarity(self, text: str, others: Sequence[str]) -> list[float] | None:
+        try:
+            return self.resources.embedder.similarity(text, others)
+        except BudgetSpent:
+            if self._share is Share.WORKING:
+                raise
+            return None  # a deliverable can do without
 
     def _open(self, collection: str) -> Collection:
         try:

@@ -112,14 +112,18 @@ class Journal:
             self._steps.renew(self._lease)
             self._lease.off_the_clock = False
 
-    def begin(self, intent: Entry, doing: str, share: Share = Share.WORKING) -> Begun:
+    def begin(
+        self, intent: Entry, doing: str, share: Share = Share.WORKING, *, has_effects: bool = False
+    ) -> Begun:
         """Reserve the intent's cost, waiting a little for neighbours to settle or for our turn."""
         lost = intent.model_copy(update={"error": LOST})
         pace = self.objective.model.name, self._resources.settings.requests_per_minute
         waited_s = 0.0
         while True:
             allowed = budget.allowance(self.objective, share)
-            verdict = self._steps.begin(self._lease, self._redacted(lost), doing, allowed, pace)
+            verdict = self._steps.begin(
+                self._lease, self._redacted(lost), doing, allowed, pace, has_effects=has_effects
+            )
             if isinstance(verdict, Begun):
                 return verdict
             if not isinstance(verdict, Wait):
@@ -165,6 +169,13 @@ class Journal:
     def lost(self, name: str) -> list[Entry]:
         """The calls to this tool that were begun and never settled."""
         return [entry for entry in self._lost if entry.name == name]
+
+    def doubts(self, name: str) -> list[Entry]:
+        """The calls to this tool, by any of the objective's steps, whose outcome is unknown."""
+        return [entry for entry in self._steps.doubts(self.objective.id) if entry.name == name]
+
+    def clear_doubt(self, entry: Entry) -> None:
+        self._steps.clear_doubt(self.objective.id, entry)
 
     @cached_property
     def _lost(self) -> list[Entry]:

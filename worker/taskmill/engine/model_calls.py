@@ -5,12 +5,13 @@ from functools import partial
 
 from langchain_core.messages import convert_to_openai_messages
 
+from taskmill.engine import budget
 from taskmill.engine.budget import Share
 from taskmill.engine.journal import BudgetSpent, Journal, digest_of
 from taskmill.engine.transitions import Step
 from taskmill.local.threads import Overdue, within
 from taskmill.models.endpoints import Endpoint
-from taskmill.store.records import Entry, Price, StopReason
+from taskmill.store.records import Entry, ModelRef, StopReason
 from taskmill.store.steps import Begun
 from taskmill_config.errors import ServiceError, SetupError
 from taskmill_planner.llm.adapter import Adapted, ChatModel
@@ -19,6 +20,7 @@ from taskmill_planner.llm.requests import (
     ModelError,
     OutOfBudget,
     PromptTooLong,
+    Refused,
     Reply,
     Request,
     ToolsRefused,
@@ -27,7 +29,7 @@ from taskmill_planner.llm.templates import section
 from taskmill_planner.prompts import prompt
 from taskmill_planner.types import Tokens
 
-_REPLAYED = {kind.__name__: kind for kind in (PromptTooLong, ToolsRefused)}
+_REPLAYED = {kind.__name__: kind for kind in (PromptTooLong, ToolsRefused, Refused)}
 _MOST_UNREADABLE = 3
 _FAILURES_BEFORE_ASKING = 2
 _DOING = {
@@ -45,9 +47,9 @@ class ModelCalls:
     """The `Model` that the chains see. Retries happen in here, and each is paid for."""
 
     def __init__(
-        self, journal: Journal, endpoint: Endpoint, price: Price | None, timeout_s: float, step: str
+        self, journal: Journal, endpoint: Endpoint, model: ModelRef, timeout_s: float, step: str
     ) -> None:
-        self._journal, self._endpoint, self._price = journal, endpoint, price
+        self._journal, self._endpoint, self._model = journal, endpoint, model
         self._timeout_s, self._step = timeout_s, step
         self._unreadable = 0
         self._last: tuple[Request, Tokens] | None = None  # as the server counted it
@@ -63,6 +65,8 @@ class ModelCalls:
             if self._share(request) is Share.WORKING:
                 raise
             raise OutOfBudget("The budget is spent.") from None
+        if entry.error_type == Refused.__name__ and request.purpose in _CHECKS:
+            raise ModelError(entry.error)  # the work is done, and just stays unchecked
         if entry.error_type:
             raise _REPLAYED.get(entry.error_type, ModelError)(entry.error)
         self._last = None if entry.tokens.estimated else (request, entry.tokens)
@@ -91,7 +95,10 @@ class ModelCalls:
             journal.working()
             journal.checkpoint()
             request = _steered(request, journal.objective.notes)
-            sent = convert_to_openai_messages(list(request.messages))
+            request = replace(request, effort=self._model.effort)
+            request = model.with_room_to_think(request, budget.thinking_tokens(journal.objective))
+            plain = [m.model_copy(update={"content": m.text}) for m in request.messages]
+            sent = convert_to_openai_messages(plain)
             intent = journal.entry("model", request.purpose, digest, input=sent)
             share = self._share(request)
             if away := self._still_away():
@@ -101,13 +108,13 @@ class ModelCalls:
             begun = journal.begin(intent, _DOING.get(request.purpose, "thinking"), share)
             try:
                 reply, tokens = self._complete(model, request, begun)
-            except (Adapted, ModelError, ServiceError, SetupError) as error:
+            except (Adapted, ModelError, Refused, ServiceError, SetupError) as error:
                 failure = error
             except BudgetSpent as spent:  # settled in full, as a later call may have more time
                 journal.record_attempt(intent.ended(error="The time ran out."), begun, spent)
                 raise
             else:
-                answered = intent.ended(output=reply.model_dump(mode="json"))
+                answered = _answered(intent, reply, model.label)
                 return journal.record(self._charged(answered, tokens), begun)
         return self._failed(intent, begun, failure)
 
@@ -135,7 +142,7 @@ class ModelCalls:
         if not (unreadable or (isinstance(failure, ServiceError) and failure.maybe_billed)):
             entry = self._charged(entry, Tokens())
         worth_retrying = unreadable and self._unreadable < _MOST_UNREADABLE
-        if isinstance(failure, ModelError) and not worth_retrying:
+        if isinstance(failure, ModelError | Refused) and not worth_retrying:
             entry = entry.model_copy(update={"error_type": type(failure).__name__})
             return self._journal.record(entry, begun)
         self._journal.record_attempt(entry, begun, failure)
@@ -144,8 +151,18 @@ class ModelCalls:
         return None
 
     def _charged(self, entry: Entry, tokens: Tokens) -> Entry:
-        cost = self._price.nanodollars(tokens) if self._price else 0
+        price = self._model.price
+        cost = price.nanodollars(tokens) if price else 0
         return entry.model_copy(update={"tokens": tokens, "nanodollars": cost})
+
+
+def _answered(intent: Entry, reply: Reply, label: str) -> Entry:
+    if reply.refusal:
+        return intent.ended(
+            error=str(Refused.by(label, reply.refusal)), error_type=Refused.__name__
+        )
+    unused = {"refusal"} if reply.parts else {"refusal", "parts"}
+    return intent.ended(output=reply.model_dump(mode="json", exclude=unused))
 
 
 def _digest(request: Request) -> str:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
@@ -10,11 +10,14 @@ from langchain_core.tools import BaseTool
 from taskmill.engine.readers import Readers
 from taskmill.engine.step_lock import StepLock
 from taskmill.local import weights
+from taskmill.models import catalog
 from taskmill.models.endpoints import Endpoint, endpoint_around, endpoint_for
+from taskmill.retrieval import remote_embedding
 from taskmill.retrieval.embedding import Embedder
 from taskmill.retrieval.library import Library
 from taskmill.retrieval.memory import Memory
 from taskmill.store import Store
+from taskmill.store.records import Price
 from taskmill.tools.registry import ToolRegistry
 from taskmill_config.errors import SetupError
 from taskmill_config.settings import Settings
@@ -51,6 +54,11 @@ class Resources:
             if known is None or known.guessed:
                 self._endpoints[name, python_llm] = self._connect(name, python_llm)
         return self._endpoints[name, python_llm]
+
+    @cached_property
+    def embedding_price(self) -> Price | None:
+        name = self.settings.embedding_model.removeprefix(remote_embedding.PREFIX)
+        return catalog.listed_price(name, self.settings)
 
     def must_prepare(self, name: str) -> bool:
         """Whether this is a local model that may still have to be downloaded."""

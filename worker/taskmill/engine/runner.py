@@ -11,11 +11,12 @@ from taskmill.engine.approvals import Parked
 from taskmill.engine.context import StepContext
 from taskmill.engine.journal import BudgetSpent, Deferred, Outage
 from taskmill.engine.resources import Resources
+from taskmill.engine.transitions import Step
 from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective, State
 from taskmill.store.steps import Lease, LeaseLost, StepRef
 from taskmill_config.errors import NotFound, ServiceError, SetupError
-from taskmill_planner.llm.requests import ModelError
+from taskmill_planner.llm.requests import ModelError, Refused
 
 log = logging.getLogger("taskmill.runner")
 
@@ -91,10 +92,16 @@ class Runner:
             _log(logging.ERROR, lease, f"failed: {reason}")
             return steps.failure(step.objective, step.name, reason)
         try:
-            with self._store.connection.explained():
+            with self._store.connection.explained(), step.paying_for_embeddings():
                 return steps.perform(step)
-        except (Deferred, Parked, BudgetSpent, LeaseLost, NotFound, ServiceError, SetupError):
+        except BudgetSpent:
+            if step.name in (Step.FINISH, Step.ASSEMBLE):  # which must end, with or without it
+                return steps.failure(step.objective, step.name, "The budget is spent.")
             raise
+        except (Deferred, Parked, LeaseLost, NotFound, ServiceError, SetupError):
+            raise
+        except Refused as error:
+            return steps.refusal(step.objective, step.name, self._said(error))
         except ModelError as error:
             return steps.failure(step.objective, step.name, self._said(error))
         except Exception as error:  # a bug: it must not take the objective's other work with it

@@ -63,6 +63,13 @@ def failure(objective: Objective, step: str, reason: str) -> Commit:
     return Commit(partial(transitions.task_failed, task=task, reason=reason), StepResult(outcome))
 
 
+def refusal(objective: Objective, step: str, reason: str) -> Commit:
+    """It ends the objective; but one document that is refused doesn't cost a table the others."""
+    if transitions.is_row(objective, step):
+        return failure(objective, step, reason)
+    return Commit(partial(transitions.refused, step=step, reason=reason))
+
+
 def _plan(step: StepContext) -> Commit:
     now, objective, outcomes = step.situation(), step.objective, step.outcomes()
     latest = step.memory.since(objective.settled, objective.iterations)

@@ -1,5 +1,7 @@
 """Tool calls, each made through the journal and under a deadline."""
 
+import re
+from contextlib import nullcontext
 from typing import Any
 
 from langchain_core.tools import BaseTool
@@ -8,7 +10,10 @@ from taskmill.engine.approvals import decide
 from taskmill.engine.budget import Share
 from taskmill.engine.journal import BudgetSpent, Journal, digest_of
 from taskmill.local.threads import Overdue, within
-from taskmill.store.records import LOST, Entry, StopReason
+from taskmill.store.connection import Connection
+from taskmill.store.records import LOST, UNKNOWN, Entry, StopReason
+from taskmill.store.steps import LeaseLost
+from taskmill.tools.custom import CustomTool
 from taskmill.tools.results import observe
 from taskmill_config.errors import ServiceError, SetupError
 from taskmill_planner.llm.requests import OutOfBudget
@@ -17,12 +22,19 @@ from taskmill_planner.text.strings import clean, one_line
 from taskmill_planner.types import Charge, Observation
 
 _REJECTED = "Rejected"
+_SPENT = "The budget is spent."
+_CUT_OFF = re.compile(
+    "Time(?:d?out|Out)|Connection(?!Refused)|Disconnected|BrokenPipe|ReadError|ProtocolError"
+)
 
 
 class ToolCalls:
     """Runs a tool for the agent. Its errors go back to the agent; its approvals, to the user."""
 
-    def __init__(self, journal: Journal, timeout_s: float, share: Share) -> None:
+    def __init__(
+        self, journal: Journal, connection: Connection, timeout_s: float, share: Share
+    ) -> None:
+        self._connection = connection
         self._journal, self._timeout_s, self._share = journal, timeout_s, share
 
     def __call__(self, tool: BaseTool, arguments: dict[str, Any]) -> Observation:
@@ -34,7 +46,7 @@ class ToolCalls:
         except BudgetSpent:
             if self._share is Share.WORKING:
                 raise
-            raise OutOfBudget("The budget is spent.") from None
+            raise OutOfBudget(_SPENT) from None
         if entry.error:
             return Observation(error=entry.error)
         return Observation.model_validate(entry.output)
@@ -46,14 +58,19 @@ class ToolCalls:
         if refusal := self._refusal(tool, intent):
             return journal.record(intent.ended(error=refusal, error_type=_REJECTED), None)
         intent = _with_charge(intent, (tool.metadata or {}).get("most_charge"))
-        begun = journal.begin(intent, f"{tool.name}: {_shown(arguments)}", self._share)
+        doing, has_effects = f"{tool.name}: {_shown(arguments)}", has_side_effects(tool)
+        begun = journal.begin(intent, doing, self._share, has_effects=has_effects)
         seconds = min(self._timeout_s, begun.seconds_left)
         try:
-            output = observe(tool, within(seconds, lambda: tool.invoke(arguments)))
+            output = observe(tool, within(seconds, lambda: self._invoke(tool, arguments)))
         except Overdue:
             if seconds < self._timeout_s:  # left unsettled, so that more time can try it again
                 raise BudgetSpent(StopReason.MAX_TIME) from None
-            entry = intent.ended(error=f"{tool.name} did not finish within {seconds:.0f} s.")
+            said = f"{tool.name} did not finish within {seconds:.0f} s."
+            entry = _failed(intent, said, may_have_acted=has_effects)
+        except (BudgetSpent, LeaseLost) as stop:  # from paying for an embedding
+            journal.record_attempt(_with_charge(intent.ended(error=_SPENT), None), begun, stop)
+            raise
         except (ServiceError, SetupError) as failure:  # as from the embedder
             journal.record_attempt(intent.ended(error=str(failure)), begun, failure)
             if isinstance(failure, SetupError):
@@ -61,11 +78,19 @@ class ToolCalls:
             return None
         except Exception as error:  # a tool may raise anything
             said = clean(f"{tool.name} failed: {type(error).__name__}: {error}")[:1000]
-            entry = intent.ended(error=said)
+            entry = _failed(intent, said, may_have_acted=has_effects and _was_cut_off(error))
         else:
             entry = intent.ended(output=output.model_dump(mode="json", exclude_defaults=True))
             entry = _with_charge(entry, output.charge)
-        return journal.record(entry, begun)
+        recorded = journal.record(entry, begun)
+        if has_effects and not entry.error:
+            journal.clear_doubt(entry)
+        return recorded
+
+    def _invoke(self, tool: BaseTool, arguments: dict[str, Any]) -> object:
+        """A built-in tool's trouble with Redis is the worker's, and no failure to tell an agent."""
+        with nullcontext() if isinstance(tool, CustomTool) else self._connection.explained():
+            return tool.invoke(arguments)
 
     def _needs_approval(self, tool: BaseTool) -> bool:
         named = self._journal.objective.asks_before(tool.name)
@@ -73,15 +98,14 @@ class ToolCalls:
 
     def _refusal(self, tool: BaseTool, intent: Entry) -> str | None:
         in_doubt = self._in_doubt(intent) if has_side_effects(tool) else []
-        if in_doubt:
-            reason = (
-                f"Before it was started again, this task called {tool.name} with "
-                f"{'; '.join(_shown(entry.input) for entry in in_doubt[-3:])}, which may have "
-                "taken effect. Make this call?"
-            )
-        elif self._needs_approval(tool):
-            reason = f"Each call to {tool.name} needs approval."
-        else:
+        unknown = self._journal.doubts(tool.name) if has_side_effects(tool) else []
+        reason = f"Each call to {tool.name} needs approval." if self._needs_approval(tool) else None
+        if in_doubt or unknown:
+            who = "Before it was started again, this task" if in_doubt else "This objective has"
+            calls = "; ".join(_shown(entry.input) for entry in (in_doubt or unknown)[-3:])
+            reason = f"{who} called {tool.name} with {calls}, which may have taken effect. "
+            reason += "Make this call?"
+        elif not (reason or self._journal.objective.decisions):
             return None
         # An approval from before such a call was given without knowing of it.
         not_before = max((e.position + 1 for e in in_doubt if e.error != LOST), default=0)
@@ -100,6 +124,18 @@ class ToolCalls:
         lost = [e for e in journal.lost(intent.name) if e.position > done.get(e.digest, -1)]
         made = [e for e in journal.unused if e.name == intent.name and e.error_type != _REJECTED]
         return [*lost, *made]
+
+
+def _failed(intent: Entry, said: str, *, may_have_acted: bool) -> Entry:
+    if not may_have_acted:
+        return intent.ended(error=said)
+    return intent.ended(error=f"{said.rstrip('.')}. It may have taken effect.", error_type=UNKNOWN)
+
+
+def _was_cut_off(error: BaseException) -> bool:
+    """Whether the tool gave up on an answer, by the names of the classes that libraries raise."""
+    causes = filter(None, (error, error.__cause__, error.__context__))
+    return any(_CUT_OFF.search(type(cause).__name__) for cause in causes)
 
 
 def _digest(tool: BaseTool, arguments: dict[str, Any]) -> str:

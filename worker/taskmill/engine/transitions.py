@@ -200,6 +200,9 @@ def finished(
     if objective.state is State.CANCELLED:
         return
     objective.criteria = list(criteria)
+    if objective.stop_reason is StopReason.REFUSED:
+        objective.state = State.FAILED
+        return
     if criteria and all(criterion.met for criterion in criteria):
         objective.stop_reason = StopReason.MET
     extended, objective.extended = objective.extended, False
@@ -250,6 +253,16 @@ def broke(objective: Objective, step: str, reason: str) -> None:
     _note(objective, Failure(step=step, reason=reason))
     if step == Step.ASSEMBLE:
         objective.state = State.FAILED
+    schedule(objective)
+
+
+def refused(objective: Objective, step: str, reason: str) -> None:
+    """The other steps make no further call, and code writes up what there is."""
+    _vacate(objective, step)
+    if objective.state.finished or objective.stop_reason is StopReason.REFUSED:
+        return
+    objective.stop_reason, objective.reason = StopReason.REFUSED, reason
+    objective.steps, objective.extended = [Step.ASSEMBLE], False
     schedule(objective)
 
 
@@ -327,7 +340,7 @@ def resumed(objective: Objective, queue: str, budget: Budget) -> None:
         objective.stop_reason, objective.barren_rounds, objective.extended = None, 0, False
     if objective.state.finished or objective.state is State.PAUSED:
         objective.state = State.QUEUED
-    if objective.stop_reason is not StopReason.ERROR:
+    if objective.stop_reason not in (StopReason.ERROR, StopReason.REFUSED):
         objective.reason = None
     objective.failures = [failure for failure in objective.failures if failure.task]
     objective.queue, objective.budget = queue, budget

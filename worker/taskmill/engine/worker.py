@@ -20,7 +20,7 @@ from taskmill.local import redis_server
 from taskmill.store import Store
 from taskmill.store.connection import Connection
 from taskmill.store.objectives import jobs_for
-from taskmill_config.errors import NotFound, ServiceError
+from taskmill_config.errors import NotFound, ServiceError, TaskmillError
 from taskmill_config.settings import Settings
 
 log = logging.getLogger("taskmill.worker")
@@ -29,6 +29,7 @@ _RECONCILE_S = 0.5
 _RQ_HEARTBEAT_S = 20
 _TIDY_S = 600
 _GOODBYE_S = 2
+_REPEAT_ERROR_S = 60
 
 
 class Worker:
@@ -53,6 +54,7 @@ class Worker:
         self._renew_s = min(2, settings.lease / 4)
         self._closed = threading.Event()
         self._slots: dict[Slot, threading.Thread] = {}
+        self._duties: list[threading.Thread] = []
         self._last_outage = -float("inf")
 
     def start(self, slots: int) -> None:
@@ -63,11 +65,13 @@ class Worker:
             self.resources.tool_registry.close()
             raise
         self.resources.readers.slots = slots
-        self._announce(self._settings.lease)
         queue = self._store.queues.rq(self.queue)
-        for number in range(1, slots + 1):
-            slot = Slot(queue, f"{self.name}.{number}", self.runner.run)
-            slot.register_birth()
+        with self._store.connection.explained():
+            born = [Slot(queue, f"{self.name}.{n + 1}", self.runner.run) for n in range(slots)]
+            for slot in born:
+                slot.register_birth()
+            self._announce(self._settings.lease)
+        for slot in born:
             serve = partial(slot.serve, self.resources.stopping)
             self._slots[slot] = self._repeat(serve, 1, until=self.resources.stopping)
         self._repeat(self._keep_leases, self._renew_s, until=self._closed)
@@ -79,6 +83,11 @@ class Worker:
         if retention_s := self._settings.retention:
             expire = partial(self._expire, retention_s)
             self._repeat(expire, min(60, retention_s), until=self.resources.stopping)
+
+    def require_whole(self) -> None:
+        """A process that has lost a slot or a duty must not go on counting as alive."""
+        if not all(duty.is_alive() for duty in self._duties):
+            raise ServiceError("A thread of this worker has died. Start the worker again.")
 
     def stop(self, grace_s: float) -> None:
         """Let calls in flight end and be recorded, then hand every step back."""
@@ -96,7 +105,7 @@ class Worker:
             self.resources.tool_registry.close()
 
     def _leave(self) -> None:
-        with suppress(ServiceError):
+        with suppress(TaskmillError), self._store.connection.explained():
             abandoned = list(self.runner.held.values())
             for lease in abandoned:
                 self._store.steps.release(lease)
@@ -114,17 +123,22 @@ class Worker:
         self, duty: Callable[[], None], every_s: float, until: threading.Event
     ) -> threading.Thread:
         def loop() -> None:
+            said, said_at = "", 0.0
             while not until.is_set():
                 try:
                     with self._store.connection.explained():
                         duty()
                 except Exception as error:  # a duty outlives any fault
-                    if not until.is_set():
-                        log.error("%s", error, exc_info=log.isEnabledFor(logging.DEBUG))
+                    is_news = str(error) != said or time.monotonic() - said_at > _REPEAT_ERROR_S
+                    if is_news and not until.is_set():
+                        said, said_at = str(error), time.monotonic()
+                        with suppress(Exception):  # as does one in the program's log handler
+                            log.error("%s", error, exc_info=log.isEnabledFor(logging.DEBUG))
                 until.wait(every_s)
 
         thread = threading.Thread(target=loop, daemon=True, name="taskmill")
         thread.start()
+        self._duties.append(thread)
         return thread
 
     def _announce(self, seconds: float) -> None:
@@ -158,11 +172,15 @@ class Worker:
                 with suppress(NotFound):
                     self._store.delete(objective_id)
                     log.info("%s deleted: its retention has ended", objective_id)
+            if not self._settings.redis_url:
+                self._store.connection.rewrite_history()
 
     def _on_outage(self, failures: int) -> None:
         if self._closed.is_set():
             raise ServiceError("Redis is away, and the worker has stopped.")
         before, self._last_outage = self._last_outage, time.monotonic()
         if self._last_outage - before > 10:
-            log.warning("Redis at %s is away. Waiting for it.", self._store.connection.address)
+            log.warning(
+                "Redis at %s is away, or read-only. Waiting for it.", self._store.connection.address
+            )
         redis_server.revive(self._settings)

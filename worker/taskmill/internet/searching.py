@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from datetime import date
 from urllib.parse import quote_plus
 
-from taskmill.internet.providers import PROVIDERS
+from taskmill.internet.providers import PROVIDERS, duckduckgo
 from taskmill.internet.providers.common import Hit, ProviderError, Query, Results
 from taskmill.store.records import ModelRef
 from taskmill.store.web import WebStore
+from taskmill_config.errors import SetupError
 from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import clean, one_line
 from taskmill_planner.types import Charge, Value
@@ -38,9 +39,10 @@ class Searcher:
     store: WebStore
     providers: list[str]
     model: ModelRef | None = None
+    objective: str = ""
 
     def search(self, text: str) -> Searched:
-        query = Query(one_line(clean(text))[:_LONGEST_QUERY], self.model)
+        query = Query(one_line(clean(text))[:_LONGEST_QUERY], self.model, self.objective)
         searched = Searched(self._cached(query))
         for provider in self.providers:
             if searched.found:
@@ -72,7 +74,8 @@ class Searcher:
         """Workers that search in different places don't share results."""
         settings = self.settings
         places = [settings.google_url, settings.google_cse_id, settings.tavily_url]
-        return ["search", self.providers, *places, settings.searxng_url, query.text]
+        region = duckduckgo.region_of(query) if "duckduckgo" in self.providers else None
+        return ["search", self.providers, *places, settings.searxng_url, region, query.text]
 
     def _wait_for_turn(self, provider: str) -> None:
         longest_s = min(_LONGEST_WAIT_S, self.settings.tool_timeout / 4)
@@ -94,6 +97,8 @@ def _call(provider: str, query: Query, settings: Settings) -> Results:
     except ProviderError as error:
         why = _without_keys(str(error), settings)[:_LONGEST_REASON]
         raise ProviderError(why, rest_s=error.rest_s, charge=error.charge) from None
+    except SetupError as error:  # of a proxy
+        raise ProviderError(str(error)) from None
     except Exception as error:  # a client library may raise anything, with the key in its text
         raise ProviderError(f"its client failed with {type(error).__name__}") from None
     hidden = [

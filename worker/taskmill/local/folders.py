@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,16 @@ from taskmill_config.errors import SetupError
 
 log = logging.getLogger("taskmill")
 
+_LEAST_FREE_BYTES = 2_000_000
+
+
+def require_room(path: Path) -> None:
+    """For a step that has failed: a full disk goes before any other cause."""
+    existing = next(place for place in (path, *path.parents) if place.exists())
+    if shutil.disk_usage(existing).free < _LEAST_FREE_BYTES:
+        mend = "Free some space there, and run the command again."
+        raise SetupError(f"The disk that holds {existing} is full. {mend}")
+
 
 def folder(path: Path, setting: str, mode: int = 0o777) -> Path:
     try:
@@ -19,6 +30,8 @@ def folder(path: Path, setting: str, mode: int = 0o777) -> Path:
         if not os.access(path, os.W_OK | os.X_OK):
             raise PermissionError(errno.EACCES, "Permission denied")
     except OSError as error:
+        if error.errno == errno.ENOSPC:
+            require_room(path)
         mend = f"Set {setting} to a folder that you can write to."
         raise SetupError(f"Can't write to {path}: {error.strerror}. {mend}") from None
     return path

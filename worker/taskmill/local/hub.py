@@ -12,11 +12,12 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, l
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from tqdm import tqdm
 
+from taskmill.local import folders
 from taskmill_config.errors import SetupError
 
 log = logging.getLogger("taskmill")
 
-_FAILURES = (OSError, httpx2.HTTPError, HFValidationError, RuntimeError)
+_FAILURES = (OSError, httpx2.HTTPError, ValueError, RuntimeError)
 _SMALL_FILE_BYTES = 5_000_000
 
 
@@ -59,6 +60,7 @@ def download(repo: str, files: Sequence[str], target: Path) -> Path:
         for name in missing:
             hf_hub_download(repo, name, local_dir=target, tqdm_class=Progress)
     except _FAILURES as error:
+        folders.require_room(target)
         raise _explain(repo, error) from None
     return target
 

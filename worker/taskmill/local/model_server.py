@@ -64,6 +64,10 @@ class ModelServer:
         return Address.model_validate_json(published.read_bytes())
 
 
+def is_running(settings: Settings) -> bool:
+    return any(processes.find(workdir, _NAME) for workdir in _servers(settings).glob("*/"))
+
+
 def stop_all(settings: Settings) -> bool:
     stopped = [processes.terminate(workdir, _NAME) for workdir in _servers(settings).glob("*/")]
     return any(stopped)

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 from pydantic import BaseModel, ValidationError
 
+from taskmill.local import folders
 from taskmill_config.errors import SetupError
 
 
@@ -62,6 +63,7 @@ def await_ready(workdir: Path, name: str, ready: Callable[[], bool], mend: str) 
     deadline = time.monotonic() + 300
     while not ready():
         if find(workdir, name) is None or time.monotonic() > deadline:
+            folders.require_room(workdir)
             output = workdir / f"{name}.log"
             last = " ".join(output.read_text(errors="replace").strip().splitlines()[-2:])[-300:]
             raise SetupError(f"The {name} server did not start: {last} (see {output}). {mend}")

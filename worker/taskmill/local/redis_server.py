@@ -41,6 +41,10 @@ def revive(settings: Settings) -> None:
         url_for(settings)
 
 
+def is_running(settings: Settings) -> bool:
+    return processes.find(settings.home / _NAME, _NAME) is not None
+
+
 def stop(settings: Settings) -> bool:
     return processes.terminate(settings.home / _NAME, _NAME)
 
@@ -79,6 +83,7 @@ def _install(prefix: Path) -> None:
         with ThreadPoolExecutor(1) as pool:  # the caller may have an event loop running already
             pool.submit(asyncio.run, install()).result()
     except Exception as error:  # rattler's errors share no base class
+        folders.require_room(prefix)
         cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
         raise SetupError(f"Valkey could not be downloaded ({cause}). Try again. {_MEND}") from None
     shutil.rmtree(prefix / "downloads", ignore_errors=True)

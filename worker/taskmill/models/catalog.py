@@ -1,17 +1,17 @@
 """Which model the settings mean, where it is served, and what it costs."""
 
-import json
 import re
-import urllib.error
-import urllib.request
-from http.client import HTTPException
-from typing import Any, NamedTuple
+from typing import Any
 
 from taskmill.local import weights
+from taskmill.models import providers
+from taskmill.models.providers.common import Remote
+from taskmill.models.providers.openai import listed_models
 from taskmill.store.records import ModelRef, Price
-from taskmill_config.errors import ServiceError, SetupError, UsageError
+from taskmill_config.errors import SetupError, UsageError
+from taskmill_config.loading import variable_for
 from taskmill_config.settings import Settings
-from taskmill_config.urls import OPENAI_URL, is_openai, without_credentials
+from taskmill_config.urls import is_openai
 
 DEFAULT_OPENAI_MODEL = "gpt-5.4-mini"
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|moderation|dall-e|image|audio", re.IGNORECASE)
@@ -19,24 +19,28 @@ _SAMPLE_TOKENS = 1000
 _PRICE_STEPS = (272_000, 200_000, 128_000)
 
 
-class Remote(NamedTuple):
-    model: str
-    url: str
-    key: str | None
-    setting: str  # the variable that gave the URL
-
-    @property
-    def address(self) -> str:
-        return without_credentials(self.url)
-
-
 def choose(settings: Settings, name: str | None = None) -> ModelRef:
     name = name or settings.model or _default_name(settings)
     if weights.is_local(name):
         name = weights.canonical(name)
-    elif not name.removeprefix("ollama:"):
-        raise UsageError("Give the model's name after ollama:, as in ollama:llama3.2.")
-    return ModelRef(name=name, price=price_of(name, settings))
+    elif not _remote(name, settings).model:
+        raise UsageError(f"Give the model's name after the colon, as in {name}NAME.")
+    return ModelRef(name=name, price=price_of(name, settings), effort=settings.reasoning_effort)
+
+
+def given_in_python(llm: object, settings: Settings) -> ModelRef:
+    price = price_of(full_name_of(llm), settings)
+    return ModelRef(name=name_of(llm), price=price, effort=settings.reasoning_effort)
+
+
+def name_of(llm: object) -> str:
+    named = (getattr(llm, field, None) for field in ("model_name", "model", "model_id"))
+    return next((name for name in named if isinstance(name, str) and name), type(llm).__name__)
+
+
+def full_name_of(llm: object) -> str:
+    """As it would be written in the settings."""
+    return (providers.provider_behind(llm) or providers.DEFAULT).prefix + name_of(llm)
 
 
 def describe(name: str, settings: Settings) -> str:
@@ -46,30 +50,35 @@ def describe(name: str, settings: Settings) -> str:
 
 
 def remote(name: str, settings: Settings) -> Remote:
-    found = _remote(name, settings)
-    if found.url == OPENAI_URL and not found.key:
+    server = _remote(name, settings)
+    provider = server.provider
+    if server.key or not provider.key_setting:
+        return server
+    if provider is not providers.DEFAULT:
+        key = variable_for(provider.key_setting)
+        raise SetupError(f"The model {name} needs {key}, which is not set here. Set it.")
+    if server.url == provider.default_url:
+        others = ", ".join(f"{other.prefix}NAME" for other in providers.NAMED)
         raise SetupError(
             f"The model {name} needs OPENAI_API_KEY or OPENAI_BASE_URL, and neither is set here. "
-            "Set one. For Ollama, write ollama:NAME."
+            f"Set one, or name another provider: {others}."
         )
-    return found
+    return server
 
 
-def listed_models(server: Remote) -> list[dict[str, Any]]:
-    """What the server says that it has; nothing if it won't say. Raises if it can't be reached."""
-    request = urllib.request.Request(f"{server.address}/models")
-    if server.key:
-        request.add_unredirected_header("Authorization", f"Bearer {server.key}")
-    try:
-        with urllib.request.urlopen(request, timeout=5) as response:
-            listed = json.loads(response.read(10**7))["data"]
-        return [entry for entry in listed if isinstance(entry.get("id"), str)]
-    except (urllib.error.HTTPError, ValueError, LookupError, TypeError, AttributeError):
-        return []
-    except (OSError, HTTPException) as error:
-        cause = getattr(error, "reason", error)
-        mend = f"Start the server, or correct {server.setting}."
-        raise ServiceError(f"Can't reach the model at {server.address} ({cause}). {mend}") from None
+def require_reachable(name: str, settings: Settings) -> None:
+    if not weights.is_local(name):
+        server = remote(name, settings)
+        server.provider.ask(server)
+
+
+def unused_keys(name: str, settings: Settings) -> dict[str, str]:
+    """Of each other provider whose key is set: that key's variable, and its models' prefix."""
+    return {
+        variable_for(provider.key_setting): provider.prefix
+        for provider in providers.NAMED
+        if provider.key_setting and provider.key(settings) and not name.startswith(provider.prefix)
+    }
 
 
 def price_of(name: str, settings: Settings) -> Price | None:
@@ -77,6 +86,10 @@ def price_of(name: str, settings: Settings) -> Price | None:
     if given is not None and output is not None:
         cached = given if settings.cached_input_price is None else settings.cached_input_price
         return Price(input=given, output=output, cache_read=cached, cache_write=given)
+    return listed_price(name, settings)
+
+
+def listed_price(name: str, settings: Settings) -> Price | None:
     if _quote(name, settings) is None:
         return None
 
@@ -110,27 +123,28 @@ def at_one_price(name: str, settings: Settings, context_tokens: int) -> int:
 
 
 def _quote(name: str, settings: Settings, **usage: int) -> Any:
-    """The price list's entry, at the endpoint's provider or else, as behind a proxy, at OpenAI."""
-    if weights.is_self_hosted(name):
+    """The price list's entry: at the endpoint's address or else, as behind a proxy, its maker's."""
+    server = _remote(name, settings)
+    if weights.is_local(name) or not server.provider.price_list:
         return None
     from genai_prices import Usage, calc_price
 
-    url = settings.openai_base_url or OPENAI_URL
-    places: list[dict[str, Any]] = [{"provider_api_url": url}, {"provider_id": "openai"}]
+    places: list[dict[str, Any]] = [
+        {"provider_api_url": server.address},
+        {"provider_id": server.provider.price_list},
+    ]
     for place in places:
         try:
-            return calc_price(Usage(**usage), name, **place)
+            return calc_price(Usage(**usage), server.model.removeprefix("models/"), **place)
         except LookupError:
             continue
     return None
 
 
 def _remote(name: str, settings: Settings) -> Remote:
-    if name.startswith("ollama:"):
-        url = f"{settings.ollama_host.removesuffix('/v1')}/v1"
-        return Remote(name.removeprefix("ollama:"), url, None, "OLLAMA_HOST")
-    key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
-    return Remote(name, settings.openai_base_url or OPENAI_URL, key, "OPENAI_BASE_URL")
+    provider = providers.provider_of(name)
+    model = name.removeprefix(provider.prefix)
+    return Remote(provider, model, provider.url(settings), provider.key(settings))
 
 
 def _default_name(settings: Settings) -> str:
@@ -139,9 +153,9 @@ def _default_name(settings: Settings) -> str:
     server = _remote("", settings)
     if is_openai(server.url):
         return DEFAULT_OPENAI_MODEL
-    offered = [m["id"] for m in listed_models(server) if not _NOT_FOR_CHAT.search(m["id"])]
+    offered = [name for name in listed_models(server) if not _NOT_FOR_CHAT.search(name)]
     if DEFAULT_OPENAI_MODEL in offered or (server.key and not offered):
         return DEFAULT_OPENAI_MODEL
     if not offered:
         raise UsageError(f"{server.address} lists no model. Name one in TASKMILL_MODEL or --model.")
-    return str(offered[0])
+    return offered[0]

@@ -3,26 +3,24 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import Any, Protocol
+from typing import Protocol
 
-import openai
 from langchain_core.language_models import BaseChatModel
-from langchain_openai import ChatOpenAI
-from pydantic import SecretStr
 
 from taskmill.local import weights
 from taskmill.local.model_server import CONTEXT_TOKENS, Address, ModelServer
-from taskmill.models import catalog
+from taskmill.models import catalog, providers
+from taskmill.models.providers.common import Adopted, Remote, Stated
 from taskmill_config.errors import ServiceError
 from taskmill_config.settings import Settings
 from taskmill_config.urls import is_openai
 from taskmill_planner.choice import choose_strategy
 from taskmill_planner.llm.adapter import ChatModel
+from taskmill_planner.llm.dialect import Dialect
 from taskmill_planner.strategy import Strategy
 from taskmill_planner.types import AgentProtocol, Limits
 
 _ASSUMED_CONTEXT_TOKENS = 8192
-_OLLAMA_CONTEXT_TOKENS = 4096  # its default, beyond which it cuts prompts without a word
 _PARAMETERS_A_BYTE = 1.5  # of a model file, at 4 bits
 
 
@@ -44,7 +42,7 @@ class _Hosted(Endpoint):
         self,
         model: ChatModel,
         settings: Settings,
-        server: catalog.Remote | None = None,
+        server: Remote | None = None,
         parameters: float | None = None,
     ) -> None:
         self._model, self._settings, self._server = model, settings, server
@@ -53,7 +51,7 @@ class _Hosted(Endpoint):
     def outage(self) -> ServiceError | None:
         try:
             if self._server:
-                catalog.listed_models(self._server)
+                self._server.provider.ask(self._server)
         except ServiceError as error:
             return error
         return None
@@ -83,11 +81,16 @@ class _BuiltIn(Endpoint):
 
     @contextmanager
     def open(self, while_waiting: Callable[[], None]) -> Iterator[ChatModel]:
+        from taskmill.models.compatible import chat_model
+
         with self._server.slot(while_waiting) as address:
             if self._current is None or self._current[0] != address:
-                direct = openai.DefaultHttpxClient(trust_env=False)  # never through a proxy
-                llm = _client("local", address.url, address.key, http_client=direct)
-                self._current = address, ChatModel(llm, "The built-in model", CONTEXT_TOKENS)
+                llm, dialect = (
+                    chat_model("local", address.url, address.key),
+                    providers.DEFAULT.dialect,
+                )
+                model = ChatModel(llm, "The built-in model", CONTEXT_TOKENS, dialect)
+                self._current = address, model
             yield self._current[1]
 
 
@@ -95,53 +98,38 @@ def endpoint_for(name: str, settings: Settings) -> Endpoint:
     if weights.is_local(name):
         return _BuiltIn(name, settings)
     server = catalog.remote(name, settings)
-    api, official = settings.openai_api, is_openai(server.url)
-    responses = api == "responses" or (api == "auto" and official)
-    options = {"use_responses_api": True, "store": False} if responses else {}
-    llm = _client(server.model, server.url, server.key, **options)
-    listed = None
+    provider, stated = server.provider, None
     with suppress(ServiceError):  # the call itself will meet the outage, and wait it out
-        listed = [] if official else catalog.listed_models(server)
-    listing = next((entry for entry in listed or () if entry["id"] == server.model), {})
-    stated = listing | (meta if isinstance(meta := listing.get("meta"), dict) else {})
-    context = (
-        settings.context_tokens
-        or _number(stated, "max_model_len", "context_length", "context_window", "n_ctx")
-        or catalog.known_context_tokens(name, settings)
-        or (_OLLAMA_CONTEXT_TOKENS if name.startswith("ollama:") else _ASSUMED_CONTEXT_TOKENS)
-    )
-    context = catalog.at_one_price(name, settings, context)
-    parameters = _number(stated, "n_params") or _parameters_in(name)
-    model = ChatModel(llm, f"The model {name} at {server.address}", context)
-    endpoint = _Hosted(model, settings, server, parameters or None)
-    endpoint.guessed = listed is None
+        stated = Stated() if is_openai(server.url) else provider.ask(server)
+    context, parameters = stated or Stated()
+    context = _window(name, settings, context)
+    llm = provider.connect(server, settings, context)
+    model = ChatModel(llm, f"The model {name} at {server.address}", context, provider.dialect)
+    endpoint = _Hosted(model, settings, server, parameters or _parameters_in(name) or None)
+    endpoint.guessed = stated is None
     return endpoint
 
 
 def endpoint_around(llm: BaseChatModel, name: str, settings: Settings) -> Endpoint:
-    context = settings.context_tokens or (llm.profile or {}).get("max_input_tokens")
-    context = catalog.at_one_price(name, settings, context or _ASSUMED_CONTEXT_TOKENS)
-    model = ChatModel(llm, f"The model {name}", context)
+    provider = providers.provider_behind(llm)
+    adopted = provider.adopt(llm) if provider else Adopted(llm)
+    stated = adopted.context_tokens or (llm.profile or {}).get("max_input_tokens") or 0
+    context = _window(catalog.full_name_of(llm), settings, stated)
+    context = min(context, adopted.context_tokens or context)
+    dialect = provider.dialect if provider else Dialect()
+    model = ChatModel(adopted.llm, f"The model {name}", context, dialect, adopted.thinking_budget)
     return _Hosted(model, settings)
 
 
-def _client(model: str, url: str, key: str | None, **options: Any) -> ChatOpenAI:
-    options.setdefault("use_responses_api", False)  # or LangChain would choose by the model's name
-    return ChatOpenAI(
-        model=model, base_url=url, api_key=SecretStr(key or "none"), max_retries=0, **options
-    )
+def _window(name: str, settings: Settings, stated: int) -> int:
+    known = settings.context_tokens or stated or catalog.known_context_tokens(name, settings)
+    return catalog.at_one_price(name, settings, known or _ASSUMED_CONTEXT_TOKENS)
 
 
 def _with_chosen_protocol(limits: Limits, settings: Settings) -> Limits:
     if settings.agent_protocol == "auto":
         return limits
     return limits.model_copy(update={"protocol": AgentProtocol(settings.agent_protocol)})
-
-
-def _number(stated: dict[str, Any], *keys: str) -> int:
-    return next(
-        (stated[k] for k in keys if isinstance(stated.get(k), int) and stated[k] >= 1024), 0
-    )
 
 
 def _parameters_in(name: str) -> float:

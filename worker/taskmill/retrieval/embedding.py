@@ -1,6 +1,7 @@
 """Text to unit vectors, by a local ONNX model or at an OpenAI-compatible endpoint."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taskmill.local import folders
-from taskmill_config.errors import ServiceError, SetupError
+from taskmill.retrieval import remote_embedding
+from taskmill_config.errors import SetupError
 from taskmill_config.settings import Settings
 from taskmill_planner.text.language import is_latin
 from taskmill_planner.text.sizes import clip
@@ -31,6 +33,13 @@ _DEFAULT_FILES = (
 _LONGEST_INPUT_TOKENS = 1000
 _VECTORS_KEPT = 4096
 _MOST_CORES = 8
+_QUESTION = "Represent this sentence for searching relevant passages: "
+_PREFIXES = {  # by a model's name: what its makers put before a query, and before a passage
+    r"\be5-": ("query: ", "passage: "),
+    r"nomic-embed-text": ("search_query: ", "search_document: "),
+    r"bge-\w+-en|arctic-embed|mxbai-embed": (_QUESTION, ""),
+    r"embeddinggemma": ("task: search result | query: ", "title: none | text: "),
+}
 _loading = threading.Lock()
 
 
@@ -39,6 +48,9 @@ class Embedder:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        name = settings.embedding_model.lower()
+        fitting = (pair for pattern, pair in _PREFIXES.items() if re.search(pattern, name))
+        self._before_a_query, self._before_a_passage = next(fitting, ("", ""))
         self._loaded: _Embed | None = None
         self._recent: dict[str, Vectors] = {}  # the last used comes last
         self._remembering = threading.Lock()
@@ -52,19 +64,28 @@ class Embedder:
     @property
     def identity(self) -> str:
         """Stored vectors are filed under this, so those of two models are never mixed."""
-        return f"{self._settings.embedding_model}/{self.width}"
+        name = self._settings.embedding_model
+        is_as_released = name == _DEFAULT or (self._is_remote and not self._before_a_passage)
+        return f"{name}/{self.width}" if is_as_released else f"{name}/{self.width}/2"
+
+    @property
+    def _is_remote(self) -> bool:
+        return self._settings.embedding_model.startswith(remote_embedding.PREFIX)
 
     def reads(self, text: str) -> bool:
         """The default model knows only English, and its scores on other scripts are noise."""
         return self._settings.embedding_model != _DEFAULT or is_latin(text)
 
     def query_vector(self, query: str) -> Vectors | None:
-        return self.embed([query]) if self.reads(query) else None
+        return self._vectors([query], self._before_a_query) if self.reads(query) else None
 
     def embed(self, texts: Sequence[str]) -> Vectors:
+        return self._vectors(texts, self._before_a_passage)
+
+    def _vectors(self, texts: Sequence[str], prefix: str) -> Vectors:
         with _loading:
             self._loaded = self._loaded or self._load()
-        inputs = [clip(text, _LONGEST_INPUT_TOKENS) or " " for text in texts]
+        inputs = [prefix + clip(text, _LONGEST_INPUT_TOKENS) or " " for text in texts]
         vectors = np.array(list(self._loaded(inputs)), dtype=np.float32)
         if vectors.shape[1] != self.__dict__.get("width", vectors.shape[1]):
             name = self._settings.embedding_model
@@ -97,9 +118,26 @@ class Embedder:
 
     def _load(self) -> _Embed:
         name = self._settings.embedding_model
-        if name.startswith("openai:"):
-            return _remote(name.removeprefix("openai:"), self._settings)
-        return partial(_one_by_one, _local(name, self._settings.cache_dir))
+        if self._is_remote:
+            return remote_embedding.RemoteEmbedding(self._settings)
+        model = _local(name, self._settings.cache_dir)
+        return partial(_one_by_one if name == _DEFAULT else _in_pieces, model)
+
+
+def _in_pieces(model: Any, texts: list[str]) -> Iterable[Any]:
+    """Some models read only 128 tokens. A longer text gets the mean of its pieces."""
+    pieces = [_pieces(model.model.tokenizer, text) for text in texts]
+    vectors = iter(_one_by_one(model, [piece for some in pieces for piece in some]))
+    return [
+        np.average([next(vectors) for _ in some], axis=0, weights=list(map(len, some)))
+        for some in pieces
+    ]
+
+
+def _pieces(tokenizer: Any, text: str) -> list[str]:
+    encoded = tokenizer.encode(text)
+    end = max(end for _, end in encoded.offsets) if encoded.overflowing else 0
+    return [text[:end], *_pieces(tokenizer, text[end:])] if 0 < end < len(text) else [text]
 
 
 def _one_by_one(model: Any, texts: list[str]) -> Iterable[Any]:
@@ -138,30 +176,3 @@ def _local(name: str, cache_dir: Path) -> Any:
                 f"The embedding model {name} can't be loaded ({str(error)[:120]}). Set "
                 "embedding_model to one that fastembed supports, or to openai:NAME."
             ) from None
-
-
-def _remote(name: str, settings: Settings) -> _Embed:
-    from langchain_openai import OpenAIEmbeddings
-    from pydantic import SecretStr
-
-    from taskmill_planner.llm.failures import classify
-
-    client = OpenAIEmbeddings(
-        model=name,
-        base_url=settings.openai_base_url,
-        api_key=settings.openai_api_key or SecretStr("none"),
-        check_embedding_ctx_length=False,
-        timeout=settings.call_timeout,
-        max_retries=0,
-    )
-
-    def embed(texts: list[str]) -> Iterable[Any]:
-        try:
-            return client.embed_documents(texts)
-        except Exception as error:
-            failure = classify(error, f"The embedding model {name}")
-        if isinstance(failure, ServiceError | SetupError):
-            raise failure
-        raise SetupError(f"Embedding failed ({failure}). Check embedding_model.")
-
-    return embed

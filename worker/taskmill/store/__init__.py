@@ -28,6 +28,14 @@ class Store:
         self.documents = Documents(connection)
         self.indexes = Indexes(connection, self.documents)
 
+    def abandon(self, objective_id: str, collections: list[str]) -> None:
+        """Undo a submission that was interrupted, however far it had come."""
+        with suppress(NotFound):
+            self.delete(objective_id)
+        self.rows.forget(objective_id)
+        for collection in collections:
+            self.documents.unpin(collection, objective_id)
+
     def delete(self, objective_id: str) -> None:
         """Remove an objective and everything that only it used."""
         for turn in self.objectives.turns(objective_id):

@@ -1,25 +1,32 @@
 """A connection to Redis, the names of Taskmill's keys, and its Lua scripts."""
 
 import json
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 import redis
 from redis.backoff import AbstractBackoff
+from redis.exceptions import OutOfMemoryError, ReadOnlyError
 from redis.retry import Retry
 
+from taskmill.store import faults
+from taskmill.store.clients import CONNECT_TIMEOUT_S, client_for
 from taskmill.store.records import FORMAT
-from taskmill_config.errors import ServiceError, SetupError, UsageError
+from taskmill_config.errors import SetupError
 from taskmill_config.urls import without_credentials
 
 Command = tuple[str | int | float, ...]
 
-_CONNECT_TIMEOUT_S = 3
 _READ_TIMEOUT_S = 30
 _OLDEST_SERVER = (6, 2)
+_LONGEST_REWRITE_S = 60
+_NEARLY_FULL = 0.9
+_PASSING = (redis.ConnectionError, redis.TimeoutError, TimeoutError, ReadOnlyError)
+_EXPLAINED = (redis.ConnectionError, redis.TimeoutError, redis.InvalidResponse, redis.ResponseError)
 
 
 class _Patience(AbstractBackoff):
@@ -45,19 +52,8 @@ class Connection:
     ) -> None:
         self.url, self.prefix = url, prefix
         self.address = without_credentials(url)
-        options: dict[str, Any] = {"retry": Retry(_Patience(on_outage), -1)} if on_outage else {}
-        try:
-            self.redis: Any = redis.Redis.from_url(
-                url,
-                socket_connect_timeout=_CONNECT_TIMEOUT_S,
-                socket_timeout=_READ_TIMEOUT_S,
-                max_connections=10_000,
-                protocol=2,
-                **options,
-            )
-        except ValueError:
-            form = "redis://:PASSWORD@HOST:6379/0, with special characters percent-encoded"
-            raise UsageError(f"TASKMILL_REDIS_URL can't be read. Write it as {form}.") from None
+        retry = Retry(_Patience(on_outage), -1, _PASSING) if on_outage else None
+        self.redis = client_for(url, _READ_TIMEOUT_S, retry)
 
     def key(self, *parts: str) -> str:
         return ":".join((self.prefix, *parts))
@@ -69,15 +65,16 @@ class Connection:
 
     def check(self) -> None:
         """Make sure that the server answers, and that its data is in a format we know."""
-        quick = redis.Redis.from_url(self.url, socket_timeout=_CONNECT_TIMEOUT_S, protocol=2)
-        with self.explained(), quick:
-            stored: Any = quick.get(self.key("format"))
-            if stored is None:
-                self._require_version(quick.info("server"))
-                quick.set(self.key("format"), FORMAT, nx=True)
-            elif stored.isdigit() and int(stored) < FORMAT:
-                # Every older format is read as it is. Older code would fail on what is now added.
-                quick.set(self.key("format"), FORMAT)
+        with self.explained(), client_for(self.url, CONNECT_TIMEOUT_S) as quick:
+            # With one of RQ's keys, so that a cluster or a narrow ACL is refused at once.
+            stored, _ = quick.mget(self.key("format"), "rq:probe")
+            with suppress(OutOfMemoryError, ReadOnlyError):  # it can still be read and emptied
+                if stored is None:
+                    self._require_version(_info(quick, "server"))
+                    quick.set(self.key("format"), FORMAT, nx=True)
+                elif stored.isdigit() and int(stored) < FORMAT:
+                    # An older format is read as it is. Older code would fail on what is now added.
+                    quick.set(self.key("format"), FORMAT)
         if stored is not None and (not stored.isdigit() or int(stored) > FORMAT):
             raise SetupError(
                 f"The data at {self.address} is in format {stored.decode(errors='replace')[:20]}, "
@@ -86,14 +83,17 @@ class Connection:
             )
 
     def _require_version(self, info: Any) -> None:
-        version = str(info["redis_version"])
-        if tuple(map(int, version.split(".")[:2])) < _OLDEST_SERVER:
+        version = str(info.get("redis_version", ""))
+        if version and tuple(map(int, version.split(".")[:2])) < _OLDEST_SERVER:
             raise SetupError(f"Redis at {self.address} is version {version}. Use 6.2 or later.")
 
     def risks(self) -> list[str]:
         """The ways in which this server's configuration could lose data."""
-        info = self.redis.info()
-        found = []
+        info, found = self.info(), []
+        if not info:
+            return ["it denies INFO, so check yourself that it is persistent and doesn't evict"]
+        if info["used_memory"] > _NEARLY_FULL * (info.get("maxmemory") or float("inf")):
+            found.append("it is nearly full; delete old objectives, or raise maxmemory")
         if not info.get("aof_enabled"):
             found.append(
                 "it keeps no append-only file, so a restart loses work; set appendonly yes"
@@ -102,21 +102,44 @@ class Connection:
             found.append("it evicts keys when it is full; set maxmemory-policy noeviction")
         return found
 
+    def info(self) -> dict[str, Any]:
+        return _info(self.redis)
+
+    def require_writable(self) -> None:
+        self.redis.set(self.key("probe"), 1, px=1)
+
+    def rewrite_history(self) -> None:
+        """Have the append-only file written afresh, so that it holds nothing that was deleted."""
+        self._await_rewrite()  # one that is under way began too early
+        with suppress(redis.ResponseError):  # another command has just set one off
+            self.redis.bgrewriteaof()
+        self._await_rewrite()
+
+    def _await_rewrite(self) -> None:
+        deadline = time.monotonic() + _LONGEST_REWRITE_S
+        while time.monotonic() < deadline:
+            info = _info(self.redis, "persistence")
+            if not (info.get("aof_rewrite_in_progress") or info.get("aof_rewrite_scheduled")):
+                return
+            time.sleep(0.02)
+
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Turn the client library's errors into ours."""
         try:
             yield
-        except (redis.AuthenticationError, redis.exceptions.NoPermissionError):
-            mend = "Put a valid password in TASKMILL_REDIS_URL: redis://:PASSWORD@HOST:PORT."
-            raise SetupError(f"Redis at {self.address} refused access. {mend}") from None
-        except (redis.ConnectionError, redis.TimeoutError, redis.InvalidResponse) as error:
-            mend = "Start it, correct TASKMILL_REDIS_URL, or unset that to use a private Redis."
-            said = str(error).rstrip(".")[:200]
-            raise ServiceError(f"Can't reach Redis at {self.address} ({said}). {mend}") from None
-        except redis.ResponseError as error:
-            mend = "Check its free memory and disk, and that it isn't a read-only replica."
-            raise SetupError(f"Redis at {self.address} refused a command: {error} {mend}") from None
+        except _EXPLAINED as error:
+            if isinstance(error, ReadOnlyError):  # its address may now mean another server
+                self.redis.connection_pool.disconnect(inuse_connections=False)
+            raise faults.explained(error, self.address, self.prefix) from None
+
+
+def _info(client: Any, *sections: str) -> dict[str, Any]:
+    """Empty if an ACL or a managed service denies the command."""
+    try:
+        return dict(client.info(*sections))
+    except redis.ResponseError:
+        return {}
 
 
 def milliseconds(time: tuple[int, int]) -> int:

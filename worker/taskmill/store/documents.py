@@ -10,6 +10,13 @@ from taskmill.store.records import Manifest
 _UPLOAD_BATCH_BYTES = 8_000_000
 _SHARE = "return redis.call('EXISTS', KEYS[1]) == 1 and 1 + redis.call('SADD', KEYS[2], ARGV[1])"
 _PUT = "if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], unpack(ARGV)) end"
+_UPLOAD = (
+    "if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[2], 'data', ARGV[1]) end"
+)
+
+
+def digest_of(manifest: Manifest) -> str:
+    return hashlib.sha256(manifest.model_dump_json().encode()).hexdigest()
 
 
 class Documents:
@@ -22,15 +29,14 @@ class Documents:
 
         Pins are placed before the upload, so that another user's delete can't take part of it away.
         """
-        stored = manifest.model_dump_json()
-        digest = hashlib.sha256(stored.encode()).hexdigest()
+        stored, digest = manifest.model_dump_json(), digest_of(manifest)
         key = self._key("collection", digest)
         pipeline = self._redis.pipeline()
         pipeline.sadd(f"{key}:users", user).hset(key, "manifest", stored).hexists(key, "whole")
         try:
             if not pipeline.execute()[-1]:
                 self._upload(digest, list(dict.fromkeys(manifest.digests)), read)
-                self._redis.hset(key, "whole", 1)
+                self._redis.eval(_PUT, 1, key, "whole", 1)
         except BaseException:
             self.unpin(digest, user)
             raise
@@ -43,10 +49,7 @@ class Documents:
 
     def unpin(self, digest: str, user: str) -> None:
         key = self._key("collection", digest)
-        prefix = self._key("document", "")
-        self._connection.run(
-            "unpin", [key, f"{key}:users"], user=user, digest=digest, document_prefix=prefix
-        )
+        self._connection.run("unpin", [key], prefix=self._key(""), digest=digest, user=user)
 
     def manifest(self, digest: str) -> Manifest:
         stored = self._redis.hget(self._key("collection", digest), "manifest")
@@ -64,14 +67,19 @@ class Documents:
         self._redis.eval(_PUT, 1, self._key("document", digest), *chain(*fields.items()))
 
     def _upload(self, collection: str, digests: list[str], read: Callable[[str], bytes]) -> None:
-        pipeline = self._redis.pipeline(transaction=False)
+        """What reaches Redis after an interrupted upload was freed is dropped there."""
+        pipeline, owner = (
+            self._redis.pipeline(transaction=False),
+            self._key("collection", collection),
+        )
         for digest in digests:
             key = self._key("document", digest)
-            pipeline.sadd(f"{key}:users", collection).hexists(key, "data")
+            pipeline.eval(_SHARE, 2, owner, f"{key}:users", collection).hexists(key, "data")
         size = 0
         for digest, present in zip(digests, pipeline.execute()[1::2], strict=True):
             if not present:
-                pipeline.hset(self._key("document", digest), "data", data := read(digest))
+                key, data = self._key("document", digest), read(digest)
+                pipeline.eval(_UPLOAD, 2, f"{key}:users", key, data)
                 size += len(data)
             if size > _UPLOAD_BATCH_BYTES:
                 pipeline.execute()

@@ -1,16 +1,23 @@
 """Names for collections. A name keeps its collection alive, as an objective does."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from redis import RedisError
 
 from taskmill.store.connection import Connection
-from taskmill.store.documents import Documents
+from taskmill.store.documents import Documents, digest_of
 from taskmill.store.records import IndexRef, Manifest
 from taskmill_config.errors import UsageError
+
+_BUILDING_S = 30  # after its builder dies, a staged version is spared for this long
 
 
 class Indexes:
     def __init__(self, connection: Connection, documents: Documents) -> None:
-        self._redis, self._key, self._documents = connection.redis, connection.key, documents
+        self._connection, self._documents = connection, documents
+        self._redis, self._key = connection.redis, connection.key
 
     def all(self) -> dict[str, IndexRef]:
         stored = sorted(self._redis.hgetall(self._key("indexes")).items())
@@ -27,21 +34,39 @@ class Indexes:
             raise UsageError(f"There is no index {name!r}. {mend}")
         return known[name.lower()]
 
-    def stage(self, name: str, manifest: Manifest, read: Callable[[str], bytes]) -> str:
-        """Upload a new version. If building it is interrupted, the next attempt finds it here."""
-        digest = self._documents.pin(manifest, _user(name), read)
-        self._redis.sadd(self._key("versions", name), digest)
-        return digest
+    @contextmanager
+    def staged(self, name: str, manifest: Manifest, read: Callable[[str], bytes]) -> Iterator[str]:
+        """Upload a new version, which no other command frees while it is being built.
+
+        If building it is interrupted, the next attempt finds it here.
+        """
+        digest, ended = digest_of(manifest), threading.Event()
+        building = self._key("building", name, digest)
+
+        def keep_saying_so() -> None:
+            while not ended.wait(_BUILDING_S / 6):
+                with suppress(RedisError):
+                    self._redis.set(building, 1, ex=_BUILDING_S)
+
+        self._redis.set(building, 1, ex=_BUILDING_S)
+        threading.Thread(target=keep_saying_so, daemon=True).start()
+        try:
+            self._redis.sadd(self._key("versions", name), digest)
+            yield self._documents.pin(manifest, _user(name), read)
+        finally:
+            ended.set()
+            with suppress(RedisError):
+                self._redis.delete(building)
 
     def publish(self, index: IndexRef) -> None:
-        self._redis.hset(self._key("indexes"), index.name, index.model_dump_json())
-        self._free(index.name, keep=index.collection)
+        if not self._switch(index.name, digest=index.collection, index=index.model_dump_json()):
+            mend = "Run the command again."
+            raise UsageError(f"The index {index.name} was removed while it was built. {mend}")
 
     def remove(self, name: str) -> None:
         if not self._redis.exists(self._key("versions", name.lower())):
             self.get(name)
-        self._redis.hdel(self._key("indexes"), name.lower())
-        self._free(name.lower(), keep=None)
+        self._switch(name.lower())
 
     def pin(self, name: str, user: str) -> IndexRef:
         """The index as it stands now, kept for `user` whatever later happens to the name."""
@@ -50,11 +75,17 @@ class Indexes:
             raise UsageError(f"The index {name} has just been changed. Try again.")
         return index
 
-    def _free(self, name: str, keep: str | None) -> None:
-        key = self._key("versions", name)
-        for digest in {stored.decode() for stored in self._redis.smembers(key)} - {keep}:
-            self._documents.unpin(digest, _user(name))
-            self._redis.srem(key, digest)
+    def _switch(self, name: str, **version: str) -> bool:
+        switched = self._connection.run(
+            "publish",
+            [self._key("indexes"), self._key("versions", name)],
+            name=name,
+            user=_user(name),
+            prefix=self._key(""),
+            building_prefix=self._key("building", name, ""),
+            **version,
+        )
+        return bool(switched)
 
 
 def _user(name: str) -> str:

@@ -107,11 +107,11 @@ class Monitor:
         }
 
     def redis(self) -> RedisStatus:
-        info = self._redis.info()
+        info = self._connection.info()
         return RedisStatus(
             address=self._connection.address,
-            version=str(info.get("valkey_version") or info["redis_version"]),
-            memory_bytes=info["used_memory"],
+            version=str(info.get("valkey_version") or info.get("redis_version", "unknown")),
+            memory_bytes=info.get("used_memory", 0),
             risks=self._connection.risks(),
         )
 

@@ -18,7 +18,7 @@ from taskmill_planner.types import Deliverable, Outcome
 
 _ID_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
 _PARTS = ("objective", "meter", "journal", "outcomes", "steps", "outputs", "urls", "turns")
-_PARTS_OF_A_TABLE = ("subjects", "rows")
+_PARTS_OF_SOME = ("subjects", "rows", "doubts")
 
 
 class StepResult(NamedTuple):
@@ -104,7 +104,7 @@ class Objectives:
                 *self._listing.removals(objective),
                 (
                     "UNLINK",
-                    *(self._key(part, objective_id) for part in (*_PARTS, *_PARTS_OF_A_TABLE)),
+                    *(self._key(part, objective_id) for part in (*_PARTS, *_PARTS_OF_SOME)),
                 ),
             ]
             if objective.turn:
@@ -124,7 +124,9 @@ class Objectives:
 
     def snapshots(self, ids: Sequence[str]) -> list[Snapshot]:
         """Those of the objectives that still exist."""
-        pipeline = self._redis.pipeline()
+        pipeline = self._redis.pipeline(
+            transaction=False
+        )  # a full Redis may refuse even to read one
         for objective_id in ids:
             pipeline.hmget(self._key("objective", objective_id), "record", "deliverable")
             pipeline.hgetall(self._key("meter", objective_id))

@@ -2,9 +2,12 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from taskmill.store.connection import Connection
+from redis.exceptions import OutOfMemoryError
+
+from taskmill.store.connection import Connection, milliseconds
 from taskmill.store.steps import StepRef
 
 if TYPE_CHECKING:
@@ -50,7 +53,8 @@ class Queues:
                 at_front=at_front,
                 pipeline=pipeline,
             )
-        pipeline.execute()
+        with suppress(OutOfMemoryError):  # they are due, so a reconciler queues them once it can
+            pipeline.execute()
 
     def wake(self, queue: str, slots: int) -> None:
         """End the blocking reads of a private queue's workers, with jobs that do nothing."""
@@ -109,6 +113,16 @@ class Queues:
         """Say that a worker process listens on the queue or, with 0 seconds, that it has left."""
         key = self._connection.key("listeners", queue)
         self._connection.run("announce", [key], worker=worker_id, ttl_ms=int(seconds * 1000))
+
+    def everyone_listening(self) -> dict[str, str]:
+        """Each live worker process's queue, under any key prefix. It scans every key."""
+        redis = self._connection.redis
+        now_ms = milliseconds(redis.time())
+        return {
+            name.decode(): key.decode().rpartition(":")[2]
+            for key in redis.scan_iter("*:listeners:*", 10_000, "zset")
+            for name in redis.zrangebyscore(key, now_ms, "+inf")
+        }
 
     def listeners(self, queue: str) -> int:
         return int(self._connection.run("announce", [self._connection.key("listeners", queue)]))

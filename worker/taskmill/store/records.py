@@ -11,6 +11,7 @@ from taskmill_planner.types import Criterion, Task, Tokens, Value
 
 FORMAT = 2
 LOST = "Lost: its worker stopped during the call."  # stored, and looked for: never reword it
+UNKNOWN = "Unknown"  # the `error_type` of a call with side effects that may have taken effect
 # A user's tool may have any other name, so a built-in tool that is added must give way to it.
 BUILT_IN_TOOLS = (
     *("Search", "TODO", "Fetch", "ListFiles", "ReadFile", "WriteFile"),
@@ -43,6 +44,7 @@ class StopReason(StrEnum):
     MAX_COST = "max_cost"
     MAX_TIME = "max_time"
     SAMPLE = "sample"
+    REFUSED = "refused"
     CANCELLED = "cancelled"
     ERROR = "error"
 
@@ -66,6 +68,7 @@ class Price(Value):
 class ModelRef(Value):
     name: str
     price: Price | None = None
+    effort: str | None = None  # of its reasoning
 
 
 def index_tool_name(name: str) -> str:

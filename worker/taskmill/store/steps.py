@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from taskmill.store.connection import Connection, decoded
-from taskmill.store.records import LOST, Entry, StopReason
+from taskmill.store.records import LOST, UNKNOWN, Entry, StopReason
 
 _SUSPECT_AFTER_CRASHES = 2
 _MINUTE_MS = 61_000  # a second over, as requests reach the server a little after they begin
@@ -108,6 +108,8 @@ class Steps:
         doing: str,
         allowance: Allowance,
         pace: tuple[str, int | None],
+        *,
+        has_effects: bool = False,
     ) -> Begun | Wait | StopReason:
         """`intent` is the entry that will stand if the call is lost; its cost is reserved."""
         call = secrets.token_hex(8)
@@ -119,6 +121,7 @@ class Steps:
             position=intent.position,
             intent=intent.model_dump_json(),
             doing=doing,
+            effect=_effect(intent) if has_effects else None,
             billable=int(any(_amounts(intent).values())),
             hold=_amounts(intent),
             max_tokens=allowance.tokens,
@@ -151,11 +154,42 @@ class Steps:
             estimated=int(billed and entry.tokens.estimated),
             took_ms=int(entry.seconds * 1000),
             final=final,
+            doubt=_effect(entry) if entry.error_type == UNKNOWN else None,
         )
         if verdict == b"stale":
             raise LeaseLost
         lease.failures, lease.crashes = rest[0], 0 if final else lease.crashes
         return float(rest[1] / 1000)
+
+    def prepay(self, lease: Lease, intent: Entry, allowance: Allowance) -> StopReason | None:
+        """Charge for a call that is made within another. Returns the limit that forbids it."""
+        limits = {"max_tokens": allowance.tokens, "max_cost": allowance.nanodollars}
+        verdict = self._run(
+            "charge", lease, charge=secrets.token_hex(8), **_amounts(intent), **limits
+        ).decode()
+        if verdict == "stale":
+            raise LeaseLost
+        return None if verdict == "done" else StopReason(verdict)
+
+    def refund(self, lease: Lease, intent: Entry, entry: Entry) -> None:
+        """Record a prepaid call, and give back what it didn't cost."""
+        self._run(
+            "charge",
+            lease,
+            charge=secrets.token_hex(8),
+            entry=entry.model_dump_json(),
+            estimated=int(entry.tokens.estimated),
+            input=entry.tokens.input - intent.tokens.input,
+            nanodollars=entry.nanodollars - intent.nanodollars,
+        )
+
+    def doubts(self, objective_id: str) -> list[Entry]:
+        """The calls with side effects, by any of its steps, whose outcome nobody knows."""
+        stored = self._connection.redis.hvals(self._connection.key("doubts", objective_id))
+        return sorted(map(Entry.model_validate_json, stored), key=lambda entry: entry.at)
+
+    def clear_doubt(self, objective_id: str, entry: Entry) -> None:
+        self._connection.redis.hdel(self._connection.key("doubts", objective_id), _effect(entry))
 
     def lost_calls(self, lease: Lease) -> list[Entry]:
         """The step's calls that were begun and never settled. It is slow, if there are any."""
@@ -199,6 +233,10 @@ class Steps:
         return self._connection.run(
             script, keys, token=lease.token, member=str(lease.step), **arguments
         )
+
+
+def _effect(entry: Entry) -> str:
+    return f"{entry.name}:{entry.digest}"
 
 
 def _amounts(entry: Entry) -> dict[str, int]:

@@ -20,6 +20,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 from mcp.types import CallToolResult, Tool
 from pydantic import SecretStr
 
+from taskmill.internet.clients import uses_proxy_settings
 from taskmill.tools.background import Loop
 from taskmill_config.errors import SetupError
 from taskmill_config.settings import McpServer
@@ -80,8 +81,8 @@ class Session:
         try:
             return await client.call_tool(tool, arguments)
         except ConnectionClosedError:
-            said = f"The server {self.name} went away during the call, which may have taken effect."
-            raise ToolException(said) from None
+            said = f"The server {self.name} went away during the call."
+            raise ConnectionError(said) from None
 
     async def _live(self) -> Client:
         """A call can't safely be sent twice, so a harmless request finds a dead server first."""
@@ -147,7 +148,10 @@ class Session:
         server = self.server
         if server.url:
             timeout = httpx2.Timeout(None, connect=10)  # each call has a deadline of its own
-            async with httpx2.AsyncClient(headers=_plain(server.headers), timeout=timeout) as http:
+            headers, proxied = _plain(server.headers), uses_proxy_settings(server.url)
+            async with httpx2.AsyncClient(
+                headers=headers, timeout=timeout, trust_env=proxied
+            ) as http:
                 transport = streamable_http_client(
                     server.url, http_client=http, keep_open_on_network_error=True
                 )

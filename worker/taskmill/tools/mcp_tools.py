@@ -110,7 +110,20 @@ def _output(result: types.CallToolResult) -> object:
     text = "\n".join(map(_text_of, result.content))
     if result.is_error:
         raise ToolException(text or "The server gave no reason.")
-    return text or result.structured_content
+    structured = result.structured_content
+    if not structured or _repeats(structured, text):
+        return text
+    return f"{text}\n{json.dumps(structured, ensure_ascii=False)}" if text.strip() else structured
+
+
+def _repeats(structured: Any, text: str) -> bool:
+    """Most servers give the same result in both forms. Some give only a remark as text."""
+    if isinstance(structured, dict):
+        return all(_repeats(value, text) for value in structured.values())
+    if isinstance(structured, list):
+        return all(_repeats(value, text) for value in structured)
+    forms = (str(structured), json.dumps(structured), json.dumps(structured, ensure_ascii=False))
+    return any(form in text for form in forms)
 
 
 def _text_of(block: types.ContentBlock) -> str:

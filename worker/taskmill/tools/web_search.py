@@ -37,7 +37,7 @@ class WebSearch:
             else:  # reserving it would end the objective, when another provider might do
                 providers.remove("openai")
                 self._left_out.append(_TOO_DEAR)
-        self._searcher = Searcher(settings, self._store, providers, model)
+        self._searcher = Searcher(settings, self._store, providers, model, objective.text)
 
     def __call__(self, query: str) -> Observation:
         searched = self._searcher.search(query)

@@ -31,7 +31,7 @@ def as_csv(result: Result) -> bytes:
         values = _own_values(row)
         for column in table.columns:
             values += _beside_its_quotes(row.cells.get(column.name), citations)
-        writer.writerow(_for_csv(value) for value in [*values, row.state, row.reason])
+        writer.writerow(_for_csv(value) for value in [*values, row.state, _doubts(row)])
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel assumes a local encoding
 
 
@@ -53,7 +53,8 @@ def _parts(result: Result) -> tuple[Table, dict[int, Citation]]:
 
 def _own_names(table: Table) -> list[str]:
     """A list's own columns, or the file's name."""
-    return list(table.rows[0].input or ["source"])
+    names = table.rows[0].input or ["source"]
+    return [f"{name} (given)" if name in ("row_state", "row_reason") else name for name in names]
 
 
 def _own_values(row: Row) -> list[Any]:
@@ -67,6 +68,11 @@ def _beside_its_quotes(cell: Cell | None, citations: Mapping[int, Citation]) -> 
     places = dict.fromkeys(", ".join(filter(None, [c.source, c.location])) for c in cited)
     where = "; ".join(places) or (_NOT_STATED[cell.coverage] if cell.state == "not_stated" else "")
     return [cell.value, cell.state, " […] ".join(one_line(c.quote) for c in cited), where]
+
+
+def _doubts(row: Row) -> str:
+    doubted = [f"{name}: {c.reason}" for name, c in row.cells.items() if c.state == "unverified"]
+    return row.reason or " ".join(doubted)
 
 
 def _for_csv(value: Any) -> object:

@@ -11,7 +11,7 @@ from itertools import groupby, pairwise, zip_longest
 from taskmill.documents.extract import Extract
 from taskmill.documents.tables.cells import Row, is_year, kind_of
 from taskmill.documents.tables.columns import Habits
-from taskmill.documents.tables.grid import sql_table
+from taskmill.documents.tables.grid import listed, sql_table
 from taskmill.documents.tables.layout import Layout
 from taskmill.documents.tables.rows import line_passages, row_lines
 from taskmill_planner.types import Passage
@@ -62,7 +62,9 @@ def read_grid(grid: Grid, name: str, heading: str, locations: Sequence[str]) -> 
     place = ", ".join(filter(None, [locations[0], name]))
     table, parquet = sql_table(layout, Habits(), place)
     table = table.model_copy(update={"in_text": True, "caption": heading})
-    return Extract(passages=tuple(passages), tables=(table,), parquet=(parquet,))
+    return Extract(
+        passages=tuple(passages), tables=(table,), parquet=(parquet,), listed=(listed(layout),)
+    )
 
 
 def _filled(row: Sequence[Cell]) -> list[Cell]:

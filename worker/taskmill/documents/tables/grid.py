@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from taskmill.documents.decoding import Unreadable
-from taskmill.documents.extract import Extract, joined
+from taskmill.documents.extract import Extract, Listed, joined
 from taskmill.documents.table import Column, Table
 from taskmill.documents.tables.cells import Row
 from taskmill.documents.tables.columns import Habits, Typed, habits_of, typed
@@ -25,6 +25,7 @@ MOST_COLUMNS = 1000
 MOST_CELLS = 30_000_000
 SEARCHED_ROWS = 2000
 SEARCHED_CELLS = 50_000
+_MOST_LISTED_ROWS = 20_000  # as many as --each row works down
 _LONGEST_TITLE = 200
 
 
@@ -60,7 +61,13 @@ def read_table(layout: Layout, habits: Habits, sheet: str = "", unit: str = "row
         note = f"Search covers the first {_searched(names):,} {unit}s; SQL covers all."
         table = table.model_copy(update={"notes": (*table.notes, note)})
     passages = tuple(_passages(layout, names, sheet, unit))
-    return Extract(passages=passages, tables=(table,), parquet=(parquet,))
+    return Extract(passages=passages, tables=(table,), parquet=(parquet,), listed=(listed(layout),))
+
+
+def listed(layout: Layout) -> Listed:
+    body = layout.body if len(layout.body) <= _MOST_LISTED_ROWS else ()
+    rows = {row.number: row.shown or row.cells for row in body}
+    return Listed(_unique(_header(layout)), rows, len(layout.header))
 
 
 def sql_table(layout: Layout, habits: Habits, sheet: str, unit: str = "row") -> tuple[Table, bytes]:

@@ -21,6 +21,7 @@ _LONGEST_SNIPPET = 600
 class Query(NamedTuple):
     text: str
     model: ModelRef | None = None  # only hosted search needs it
+    objective: str = ""  # whose language chooses the region
 
 
 class Hit(Value):
@@ -65,10 +66,13 @@ def request_json(method: str, url: str, mends: Mapping[int, str], **options: Any
     """Redirects are not followed: they would carry the query to another host."""
     import httpx2
 
+    from taskmill.internet.clients import client_options
+
     try:
-        reply = httpx2.request(method, url, timeout=TIMEOUT_S, follow_redirects=False, **options)
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        slow = isinstance(error, httpx2.TimeoutException)
+        with httpx2.Client(timeout=TIMEOUT_S, **client_options(url, unmasks=False)) as client:
+            reply = client.request(method, url, **options)
+    except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
+        slow = isinstance(error, httpx2.TimeoutException | TimeoutError)
         raise ProviderError("it didn't answer in time" if slow else "it can't be reached") from None
     if reply.status_code != 200:
         raise refusal(reply.status_code, reply.content, reply.headers, mends)
@@ -77,9 +81,16 @@ def request_json(method: str, url: str, mends: Mapping[int, str], **options: Any
     return data
 
 
+def gone(why: str) -> ProviderError:
+    others = "TAVILY_API_KEY, SEARXNG_URL, or search_providers to openai or duckduckgo"
+    return ProviderError(f"it is gone for good ({why}). For another provider, set {others}")
+
+
 def refusal(
     status: int, body: bytes, headers: Mapping[str, str], mends: Mapping[int, str]
 ) -> ProviderError:
+    if status == 410:
+        return gone("it answered 410")
     said = _json(body)
     for field in ("detail", "error", "message"):
         said = said.get(field, said) if isinstance(said, dict) else said

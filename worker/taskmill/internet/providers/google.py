@@ -1,6 +1,7 @@
 """Google Custom Search. Its client's errors hold the key, so their text is never passed on."""
 
 from contextlib import closing
+from datetime import date
 from http.client import HTTPException
 
 from taskmill.internet.providers.common import (
@@ -9,11 +10,13 @@ from taskmill.internet.providers.common import (
     ProviderError,
     Query,
     Results,
+    gone,
     hits_from,
     refusal,
 )
 from taskmill_config.settings import Settings
 
+LAST_DAY = date(2026, 12, 31)
 _MENDS = {
     400: "check GOOGLE_API_KEY and GOOGLE_CSE_ID",
     403: "the key is refused, or its project has no access to Custom Search",
@@ -28,8 +31,11 @@ def search(query: Query, settings: Settings) -> Results:
     from googleapiclient.discovery import build
     from googleapiclient.errors import HttpError
 
+    from taskmill.internet.clients import uses_proxy_settings
+
+    direct = {} if uses_proxy_settings(settings.google_url) else {"proxy_info": None}
     # A client that threads share hands them each other's replies.
-    with closing(httplib2.Http(timeout=TIMEOUT_S)) as http:
+    with closing(httplib2.Http(timeout=TIMEOUT_S, **direct)) as http:
         http.follow_redirects = False
         service = build(
             "customsearch",
@@ -44,6 +50,10 @@ def search(query: Query, settings: Settings) -> Results:
             reply = service.cse().list(q=query.text, cx=settings.google_cse_id, num=MOST_HITS)
             data = reply.execute()
         except HttpError as error:
+            if error.resp.status in (403, 404) and date.today() > LAST_DAY:
+                raise gone(f"Google ended Custom Search after {LAST_DAY}") from None
+            if b"access to Custom Search" in error.content:
+                raise gone("Google has closed Custom Search to this project") from None
             raise refusal(error.resp.status, error.content, error.resp, _MENDS) from None
         except (OSError, HTTPException, httplib2.HttpLib2Error):
             raise ProviderError("it can't be reached") from None

@@ -1,13 +1,12 @@
 """OpenAI's hosted search. A model writes its text, so only the URLs are kept."""
 
+import re
 from typing import Any
 
 from taskmill.internet.providers.common import ProviderError, Query, Results, hits_from, refusal
 from taskmill.internet.urls import urls_in
-from taskmill.local import weights
 from taskmill.store.records import ModelRef
 from taskmill_config.settings import Settings
-from taskmill_config.urls import OPENAI_URL
 from taskmill_planner.types import Charge, Tokens
 
 # The API has no cap on what a search reads, so the input is a generous guess.
@@ -19,7 +18,8 @@ _INSTRUCTIONS = "Search the web for the input. Name the best pages in a line eac
 
 
 def can_use(model_name: str | None) -> bool:
-    return bool(model_name and not (weights.is_self_hosted(model_name)))
+    """Not with the built-in model, nor with one that names another provider."""
+    return bool(model_name) and not re.match(r"local$|(?!ft:)[a-z]+:", model_name or "")
 
 
 def most_charge(model: ModelRef) -> Charge:
@@ -46,16 +46,18 @@ def search(query: Query, settings: Settings) -> Results:
     hits = [hit for hit in hits_from(named, url="url") if _untagged(hit.url) not in echoes]
     if not hits and reply.get("status") == "incomplete":
         raise ProviderError("its reply was cut off", charge=charge)
+    if named and not hits_from(named, url="url"):  # as with its own feeds of weather and prices
+        raise ProviderError("none of its sources has a URL", charge=charge)
     return Results(hits, charge)
 
 
 def _ask(text: str, model: ModelRef, settings: Settings) -> Any:
     import openai
 
-    key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else "none"
-    url = settings.openai_base_url or OPENAI_URL
+    from taskmill.internet.clients import openai_client
+
     try:
-        with openai.OpenAI(api_key=key, base_url=url, timeout=_TIMEOUT_S, max_retries=0) as client:
+        with openai_client(settings, _TIMEOUT_S) as client:
             return client.responses.with_raw_response.create(
                 model=model.name,
                 instructions=_INSTRUCTIONS,

@@ -34,4 +34,5 @@ for _, amount in ipairs(AMOUNTS) do
 end
 redis.call('HSET', step, 'call', arg.call, 'position', arg.position, 'intent', arg.intent,
   'billable', arg.billable, 'doing', arg.doing)
+if arg.effect then redis.call('HSET', step, 'effect', arg.effect) end
 return {'begun', ms_left}

@@ -11,6 +11,30 @@ local function number(key, field)
   return tonumber(redis.call('HGET', key, field)) or 0
 end
 
+local function totals()
+  return string.match(meter, '^[^:]*') .. ':totals'
+end
+
+-- A full Redis refuses a script only if its first write could grow it. This one can't.
+-- It is for the writes that free memory, stop work, or keep what has been paid for.
+local function even_when_full()
+  redis.call('DEL', KEYS[1] .. ':nothing')
+end
+
+-- Free a collection with its last user, and each document with its last collection.
+local function unpin(prefix, digest, user)
+  local collection = prefix .. 'collection:' .. digest
+  redis.call('SREM', collection .. ':users', user)
+  if redis.call('EXISTS', collection .. ':users') == 1 then return end
+  local manifest = redis.call('HGET', collection, 'manifest')
+  for _, document in ipairs(manifest and cjson.decode(manifest).documents or {}) do
+    local key = prefix .. 'document:' .. document[2]
+    redis.call('SREM', key .. ':users', digest)
+    if redis.call('EXISTS', key .. ':users') == 0 then redis.call('UNLINK', key) end
+  end
+  redis.call('DEL', collection)
+end
+
 local function holds_lease()
   return redis.call('HGET', step, 'token') == arg.token
 end
@@ -31,10 +55,15 @@ local function close_call(spent)
     redis.call('HINCRBY', meter, 'held_' .. amount, 0 - held)
     local charged = spent and spent[amount] or held
     redis.call('HINCRBY', meter, amount, charged)
-    redis.call('HINCRBY', string.match(meter, '^[^:]*') .. ':totals', amount, charged)
+    redis.call('HINCRBY', totals(), amount, charged)
     redis.call('HDEL', step, 'held_' .. amount)
   end
-  redis.call('HDEL', step, 'call', 'position', 'intent', 'billable', 'doing')
+  redis.call('HDEL', step, 'call', 'position', 'intent', 'billable', 'doing', 'effect')
+end
+
+-- Remember a call with side effects whose outcome nobody knows.
+local function note_doubt(effect, entry)
+  redis.call('HSET', (string.gsub(meter, ':meter:', ':doubts:')), effect, entry)
 end
 
 -- A call that was begun and never settled may have been made, so it is charged in full.
@@ -42,6 +71,8 @@ local function write_off_call()
   local intent = redis.call('HGET', step, 'intent')
   if intent then
     redis.call('RPUSH', journal, intent)
+    local effect = redis.call('HGET', step, 'effect')
+    if effect then note_doubt(effect, intent) end
     redis.call('HINCRBY', step, 'lost:' .. redis.call('HGET', step, 'position'), 1)
     redis.call('HINCRBY', meter, 'calls', number(step, 'billable'))
     redis.call('HINCRBY', meter, 'estimated', number(step, 'billable'))

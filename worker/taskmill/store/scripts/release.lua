@@ -1,5 +1,6 @@
 -- Hand a step back, to be delivered again after a delay. Its journal stays.
 if not holds_lease() then return 0 end
+even_when_full()
 tick()
 write_off_call()
 redis.call('HDEL', step, 'token', 'until', 'doing')

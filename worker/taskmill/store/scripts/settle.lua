@@ -1,5 +1,6 @@
 -- Append an entry to the journal and charge its call. A final entry is what a replay will get.
 if not holds_lease() then return {'stale'} end
+even_when_full()
 tick()
 local record = 'record:' .. arg.position
 local fresh
@@ -15,6 +16,7 @@ if fresh then
     redis.call('HINCRBY', meter, 'calls', arg.calls)
     redis.call('HINCRBY', meter, 'estimated', arg.estimated)
   end
+  if arg.doubt then note_doubt(arg.doubt, arg.entry) end
   if arg.final then
     redis.call('HSET', step, record, index)
     redis.call('HDEL', step, 'crashes', 'crashes_waiting', 'failures', 'failing_since')

@@ -21,13 +21,15 @@ def value_counts(tables: Tables) -> list[Observation]:
 
 
 def _query(column: Column) -> str:
-    """A cell without a value counts under its state. Dates count by their year."""
+    """A cell without a value counts under its state, a date by its year, rare values as one."""
     name, state = quoted(column.name), quoted(f"{column.name}_state")
     value = {"date": f"year({name})::VARCHAR", "number": f"rtrim(rtrim({name}::VARCHAR, '0'), '.')"}
     shown = value.get(column.type, f"{name}::VARCHAR")
+    each = f"SELECT coalesce({shown}, replace({state}, '_', ' ')) AS v, count(*) AS n FROM {NAME}"
+    ranked = f"SELECT *, row_number() OVER (ORDER BY n DESC, v) AS r FROM ({each} GROUP BY 1)"
     return (
-        f"SELECT coalesce({shown}, replace({state}, '_', ' ')) AS {name}, count(*) AS \"(rows)\" "
-        f"FROM {NAME} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_VALUES}"
+        f"SELECT if(r <= {_MOST_VALUES}, v, '(others)') AS {name}, sum(n)::BIGINT AS \"(rows)\" "
+        f"FROM ({ranked}) GROUP BY 1 ORDER BY min(r)"
     )
 
 

@@ -1,0 +1,73 @@
+"""A call whose outcome is unknown is never made again unasked, by any task."""
+
+import threading
+
+import pytest
+
+import taskmill
+from support.script import answer, call, plan, results_in, task
+
+
+@pytest.fixture
+def bank():
+    """Its first payment goes through, and then does as `bank.first` says."""
+
+    def pay(to: str) -> str:
+        """Pay an invoice."""
+        pay.paid.append(to)
+        return pay.first() if len(pay.paid) == 1 else "Paid."
+
+    pay.paid, ended = [], threading.Event()
+    pay.first = lambda: ended.wait(30)
+    yield pay
+    ended.set()
+
+
+def paying(asked):
+    return answer("Tried.") if results_in(asked) else call("pay", to="ann")
+
+
+def time_out():
+    raise TimeoutError("The bank didn't answer.")
+
+
+@pytest.mark.parametrize("itself", [False, True])
+def test_a_later_task_asks_before_it_repeats_a_call_that_timed_out(
+    run, client, script, bank, itself
+):
+    bank.first = time_out if itself else bank.first
+    script.plan, script.task = plan("Pay", task("Pay again", after=[1])), paying
+    waiting = run(tools=[bank], settings={"tool_timeout": 0.3})
+    assert (waiting.state, bank.paid) == ("waiting", ["ann"])
+    assert "may have taken effect" in waiting.pending[0].reason
+    client.reject(waiting.id)
+    assert taskmill.run(resume=waiting.id, tools=[bank]).state == "done"
+    assert bank.paid == ["ann"]
+
+
+def test_so_does_the_same_task_with_another_argument(run, client, script, bank):
+    script.task = (call("pay", to="ann"), call("pay", to="Ann"))
+    waiting = run(tools=[bank], settings={"tool_timeout": 0.3})
+    assert (waiting.state, bank.paid) == ("waiting", ["ann"])
+    client.approve(waiting.id)
+    assert taskmill.run(resume=waiting.id, tools=[bank]).state == "done"
+    assert bank.paid == ["ann", "Ann"]
+
+
+def test_a_rejection_holds_after_another_task_has_settled_the_doubt(run, client, script, bank):
+    script.plan = plan("First", task("Second", after=[1]), task("Third", after=[1]))
+    script.task = paying
+    waiting = run(tools=[bank], settings={"tool_timeout": 0.3})
+    second, third = sorted(waiting.pending, key=lambda request: request.task)
+    client.approve(waiting.id, request=second.id)
+    taskmill.run(resume=waiting.id, tools=[bank])
+    client.reject(waiting.id, request=third.id)
+    assert taskmill.run(resume=waiting.id, tools=[bank]).state == "done"
+    assert bank.paid == ["ann", "ann"]
+
+
+def test_a_call_that_plainly_failed_leaves_no_doubt(run, script, bank):
+    bank.first = lambda: 1 / 0
+    script.plan = plan("Pay", task("Pay again", after=[1]))
+    script.task = paying
+    assert (run(tools=[bank]).state, bank.paid) == ("done", ["ann", "ann"])

@@ -1,0 +1,211 @@
+"""Every provider does the same work, and each of its faults has the same outcome."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import taskmill
+from support import stand_ins
+from support.bank import pay, payments
+from support.script import answer, call, chain_of, cite, results_in
+from support.server import Say
+from support.stand_ins import KEY, WINDOW, WORDS, Fault, StandIn
+from taskmill.models.endpoints import endpoint_for
+from taskmill_config.loading import load_settings
+
+
+def searching(asked):
+    if not results_in(asked):
+        return call("Search", query="Vell Tunnel toll")
+    return answer(f"The toll is 7 EUR {cite(asked, '7 EUR')}.")
+
+
+def those(*, having=None, named=()):
+    fitting = [
+        provider
+        for provider in stand_ins.PROVIDERS
+        if (not having or having in provider.errors)
+        and (not named or type(provider).__name__ in named)
+    ]
+    ids = [type(provider).__name__ for provider in fitting]
+    return pytest.mark.parametrize("provider", fitting, ids=ids)
+
+
+every, hosted = those(), those(having="bad key")
+with_a_class = those(named=("OpenAI", "Anthropic", "Google", "Ollama"))
+
+
+@pytest.fixture
+def stand_in(provider, script, redis, monkeypatch):
+    server = StandIn(provider, script)
+    for name, value in server.variables.items():
+        monkeypatch.setenv(name, value)
+    server.calls = lambda chain: [asked for asked in server.asked if chain_of(asked) == chain]
+    yield server
+    server.close()
+    assert not server.errors
+
+
+def work(**options):
+    return taskmill.run("What is the toll?", web=False, **options)
+
+
+def tokens_of(result):
+    return result.usage.input_tokens + result.usage.output_tokens
+
+
+@every
+def test_a_tool_loop_with_structured_replies_and_exact_usage(provider, stand_in, script, docs):
+    script.task = searching
+    result = work(docs=docs)
+    assert (result.state, result.citations[0].quote) == ("done", "Its toll is 7 EUR.")
+    assert "aloud" not in result.report
+    assert [bool(asked.body.get("tools")) for asked in stand_in.calls("task")] == [True, True]
+    assert "criteria" in provider.schema(stand_in.calls("plan")[0].body)["properties"]
+    assert (tokens_of(result), result.usage.estimated) == (stand_in.tokens, False)
+    assert endpoint_for(provider.model, load_settings()).limits().window_tokens == WINDOW
+
+
+@hosted
+def test_it_has_a_price_a_dollar_cap_and_a_cache(provider, stand_in):
+    result = work()
+    assert result.budget.max_cost == 1 and 0 < result.usage.cost_usd < 0.1
+    assert taskmill.Client().trace(result.id)[1].cached_tokens == stand_ins.CACHED_TOKENS
+
+
+@every
+def test_the_reasoning_effort_is_sent(provider, stand_in):
+    assert work(client=taskmill.Client(reasoning_effort="low")).state == "done"
+    assert {provider.effort(asked.body) for asked in stand_in.asked} == {"low"}
+
+
+@hosted
+def test_a_refusal_ends_the_work_at_once_in_its_own_words(provider, stand_in, script):
+    script.task = Fault("refusal")
+    result = work()
+    assert (result.state, result.stop_reason) == ("failed", "refused")
+    assert WORDS in result.reason
+    assert (len(stand_in.asked), tokens_of(result)) == (2, stand_in.tokens)
+
+
+@hosted
+def test_a_bad_key_pauses_and_is_named(provider, stand_in, monkeypatch):
+    monkeypatch.setenv(provider.key_variable, "another-key")
+    result = work()
+    assert (result.state, len(stand_in.asked), tokens_of(result)) == ("paused", 1, 0)
+    assert f"Set a valid {provider.key_variable}" in result.reason
+
+
+@hosted
+def test_no_credit_pauses_until_it_is_resumed(provider, stand_in, script):
+    script.task = (Fault("no credit"),)
+    paused = work()
+    assert (paused.state, "Add credit" in paused.reason) == ("paused", True)
+    resumed = taskmill.run(resume=paused.id)
+    assert (resumed.state, tokens_of(resumed)) == ("done", stand_in.tokens)
+
+
+@every
+def test_a_rate_limit_is_waited_out_for_free_and_each_try_is_traced(provider, stand_in, script):
+    script.task = (Fault("rate limit"), Fault("rate limit"))
+    result = work()
+    assert (result.state, tokens_of(result)) == ("done", stand_in.tokens)
+    assert sum(bool(made.error) for made in taskmill.Client().trace(result.id)) == 2
+
+
+@every
+def test_a_prompt_that_overflows_is_sent_again_with_less(provider, stand_in, script):
+    script.task = (Fault("overflow"),)
+    result = work()
+    first, second = (provider.cap(asked.body) for asked in stand_in.calls("task"))
+    assert (result.state, second < first) == ("done", True)
+
+
+@every
+def test_what_came_with_a_call_goes_back_after_a_crash_and_an_approval(
+    provider, stand_in, script, cli, docs, root, monkeypatch
+):
+    monkeypatch.setenv("PYTHONPATH", str(root / "tests"))
+    monkeypatch.setenv("TASKMILL_TOOLS", "support.bank:pay")
+    monkeypatch.setenv("TASKMILL_LEASE", "1")
+    script.task = (call("TODO", tasks=""), call("pay", to="ann"), answer("Paid."))
+    client = taskmill.Client()
+    objective = client.submit("Pay Ann", web=False)
+    Path("crash").touch()
+    assert cli.start("worker").wait() == -9
+    assert taskmill.run(resume=objective).state == "waiting"
+    client.approve(objective)
+    assert taskmill.run(resume=objective).state == "done"
+    assert payments() == ["ann", "ann"]
+    assert [len(results_in(asked)) for asked in stand_in.calls("task")] == [0, 1, 2]
+
+
+@those(named=("Anthropic", "Google", "Ollama"))
+def test_doctor_tries_it(provider, stand_in, cli):
+    (check,) = [check for check in cli.json("doctor") if check["name"] == "model"]
+    assert f"{provider.model} at {stand_in.url} answered" in check["detail"]
+
+
+def langchain_model(provider, url):
+    name = provider.model.split(":", 1)[-1]
+    match provider:
+        case stand_ins.Anthropic():
+            from langchain_anthropic import ChatAnthropic
+
+            thinking = {"type": "enabled", "budget_tokens": 5000}
+            return ChatAnthropic(model=name, base_url=url, api_key=KEY, thinking=thinking)
+        case stand_ins.Google():
+            from langchain_google_genai import ChatGoogleGenerativeAI
+
+            return ChatGoogleGenerativeAI(model=name, base_url=url, api_key=KEY)
+        case stand_ins.Ollama():
+            from langchain_ollama import ChatOllama
+
+            return ChatOllama(model=name, base_url=url)
+    from langchain_openai import ChatOpenAI
+
+    return ChatOpenAI(model=name, base_url=f"{url}/v1", api_key=KEY, use_responses_api=True)
+
+
+@with_a_class
+def test_given_as_llm_it_is_priced_and_makes_no_retry_of_its_own(provider, stand_in, script):
+    script.task = (Fault("rate limit"), call("pay", to="ann"), Say("Paid."))
+    result = work(llm=langchain_model(provider, stand_in.url), tools=[pay])
+    assert (result.state, tokens_of(result)) == ("done", stand_in.tokens)
+    assert result.budget.max_cost == (1 if provider.key_variable else None)
+    assert sum(bool(made.error) for made in taskmill.Client().trace(result.id)) == 1
+
+
+@with_a_class
+def test_given_as_llm_a_stopped_server_pauses_it_for_free(provider, stand_in):
+    stand_in.close()
+    llm = langchain_model(provider, stand_in.url)
+    result = work(llm=llm, client=taskmill.Client(outage_wait=0.5))
+    assert (result.state, tokens_of(result)) == ("paused", 0)
+
+
+def test_a_key_that_lies_around_is_suggested_and_never_used(redis, model, cli, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    assert "TASKMILL_MODEL=anthropic:NAME" in cli("doctor").stdout
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    client = taskmill.Client()
+    assert client.status(client.submit("Go")).model == "local"
+
+
+@those(named=("Anthropic", "Google", "Ollama"))
+def test_it_is_not_sent_another_providers_key(provider, stand_in):
+    assert work(client=taskmill.Client(openai_api_key="sk-private")).state == "done"
+    assert "sk-private" not in str([asked.headers for asked in stand_in.asked])
+
+
+def test_a_missing_key_is_named(redis):
+    with pytest.raises(taskmill.SetupError, match="GEMINI_API_KEY"):
+        work(model="google:gemini-3-flash-preview")
+
+
+def test_no_other_providers_client_is_imported(redis, model):
+    program = "import sys, taskmill; taskmill.run('Go', web=False); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
+    assert {"openai", "anthropic", "google.genai", "ollama"} & set(loaded.split()) == {"openai"}

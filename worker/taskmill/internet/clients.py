@@ -1,0 +1,112 @@
+"""HTTP clients for the services that the settings name. A reply has one size and one deadline."""
+
+import ipaddress
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+from urllib.request import getproxies
+
+import httpx
+import httpx2
+
+from taskmill_config.errors import SetupError
+from taskmill_config.settings import Settings
+from taskmill_config.urls import OPENAI_URL
+
+LARGEST_REPLY_BYTES = 32_000_000
+_PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
+
+
+class ReplyTooLarge(Exception):
+    pass
+
+
+class _Bounded(httpx.SyncByteStream, httpx2.SyncByteStream):
+    """Providers' clients use either library. Both close the socket when this raises."""
+
+    def __init__(self, stream: Any, deadline: float) -> None:
+        self._stream, self._deadline = stream, deadline
+
+    def __iter__(self) -> Iterator[bytes]:
+        size = 0
+        for chunk in self._stream:
+            if (size := size + len(chunk)) > LARGEST_REPLY_BYTES:
+                raise ReplyTooLarge
+            if time.monotonic() > self._deadline:
+                raise TimeoutError("it did not finish its reply in time")
+            yield chunk
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+def client_options(url: str, *, unmasks: bool = True) -> dict[str, Any]:
+    """The time-out of a read becomes that of the whole reply too."""
+    on_response = [_read_within_limits, _unmask_error] if unmasks else [_read_within_limits]
+    hooks = {"request": [_set_deadline], "response": on_response}
+    return {"trust_env": uses_proxy_settings(url), "event_hooks": hooks}
+
+
+def uses_proxy_settings(url: str) -> bool:
+    """A server on this machine is never reached through a proxy."""
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        address = ipaddress.ip_address(host)
+        host = "localhost" if address.is_loopback or address.is_unspecified else host
+    if host == "localhost":
+        return False
+    for kind, proxy in getproxies().items():
+        scheme, named, _ = proxy.partition("://")
+        if kind in ("http", "https", "all") and named and scheme not in _PROXY_SCHEMES:
+            mend = "Write it with http://, https:// or socks5://, or unset it."
+            raise SetupError(f"{kind.upper()}_PROXY starts with {scheme[:20]}://. {mend}")
+    return True
+
+
+def openai_options(url: str, key: str | None) -> dict[str, Any]:
+    """For OpenAI's client and for LangChain's around it. Azure has its version in the query."""
+    base, _, query = url.partition("?")
+    return {
+        "base_url": base,
+        "api_key": key or "none",
+        "default_query": dict(parse_qsl(query)),
+        "default_headers": {"api-key": key} if key and "api-version=" in query else {},
+        "max_retries": 0,
+        "http_client": httpx2.Client(follow_redirects=True, **client_options(url)),
+    }
+
+
+def openai_client(settings: Settings, timeout_s: float) -> Any:
+    import openai
+
+    key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
+    options = openai_options(settings.openai_base_url or OPENAI_URL, key)
+    return openai.OpenAI(timeout=timeout_s, **options)
+
+
+def _set_deadline(request: Any) -> None:
+    seconds = request.extensions.get("timeout", {}).get("read") or float("inf")
+    request.extensions["deadline"] = time.monotonic() + seconds
+
+
+def _read_within_limits(response: Any) -> None:
+    response.stream = _Bounded(response.stream, response.request.extensions["deadline"])
+    response.read()
+
+
+def _unmask_error(response: Any) -> None:
+    """A gateway in trouble may answer 200, with an error object or a web page."""
+    if response.status_code != 200:
+        return
+    if response.content.lstrip().startswith(b"<"):
+        response.status_code = 502
+    elif b'"error"' in response.content:
+        with suppress(ValueError, RecursionError, AttributeError):
+            if error := json.loads(response.content).get("error"):
+                code = str(error.get("code")) if isinstance(error, dict) else ""
+                response.status_code = (
+                    int(code) if code.isdigit() and 400 <= int(code) < 600 else 502
+                )

@@ -1,0 +1,94 @@
+"""What an entry in the table of providers holds."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from taskmill_config.errors import ServiceError
+from taskmill_config.loading import variable_for
+from taskmill_config.settings import Settings
+from taskmill_config.urls import without_credentials
+from taskmill_planner.llm.dialect import Dialect
+
+_ASKING_S = 5
+_SMALLEST_WINDOW = 1024
+
+
+class Remote(NamedTuple):
+    """One model at one server."""
+
+    provider: "Provider"
+    model: str
+    url: str
+    key: str | None
+
+    @property
+    def address(self) -> str:
+        return without_credentials(self.url)
+
+
+class Stated(NamedTuple):
+    """What a server says of a model; 0 where it says nothing."""
+
+    context_tokens: int = 0
+    parameters: int = 0
+
+
+class Adopted(NamedTuple):
+    """A model that was given in Python, with its own retries off."""
+
+    llm: Any
+    context_tokens: int = 0
+    thinking_budget: int = 0
+
+
+@dataclass(frozen=True)
+class Provider:
+    prefix: str  # of its models' names
+    key_setting: str | None
+    url_setting: str
+    default_url: str
+    price_list: str | None  # its id at genai-prices; None if its models cost nothing
+    langchain_class: str
+    ask: Callable[[Remote], Stated]  # at no cost; raises ServiceError if the server is away
+    connect: Callable[[Remote, Settings, int], Any]  # to a LangChain model with that window
+    adopt: Callable[[Any], Adopted]
+    dialect: Dialect
+
+    def key(self, settings: Settings) -> str | None:
+        secret = getattr(settings, self.key_setting) if self.key_setting else None
+        return str(secret.get_secret_value()) if secret else None
+
+    def url(self, settings: Settings) -> str:
+        return str(getattr(settings, self.url_setting) or self.default_url)
+
+
+def ask_for_json(
+    server: Remote, url: str, headers: Mapping[str, str], body: object = None
+) -> dict[str, Any]:
+    """Empty if the server won't say. Raises ServiceError if it can't be reached."""
+    import httpx2
+
+    from taskmill.internet.clients import ReplyTooLarge, client_options
+
+    try:
+        with httpx2.Client(timeout=_ASKING_S, **client_options(url)) as client:
+            reply = client.request("POST" if body else "GET", url, headers=headers, json=body)
+        said = reply.json() if reply.is_success else {}
+    except (ValueError, RecursionError, ReplyTooLarge, httpx2.DecodingError):
+        return {}
+    except (OSError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+        cause = str(error) or type(error).__name__
+        mend = f"Start the server, or correct {variable_for(server.provider.url_setting)}."
+        raise ServiceError(f"Can't reach the model at {server.address} ({cause}). {mend}") from None
+    return said if isinstance(said, dict) else {}
+
+
+def number_in(stated: Any, *keys: str) -> int:
+    found = (stated.get(key) for key in keys) if isinstance(stated, dict) else ()
+    return next((n for n in found if isinstance(n, int) and n >= _SMALLEST_WINDOW), 0)
+
+
+def entries_in(stated: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    listed = stated.get(key)
+    return [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []

@@ -66,14 +66,17 @@ def endurance(stage: Stage, objectives: int = 5000) -> Iterator[Figure]:
     yield Figure("RQ keys left, beside its list of queues", len(left), " ".join(left[:3]), most=0)
 
 
-def idle(stage: Stage, seconds: float = 30) -> Iterator[Figure]:
+def idle(stage: Stage, seconds: float = 30, schedules: int = 1000) -> Iterator[Figure]:
     with stage.workers(1, slots=64) as (worker,):
+        for number in range(schedules):
+            stage.client.add_schedule(f"s{number}", "Wait", cron="0 0 29 2 *", model="after-0")
         time.sleep(1)
         before = _cpu_seconds(worker)
         time.sleep(seconds)
         used = _cpu_seconds(worker) - before
+    name = f"An idle worker of 64 slots, with {schedules:,} schedules: % of a core"
     basis = f"{used:.2f} s in {seconds:g} s"
-    yield Figure("An idle worker of 64 slots: % of a core", 100 * used / seconds, basis, most=1)
+    yield Figure(name, 100 * used / seconds, basis, most=1)
 
 
 def _megabytes(process: psutil.Process) -> float:

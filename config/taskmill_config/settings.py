@@ -1,5 +1,6 @@
 """Every setting, with its type and default. config/taskmill.example.toml explains each."""
 
+import json
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -33,6 +34,20 @@ def _tool_name(name: str) -> str:
     return name
 
 
+def _from_json(value: object) -> object:
+    """As a variable gives it."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError('should be JSON, such as {"team": "mailto://..."}') from None
+
+
+def _folders(value: object) -> object:
+    if isinstance(value, str) and not value.startswith("["):
+        return [folder.strip() for folder in re.split("[:,]", value) if folder.strip()]
+    return _from_json(value)
+
+
 Seconds = Annotated[
     float, BeforeValidator(parse_duration), Field(gt=0, le=10**9, allow_inf_nan=False)
 ]
@@ -42,6 +57,7 @@ Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute(
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 SearchProvider = Literal["google", "tavily", "searxng", "openai", "duckduckgo"]
+_Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,30}$")]
 _ToolName = Annotated[str, AfterValidator(_tool_name)]
 _Listed = BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
 
@@ -112,7 +128,7 @@ class Settings(BaseModel):
     allow_private_urls: bool = False
 
     tools: Annotated[tuple[_ToolName, ...], _Listed] = ()
-    mcp_servers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,30}$")], McpServer] = {}
+    mcp_servers: dict[_Name, McpServer] = {}
     python_repl: bool = False
     tool_timeout: Seconds = 120
 
@@ -121,6 +137,12 @@ class Settings(BaseModel):
     max_cost: Annotated[Dollars, Field(gt=0)] | None = None
     max_time: Seconds = 1800
     max_parallel: Annotated[int, Field(ge=1, le=64)] | None = None
+
+    max_tokens_per_day: Count | None = None
+    max_cost_per_day: Annotated[Dollars, Field(gt=0)] | None = None
+
+    notify: Annotated[dict[_Name, SecretStr], BeforeValidator(_from_json)] = {}
+    watched_folders: Annotated[tuple[Folder, ...], BeforeValidator(_folders)] = ()
 
     dashboard_token: SecretStr | None = None
     dashboard_models: Annotated[tuple[str, ...], _Listed] = ()
@@ -196,5 +218,6 @@ class Settings(BaseModel):
             given = {**server.env, **server.headers}.items()
             named = [v for name, v in given if re.search("key|token|secret|pass|auth", name, re.I)]
             keys += [value.get_secret_value().removeprefix("Bearer ") for value in named]
+        keys += [url.get_secret_value() for url in self.notify.values()]
         found = {*keys, *passwords, *map(unquote, passwords)}
         return sorted(found, key=len, reverse=True)

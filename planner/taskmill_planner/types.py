@@ -262,6 +262,28 @@ class Claim(Value):
     file: str | None = None  # the written file that it stands in, if not in the report
 
 
+class Change(Value):
+    """A cell or a claim in two runs. A side that doesn't have it is None."""
+
+    source: str
+    column: str | None = None
+    old: bool | int | float | str | None = None
+    new: bool | int | float | str | None = None
+    old_quotes: tuple[str, ...] = ()
+    new_quotes: tuple[str, ...] = ()
+
+
+class Changes(Value):
+    since: str  # the earlier objective's id
+    added: tuple[Change, ...] = ()
+    removed: tuple[Change, ...] = ()
+    changed: tuple[Change, ...] = ()
+
+    @property
+    def all(self) -> tuple[Change, ...]:
+        return (*self.changed, *self.added, *self.removed)
+
+
 class Deliverable(Value):
     answer: str
     report: str
@@ -271,6 +293,7 @@ class Deliverable(Value):
     contradiction: str = ""  # why the quotes contradict the answer, if they do
     texts: dict[str, str] = {}  # written files as they were checked, by name
     language: str | None = None  # that of the objective
+    changes: Changes | None = None
 
 
 class AgentProtocol(StrEnum):

@@ -28,7 +28,7 @@ def names_in(text):
 
 
 def test_the_commands():
-    listed = re.findall(r"(?:^| )`((?:index )?[a-z]+)", first_cells(section("Commands")))
+    listed = re.findall(r"(?:^| )`((?:index |schedule )?[a-z]+)", first_cells(section("Commands")))
     assert set(listed) == commands().keys()
 
 

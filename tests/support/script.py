@@ -20,6 +20,7 @@ _CHAINS = {
     "row": "row",
     "columns": "columns",
     "repair": "repair",
+    "comparing": "compare",
 }
 
 

@@ -36,6 +36,10 @@ class Phrases(NamedTuple):
     quotes_in: str
     coverage: str  # with {done} and {rows}
     failed_rows: str
+    changes: str  # with {since}
+    no_change: str
+    change_kinds: list[str]  # added, removed, changed
+    report: str
 
 
 def is_latin(text: str) -> bool:

@@ -211,3 +211,15 @@ def test_the_command_prints_a_link_and_refuses_private_urls(redis, model, cli, m
 def test_compose_publishes_on_loopback_only(root):
     ports = re.findall(r"ports:\n\s+- (\S+)", Path(root, "docker-compose.yml").read_text())
     assert [port.startswith("127.0.0.1:") for port in ports] == [True, True]
+
+
+def test_schedules(http, docs):
+    new = GO | {"name": "watch", "cron": "0 8 * * 1", "timezone": "UTC"}
+    assert "never a path" in refused(http.post("/api/schedules", json=new | {"docs": docs}), 400)
+    assert len(http.post("/api/schedules", json=new).json()["next"]) == 3
+    assert http.post("/api/schedules/watch/pause").json()["paused"]
+    assert not http.post("/api/schedules/watch/resume").json()["paused"]
+    assert http.post("/api/schedules/watch/run").json()["runs"] == []
+    assert [found["name"] for found in http.get("/api/schedules").json()] == ["watch"]
+    assert http.delete("/api/schedules/watch").status_code == 204
+    assert "no schedule" in refused(http.get("/api/schedules/watch"), 404)

@@ -1,28 +1,40 @@
 """Run a background worker until it is told to stop or, in a burst, until the work runs out."""
 
 import logging
+import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from taskmill._api.service import Service
+from taskmill._api.standing.delivery import Delivery
+from taskmill._api.standing.firing import Firing
 from taskmill.engine.worker import Worker
+from taskmill.internet.notifying import require_usable_targets
 from taskmill.models import catalog
 from taskmill.store import Store
+from taskmill.store.standing import LONGEST_LOOK_S, Offer
 from taskmill_config.errors import ServiceError, TaskmillError
+from taskmill_config.settings import Settings
 
 log = logging.getLogger("taskmill.worker")
 
 _GRACE_S = 7  # within the 10 s that Docker allows between SIGTERM and SIGKILL
+_LOOK_S = 0.5
+_OFFER_S = 600
 
 
 def serve(service: Service, stop: threading.Event, *, burst: bool) -> None:
     settings = service.settings
+    require_usable_targets(settings)
     with service.store() as store:
         store.connection.require_writable()
         worker = Worker(settings, store.connection.url)
         for risk in store.connection.risks():
             log.warning("Redis at %s can lose data: %s.", store.connection.address, risk)
+        attend = _standing_duties(worker, settings, burst=burst)
     with suppress(TaskmillError):  # each objective names its own model, and will say what it lacks
         log.info("Default model: %s", catalog.describe(catalog.choose(settings).name, settings))
     worker.start(settings.concurrency)
@@ -32,18 +44,42 @@ def serve(service: Service, stop: threading.Event, *, burst: bool) -> None:
             worker.require_whole()
             if not burst:
                 continue
-            if _drained(store, worker):
+            if _drained(store, worker) and attend() and _drained(store, worker):
                 return
             since = worker.runner.failing_since
             if since and time.monotonic() - since > settings.outage_wait:
+                why = worker.runner.last_outage.rstrip(".")
                 raise ServiceError(
-                    "The model is still away. The work stays queued for a later burst."
+                    f"The work is still held up ({why}). It stays queued for a later burst."
                 )
     finally:
         worker.resources.stopping.set()
         log.info("Stopping: calls in flight get %d s to end.", _GRACE_S)
         worker.stop(_GRACE_S)
         log.info("%s has stopped.", worker.name)
+
+
+def _standing_duties(worker: Worker, settings: Settings, *, burst: bool) -> Callable[[], bool]:
+    """Fire schedules and deliver notices. A burst does so only by calling what is returned."""
+    store = worker.store
+    folders = tuple(map(os.path.realpath, settings.watched_folders))
+    offer = Offer(folders=folders, targets=tuple(settings.notify))
+    firing, delivery = Firing(store, settings, offer), Delivery(store, settings)
+    announce = partial(store.queues.offer, worker.name, offer, _OFFER_S)
+    announce()
+    worker.also(announce, _OFFER_S / 10)
+    if not burst:
+        worker.also(firing.attend_to_those_due, _LOOK_S)
+        worker.also(delivery.attend_to_those_due, _LOOK_S)
+
+    def attend() -> bool:
+        with suppress(ServiceError), store.connection.explained():
+            firing.attend_to_those_due(LONGEST_LOOK_S)
+            delivery.attend_to_those_due()
+            return True
+        return False
+
+    return attend
 
 
 def _drained(store: Store, worker: Worker) -> bool:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from taskmill._api.foreground import Foreground
 from taskmill._api.service import Service
+from taskmill._api.standing.schedules import Schedules, When
 from taskmill._api.submission import BudgetOptions, Options, Source
 from taskmill._api.turns import Said
-from taskmill._api.views import Call, Index, Result, Summary
+from taskmill._api.views import Call, Index, Result, Schedule, Summary
 from taskmill_config.loading import load_settings
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class Client:
 
     def __init__(self, **settings: Any) -> None:
         self._service = Service(load_settings(**settings))
+        self._schedules = Schedules(self._service)
 
     def submit(self, objective: str, **options: Unpack[Options]) -> str:
         """Queue an objective for the background workers, and return its id."""
@@ -155,6 +157,39 @@ class Client:
     def remove_index(self, name: str) -> None:
         """Objectives that were submitted with it keep their copy."""
         self._service.remove_index(name)
+
+    def add_schedule(
+        self,
+        name: str,
+        objective: str,
+        *,
+        every: float | str | None = None,
+        cron: str | None = None,
+        timezone: str | None = None,
+        **options: Unpack[Options],
+    ) -> Schedule:
+        """Have background workers run an objective again and again. It takes `submit`'s options."""
+        return self._schedules.add(name, objective, When(every, cron, timezone), options)
+
+    def schedules(self) -> list[Schedule]:
+        return self._schedules.all()
+
+    def schedule(self, name: str) -> Schedule:
+        return self._schedules.show(name)
+
+    def pause_schedule(self, name: str) -> Schedule:
+        return self._schedules.pause(name)
+
+    def resume_schedule(self, name: str) -> Schedule:
+        return self._schedules.resume(name)
+
+    def run_schedule(self, name: str) -> Schedule:
+        """Have a worker fire it now, even if it is paused."""
+        return self._schedules.run(name)
+
+    def remove_schedule(self, name: str) -> None:
+        """Its runs' objectives stay."""
+        self._schedules.remove(name)
 
     def workers(self) -> int:
         """How many background worker processes are alive."""

@@ -20,6 +20,7 @@ from taskmill._api.submission import (
 from taskmill._api.turns import Message, Said
 from taskmill._api.views import Result
 from taskmill.engine import transitions
+from taskmill.internet.notifying import require_usable_targets
 from taskmill.models import catalog
 from taskmill.store.records import Objective
 from taskmill_config.errors import ServiceError, TaskmillError, UsageError
@@ -64,6 +65,11 @@ class Foreground:
             if kind is not None and self.id:
                 with suppress(TaskmillError):
                     self.service.change(self.id, self._interrupt)
+            elif self.id and self._settings.notify:
+                from taskmill._api.standing.delivery import Delivery
+
+                with self.service.store() as store:
+                    Delivery(store, self._settings).attend_to_those_due(self.id)
         finally:
             if self._worker:
                 self._worker.stop(_GRACE_S)
@@ -129,7 +135,9 @@ class Foreground:
         submission = Submission(self._settings, options, self._llm, list(self._tools), again)
         submission.hint(text)
         with self.service.store() as store:
-            submission.check_indexes(store)
+            submission.check_names(store)
+        if options.get("notify"):
+            require_usable_targets(self._settings)
         slots = submission.budget.max_parallel
         if submission.has_documents:  # so that each core can read
             slots = max(slots, (os.cpu_count() or 1) + 1)

@@ -12,8 +12,11 @@ from taskmill.engine.transitions import is_row
 from taskmill.store.objectives import Snapshot
 from taskmill.store.outputs import SOURCES_FILE, TABLE_FILES
 from taskmill.store.records import Entry, Meter, Objective, State
+from taskmill.store.standing import Notice
+from taskmill_planner.changes import opening_of
 from taskmill_planner.evidence.markers import without_markers
-from taskmill_planner.types import Outcome, Task
+from taskmill_planner.text.language import phrases_in
+from taskmill_planner.types import Deliverable, Outcome, Task
 
 _DELAYS = ("waiting for", "will try again", "trying again")  # as a step says them
 _ABANDONED = "The `run` that was working on it has ended."
@@ -64,6 +67,7 @@ def result(
     objective = snapshot.objective
     deliverable = snapshot.deliverable if objective.state.finished else None  # it may be resumed
     running = {} if abandoned else {step: doing.get(step) for step in objective.runnable}
+    changes = deliverable.changes if deliverable else None
     open_ids = {task.id for task in objective.open}
     citations = [views.Citation(**dict(c)) for c in deliverable.citations] if deliverable else []
     files = [REPORT_FILE, *outputs] if deliverable else list(outputs)
@@ -79,7 +83,8 @@ def result(
     return Result(
         **dict(summary(snapshot, abandoned=abandoned)),
         answer=deliverable.answer if deliverable else None,
-        report=deliverable.report if deliverable else None,
+        report=_report(deliverable) if deliverable else None,
+        changes=views.Changes(**changes.model_dump()) if changes else None,
         citations=citations,
         claims=[views.Claim(**c.model_dump(mode="json")) for c in deliverable.claims]
         if deliverable
@@ -107,6 +112,22 @@ def result(
         about=objective.turn.about if objective.turn else None,
         activity=activity,
         table=table,
+    )
+
+
+def _report(deliverable: Deliverable) -> str:
+    if deliverable.changes is None:
+        return deliverable.report
+    return (
+        opening_of(deliverable.changes, phrases_in(deliverable.language or "en"))
+        + deliverable.report
+    )
+
+
+def notice(stored: Notice) -> views.Notice:
+    at = datetime.fromtimestamp(stored.at, UTC)
+    return views.Notice(
+        at=at, id=stored.objective, **stored.model_dump(include={"target", "attempts", "error"})
     )
 
 

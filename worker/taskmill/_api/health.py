@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from taskmill._api.service import Service
@@ -32,7 +33,25 @@ def examine(service: Service) -> Iterator[Check]:
             yield Check(name, *check())
         except TaskmillError as error:
             yield Check(name, "failed", service.settings.redact(str(error)))
+    yield from _notices(service)
     yield from _unused_keys(service.settings)
+
+
+def _notices(service: Service) -> Iterator[Check]:
+    """Nothing is sent."""
+    from taskmill.internet.notifying import require_usable_targets
+
+    try:
+        require_usable_targets(service.settings)
+    except TaskmillError as error:
+        yield Check("notices", "failed", str(error))
+        return
+    with suppress(TaskmillError):  # of Redis, which has a check of its own
+        if stuck := service.undelivered():
+            why = "; ".join(dict.fromkeys(f"to {n.target}: {n.error}" for n in stuck))[:500]
+            yield Check("notices", "warning", f"{len(stuck):,} could not be delivered, {why}")
+        elif service.settings.notify:
+            yield Check("notices", "ok", f"The targets are {', '.join(service.settings.notify)}.")
 
 
 def _unused_keys(settings: Settings) -> Iterator[Check]:

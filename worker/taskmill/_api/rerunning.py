@@ -63,6 +63,7 @@ def _options_of(old: Objective) -> dict[str, Any]:
         "web": old.web,
         "review_plan": old.review_plan,
         "approve": old.approve,
+        "notify": None if old.schedule else old.notify,
         "each": old.table.each if old.table else None,
     }
 
@@ -71,6 +72,7 @@ def _with_sources(
     again: Again, store: Store, settings: Settings, encoding: str | None, reads_paths: bool
 ) -> Again:
     old = again.earlier
+    assert old is not None
     origin = (old.origin or Origin()).model_copy(update={"encoding": encoding})
     paths, folder = [source for source in origin.docs if not is_url(source)], Path(origin.folder)
     if origin.docs and all(reads_paths and can_read(path, folder) for path in paths):

@@ -17,13 +17,14 @@ from taskmill._api.submission import (
     checked_text,
     raised,
 )
-from taskmill._api.views import Call, Index, Result, Summary
+from taskmill._api.views import Call, Index, Notice, Result, Summary
 from taskmill.engine import transitions
 from taskmill.local import folders, redis_server
 from taskmill.store import Store
 from taskmill.store.connection import Connection
 from taskmill.store.outputs import TABLE_FILES
 from taskmill.store.records import Decision, Objective, State
+from taskmill.store.standing import notice_prefix
 from taskmill_config.errors import NotFound, ServiceError, TaskmillError, UsageError
 from taskmill_config.settings import Settings
 
@@ -91,13 +92,22 @@ class Service:
         with self.store() as store:
             snapshot = store.objectives.snapshot(store.objectives.resolve(objective_id))
             objective = snapshot.objective
-            return from_records.result(
+            result = from_records.result(
                 snapshot,
                 store.objectives.outcomes(objective.id, 0, objective.iterations),
                 store.objectives.activities(objective),
                 _outputs(store, objective),
                 abandoned=_abandoned(store, objective.queue),
             )
+            prefix = notice_prefix(objective.schedule, objective.id)
+            waiting = store.notices.all(prefix) if objective.notify else []
+        undelivered = [from_records.notice(n) for n in waiting if n.objective == objective.id]
+        return result.model_copy(update={"undelivered": undelivered})
+
+    def undelivered(self) -> list[Notice]:
+        """All those whose last attempt failed."""
+        with self.store() as store:
+            return [from_records.notice(n) for n in store.notices.all() if n.error]
 
     def objectives(self, *, limit: int = 50) -> list[Summary]:
         if limit < 1:

@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
@@ -62,12 +62,13 @@ class Options(BudgetOptions, total=False):
     column: str | Sequence[str] | None
     columns: Columns | None
     sample: int | None
+    notify: str | Sequence[str] | None
 
 
 class Again(NamedTuple):
     """What a new objective takes over from the one that is run again."""
 
-    earlier: Objective
+    earlier: Objective | None
     table: tabling.Earlier | None
     sources: Gathered | None = None  # unless the options name others
     origin: Origin | None = None
@@ -124,6 +125,8 @@ class Submission:
             "tool_sources": settings.tool_sources,
             "review_plan": bool(options.get("review_plan")),
             "approve": _tools_named(listed(options.get("approve")), others, settings),
+            "notify": list(dict.fromkeys(listed(options.get("notify")))),
+            "since": again.earlier.id if again and again.earlier else None,
             "python_llm": llm is not None,
             "python_tools": list(tool_names),
         }
@@ -152,6 +155,22 @@ class Submission:
     def has_documents(self) -> bool:
         return bool(self._sources or self._indexes)
 
+    @property
+    def uses_the_web(self) -> bool:
+        return bool(self._fields["web"])
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """The options that the submitter's settings have decided."""
+        limits = {
+            name: value for name, value in self.budget if name not in self._fields["origin"].unset
+        }
+        return limits | {"model": self.model.name}
+
+    def collections(self, store: Store) -> list[str]:
+        own = [digest_of(self._manifest)] if self._sources else []
+        return [*own, *(store.indexes.get(name).collection for name in self._indexes)]
+
     def describe_model(self) -> str:
         return catalog.describe(self.model.name, self._settings)
 
@@ -161,13 +180,30 @@ class Submission:
                 "The objective names %s. To let Taskmill read it, add --docs %s", *paths[:1] * 2
             )
 
-    def check_indexes(self, store: Store) -> None:
+    def check_names(self, store: Store) -> None:
+        """Those of its indexes and targets."""
         for name in self._indexes:
             store.indexes.get(name)
+        if targets := self._fields["notify"]:
+            offered = [name for offer in store.queues.offers() for name in offer.targets]
+            known = sorted({*self._settings.notify, *offered})
+            if unknown := [name for name in targets if name not in known]:
+                name = "that" if "/" in str(unknown[0]) else repr(unknown[0])  # a URL is a secret
+                raise UsageError(
+                    f"There is no target {name}. --notify takes a name from the setting notify, "
+                    f"here or on a live worker: {', '.join(known) or 'there are none'}."
+                )
 
-    def create(self, store: Store, text: str, queue: str) -> str:
+    def create(
+        self,
+        store: Store,
+        text: str,
+        queue: str,
+        objective_id: str | None = None,
+        commit: Callable[[Objective], None] | None = None,
+    ) -> str:
         objective = Objective(
-            id=new_id(),
+            id=objective_id or new_id(),
             text=text,
             created_at=time.time(),
             model=self.model,
@@ -175,7 +211,8 @@ class Submission:
             queue=queue,
             **self._fields,
         )
-        self.check_indexes(store)
+        if commit is None:  # a firing goes ahead though no worker has its target just now
+            self.check_names(store)
         subjects = self._subjects(store)
         if self._table:
             objective.table = tabling.laid_out(
@@ -187,6 +224,7 @@ class Submission:
             log.info("%s", tabling.described(objective.table, objective.budget))
         try:
             self._store(store, objective, subjects)
+            (commit or store.objectives.create)(objective)
         except BaseException:  # Ctrl-C too
             own = [digest_of(self._manifest)] if self._sources else []
             with suppress(TaskmillError), store.connection.explained():
@@ -206,7 +244,6 @@ class Submission:
             )
         store.rows.lay_out(objective.id, self._with_known_cells(subjects, objective))
         transitions.schedule(objective)
-        store.objectives.create(objective)
 
     def _subjects(self, store: Store) -> list[Subject]:
         if not self._table or self._entries:
@@ -217,9 +254,8 @@ class Submission:
 
     def _with_known_cells(self, subjects: list[Subject], new: Objective) -> list[Subject]:
         """A file's cells rest on it and the model; an entry's, on all of the sources too."""
-        if not (self._again and self._again.table and new.table):
+        if not (self._again and self._again.table and (old := self._again.earlier) and new.table):
             return subjects
-        old = self._again.earlier
         has_other_sources = (old.collections, old.web) != (new.collections, new.web)
         if old.model.name != new.model.name or (self._entries and has_other_sources):
             return subjects

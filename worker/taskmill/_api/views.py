@@ -126,6 +126,55 @@ class Table(Value):
     rows: list[Row]
 
 
+class Change(Value):
+    """A cell or a claim in two runs. On the side that lacks it, it is None."""
+
+    source: str
+    column: str | None  # None for a claim
+    old: bool | int | float | str | None
+    new: bool | int | float | str | None
+    old_quotes: list[str]
+    new_quotes: list[str]
+
+
+class Changes(Value):
+    since: str  # the earlier objective's id
+    added: list[Change]
+    removed: list[Change]
+    changed: list[Change]
+
+
+class Notice(Value):
+    """One that has not been delivered yet."""
+
+    target: str
+    at: datetime
+    id: str | None  # of the objective that it is about
+    attempts: int
+    error: str | None
+
+
+class Run(Value):
+    at: datetime
+    id: str | None  # None if no objective was made
+    outcome: Literal["changed", "unchanged", "skipped", "failed", "running"]
+    reason: str | None
+
+
+class Schedule(Value):
+    name: str
+    objective: str
+    every: float | None  # seconds
+    cron: str | None
+    timezone: str
+    paused: bool
+    next: list[datetime]  # its next three times
+    notify: list[str]
+    problem: str | None  # why no worker can fire it now
+    runs: list[Run]  # the newest first
+    undelivered: list[Notice]
+
+
 class Summary(Value):
     """An objective in a list."""
 
@@ -159,6 +208,8 @@ class Result(Summary):
     language: str | None = None  # a code such as "en", once it has a deliverable
     claims: list[Claim] = Field(default_factory=list)
     table: Table | None = None
+    changes: Changes | None = None
+    undelivered: list[Notice] = Field(default_factory=list)
 
     def markdown(self) -> str:
         """The report with its sources, as in report.md."""

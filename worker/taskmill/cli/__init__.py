@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from taskmill.cli import asking, indexes, inspecting, operating, steering, working
+from taskmill.cli import asking, indexes, inspecting, operating, schedules, steering, working
 from taskmill.cli.output import note
 from taskmill_config.errors import SetupError, TaskmillError, UsageError
 
@@ -26,6 +26,7 @@ app = typer.Typer(
 for _commands in (working, inspecting, steering, asking, operating):
     app.add_typer(_commands.app)
 app.add_typer(indexes.app, name="index")
+app.add_typer(schedules.app, name="schedule")
 
 
 def _print_version(wanted: bool) -> None:

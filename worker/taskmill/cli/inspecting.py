@@ -33,6 +33,8 @@ def status(
         )
     elif objective_id is None:
         _list(service.objectives(limit=limit))
+        for line in output.undelivered(service.undelivered()):
+            output.note(line)
     else:
         from rich.console import Console
 

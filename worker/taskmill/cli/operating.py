@@ -1,5 +1,6 @@
-"""Commands that look after the services: doctor, dashboard and stop."""
+"""Commands that look after the services: doctor, dashboard, mcp and stop."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -36,6 +37,19 @@ def dashboard(
     from taskmill.web.server import serve
 
     serve(o.open_service(daemon=True, allow_private_urls=False).settings, host, port, output.show)
+
+
+@app.command(epilog="Example: taskmill mcp ~/contracts")
+def mcp(
+    folders: Annotated[
+        list[Path] | None, typer.Argument(metavar="FOLDER...", help="All that agents may read.")
+    ] = None,
+    index: o.Index = None,
+) -> None:
+    """Let other agents hand work over, as an MCP server on stdin and stdout."""
+    from taskmill._api.mcp_server import serve
+
+    serve(o.open_service(allow_private_urls=False), folders or (), index or ())
 
 
 @app.command(epilog="Example: taskmill stop")

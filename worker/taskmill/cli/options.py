@@ -3,12 +3,13 @@
 import os
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 if TYPE_CHECKING:
     from taskmill._api.service import Service
+    from taskmill._api.submission import Options
 
 _PASSED_ON = ("LANGSMITH_", "LANGCHAIN_", "HF_")  # libraries read these from the environment
 
@@ -75,6 +76,18 @@ Columns = Annotated[
     str | None, Option(metavar="FILE", help="JSON Lines or CSV, with name, type and question.")
 ]
 Sample = Annotated[int | None, Option(metavar="N", help="Try N rows, and estimate the whole.")]
+Notify = Annotated[
+    list[str] | None,
+    Option(metavar="TARGET", help="Tell a target of the setting notify how it ends. Repeatable."),
+]
+
+
+def given(context: Context) -> "Options":
+    """Those of a command's options that describe an objective."""
+    from taskmill._api.submission import Options
+
+    found = {name: context.params.get(name) for name in Options.__annotations__}
+    return cast(Options, {name: value for name, value in found.items() if value not in (None, ())})
 
 
 def open_service(*, daemon: bool = False, **settings: object) -> "Service":

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn
 
@@ -14,7 +15,7 @@ from taskmill_planner.text.strings import visible
 if TYPE_CHECKING:
     from taskmill import Result, Summary
     from taskmill._api.service import Service
-    from taskmill._api.views import ApprovalRequest
+    from taskmill._api.views import ApprovalRequest, Notice
 
 _EXIT_STATUS = {"done": 0, "failed": 1, "cancelled": 1, "partial": 3}
 UNFINISHED = 4
@@ -68,9 +69,19 @@ def describe_request(request: "ApprovalRequest") -> str:
     return "\n".join(lines)
 
 
+def undelivered(notices: "Sequence[Notice]") -> list[str]:
+    failed = [notice for notice in notices if notice.error]
+    said = (
+        f"A notice to {n.target} could not be delivered, and is tried again: {n.error}"
+        for n in failed
+    )
+    return list(dict.fromkeys(said))
+
+
 def advice(result: "Result") -> list[str]:
     """Why the objective stands where it does, and what to do next."""
     lines = [result.reason] if result.reason else []
+    lines += undelivered(result.undelivered)
     if result.pending:
         lines += map(describe_request, result.pending)
         which = f"{result.id} --request R" if len(result.pending) > 1 else result.id

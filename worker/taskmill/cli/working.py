@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn, cast
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 from typer import Argument, Option
@@ -17,7 +17,7 @@ from taskmill_config.errors import UsageError
 
 if TYPE_CHECKING:
     from taskmill._api.foreground import Foreground
-    from taskmill._api.submission import Options, Submission
+    from taskmill._api.submission import Submission
 
 app = typer.Typer()
 
@@ -49,6 +49,7 @@ def run(
     column: o.Column = None,
     columns: o.Columns = None,
     sample: o.Sample = None,
+    notify: o.Notify = None,
     resume: Annotated[
         str | None, Option(metavar="ID", help="Carry on with this objective.")
     ] = None,
@@ -59,7 +60,7 @@ def run(
 ) -> None:
     """Work on one objective in the foreground, and print its report."""
     saving = Saving.of(out, formats, force)
-    options = _options(context)
+    options = o.given(context)
     _work(lambda here: here.start(_text(objective), resume, options), saving, as_json=as_json)
 
 
@@ -83,6 +84,7 @@ def rerun(
     column: o.Column = None,
     columns: o.Columns = None,
     sample: o.Sample = None,
+    notify: o.Notify = None,
     submit: Annotated[bool, Option("--submit", help="Queue it, and print its id.")] = False,
     out: o.Out = None,
     formats: o.Formats = None,
@@ -92,11 +94,11 @@ def rerun(
     """Run an objective again, on its sources as they are now. Unchanged cells cost nothing."""
     saving = Saving.of(out, formats, force)
     if not submit:
-        _work(lambda here: here.rerun(objective_id, _options(context)), saving, as_json=as_json)
+        _work(lambda here: here.rerun(objective_id, o.given(context)), saving, as_json=as_json)
     if saving:
         raise UsageError("With --submit there is nothing to write yet. Give --out to `result`.")
     service = o.open_service()
-    new_id = service.rerun(objective_id, _options(context))
+    new_id = service.rerun(objective_id, o.given(context))
     if as_json:
         output.show_json({"id": new_id})
     else:
@@ -145,6 +147,7 @@ def submit(
     column: o.Column = None,
     columns: o.Columns = None,
     sample: o.Sample = None,
+    notify: o.Notify = None,
     as_json: o.Json = False,
 ) -> None:
     """Queue an objective for the background workers, and print its id."""
@@ -154,7 +157,7 @@ def submit(
         raise UsageError("Give either an objective or --from-file, not both.")
     service = o.open_service()
     texts = _lines_of(from_file) if from_file else [checked_text(_text(objective))]
-    submission = service.prepare(_options(context))
+    submission = service.prepare(o.given(context))
     output.note(f"Model: {submission.describe_model()}")
     if from_file:
         output.note(_worst_case(submission, len(texts)))
@@ -183,13 +186,6 @@ def worker(
     from taskmill._api.background import serve
 
     serve(service, stop, burst=burst)
-
-
-def _options(context: typer.Context) -> "Options":
-    from taskmill._api.submission import Options
-
-    given = {name: context.params.get(name) for name in Options.__annotations__}
-    return cast(Options, {name: value for name, value in given.items() if value not in (None, ())})
 
 
 def _text(objective: str | None) -> str | None:

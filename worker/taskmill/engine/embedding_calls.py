@@ -6,13 +6,12 @@ charged in full beforehand, and what it didn't cost is given back.
 
 from collections.abc import Callable
 
-from taskmill.engine import budget
 from taskmill.engine.budget import Share
 from taskmill.engine.journal import BudgetSpent, Journal
 from taskmill.engine.resources import Resources
 from taskmill.retrieval.remote_embedding import Embedded
 from taskmill.store.records import Entry
-from taskmill.store.steps import Lease
+from taskmill.store.steps import Lease, Wait
 from taskmill_config.errors import ServiceError, SetupError
 from taskmill_planner.types import Tokens
 
@@ -25,8 +24,10 @@ class EmbeddingCalls:
         steps, model = self._resources.store.steps, self._resources.settings.embedding_model
         intent = self._journal.entry("tool", "Embedding", "", input={"model": model})
         intent = self._charged(intent, Tokens(input=most_tokens, estimated=True))
-        allowed = budget.allowance(self._journal.objective, self._share)
-        if limit := steps.prepay(self._lease, intent, allowed):
+        limit = steps.prepay(self._lease, intent, self._journal.allowance(self._share))
+        if isinstance(limit, Wait):
+            raise self._journal.until_tomorrow(limit, intent)
+        if limit:
             raise BudgetSpent(limit)
         try:
             embedded = call()

@@ -13,8 +13,9 @@ from pydantic import BaseModel
 from taskmill.engine import budget
 from taskmill.engine.budget import Share
 from taskmill.engine.resources import Resources
-from taskmill.store.records import LOST, Entry, Objective, StopReason
-from taskmill.store.steps import Begun, Lease, Wait
+from taskmill.local import weights
+from taskmill.store.records import LOST, Entry, ModelRef, Objective, StopReason
+from taskmill.store.steps import Allowance, Begun, Lease, Wait
 from taskmill_config.errors import ServiceError, SetupError
 
 T = TypeVar("T", bound=BaseModel)
@@ -22,6 +23,7 @@ Kind = Literal["model", "tool", "read"]
 
 _LONGEST_SLEEP_S = 2  # a longer wait frees the slot, and becomes a due time
 _SHORTEST_KEY = 16
+_LOOK_AT_THE_DAY_S = 60
 
 
 class Deferred(Exception):
@@ -32,7 +34,7 @@ class Deferred(Exception):
 
 
 class Outage(Deferred):
-    """Deferred because a service is away."""
+    """Deferred because a service is away, or the day's cap is reached."""
 
 
 class BudgetSpent(Exception):
@@ -120,7 +122,7 @@ class Journal:
         pace = self.objective.model.name, self._resources.settings.requests_per_minute
         waited_s = 0.0
         while True:
-            allowed = budget.allowance(self.objective, share)
+            allowed = self.allowance(share)
             verdict = self._steps.begin(
                 self._lease, self._redacted(lost), doing, allowed, pace, has_effects=has_effects
             )
@@ -128,12 +130,42 @@ class Journal:
                 return verdict
             if not isinstance(verdict, Wait):
                 raise BudgetSpent(verdict)
+            if verdict.cause.endswith("_per_day"):
+                raise self.until_tomorrow(verdict, intent)
             pause_s = max(verdict.seconds, 0.05)
             if (waited_s := waited_s + pause_s) > _LONGEST_SLEEP_S:
                 cause = "the rate limit" if verdict.cause == "paced" else "room in the budget"
                 raise Deferred(max(pause_s, 1), f"waiting for {cause}")
             time.sleep(pause_s)
             self.checkpoint()
+
+    def allowance(self, share: Share) -> Allowance:
+        settings = self._resources.settings
+        dollars = settings.max_cost_per_day
+        return budget.allowance(self.objective, share)._replace(
+            day_tokens=settings.max_tokens_per_day,
+            day_nanodollars=None if dollars is None else int(dollars * 10**9),
+        )
+
+    def until_tomorrow(self, wait: Wait, intent: Entry) -> Exception:
+        """It looks again each minute, so that a raised cap lets it go on."""
+        cap = getattr(self._resources.settings, wait.cause)
+        tokens, dollars = intent.tokens.input + intent.tokens.output, intent.nanodollars / 10**9
+        needed, named = tokens if "tokens" in wait.cause else dollars, f"{wait.cause} ({cap:,})"
+        if needed > cap:
+            return SetupError(f"One call reserves {needed:,}, which is over {named}. Raise it.")
+        why = f"the next day, at 00:00 UTC, as {named} is reached"
+        if self._lease.queue != self._resources.store.queues.shared:
+            return SetupError(f"It must wait for {why}. Resume it, and a worker will do so.")
+        return Outage(min(wait.seconds, _LOOK_AT_THE_DAY_S), f"waiting for {why}")
+
+    def require_price(self, model: ModelRef) -> None:
+        is_capped = self._resources.settings.max_cost_per_day is not None
+        if is_capped and model.price is None and not weights.is_self_hosted(model.name):
+            mend = "Submit it with TASKMILL_INPUT_PRICE and TASKMILL_OUTPUT_PRICE set."
+            raise SetupError(
+                f"max_cost_per_day can't be kept, as {model.name} has no price. {mend}"
+            )
 
     def record(self, entry: Entry, begun: Begun | None) -> Entry:
         """Store the outcome at this position. Returns it as a replay will see it."""

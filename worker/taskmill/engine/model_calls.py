@@ -39,8 +39,9 @@ _DOING = {
     "finishing": "writing the deliverable",
     "claim_check": "checking claims",
     "claim_repair": "mending claims",
+    "comparison": "comparing with the last run",
 }
-_CHECKS = ("claim_check", "claim_repair")
+_CHECKS = ("claim_check", "claim_repair", "comparison")
 
 
 class ModelCalls:
@@ -101,6 +102,7 @@ class ModelCalls:
             sent = convert_to_openai_messages(plain)
             intent = journal.entry("model", request.purpose, digest, input=sent)
             share = self._share(request)
+            journal.require_price(self._model)
             if away := self._still_away():
                 begun = journal.begin(intent, "waiting for the model", share)
                 return self._failed(intent, begun, away)

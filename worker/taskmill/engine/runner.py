@@ -30,6 +30,7 @@ class Runner:
         self.held: dict[str, Lease] = {}  # by token
         self.changed = threading.Event()  # set whenever a step ends
         self.failing_since: float | None = None  # while no step gets past an outage
+        self.last_outage = ""
 
     def run(self, step: StepRef) -> None:
         lease = Lease(step, self._queue, self._resources.settings.lease)
@@ -112,6 +113,7 @@ class Runner:
     def _defer(self, lease: Lease, deferred: Deferred) -> None:
         if isinstance(deferred, Outage):
             self.failing_since = self.failing_since or time.monotonic()
+            self.last_outage = deferred.why or ""
         self._store.steps.release(lease, deferred.seconds, deferred.why)
         level = logging.WARNING if isinstance(deferred, Outage) else logging.DEBUG
         _log(

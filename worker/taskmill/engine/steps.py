@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from taskmill.engine import reading, rows, table_report, transitions
 from taskmill.engine.approvals import review_plan
+from taskmill.engine.changes import with_changes
 from taskmill.engine.context import StepContext
 from taskmill.engine.conversing import background
 from taskmill.engine.transitions import Step
@@ -157,6 +158,7 @@ def _row(step: StepContext) -> Commit:
 
 def _finish_table(step: StepContext) -> Commit:
     deliverable = table_report.write(step, _ending(step, step.objective, (), ()))
+    deliverable = with_changes(step, deliverable)
     change = partial(
         transitions.finished, step=step.name, criteria=(), contradiction=deliverable.contradiction
     )
@@ -195,6 +197,7 @@ def _finish(step: StepContext) -> Commit:
         deliverable = now.strategy.write(step.runtime(step.judge(now.limits)), brief)
     else:  # the model may be what failed, so not even its endpoint is touched
         deliverable = finishing_chain(runtime, None).invoke(brief, runtime.config)
+    deliverable = with_changes(step, deliverable)
     change = partial(
         transitions.finished,
         step=step.name,

@@ -8,7 +8,7 @@ from langchain_core.tools import BaseTool
 
 from taskmill.engine.approvals import decide
 from taskmill.engine.budget import Share
-from taskmill.engine.journal import BudgetSpent, Journal, digest_of
+from taskmill.engine.journal import BudgetSpent, Deferred, Journal, digest_of
 from taskmill.local.threads import Overdue, within
 from taskmill.store.connection import Connection
 from taskmill.store.records import LOST, UNKNOWN, Entry, StopReason
@@ -68,7 +68,7 @@ class ToolCalls:
                 raise BudgetSpent(StopReason.MAX_TIME) from None
             said = f"{tool.name} did not finish within {seconds:.0f} s."
             entry = _failed(intent, said, may_have_acted=has_effects)
-        except (BudgetSpent, LeaseLost) as stop:  # from paying for an embedding
+        except (BudgetSpent, Deferred, LeaseLost) as stop:  # from paying for an embedding
             journal.record_attempt(_with_charge(intent.ended(error=_SPENT), None), begun, stop)
             raise
         except (ServiceError, SetupError) as failure:  # as from the embedder

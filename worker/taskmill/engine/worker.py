@@ -54,6 +54,7 @@ class Worker:
         self._renew_s = min(2, settings.lease / 4)
         self._closed = threading.Event()
         self._slots: dict[Slot, threading.Thread] = {}
+        self._other_duties: list[tuple[Callable[[], None], float]] = []
         self._duties: list[threading.Thread] = []
         self._last_outage = -float("inf")
 
@@ -77,12 +78,23 @@ class Worker:
         self._repeat(self._keep_leases, self._renew_s, until=self._closed)
         self._repeat(self._keep_slots_listed, _RQ_HEARTBEAT_S, until=self._closed)
         self._repeat(self._reconcile, _RECONCILE_S, until=self.resources.stopping)
+        for duty, every_s in self._other_duties:
+            self._repeat(duty, every_s, until=self.resources.stopping)
         if self._private:
             return
         self._repeat(self._store.queues.tidy, _TIDY_S, until=self.resources.stopping)
         if retention_s := self._settings.retention:
             expire = partial(self._expire, retention_s)
             self._repeat(expire, min(60, retention_s), until=self.resources.stopping)
+
+    @property
+    def store(self) -> Store:
+        """Its commands wait for Redis to return."""
+        return self._store
+
+    def also(self, duty: Callable[[], None], every_s: float) -> None:
+        """Have it do this too, from its start on."""
+        self._other_duties.append((duty, every_s))
 
     def require_whole(self) -> None:
         """A process that has lost a slot or a duty must not go on counting as alive."""

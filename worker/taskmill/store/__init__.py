@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from taskmill.store.agenda import Agenda
 from taskmill.store.connection import Connection
 from taskmill.store.documents import Documents
 from taskmill.store.indexes import Indexes
@@ -11,6 +12,7 @@ from taskmill.store.objectives import Objectives
 from taskmill.store.outputs import Outputs
 from taskmill.store.queues import Queues
 from taskmill.store.rows import Rows
+from taskmill.store.standing import Notice, Schedule, notice_prefix
 from taskmill.store.steps import Steps
 from taskmill_config.errors import NotFound
 
@@ -20,7 +22,9 @@ class Store:
         self.connection = connection
         self.queues = Queues(connection)
         self.listing = Listing(connection)
-        self.objectives = Objectives(connection, self.queues, self.listing)
+        self.schedules = Agenda(connection, "schedule", Schedule)
+        self.notices = Agenda(connection, "notice", Notice)
+        self.objectives = Objectives(connection, self.queues, self.listing, self.notices)
         self.monitor = Monitor(connection, self.queues)
         self.steps = Steps(connection)
         self.rows = Rows(connection)
@@ -44,5 +48,10 @@ class Store:
         objective = self.objectives.delete(objective_id)
         for collection in objective.collections:
             self.documents.unpin(collection, objective.id)
+        for notice in (
+            self.notices.all(notice_prefix(None, objective.id)) if objective.notify else ()
+        ):
+            with suppress(NotFound):
+                self.notices.remove(notice.name)
         if not self.queues.listeners(objective.queue):
             self.queues.remove(objective.queue)

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+from taskmill.store.agenda import Agenda
 from taskmill.store.connection import Command, Connection, decoded, milliseconds
 from taskmill.store.listing import Listing, standing
 from taskmill.store.queues import GRACE_MS, Queues
-from taskmill.store.records import Meter, Objective, row_number
+from taskmill.store.records import Entry, Meter, Objective, row_number
 from taskmill.store.rows import Row
+from taskmill.store.standing import Notice, news_of
 from taskmill.store.steps import Lease, LeaseLost, StepRef, step_keys
 from taskmill_config.errors import NotFound, UsageError
 from taskmill_planner.text.strings import one_line
@@ -40,23 +42,39 @@ def new_id() -> str:
 
 
 class Objectives:
-    def __init__(self, connection: Connection, queues: Queues, listing: Listing) -> None:
+    def __init__(
+        self, connection: Connection, queues: Queues, listing: Listing, notices: Agenda[Notice]
+    ) -> None:
+        self._notices = notices
         self._connection, self._queues, self._listing = connection, queues, listing
         self._redis, self._key = connection.redis, connection.key
         # Many rows end at once. Within a process they take turns, instead of each trying again.
         self._turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 
     def create(self, objective: Objective) -> None:
+        if self._commit(objective.id, "", self.creation(objective)):
+            self.start(objective)
+
+    def creation(self, objective: Objective) -> list[Command]:
+        """The writes that make it, for whoever commits them with writes of its own."""
         now_ms = milliseconds(self._redis.time())
         commands: list[Command] = [
+            ("HSETNX", self._key("objective", objective.id), "write", "first"),
             ("ZADD", self._key("ids"), 0, objective.id),
             *self._listing.writes(objective, None),
             *self._writes(objective, objective.queue, [], now_ms),
         ]
         if objective.turn:
             commands.append(("RPUSH", self._key("turns", objective.turn.about), objective.id))
-        if self._commit(objective.id, "", commands):
-            self._queues.enqueue(objective.queue, jobs_for(objective, objective.runnable))
+        return commands
+
+    def start(self, objective: Objective) -> None:
+        self._queues.enqueue(objective.queue, jobs_for(objective, objective.runnable))
+
+    def tracing(self, objective_id: str | None, entry: Entry) -> list[Command]:
+        """The write that adds to its journal, unless it has been deleted."""
+        key = self._key("journal", objective_id or "")
+        return [("RPUSHX", key, entry.model_dump_json())]
 
     def update(
         self,
@@ -78,10 +96,13 @@ class Objectives:
                     list(objective.runnable),
                     standing(objective),
                 )
+                unchanged = objective.model_copy(deep=True) if objective.notify else None
                 change(objective)
                 kept = before if objective.queue == queue else []
                 commands = list(self._writes(objective, queue, before, now_ms))
                 commands += self._listing.writes(objective, stood)
+                if unchanged:
+                    commands += self._news(objective, unchanged, now_ms / 1000, lease)
                 if lease:
                     commands += self._step_writes(lease, result, objective.state.finished)
                 if self._commit(objective_id, after, commands, lease):
@@ -200,8 +221,14 @@ class Objectives:
             yield "ZADD", self._key("due", objective.queue), now_ms + GRACE_MS, step
         if not objective.state.finished:
             yield "ZREM", self._key("finished"), objective.id
-        elif not objective.turn:  # which is kept for as long as the objective that it is about
+        elif not (objective.turn or objective.schedule):  # whose objective or schedule keeps it
             yield "ZADD", self._key("finished"), "NX", now_ms, objective.id
+
+    def _news(
+        self, objective: Objective, before: Objective, now: float, lease: Lease | None
+    ) -> Iterator[Command]:
+        for notice in news_of(objective, before, now, by_a_step=lease is not None):
+            yield from self._notices.writes(notice, now)
 
     def _step_writes(
         self, lease: Lease, result: StepResult | None, finished: bool

@@ -208,6 +208,9 @@ class Objective(BaseModel):
     turn: Turn | None = None
     table: TableState | None = None
     origin: Origin | None = None
+    since: str | None = None  # the objective that it is compared with
+    schedule: str | None = None  # whose run it is
+    notify: list[str] = []
     python_llm: bool = False  # given `llm=`, which only the caller's process has
     python_tools: list[str] = []
 

@@ -1,5 +1,6 @@
 """Leases on steps, and the journal entries that a lease's holder may write."""
 
+import math
 import secrets
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -44,6 +45,8 @@ class Allowance(NamedTuple):
     tokens: int
     nanodollars: int | None
     ms: int
+    day_tokens: int | None = None  # and those of the day, over all objectives
+    day_nanodollars: int | None = None
 
 
 class Begun(NamedTuple):
@@ -52,7 +55,7 @@ class Begun(NamedTuple):
 
 
 class Wait(NamedTuple):
-    cause: Literal["crowded", "paced"]
+    cause: Literal["crowded", "paced", "max_tokens_per_day", "max_cost_per_day"]
     seconds: float
 
 
@@ -127,6 +130,8 @@ class Steps:
             max_tokens=allowance.tokens,
             max_cost=allowance.nanodollars,
             max_time=allowance.ms,
+            day_tokens=allowance.day_tokens,
+            day_cost=allowance.day_nanodollars,
             per_minute=pace[1],
             minute_ms=_MINUTE_MS,
         )
@@ -135,7 +140,7 @@ class Steps:
                 raise LeaseLost
             case "begun":
                 return Begun(call, rest[0] / 1000)
-            case "crowded" | "paced" as cause:
+            case "crowded" | "paced" | "max_tokens_per_day" | "max_cost_per_day" as cause:
                 return Wait(cause, rest[0] / 1000 if rest else 0)
             case limit:
                 return StopReason(limit)
@@ -161,14 +166,17 @@ class Steps:
         lease.failures, lease.crashes = rest[0], 0 if final else lease.crashes
         return float(rest[1] / 1000)
 
-    def prepay(self, lease: Lease, intent: Entry, allowance: Allowance) -> StopReason | None:
+    def prepay(self, lease: Lease, intent: Entry, allowance: Allowance) -> StopReason | Wait | None:
         """Charge for a call that is made within another. Returns the limit that forbids it."""
         limits = {"max_tokens": allowance.tokens, "max_cost": allowance.nanodollars}
+        limits |= {"day_tokens": allowance.day_tokens, "day_cost": allowance.day_nanodollars}
         verdict = self._run(
             "charge", lease, charge=secrets.token_hex(8), **_amounts(intent), **limits
         ).decode()
         if verdict == "stale":
             raise LeaseLost
+        if verdict.endswith("_per_day"):
+            return Wait(verdict, math.inf)
         return None if verdict == "done" else StopReason(verdict)
 
     def refund(self, lease: Lease, intent: Entry, entry: Entry) -> None:

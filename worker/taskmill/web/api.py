@@ -9,15 +9,12 @@ from pydantic import BaseModel
 
 from taskmill import State
 from taskmill._api.dashboard import QueueOverview
-from taskmill._api.inputs import is_url
 from taskmill._api.submission import BudgetOptions, Options
 from taskmill._api.turns import Said
 from taskmill._api.views import Call, Index, Result, Summary
-from taskmill.web import bodies
+from taskmill.web import bodies, schedules
 from taskmill.web.bodies import Submitted
 from taskmill.web.dependencies import AppService
-from taskmill_config.errors import UsageError
-from taskmill_config.settings import Settings
 
 
 class Error(BaseModel):
@@ -57,7 +54,7 @@ def objectives(
 def submit(service: AppService, submitted: Submitted) -> Result:
     """Queue an objective for the background workers."""
     new, uploads = submitted
-    _require_allowed(new, service.settings)
+    bodies.require_allowed(new, service.settings)
     options = new.model_dump(exclude={"objective"}) | {"docs": [*new.docs, *uploads]}
     return service.status(service.submit(new.objective, cast(Options, options)))
 
@@ -66,16 +63,8 @@ def submit(service: AppService, submitted: Submitted) -> Result:
 def rerun(service: AppService, id: str, changes: bodies.Options | None = None) -> Result:
     """Queue it again. Its stored files serve, as no path is ever read for a request."""
     changes = changes or bodies.Options.model_validate({})
-    _require_allowed(changes, service.settings)
+    bodies.require_allowed(changes, service.settings)
     return service.status(service.rerun(id, cast(Options, changes.model_dump()), reads_paths=False))
-
-
-def _require_allowed(options: bodies.Options, settings: Settings) -> None:
-    if not all(map(is_url, options.docs)):
-        raise UsageError("docs takes http(s) URLs and uploaded files, never a path. Upload it.")
-    if options.model and options.model not in (settings.model, *settings.dashboard_models):
-        mend = "Leave it out, or add it to the server's TASKMILL_DASHBOARD_MODELS."
-        raise UsageError(f"The model {options.model[:100]!r} is not allowed here. {mend}")
 
 
 @router.get("/objectives/{id}")
@@ -167,3 +156,6 @@ def indexes(service: AppService) -> list[Index]:
 def queue(service: AppService) -> QueueOverview:
     """Queues, workers, failed steps and the health of Redis."""
     return service.overview()
+
+
+router.include_router(schedules.router)

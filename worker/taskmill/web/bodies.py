@@ -7,13 +7,20 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from starlette.datastructures import UploadFile
 
-from taskmill._api.inputs import Upload
+from taskmill._api.inputs import Upload, is_url
 from taskmill_config.errors import UsageError
+from taskmill_config.settings import Settings
 
 MOST_UPLOADS = 500
 _MOST_URLS = 20
 # An item of each list in a form.
-_LISTS = {"docs": r"\S*[^\s,]", "index": r"[^\s,]+", "approve": r"[^\s,]+", "column": r"\S.*"}
+_LISTS = {
+    "docs": r"\S*[^\s,]",
+    "index": r"[^\s,]+",
+    "approve": r"[^\s,]+",
+    "column": r"\S.*",
+    "notify": r"[^\s,]+",
+}
 
 _Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v or [])]
 
@@ -44,10 +51,18 @@ class Options(BudgetOptions):
         default=None, description="With name, type, question"
     )
     sample: int | None = None
+    notify: _Names = Field([], description="Targets that a worker's settings name")
 
 
 class NewObjective(Options):
     objective: str
+
+
+class NewSchedule(NewObjective):
+    name: str
+    every: float | str | None = Field(default=None, description="Seconds, or a form such as 1d")
+    cron: str | None = None
+    timezone: str | None = None
 
 
 class Note(_Body):
@@ -72,6 +87,14 @@ class Question(_Body):
 
 class Retry(_Body):
     step: str
+
+
+def require_allowed(options: Options, settings: Settings) -> None:
+    if not all(map(is_url, options.docs)):
+        raise UsageError("docs takes http(s) URLs and uploaded files, never a path. Upload it.")
+    if options.model and options.model not in (settings.model, *settings.dashboard_models):
+        mend = "Leave it out, or add it to the server's TASKMILL_DASHBOARD_MODELS."
+        raise UsageError(f"The model {options.model[:100]!r} is not allowed here. {mend}")
 
 
 async def _submitted(request: Request) -> tuple[NewObjective, list[Upload]]:

@@ -16,6 +16,10 @@ if arg.billable == 1 then
   local limit = over('', used)
   if limit then return {limit} end
   if over('held_', used) then return {'crowded'} end  -- it may fit once the others settle
+  local tokens, cost = arg.hold.input + arg.hold.output, arg.hold.nanodollars
+  local cap = over_the_day(tokens, cost, false)
+  if cap then return {cap, DAY_MS - now % DAY_MS} end
+  if over_the_day(tokens, cost, true) then return {'crowded'} end
 
   if arg.per_minute then
     local recent = KEYS[5]
@@ -26,6 +30,8 @@ if arg.billable == 1 then
     redis.call('ZADD', recent, now, arg.call)
     redis.call('PEXPIRE', recent, arg.minute_ms)
   end
+  add_to_day(today(), 'held_', tokens, cost)
+  redis.call('HSET', step, 'day', today())
 end
 
 for _, amount in ipairs(AMOUNTS) do

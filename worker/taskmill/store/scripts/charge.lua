@@ -6,6 +6,8 @@ if arg.max_tokens then
   local function used(amount) return number(meter, amount) + number(meter, 'held_' .. amount) end
   if used('input') + used('output') + arg.input > arg.max_tokens then return 'max_tokens' end
   if arg.max_cost and used('nanodollars') + arg.nanodollars > arg.max_cost then return 'max_cost' end
+  local cap = over_the_day(arg.input, arg.nanodollars, true)
+  if cap then return cap end
 else
   even_when_full()
   redis.call('RPUSH', journal, arg.entry)
@@ -15,5 +17,6 @@ for _, amount in ipairs({'input', 'nanodollars'}) do
   redis.call('HINCRBY', meter, amount, arg[amount])
   redis.call('HINCRBY', totals(), amount, arg[amount])
 end
+add_to_day(today(), '', arg.input, arg.nanodollars)
 if holds_lease() then redis.call('HSET', step, 'charge', arg.charge) end
 return 'done'

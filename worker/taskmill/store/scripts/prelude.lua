@@ -15,6 +15,29 @@ local function totals()
   return string.match(meter, '^[^:]*') .. ':totals'
 end
 
+-- What all workers have spent and reserved today, in UTC.
+local DAY_MS = 86400000
+local function today()
+  return string.match(meter, '^[^:]*') .. ':day:' .. math.floor(now / DAY_MS)
+end
+
+local function add_to_day(day, prefix, tokens, nanodollars)
+  redis.call('HINCRBY', day, prefix .. 'tokens', tokens)
+  redis.call('HINCRBY', day, prefix .. 'nanodollars', nanodollars)
+  redis.call('PEXPIRE', day, 2 * DAY_MS)
+end
+
+-- Which of the daily caps some more would pass. With `held`, reservations count too.
+local function over_the_day(tokens, nanodollars, held)
+  local function used(amount)
+    return number(today(), amount) + (held and number(today(), 'held_' .. amount) or 0)
+  end
+  if arg.day_tokens and used('tokens') + tokens > arg.day_tokens then return 'max_tokens_per_day' end
+  if arg.day_cost and nanodollars > 0 and used('nanodollars') + nanodollars > arg.day_cost then
+    return 'max_cost_per_day'
+  end
+end
+
 -- A full Redis refuses a script only if its first write could grow it. This one can't.
 -- It is for the writes that free memory, stop work, or keep what has been paid for.
 local function even_when_full()
@@ -50,6 +73,13 @@ end
 
 -- End the call in flight: free its reservation and charge `spent`, or the reservation if nil.
 local function close_call(spent)
+  local day = redis.call('HGET', step, 'day')  -- on which it began
+  if day then
+    local tokens = number(step, 'held_input') + number(step, 'held_output')
+    local cost = number(step, 'held_nanodollars')
+    add_to_day(day, 'held_', 0 - tokens, 0 - cost)
+    add_to_day(day, '', spent and spent.input + spent.output or tokens, spent and spent.nanodollars or cost)
+  end
   for _, amount in ipairs(AMOUNTS) do
     local held = number(step, 'held_' .. amount)
     redis.call('HINCRBY', meter, 'held_' .. amount, 0 - held)
@@ -58,7 +88,7 @@ local function close_call(spent)
     redis.call('HINCRBY', totals(), amount, charged)
     redis.call('HDEL', step, 'held_' .. amount)
   end
-  redis.call('HDEL', step, 'call', 'position', 'intent', 'billable', 'doing', 'effect')
+  redis.call('HDEL', step, 'call', 'position', 'intent', 'billable', 'doing', 'effect', 'day')
 end
 
 -- Remember a call with side effects whose outcome nobody knows.

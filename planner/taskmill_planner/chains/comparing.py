@@ -1,0 +1,121 @@
+"""What changed between two runs. Code finds facts whose evidence differs; a model pairs them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import product
+
+from taskmill_planner.changes import worded
+from taskmill_planner.evidence.figures import facts_in, figures
+from taskmill_planner.llm.replies import as_flag, as_list, as_numbers, json_object
+from taskmill_planner.llm.requests import (
+    BOOLEAN,
+    INTEGER,
+    ModelError,
+    PromptTooLong,
+    Request,
+    array_of,
+    ask,
+    object_schema,
+)
+from taskmill_planner.llm.templates import size_of
+from taskmill_planner.prompts import prompt
+from taskmill_planner.runtime import Judge
+from taskmill_planner.text.sizes import clip
+from taskmill_planner.text.words import term_set
+from taskmill_planner.types import Change, Changes
+
+PURPOSE = "comparison"
+_SCHEMA = object_schema(pairs=array_of(object_schema(old=INTEGER, new=INTEGER, same=BOOLEAN)))
+_AT_ONCE = 25
+_LEAST_SHARED = 0.3  # of two quotes' terms, for code to take them to be about one matter
+
+Pairs = dict[tuple[int, int], bool]  # an old fact's place and a new one's, and if they are the same
+
+
+def compare_claims(
+    judge: Judge | None, objective: str, since: str, gone: list[Change], fresh: list[Change]
+) -> Changes:
+    """`gone` have only their old side, and `fresh` their new."""
+    pairs = _asked(judge, objective, gone, fresh)
+    pairs = _by_their_words(gone, fresh) if pairs is None else pairs
+    changed = []
+    for (old, new), same in pairs.items():
+        change = fresh[new].model_copy(update=gone[old].model_dump(include={"old", "old_quotes"}))
+        if not (same and _has_the_same_figures(change)):
+            changed.append(change)
+    olds, news = {old for old, _ in pairs}, {new for _, new in pairs}
+    return Changes(
+        since=since,
+        added=tuple(fact for at, fact in enumerate(fresh) if at not in news),
+        removed=tuple(fact for at, fact in enumerate(gone) if at not in olds),
+        changed=tuple(changed),
+    )
+
+
+def without_rewordings(
+    judge: Judge | None, objective: str, cells: list[Change]
+) -> Iterator[Change]:
+    """Of text cells whose words differ, those that say something else."""
+    for start in range(0, len(cells), _AT_ONCE):
+        some = cells[start : start + _AT_ONCE]
+        pairs = _asked(judge, objective, some, some) or {}
+        for at, cell in enumerate(some):
+            if not (pairs.get((at, at)) and _has_the_same_figures(cell)):
+                yield cell
+
+
+def _asked(
+    judge: Judge | None, objective: str, gone: list[Change], fresh: list[Change]
+) -> Pairs | None:
+    """None if no model could say."""
+    if not (judge and gone and fresh):
+        return None
+    values = {
+        "objective": clip(objective, 300),
+        "old": _numbered([fact.model_copy(update={"new": None}) for fact in gone]),
+        "new": _numbered([fact.model_copy(update={"old": None}) for fact in fresh]),
+    }
+
+    def request(room: int) -> Request:
+        if size_of(messages := prompt("comparing").fill(**values)) > room:
+            raise PromptTooLong("The facts don't fit.")
+        return Request(PURPOSE, messages, _SCHEMA)
+
+    with suppress(ModelError):
+        tokens = min(judge.limits.reply_tokens, 200 + 25 * len(gone))
+        reply = ask(judge.model, judge.limits, request, output_tokens=tokens, whole=True)
+        if (said := json_object(reply.text, "pairs", cut_off=reply.cut_off)) is not None:
+            return {
+                (old - 1, new - 1): as_flag(entry.get("same")) is True
+                for entry in as_list(said.get("pairs"))
+                if isinstance(entry, dict)
+                for old, new in product(as_numbers(entry.get("old")), as_numbers(entry.get("new")))
+                if 0 < old <= len(gone) and 0 < new <= len(fresh)
+            }
+    return None
+
+
+def _numbered(facts: Sequence[Change]) -> str:
+    return "\n".join(f"{number}. {worded(fact)}" for number, fact in enumerate(facts, 1))
+
+
+def _by_their_words(gone: Sequence[Change], fresh: Sequence[Change]) -> Pairs:
+    """Code can't tell a rewording from a dropped "not", so it takes each pair for a change."""
+    olds = [term_set(*fact.old_quotes) for fact in gone]
+    news = [term_set(*fact.new_quotes) for fact in fresh]
+    shares = {
+        (old, new): len(olds[old] & news[new]) / max(1, len(olds[old] | news[new]))
+        for old, new in product(range(len(olds)), range(len(news)))
+    }
+    pairs: Pairs = {}
+    for old, new in sorted(shares, key=lambda pair: -shares[pair]):
+        if shares[old, new] >= _LEAST_SHARED and not any(old == o or new == n for o, n in pairs):
+            pairs[old, new] = False
+    return pairs
+
+
+def _has_the_same_figures(change: Change) -> bool:
+    """False if each side has a figure that the other's evidence lacks, whatever a model says."""
+    old, new = str(change.old), str(change.new)
+    before, after = facts_in(old, *change.old_quotes), facts_in(new, *change.new_quotes)
+    return all(map(after.states, figures(old))) or all(map(before.states, figures(new)))

@@ -1,0 +1,1 @@
+"""Standing objectives: schedules, their firing, and notices."""

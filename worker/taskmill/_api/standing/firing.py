@@ -1,0 +1,200 @@
+"""Attend to a schedule that is due: note how its last run ended, and begin the next.
+
+A run's objective is made in the same commit that moves the schedule on, so each time fires once.
+"""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from taskmill._api import tabling
+from taskmill._api.standing import times, wording
+from taskmill._api.standing.schedules import no_worker_for
+from taskmill._api.submission import Again, Options, Submission
+from taskmill.documents.sources import Gathered, gather, is_url
+from taskmill.store import Store
+from taskmill.store.agenda import Change
+from taskmill.store.connection import Command
+from taskmill.store.objectives import Snapshot, new_id
+from taskmill.store.records import Objective, Origin, State, StopReason
+from taskmill.store.standing import Offer, Run, Schedule, notices_for
+from taskmill.store.steps import LeaseLost
+from taskmill_config.errors import NotFound, ServiceError, TaskmillError, UsageError
+from taskmill_config.settings import Settings
+
+log = logging.getLogger("taskmill.schedule")
+
+RUNS_KEPT = 30
+_MOST_CRASHES = 5
+_ENDINGS = (StopReason.MET, StopReason.STALLED, StopReason.NO_EVIDENCE)  # which left nothing undone
+
+Commit = Callable[[Change[Schedule]], Schedule]
+
+
+class Firing:
+    def __init__(self, store: Store, settings: Settings, offer: Offer) -> None:
+        self._store, self._settings, self._offer = store, settings, offer
+
+    def attend_to_those_due(self, within_s: float = 0) -> None:
+        for due in self._store.schedules.due(within_s):
+            is_ours = self._offer.covers(due.paths)
+            if not is_ours and any(o.covers(due.paths) for o in self._store.queues.offers()):
+                continue
+            leased = self._store.schedules.leased(due.name, self._settings.lease)
+            with suppress(LeaseLost, NotFound), leased as (schedule, commit):
+                self._attend(schedule, commit)
+
+    def _attend(self, schedule: Schedule, commit: Commit) -> None:
+        if schedule.draft:  # its maker died
+            self._store.abandon(*schedule.draft)
+            schedule = commit(lambda stored, _: setattr(stored, "draft", None))
+        if schedule.open_run:
+            schedule = commit(self._settle)
+        if schedule.fires_at > self._store.schedules.now():
+            return
+        if busy := schedule.open_run:
+            commit(partial(self._record, "skipped", f"{busy.id} had not finished."))
+        else:
+            try:
+                self._begin(schedule, commit)
+            except (LeaseLost, ServiceError):
+                raise
+            except Exception as error:  # a bug too must not be tried again every second
+                if not isinstance(error, TaskmillError | OSError):
+                    log.exception("The schedule %s hit a bug in Taskmill", schedule.name)
+                commit(partial(self._record, "failed", self._settings.redact(str(error))))
+        self._prune(commit)
+
+    def _begin(self, schedule: Schedule, commit: Commit) -> None:
+        store, baseline = self._store, schedule.baseline
+        if schedule.crashes >= _MOST_CRASHES:
+            raise UsageError(f"Its worker died {schedule.crashes} times in a row while reading.")
+        sources = self._sources(schedule)
+        digest = self._digest(schedule, sources)
+        submission = self._submission(schedule, sources)
+        if baseline and baseline.sources == digest and not submission.uses_the_web:
+            commit(partial(self._record, "unchanged", None))
+            return
+        draft = new_id(), submission.collections(store)
+        commit(lambda stored, _: setattr(stored, "draft", draft))
+
+        def create(objective: Objective) -> None:
+            def begin(stored: Schedule, now: float) -> list[Command]:
+                _fired(stored, Run(at=now, id=objective.id, outcome="running", sources=digest))
+                return store.objectives.creation(objective)
+
+            objective.schedule, objective.since = schedule.name, baseline.id if baseline else None
+            commit(begin)
+            store.objectives.start(objective)
+            log.info("%s fired as %s", schedule.name, objective.id)
+
+        submission.create(store, schedule.text, store.queues.shared, draft[0], create)
+
+    def _sources(self, schedule: Schedule) -> Gathered | None:
+        """What has vanished is a failure, lest all that it said be reported as removed."""
+        docs, folder = schedule.options.get("docs") or [], Path(schedule.folder)
+        paths = [os.path.realpath(folder / source) for source in docs if not is_url(source)]
+        if not self._offer.covers(paths):  # as they resolve now, for a link may have changed
+            raise UsageError(no_worker_for(schedule.model_copy(update={"paths": paths})))
+        for path in map(Path, paths):
+            if not (path.is_file() or (path.is_dir() and any(path.iterdir()))):
+                raise UsageError(f"{path} has vanished, or is empty. Put it back, or mount it.")
+        settings = self._settings
+        if not schedule.allows_private_urls:
+            settings = settings.model_copy(update={"allow_private_urls": False})
+        if not docs:
+            return None
+        sources = gather(docs, settings, schedule.options.get("encoding"), folder)
+        for line in sources.unread:
+            if is_url(line) and line.partition(": ")[0] in docs:
+                raise UsageError(f"Can't read {line}")
+        return sources
+
+    def _digest(self, schedule: Schedule, sources: Gathered | None) -> str:
+        indexes = [self._store.indexes.get(name).collection for name in schedule.options["index"]]
+        own = sorted(sources.documents.items()) if sources else []
+        return hashlib.sha256(repr([own, indexes]).encode()).hexdigest()
+
+    def _submission(self, schedule: Schedule, sources: Gathered | None) -> Submission:
+        """Cells come from the last run that has some, even one that its budget cut short."""
+        options = dict(schedule.options)
+        docs, encoding = tuple(options.pop("docs", ())), options.pop("encoding", None)
+        made = self._store.objectives.snapshots([run.id for run in schedule.runs if run.id])
+        last = next(
+            (s.objective for s in made if s.objective.table and s.objective.table.done), None
+        )
+        table = None
+        if last and last.table:  # the planner may have proposed its columns
+            columns = [column.model_dump() for column in last.table.columns]
+            options |= {"each": last.table.each, "columns": columns}
+            if not (last.web and last.table.each == "row"):  # whose answers may change unseen
+                rows = list(self._store.rows.all(last.id, last.table.rows))
+                table = tabling.Earlier(last.table, rows)
+        origin = Origin(folder=schedule.folder, docs=docs, encoding=encoding)
+        again = Again(last, table, sources, origin)
+        return Submission(self._settings, cast(Options, options), again=again)
+
+    def _record(
+        self, outcome: wording.Ending, reason: str | None, schedule: Schedule, now: float
+    ) -> list[Command]:
+        """A firing that made no objective."""
+        run = Run(at=now, outcome=outcome, reason=reason)
+        _fired(schedule, run)
+        return [] if outcome == "skipped" else self._tell(schedule, run, None, now)
+
+    def _settle(self, schedule: Schedule, now: float) -> list[Command]:
+        if (run := schedule.open_run) is None or run.id is None:
+            return []
+        found = next(iter(self._store.objectives.snapshots([run.id])), None)
+        if found is None or found.objective.state is State.CANCELLED:
+            run.outcome, run.reason = "skipped", "It was cancelled or deleted."
+            return []
+        objective, _, deliverable = found
+        if objective.state is State.PAUSED and objective.failures:  # and not by its user
+            stuck = Run(at=run.at, id=run.id, outcome="failed", reason=wording.why(objective))
+            return self._tell(schedule, stuck, found, now)
+        if not objective.state.finished:
+            return []
+        if objective.stop_reason in _ENDINGS and deliverable:
+            is_the_same = deliverable.changes is not None and not deliverable.changes.all
+            run.outcome, schedule.baseline = "unchanged" if is_the_same else "changed", run
+        else:
+            run.outcome, run.reason = "failed", wording.why(objective)
+        return self._tell(schedule, run, found, now)
+
+    def _tell(
+        self, schedule: Schedule, run: Run, found: Snapshot | None, now: float
+    ) -> list[Command]:
+        """Of a change; of a failure, once; and of that failure's end."""
+        was_failing, schedule.is_failing = schedule.is_failing, run.outcome == "failed"
+        if run.outcome != "changed" and schedule.is_failing == was_failing:
+            return []
+        text = wording.of_a_run(schedule, run, found, was_failing=was_failing)
+        news = notices_for(
+            schedule.targets, now, schedule=schedule.name, objective=run.id, text=text
+        )
+        return [write for notice in news for write in self._store.notices.writes(notice, now)]
+
+    def _prune(self, commit: Commit) -> None:
+        schedule = commit(lambda *_: None)
+        needed = {run.id for run in (schedule.baseline, schedule.open_run) if run}
+        old = [run for run in schedule.runs[RUNS_KEPT:] if not run.id or run.id not in needed]
+        for run in old:
+            with suppress(NotFound):
+                if run.id:
+                    self._store.delete(run.id)
+        if old:
+            commit(lambda s, _: setattr(s, "runs", [run for run in s.runs if run not in old]))
+
+
+def _fired(schedule: Schedule, run: Run) -> None:
+    """Times that were missed meanwhile are made up for by this one run."""
+    schedule.runs.insert(0, run)
+    schedule.is_asked_for, schedule.draft = False, None
+    if schedule.next_at <= run.at:
+        schedule.next_at = times.after(schedule.times, run.at)

@@ -1,0 +1,45 @@
+"""Send one message through Apprise. Its URL holds secrets, so no part of that comes out of here."""
+
+import logging
+import re
+from typing import Any
+from urllib.parse import unquote
+
+from taskmill_config.errors import SetupError
+from taskmill_config.settings import Settings
+from taskmill_planner.text.strings import one_line, visible
+
+_TIMEOUT_S = 60
+_SHORTEST_SECRET = 4
+# Chat services call people by these. A space of no width leaves them as text.
+_MENTION = re.compile(r"(?<![\w.+-])@(?=\w)|<(?=[!@#])")
+
+
+def require_usable_targets(settings: Settings) -> None:
+    for name, url in settings.notify.items():
+        if not _service(url.get_secret_value()):
+            mend = "Write it as Apprise's documentation says, such as mailto://USER:PASSWORD@HOST."
+            raise SetupError(f"The URL of the target {name} can't be read. {mend}")
+
+
+def send(url: str, title: str, body: str) -> str | None:
+    """Why it wasn't delivered, if it wasn't."""
+    text = _MENTION.sub(lambda sign: f"{sign[0]}\u200b", visible(body))
+    options = {"body_format": "text", "interpret_escapes": False, "timeout": _TIMEOUT_S}
+    with _service(url).notify(text, title, log_level=logging.WARNING, **options) as result:
+        if result:
+            return None
+        why = " ".join(dict.fromkeys(entry.message for entry in result.logs()))
+    for piece in sorted(re.split(r"[/:@?&=]", url.partition("://")[2]), key=len, reverse=True):
+        if len(piece) >= _SHORTEST_SECRET:
+            why = why.replace(piece, "…").replace(unquote(piece), "…")
+    return one_line(why)[:300] or "It didn't answer."
+
+
+def _service(url: str) -> Any:
+    import apprise
+
+    logging.getLogger("apprise").propagate = False
+    service = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Taskmill", async_mode=False))
+    service.add(url)
+    return service

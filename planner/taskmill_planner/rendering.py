@@ -43,8 +43,8 @@ def render_observation(
     if repeated and not observation.passages:
         parts.append("Nothing new was found: all of its passages are shown above.")
     elif repeated:
-        among = ", the first among them," if 0 in repeated else ""
-        parts.append(f"{len(repeated)} of its passages{among} are shown above, and left out here.")
+        best = " Its best hit is one of them." if 0 in repeated else ""
+        parts.append(f"It also found {len(repeated)} of the passages that are shown above.{best}")
     return "\n".join([*parts, *remarks(observation)]) or "The call succeeded, with no results."
 
 
@@ -101,7 +101,7 @@ def render_evidence(quotes: Sequence[Quote], numbering: Numbering) -> str:
         shown: dict[str, str] = {}
         for quote in sorted(cited, key=lambda quote: passage.text.find(quote.text)):
             before, after = map(one_line, neighbours(quote))
-            shown.setdefault(before, before[-3 * _NEIGHBOUR_TOKENS :])
+            shown.setdefault(before, _end_of(before))
             shown[one_line(quote.text)] = f"[{numbering.number(quote)}] {one_line(quote.text)}"
             shown.setdefault(after, clip(after, _NEIGHBOUR_TOKENS))
         if passage.code and passage.location.endswith("…"):
@@ -218,3 +218,8 @@ def _examples(column: ColumnSchema) -> str:
     if column.has_more_values:
         values.append("…")
     return f" [{', '.join(values)}]" if values else ""
+
+
+def _end_of(sentence: str) -> str:
+    end = sentence[-3 * _NEIGHBOUR_TOKENS :]
+    return end if end == sentence else f"… {end.split(' ', 1)[-1]}"

@@ -58,6 +58,7 @@ class ChatModel:
         self.llm, self.label, self.context_tokens = llm, label, context_tokens
         self._dialect, self._thinking_budget = dialect, thinking_budget
         self._refused = _OPTIONAL.keys() - dialect.parameters
+        self._refused_efforts: set[str] = set()
         self._most_output_tokens = context_tokens
         self._most_thought = 0  # in one reply so far
         self._overrun = 0  # the most by which a reply has passed its cap
@@ -112,7 +113,7 @@ class ChatModel:
             "temperature": 0,
             "stop": list(request.stop) or None,
             "response_format": request.schema and {"type": "json_schema", "json_schema": schema},
-            "reasoning_effort": request.effort,
+            "reasoning_effort": None if request.effort in self._refused_efforts else request.effort,
             "include": ["reasoning.encrypted_content"] if request.tools else None,
             "cache_control": {"type": "ephemeral"} if request.will_grow else None,
             "tools": list(request.tools) or None,
@@ -153,6 +154,8 @@ class ChatModel:
         too_large = re.search(r"too (?:large|high|big)|at most|less than|exceed|<=|maximum", said)
         if name.startswith("max_") and too_large and options[name] > 256:
             self._most_output_tokens = options[name] // 2
+        elif name == "reasoning_effort":  # another objective's may well do
+            self._refused_efforts.add(options[name])
         else:
             self._refused.add(name)
         if name in ("tools", "reasoning_effort"):

@@ -12,7 +12,7 @@ from taskmill_planner.llm.dialect import Dialect
 from taskmill_planner.llm.requests import ModelError, PromptTooLong, Refused
 from taskmill_planner.text.strings import clean, one_line
 
-_OVERFLOW = r"context.(?:length|window|size)|too many tokens|(?:prompt|input) is too long"
+_OVERFLOW = r"context.(?:length|window|size|limit)|too many tokens|(?:prompt|input) is too long"
 _OVERFLOW += r"|exceeds the maximum number of tokens"
 _OVER_THE_RATE = r"request too large"  # for any minute's allowance
 _MODERATION = r"content_filter|content_policy|invalid_prompt|requires moderation|was flagged"
@@ -73,7 +73,7 @@ def _by_answer(answer: _Answer, label: str, dialect: Dialect) -> Exception:
     status, said = answer.status, answer.said
     if status == 402 or answer.matches(dialect.no_credit):
         return SetupError(f"The account for {label} is out of credit ({said}). Add credit.")
-    if answer.matches(_MODERATION):
+    if status < 500 and answer.matches(_MODERATION):
         return Refused.by(label, said)
     if status in (401, 403) or answer.matches(dialect.bad_key):
         return SetupError(f"{label} refused the key ({status}). {dialect.key_mend}")
@@ -83,7 +83,7 @@ def _by_answer(answer: _Answer, label: str, dialect: Dialect) -> Exception:
         return UnreadableReply(f"{label} could not read its own reply: {said}")
     if answer.matches(_NO_ROUTE) or "--jinja" in said:  # OpenRouter and llama.cpp, without tools
         return Rejected(said)
-    if status in (404, 405) or answer.matches(_UNKNOWN_MODEL):
+    if status in (404, 405) or (status < 500 and answer.matches(_UNKNOWN_MODEL)):
         return SetupError(f"{label} was not found ({said}). {dialect.model_mend}")
     if status in (408, 409, 425, 429) or status >= 500:
         return ServiceError(

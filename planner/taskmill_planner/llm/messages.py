@@ -18,6 +18,7 @@ _LONGEST_REPLY = 100_000  # characters
 _LONGEST_REFUSAL = 1000
 _MOST_TOOL_CALLS = 256
 _ENDINGS = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason")
+_CUT_OFF = {"length", "max_tokens", "model_context_window_exceeded"}
 _CALL_BLOCKS = ("tool_use", "function_call", "tool_call")
 _NOT_PARTS = ("tool_calls", "function_call", "refusal", "parsed")
 
@@ -37,7 +38,7 @@ def read_reply(message: AIMessage) -> Reply:
             )
             for call in given[:_MOST_TOOL_CALLS]
         ),
-        cut_off=bool(endings & {"length", "max_tokens"}) or is_incomplete or is_too_long,
+        cut_off=bool(endings & _CUT_OFF) or is_incomplete or is_too_long,
         refusal=one_line(clean(_refusal(message)))[:_LONGEST_REFUSAL],
         parts=_parts(message) if given else None,
     )

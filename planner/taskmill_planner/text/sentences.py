@@ -19,6 +19,7 @@ _ITEM_NUMBER = re.compile(r"[\s#*]*\d{1,3}(?:\.\d{1,3})*\.\s*")
 # under both sets of rules: the second knows ordinals, as in "3. Oktober".
 _RULES = ("en", "de")
 _CITED_END = re.compile(r"\[\d+\][.!?] +(?=\S)")  # whatever follows it
+_INLINE_ITEM = re.compile(r"\s*\(?[a-zA-Z]{1,4}\)")
 _CLOSING_BRACKETS = "」』）"  # after which a Japanese sentence goes on
 
 
@@ -89,7 +90,15 @@ def _cuts(block: str) -> list[int]:
         for start in set.intersection(*starts) | sure
         if start > first and line[:start].strip()
     )
-    return [cut for cut in cuts if line[cut - 1] not in _CLOSING_BRACKETS]
+    return [cut for cut in cuts if not _goes_on(line[max(0, cut - 20) : cut], line[cut : cut + 9])]
+
+
+def _goes_on(before: str, after: str) -> bool:
+    """As "may not:" does into "(a) Sublet", and "WOMEN." into "COM"."""
+    if _INLINE_ITEM.match(after):
+        return not before.rstrip(" \"'”’)").endswith(tuple(".!?。"))
+    is_one_name = before[-1] == "." and after[:2].isalpha() and after[:2].isupper()
+    return is_one_name or before[-1] in _CLOSING_BRACKETS
 
 
 def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

@@ -121,7 +121,7 @@ def test_a_search_says_when_its_best_hits_are_shown_already(run, script, docs):
     without_a_search(script)
     told = making(script, ("ReadFile", {"name": "people.md"}), ("Search", {"query": "Holm oboe"}))
     run(docs=docs)
-    assert "the first among them, are shown above" in told[1]
+    assert "Its best hit is one of them." in told[1]
 
 
 def test_a_users_own_find_takes_the_place_of_ours(run, script, docs):

@@ -83,3 +83,15 @@ def test_squeezed_texts_fit_and_are_cut_only_if_they_must_be(texts, room):
     fitted = squeeze(texts, room)
     assert sum(map(estimate_tokens, fitted)) <= room
     assert (fitted == texts) == (sum(map(estimate_tokens, texts)) <= room)
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("The tenant may not: (a) Sublet the flat (b) Keep pets (c) Smoke.", 1),
+        ("(a) The rent is due. (b) The flat is let. (c) It ends.", 3),
+        ("WOMEN.COM and EDIETS.COM agree. It ends.", 2),
+    ],
+)
+def test_an_item_is_not_cut_from_the_words_that_govern_it(text, count):
+    assert len(sentences(text)) == count

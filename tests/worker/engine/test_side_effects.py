@@ -1,11 +1,15 @@
 """A call whose outcome is unknown is never made again unasked, by any task."""
 
 import threading
+from http.client import IncompleteRead
+from urllib.error import HTTPError
 
 import pytest
+from langchain_core.tools import ToolException
 
 import taskmill
 from support.script import answer, call, plan, results_in, task
+from taskmill.tools.outcomes import may_have_acted
 
 
 @pytest.fixture
@@ -71,3 +75,21 @@ def test_a_call_that_plainly_failed_leaves_no_doubt(run, script, bank):
     script.plan = plan("Pay", task("Pay again", after=[1]))
     script.task = paying
     assert (run(tools=[bank]).state, bank.paid) == ("done", ["ann", "ann"])
+
+
+@pytest.mark.parametrize(
+    ("error", "expected"),
+    [
+        (HTTPError("http://bank", 504, "Gateway Timeout", {}, None), True),
+        (HTTPError("http://bank", 500, "Oops", {}, None), True),
+        (IncompleteRead(b"{"), True),
+        (ExceptionGroup("Tasks failed", [ValueError(), TimeoutError()]), True),
+        (ToolException("Error executing tool pay"), True),
+        (ToolException("Error executing tool pay: There is no such account."), False),
+        (HTTPError("http://bank", 400, "Bad Request", {}, None), False),
+        (ConnectionRefusedError(), False),
+        (ValueError("500 is too much."), False),
+    ],
+)
+def test_which_errors_leave_a_doubt(error, expected):
+    assert may_have_acted(error) == expected

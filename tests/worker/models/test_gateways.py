@@ -1,5 +1,6 @@
 """What gateways, proxies and thinking models do to a call."""
 
+import gzip
 import json
 import threading
 import time
@@ -21,7 +22,17 @@ from taskmill_config.loading import load_settings
 BLIPS = [b"<html>Bad gateway</html>", b'{"error": {"message": "Upstream is down", "code": 502}}']
 
 
-@pytest.mark.parametrize("body", [*BLIPS, b'{"error": "overloaded"}'])
+@pytest.mark.parametrize(
+    "body",
+    [
+        *BLIPS,
+        b'{"error": "overloaded"}',
+        b'{"message": "Service Unavailable"}',
+        b"upstream connect error",
+        b"\xef\xbb\xbf<html>",
+        b'{"choices": [{"error": {"code": 502}, "finish_reason": "error"}]}',
+    ],
+)
 def test_an_error_that_comes_as_200_is_waited_out(run, script, body):
     script.plan = (Raw(body),) * 4
     assert run().state == "done"
@@ -35,6 +46,39 @@ def test_also_for_a_model_that_was_given_in_python(run, script, model):
 def test_such_an_error_keeps_its_meaning(run, script):
     script.plan = Raw(b'{"error": {"message": "Insufficient credits", "code": 402}}')
     assert "Add credit" in run().reason
+
+
+@pytest.mark.parametrize(
+    "words", ["The content_filter service is down", "model x not found upstream"]
+)
+def test_an_outage_is_one_whatever_its_words(run, script, words):
+    script.plan = (Fail(503, words),)
+    assert run().state == "done"
+
+
+def test_an_effort_that_is_refused_costs_no_other_objective_its_own(script, model, start_worker):
+    refusal = Fail(400, "Unsupported value: 'reasoning_effort' does not support 'max'.")
+    script.before = lambda asked: refusal if asked.body.get("reasoning_effort") == "max" else None
+    start_worker()
+    for effort in ("max", "low"):
+        client = taskmill.Client(reasoning_effort=effort)
+        assert client.result(client.submit("Go", web=False), wait=True).state == "done"
+    assert model.asked[-1].body["reasoning_effort"] == "low"
+
+
+def test_a_hosted_model_without_a_price_says_that_it_has_no_cap(client, caplog):
+    client.submit("Go", model="anthropic:not-yet-listed")
+    assert "there is no dollar cap" in caplog.text
+
+
+def test_a_packed_reply_is_read_and_counts_at_its_full_size(server, monkeypatch):
+    monkeypatch.setattr(clients, "LARGEST_REPLY_BYTES", 100_000)
+    for name, size in {"small": 10, "large": 200_000}.items():
+        body = json.dumps({"data": [{"id": name, "padding": " " * size}]}).encode()
+        server.routes[f"/{name}/models"] = (200, gzip.compress(body), {"Content-Encoding": "gzip"})
+    assert catalog.choose(load_settings(openai_base_url=f"{server.url}/small")).name == "small"
+    with pytest.raises(taskmill.UsageError, match="lists no model"):
+        catalog.choose(load_settings(openai_base_url=f"{server.url}/large"))
 
 
 def test_no_route_for_tools_is_no_unknown_model(run, script, model):

@@ -171,7 +171,7 @@ class Service:
     def delete(self, objective_id: str) -> None:
         with self.store() as store:
             store.delete(store.objectives.resolve(objective_id))
-            self._forget_on_disk(store)
+            self.forget_on_disk(store)
 
     def steer(self, objective_id: str, note: str) -> Result:
         note = checked_text(note, "note", _LONGEST_NOTE)
@@ -208,9 +208,9 @@ class Service:
     def remove_index(self, name: str) -> None:
         with self.store() as store:
             store.indexes.remove(name)
-            self._forget_on_disk(store)
+            self.forget_on_disk(store)
 
-    def _forget_on_disk(self, store: Store) -> None:
+    def forget_on_disk(self, store: Store) -> None:
         """Another Redis's files are its owner's business."""
         if not self.settings.redis_url:
             store.connection.rewrite_history()

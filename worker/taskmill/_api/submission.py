@@ -112,6 +112,7 @@ class Submission:
             _warn_of_unread(self._manifest.unread)
         if llm is None:
             self.model = catalog.choose(settings)
+            _warn_if_uncapped(self.model, settings)
         else:
             self.model = catalog.given_in_python(llm, settings)
         self.budget = _budget(settings, self.model)
@@ -326,6 +327,12 @@ def _judge(settings: Settings, budget: Budget) -> ModelRef | None:
     if budget.max_cost is not None and not weights.is_self_hosted(judge.name):
         _require_price(judge)
     return judge
+
+
+def _warn_if_uncapped(model: ModelRef, settings: Settings) -> None:
+    if model.price is None and catalog.should_have_a_price(model.name, settings):
+        mend = "For one, set TASKMILL_INPUT_PRICE and TASKMILL_OUTPUT_PRICE."
+        log.warning("The price of %s is unknown, so there is no dollar cap. %s", model.name, mend)
 
 
 def _require_price(model: ModelRef) -> None:

@@ -1,6 +1,5 @@
 """Tool calls, each made through the journal and under a deadline."""
 
-import re
 from contextlib import nullcontext
 from typing import Any
 
@@ -14,6 +13,7 @@ from taskmill.store.connection import Connection
 from taskmill.store.records import LOST, UNKNOWN, Entry, StopReason
 from taskmill.store.steps import LeaseLost
 from taskmill.tools.custom import CustomTool
+from taskmill.tools.outcomes import may_have_acted
 from taskmill.tools.results import observe
 from taskmill_config.errors import ServiceError, SetupError
 from taskmill_planner.llm.requests import OutOfBudget
@@ -23,9 +23,6 @@ from taskmill_planner.types import Charge, Observation
 
 _REJECTED = "Rejected"
 _SPENT = "The budget is spent."
-_CUT_OFF = re.compile(
-    "Time(?:d?out|Out)|Connection(?!Refused)|Disconnected|BrokenPipe|ReadError|ProtocolError"
-)
 
 
 class ToolCalls:
@@ -67,7 +64,7 @@ class ToolCalls:
             if seconds < self._timeout_s:  # left unsettled, so that more time can try it again
                 raise BudgetSpent(StopReason.MAX_TIME) from None
             said = f"{tool.name} did not finish within {seconds:.0f} s."
-            entry = _failed(intent, said, may_have_acted=has_effects)
+            entry = _failed(intent, said, is_in_doubt=has_effects)
         except (BudgetSpent, Deferred, LeaseLost) as stop:  # from paying for an embedding
             journal.record_attempt(_with_charge(intent.ended(error=_SPENT), None), begun, stop)
             raise
@@ -78,7 +75,7 @@ class ToolCalls:
             return None
         except Exception as error:  # a tool may raise anything
             said = clean(f"{tool.name} failed: {type(error).__name__}: {error}")[:1000]
-            entry = _failed(intent, said, may_have_acted=has_effects and _was_cut_off(error))
+            entry = _failed(intent, said, is_in_doubt=has_effects and may_have_acted(error))
         else:
             entry = intent.ended(output=output.model_dump(mode="json", exclude_defaults=True))
             entry = _with_charge(entry, output.charge)
@@ -126,16 +123,10 @@ class ToolCalls:
         return [*lost, *made]
 
 
-def _failed(intent: Entry, said: str, *, may_have_acted: bool) -> Entry:
-    if not may_have_acted:
+def _failed(intent: Entry, said: str, *, is_in_doubt: bool) -> Entry:
+    if not is_in_doubt:
         return intent.ended(error=said)
     return intent.ended(error=f"{said.rstrip('.')}. It may have taken effect.", error_type=UNKNOWN)
-
-
-def _was_cut_off(error: BaseException) -> bool:
-    """Whether the tool gave up on an answer, by the names of the classes that libraries raise."""
-    causes = filter(None, (error, error.__cause__, error.__context__))
-    return any(_CUT_OFF.search(type(cause).__name__) for cause in causes)
 
 
 def _digest(tool: BaseTool, arguments: dict[str, Any]) -> str:

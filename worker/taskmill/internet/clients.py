@@ -2,7 +2,9 @@
 
 import ipaddress
 import json
+import re
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -17,6 +19,17 @@ from taskmill_config.settings import Settings
 from taskmill_config.urls import OPENAI_URL
 
 LARGEST_REPLY_BYTES = 32_000_000
+_IN_A_REPLY = (
+    "choices",
+    "output",
+    "content",
+    "candidates",
+    "promptFeedback",
+    "usage",
+    "usageMetadata",
+    "done",
+    "data",
+)
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 
 
@@ -27,12 +40,15 @@ class ReplyTooLarge(Exception):
 class _Bounded(httpx.SyncByteStream, httpx2.SyncByteStream):
     """Providers' clients use either library. Both close the socket when this raises."""
 
-    def __init__(self, stream: Any, deadline: float) -> None:
+    def __init__(self, stream: Any, deadline: float, *, is_packed: bool) -> None:
         self._stream, self._deadline = stream, deadline
+        self._unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32) if is_packed else None
 
     def __iter__(self) -> Iterator[bytes]:
         size = 0
         for chunk in self._stream:
+            if self._unpacker:  # here, as the library would unpack it to any size
+                chunk = self._unpacker.decompress(chunk, LARGEST_REPLY_BYTES + 1 - size)
             if (size := size + len(chunk)) > LARGEST_REPLY_BYTES:
                 raise ReplyTooLarge
             if time.monotonic() > self._deadline:
@@ -88,25 +104,37 @@ def openai_client(settings: Settings, timeout_s: float) -> Any:
 
 
 def _set_deadline(request: Any) -> None:
+    request.headers["Accept-Encoding"] = "gzip"
     seconds = request.extensions.get("timeout", {}).get("read") or float("inf")
     request.extensions["deadline"] = time.monotonic() + seconds
 
 
 def _read_within_limits(response: Any) -> None:
-    response.stream = _Bounded(response.stream, response.request.extensions["deadline"])
+    is_packed = response.headers.pop("Content-Encoding", "identity") != "identity"
+    deadline = response.request.extensions["deadline"]
+    response.stream = _Bounded(response.stream, deadline, is_packed=is_packed)
     response.read()
 
 
 def _unmask_error(response: Any) -> None:
-    """A gateway in trouble may answer 200, with an error object or a web page."""
+    """A gateway in trouble may answer 200, with an error object, a web page or a line of text."""
     if response.status_code != 200:
         return
-    if response.content.lstrip().startswith(b"<"):
-        response.status_code = 502
-    elif b'"error"' in response.content:
-        with suppress(ValueError, RecursionError, AttributeError):
-            if error := json.loads(response.content).get("error"):
-                code = str(error.get("code")) if isinstance(error, dict) else ""
-                response.status_code = (
-                    int(code) if code.isdigit() and 400 <= int(code) < 600 else 502
-                )
+    try:
+        error = _error_in(json.loads(response.content))
+    except (ValueError, RecursionError):
+        is_a_broken_reply = response.content.lstrip().startswith((b"{", b"data:"))  # and paid for
+        error = None if is_a_broken_reply else {}
+    if error is not None:
+        code = str(error.get("code"))
+        response.status_code = int(code) if re.fullmatch(r"[45]\d\d", code) else 502
+
+
+def _error_in(body: Any) -> dict[str, Any] | None:
+    if not isinstance(body, dict):
+        return {}
+    choices = body.get("choices")
+    for part in (body, *(choices[:1] if isinstance(choices, list) else ())):
+        if isinstance(part, dict) and (error := part.get("error")):
+            return error if isinstance(error, dict) else {}
+    return None if any(body.get(field) is not None for field in _IN_A_REPLY) else body

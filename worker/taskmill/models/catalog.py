@@ -28,6 +28,13 @@ def choose(settings: Settings, name: str | None = None) -> ModelRef:
     return ModelRef(name=name, price=price_of(name, settings), effort=settings.reasoning_effort)
 
 
+def should_have_a_price(name: str, settings: Settings) -> bool:
+    """Whether it is at a provider that charges. Any other server may be the user's own."""
+    server = _remote(name, settings)
+    is_named = server.provider is not providers.DEFAULT and bool(server.provider.price_list)
+    return is_named or (is_openai(server.url) and not weights.is_local(name))
+
+
 def given_in_python(llm: object, settings: Settings) -> ModelRef:
     price = price_of(full_name_of(llm), settings)
     return ModelRef(name=name_of(llm), price=price, effort=settings.reasoning_effort)

@@ -104,6 +104,7 @@ class Schedules:
                         store.objectives.update(run.id, lambda o: setattr(o, "schedule", None))
             if removed.draft:
                 store.abandon(*removed.draft)
+            self._service.forget_on_disk(store)
 
     def _change(self, name: str, change: Change[Schedule]) -> views.Schedule:
         with self._service.store() as store:

@@ -1,9 +1,12 @@
 """What an entry in the table of providers holds."""
 
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
+from taskmill.local.threads import Overdue, within
 from taskmill_config.errors import ServiceError
 from taskmill_config.loading import variable_for
 from taskmill_config.settings import Settings
@@ -72,13 +75,16 @@ def ask_for_json(
     from taskmill.internet.clients import ReplyTooLarge, client_options
 
     try:
-        with httpx2.Client(timeout=_ASKING_S, **client_options(url)) as client:
-            reply = client.request("POST" if body else "GET", url, headers=headers, json=body)
+        with httpx2.Client(timeout=_ASKING_S, **client_options(url, unmasks=False)) as client:
+            ask = partial(
+                client.request, "POST" if body else "GET", url, headers=headers, json=body
+            )
+            reply = within(_ASKING_S, ask)  # its headers too may trickle
         said = reply.json() if reply.is_success else {}
-    except (ValueError, RecursionError, ReplyTooLarge, httpx2.DecodingError):
+    except (ValueError, RecursionError, ReplyTooLarge, zlib.error):
         return {}
-    except (OSError, httpx2.HTTPError, httpx2.InvalidURL) as error:
-        cause = str(error) or type(error).__name__
+    except (OSError, Overdue, httpx2.HTTPError, httpx2.InvalidURL) as error:
+        cause = str(error) or "it did not answer in time"
         mend = f"Start the server, or correct {variable_for(server.provider.url_setting)}."
         raise ServiceError(f"Can't reach the model at {server.address} ({cause}). {mend}") from None
     return said if isinstance(said, dict) else {}

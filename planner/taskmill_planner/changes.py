@@ -16,7 +16,13 @@ def lines_of(changes: Changes, phrases: Phrases) -> list[str]:
     kinds = {changed: changes.changed, added: changes.added, removed: changes.removed}
     listed = [(kind, change) for kind, some in kinds.items() for change in some]
     lines = [f"{kind}: {worded(change)}" for kind, change in listed[:_MOST_LISTED]]
-    return lines + [f"… (+{len(listed) - len(lines):,})"] * (len(listed) > len(lines))
+    if len(listed) > len(lines):
+        lines.append(f"… (+{len(listed) - len(lines):,})")
+    if changes.not_compared:
+        lines.append(
+            f"{phrases.unread}: {shorten(', '.join(changes.not_compared), _LONGEST_QUOTE)}"
+        )
+    return lines
 
 
 def opening_of(changes: Changes, phrases: Phrases) -> str:

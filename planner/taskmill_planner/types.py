@@ -278,6 +278,7 @@ class Changes(Value):
     added: tuple[Change, ...] = ()
     removed: tuple[Change, ...] = ()
     changed: tuple[Change, ...] = ()
+    not_compared: tuple[str, ...] = ()  # sources that had facts, and that failed this time
 
     @property
     def all(self) -> tuple[Change, ...]:

@@ -115,7 +115,7 @@ def _by_their_words(gone: Sequence[Change], fresh: Sequence[Change]) -> Pairs:
 
 
 def _has_the_same_figures(change: Change) -> bool:
-    """False if each side has a figure that the other's evidence lacks, whatever a model says."""
-    old, new = str(change.old), str(change.new)
-    before, after = facts_in(old, *change.old_quotes), facts_in(new, *change.new_quotes)
-    return all(map(after.states, figures(old))) or all(map(before.states, figures(new)))
+    """False if one side takes a figure from its quotes that the other's lack, whatever is said."""
+    before, after = facts_in(*change.old_quotes), facts_in(*change.new_quotes)
+    named = [*figures(str(change.old)), *figures(str(change.new))]
+    return all(before.states(figure) == after.states(figure) for figure in named)

@@ -80,7 +80,7 @@ class _Tools:
             if any(not any(map(_is_private, parts)) for parts in routes) and path.exists():
                 return path
         raise UsageError(
-            f"{source[:200]!r} is not in the folders that may be read: {_named(self._folders)}."
+            f"{source[:200]!r} is missing, or not in the folders: {_named(self._folders)}."
         )
 
 

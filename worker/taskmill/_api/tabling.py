@@ -115,12 +115,13 @@ def with_known_cells(
     """Each with the earlier cells whose document and column are unchanged."""
     same = {column.name for column in columns if column in earlier.state.columns}
     cells = {_identity(s): row.cells if row and row.cells else s.known for s, row in earlier.rows}
-    return [
-        subject.model_copy(
-            update={"known": _usable(cells.get(_identity(subject), {}), same, subject)}
-        )
-        for subject in subjects
-    ]
+    last = {s.source: row.cells if row and row.cells else s.before for s, row in earlier.rows}
+    found = []
+    for subject in subjects:
+        known = _usable(cells.get(_identity(subject), {}), same, subject)
+        before = {} if known or subject.entry else last.get(subject.source, {})
+        found.append(subject.model_copy(update={"known": known, "before": before}))
+    return found
 
 
 def _identity(subject: Subject) -> str:

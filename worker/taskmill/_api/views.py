@@ -142,6 +142,7 @@ class Changes(Value):
     added: list[Change]
     removed: list[Change]
     changed: list[Change]
+    not_compared: list[str]  # sources that had facts, and that failed this time
 
 
 class Notice(Value):

@@ -20,6 +20,7 @@ from taskmill_planner.runtime import Judge
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Change, Changes, Deliverable, Observation, Verdict
 
+_Cells = dict[str, Cell]
 _FAILED = (Verdict.CONTRADICTED, Verdict.UNSUPPORTED)
 
 
@@ -34,8 +35,9 @@ class _Evidence:
 
     def holds(self, source: str, quote: str, origin: "_Evidence") -> bool:
         """Whether another run's quote is there for this one too."""
-        if origin.digests.get(source) in self._contents:  # the very file, perhaps renamed
-            return True
+        theirs = origin.digests.get(source)
+        if theirs in ({self.digests[source]} if source in self.digests else self._contents):
+            return True  # it is the very file, perhaps renamed
         texts = [*self._seen.get(source, ())]
         if digest := self.digests.get(source):
             extract = next(self._resources.library.readings.passages([digest]))
@@ -43,8 +45,10 @@ class _Evidence:
         return any(one_line(quote) in one_line(text) for text in texts)
 
     def did_not_look_at(self, source: str) -> bool:
-        """A page that a search didn't turn up this time may well be as it was."""
-        return self.objective.web and "://" in source and source not in self._seen | self.digests
+        """A page that a search didn't turn up, or a damaged file, may well be as it was."""
+        if digest := self.digests.get(source):
+            return not next(self._resources.library.readings.passages([digest])).passages
+        return self.objective.web and "://" in source and source not in self._seen
 
     @cached_property
     def _seen(self) -> dict[str, set[str]]:
@@ -78,17 +82,22 @@ def _judge(step: StepContext) -> Judge | None:
 def _of_claims(
     step: StepContext, old: _Evidence, before: Deliverable, new: _Evidence, after: Deliverable
 ) -> Changes:
+    lacking = list(_claims_lacking(before, old, new))
+    unseen = [s for s in dict.fromkeys(s for _, s, _ in lacking) if new.did_not_look_at(s)]
     gone = [
         Change(source=source, old=text, old_quotes=quotes)
-        for text, source, quotes in _claims_lacking(before, old, new)
-        if not new.did_not_look_at(source)
+        for text, source, quotes in lacking
+        if source not in unseen
     ]
     fresh = [
         Change(source=source, new=text, new_quotes=quotes)
         for text, source, quotes in _claims_lacking(after, new, old)
     ]
     judge = _judge(step) if gone and fresh else None
-    return compare_claims(judge, new.objective.text, old.objective.id, gone, fresh)
+    changes = compare_claims(judge, new.objective.text, old.objective.id, gone, fresh)
+    earlier = before.changes.not_compared if before.changes else ()
+    files = [source for source in dict.fromkeys([*earlier, *unseen]) if source in new.digests]
+    return changes.model_copy(update={"not_compared": tuple(filter(new.did_not_look_at, files))})
 
 
 def _claims_lacking(
@@ -109,8 +118,11 @@ def _of_cells(step: StepContext, old: _Evidence, new: _Evidence) -> Changes:
     same_model = old.objective.model.name == new.objective.model.name
     kinds = {column.name: column.type for column in (*before.columns, *after.columns)}
     settled = {c.name for c in after.columns if c in before.columns and same_model}
-    found = []
+    found, failed = [], []
     for source, was, now in _paired_rows(step, old, new):
+        if now is None:
+            failed += [source] if was else []
+            continue
         for name, kind in kinds.items():
             one, other = was.get(name), now.get(name)
             if _value(one, kind) == _value(other, kind):
@@ -126,6 +138,7 @@ def _of_cells(step: StepContext, old: _Evidence, new: _Evidence) -> Changes:
         added=tuple(change for change in found if change.old is None),
         removed=tuple(change for change in found if change.new is None),
         changed=tuple(c for c in both if c in real or kinds[c.column or ""] != "text"),
+        not_compared=tuple(failed),
     )
 
 
@@ -136,17 +149,27 @@ def _table(run: _Evidence) -> TableState:
 
 def _paired_rows(
     step: StepContext, old: _Evidence, new: _Evidence
-) -> Iterator[tuple[str, dict[str, Cell], dict[str, Cell]]]:
-    """A row that is there now, but failed or wasn't reached, is not known to have changed."""
-    before, after = (_by_name(step, run) for run in (old, new))
-    missing = {s.document: name for name, (s, _) in before.items() if name not in after}
-    for name, (subject, row) in after.items():
-        earlier = name if name in before or not subject.document else missing.get(subject.document)
-        _, was = before.pop(earlier or name, (None, None))
-        if row and not row.reason:
-            yield name, was.cells if was else {}, row.cells
-    for name, (_, was) in before.items():
-        yield name, was.cells if was else {}, {}
+) -> Iterator[tuple[str, _Cells, _Cells | None]]:
+    """The new cells are None for a row that is there, but failed or wasn't reached."""
+    before = {
+        name: row.cells if row and row.cells else subject.known or subject.before
+        for name, (subject, row) in _by_name(step, old).items()
+    }
+    after = {
+        name: row.cells if row and not row.reason else None
+        for name, (_, row) in _by_name(step, new).items()
+    }
+    vanished = {_essence(cells): name for name, cells in before.items() if name not in after}
+    for name, cells in after.items():
+        renamed = vanished.pop(_essence(cells), name) if cells and name not in before else name
+        yield name, before.pop(renamed, {}), cells
+    for name, cells in before.items():
+        yield name, cells, {}
+
+
+def _essence(cells: _Cells) -> frozenset[str]:
+    """By its quotes, a row is known under another name."""
+    return frozenset(quote.text for cell in cells.values() for quote in cell.quotes)
 
 
 def _by_name(step: StepContext, run: _Evidence) -> dict[str, tuple[Subject, Row | None]]:
@@ -169,6 +192,9 @@ def _value(cell: Cell | None, kind: str) -> object:
 
 
 def _rests_on_the_same(one: Cell, old: _Evidence, other: Cell, new: _Evidence) -> bool:
+    """Two values must come from the same quotes. One that a run merely missed stands in both."""
+    if one.quotes and other.quotes:
+        return {quote.text for quote in one.quotes} == {quote.text for quote in other.quotes}
     is_still_there = all(
         new.holds(q.passage.source, q.text, old) or new.did_not_look_at(q.passage.source)
         for q in one.quotes

@@ -154,7 +154,7 @@ class Journal:
         needed, named = tokens if "tokens" in wait.cause else dollars, f"{wait.cause} ({cap:,})"
         if needed > cap:
             return SetupError(f"One call reserves {needed:,}, which is over {named}. Raise it.")
-        why = f"the next day, at 00:00 UTC, as {named} is reached"
+        why = f"the next day (UTC), as {named} is reached"
         if self._lease.queue != self._resources.store.queues.shared:
             return SetupError(f"It must wait for {why}. Resume it, and a worker will do so.")
         return Outage(min(wait.seconds, _LOOK_AT_THE_DAY_S), f"waiting for {why}")

@@ -25,7 +25,7 @@ def work(step: StepContext) -> Row:
     assert table is not None
     subject = step.resources.store.rows.subject(step.objective.id, row_number(step.name))
     if subject.problem:
-        return Row(reason=_sentence(subject.problem))
+        return Row(reason=_sentence(subject.problem), is_unreadable=True)
     wanted = tuple(column for column in table.columns if column.name not in subject.known)
     if not wanted:
         return Row(cells=subject.known)
@@ -40,7 +40,7 @@ def work(step: StepContext) -> Row:
     extract = _extract(step, subject)
     (problems,) = step.resources.library.readings.problems([subject.document])
     if not extract.passages:
-        return Row(reason=_sentence(problems or "it holds no text"))
+        return Row(reason=_sentence(problems or "it holds no text"), is_unreadable=True)
     cells = now.strategy.read_row(step.runtime(judge), brief, _document(step, subject, extract))
     return Row(cells=subject.known | (_in_doubt(cells, problems) if problems else cells))
 

@@ -23,6 +23,7 @@ class Subject(Value):
     problem: str = ""  # why it was left out at submission
     entry: dict[str, CellValue] | None = None
     known: dict[str, Cell] = Field(default_factory=dict)  # from an earlier run
+    before: dict[str, Cell] = Field(default_factory=dict)  # its last cells, in case it now fails
 
 
 class Row(Value):
@@ -30,6 +31,7 @@ class Row(Value):
 
     cells: dict[str, Cell] = Field(default_factory=dict)
     reason: str | None = None
+    is_unreadable: bool = False  # so that trying the same file again is no use
 
 
 class Rows:

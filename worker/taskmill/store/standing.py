@@ -12,6 +12,7 @@ from taskmill.store.records import Objective, State
 from taskmill_planner.types import Value
 
 LONGEST_LOOK_S = 20  # between two looks at a run that is under way
+_LOOK_FOR_A_WORKER_S = 5
 Outcome = Literal["changed", "unchanged", "skipped", "failed", "running"]
 
 
@@ -40,7 +41,8 @@ class Schedule(Item):
     next_at: float
     is_paused: bool = False
     is_asked_for: bool = False  # by `schedule run`
-    is_failing: bool = False  # and that has been told
+    is_owed: bool = False  # a firing, which no live worker was allowed to do
+    trouble: str = ""  # that has been told, and goes on
     runs: list[Run] = []  # noqa: RUF012 - pydantic copies it. The newest comes first.
     baseline: Run | None = None  # the last that came to an end, which the next is compared with
     draft: tuple[str, list[str]] | None = None  # an objective that is being made, and its files
@@ -60,7 +62,7 @@ class Schedule(Item):
     def due_at(self, now: float) -> float:
         if run := self.open_run:
             return min(self.fires_at, now + min(max(0.5, (now - run.at) / 20), LONGEST_LOOK_S))
-        return self.fires_at
+        return min(self.fires_at, now + _LOOK_FOR_A_WORKER_S) if self.is_owed else self.fires_at
 
 
 class Notice(Item):

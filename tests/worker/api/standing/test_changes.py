@@ -38,7 +38,36 @@ def test_a_row_that_fails_is_not_removed(run, client, folder, script):
     first = run(docs=folder, column=COLUMNS)
     Path("d/a.txt").write_text("The fee is 110.")
     script.row = "I can't."
+    failed = client.rerun(first.id)
+    assert (sides(failed.changes), failed.changes.not_compared) == ({}, ["d/a.txt"])
+    assert "Nothing has changed" not in failed.report
+
+
+def test_values_that_swap_places_have_changed(run, client, folder, script):
+    first = run(docs=folder, column=COLUMNS[0])
+    (
+        Path("d/a.txt").rename("spare"),
+        Path("d/b.txt").rename("d/a.txt"),
+        Path("spare").rename("d/b.txt"),
+    )
+    assert sides(client.rerun(first.id).changes) == {"changed": [(100, 200), (200, 100)]}
+    Path("now.txt").write_text("The fee is 10.\n\nThe fee is 20.")
+    first = run(docs="now.txt", column=COLUMNS[0])
+    Path("now.txt").write_text("The fee is 20.\n\nThe fee is 10.")
+    assert sides(client.rerun(first.id).changes) == {"changed": [(10, 20)]}
+
+
+def test_a_file_that_is_renamed_and_touched_has_not_changed(run, client, folder):
+    first = run(docs=folder, column=COLUMNS)
+    Path("d/b.txt").rename("d/c.txt").write_text("The fee is 200. Thanks.")
     assert sides(client.rerun(first.id).changes) == {}
+
+
+def test_a_damaged_file_is_named_and_its_claims_are_not_removed(run, client, folder):
+    first = run("Fees?", docs=folder)
+    Path("d/b.txt").write_bytes(bytes(500))
+    changes = client.rerun(first.id).changes
+    assert (sides(changes), changes.not_compared) == ({}, ["d/b.txt"])
 
 
 def test_other_words_for_the_same_quote_are_no_change(run, client, folder, script, model):

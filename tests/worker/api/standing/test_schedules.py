@@ -81,6 +81,46 @@ def test_a_vanished_folder_is_one_failure_and_then_its_end(
     eventually(lambda: hook.titles[1:] == ["watch is failing", "watch works again"])
 
 
+def test_a_change_behind_a_failed_row_is_found_the_next_time(
+    client, script, folder, hook, serving, clock, settled
+):
+    serving()
+    client.add_schedule("watch", "Fees", docs=folder, notify="team", **FEES)
+    settled(1)
+    Path("d/b.txt").write_text("The fee is 990.")
+    working, script.row = script.row, "I can't."
+    clock(DAY_S)
+    assert settled(2)[-1] == "failed"
+    script.row = working
+    clock(DAY_S)
+    assert settled(3)[-1] == "changed"
+    eventually(lambda: hook.titles[1:] == ["watch is failing", "watch has changed"])
+    assert "Changed: d/b.txt, fee: 200" in hook.received[2]["message"]
+
+
+def test_a_firing_that_no_worker_may_do_is_made_up_for(client, folder, serving, clock, settled):
+    serving(watched_folders=[])
+    client.add_schedule("watch", "Fees", docs=folder, **FEES)
+    assert settled(1) == ["failed"]
+    serving()
+    clock(60)
+    assert settled(2) == ["failed", "changed"]
+
+
+def test_notices_come_in_order_after_an_outage(client, folder, hook, serving, clock, settled):
+    hook.status = 500
+    serving()
+    client.add_schedule("watch", "Fees", docs=folder, notify="team", **FEES)
+    settled(1)
+    Path("d/b.txt").write_text("The fee is 990.")
+    client.run_schedule("watch")
+    settled(2)
+    hook.status = 200
+    clock(3600)
+    eventually(lambda: len(hook.titles) == 2)
+    assert hook.titles == ["watch has its first result", "watch has changed"]
+
+
 def test_a_run_that_needs_the_user_is_told_once(client, script, hook, serving, settled):
     script.plan = (Fail(401),)
     serving()
@@ -204,6 +244,8 @@ def test_the_commands(redis, model, cli):
         ("x", {"every": 0}, "from 1s"),
         ("x", {"every": "1d", "timezone": "UTC"}, "goes with --cron"),
         ("x", {"cron": "0 8 * *"}, "five fields"),
+        ("x", {"cron": "R R * * *"}, "random"),
+        ("x", {"cron": "@reboot"}, "five fields"),
         ("x", {"cron": "0 25 * * *"}, "out of range"),
         ("x", {"cron": "0 8 30 2 *"}, "no such day"),
         ("x", {"cron": "0 8 * * *", "timezone": "Mars/Olympus"}, "is unknown"),

@@ -10,7 +10,7 @@ from taskmill.internet import notifying
 from taskmill.store import Store
 from taskmill.store.connection import Command
 from taskmill.store.records import Entry
-from taskmill.store.standing import Notice
+from taskmill.store.standing import Notice, notice_prefix
 from taskmill.store.steps import LeaseLost
 from taskmill_config.errors import NotFound
 from taskmill_config.settings import Settings
@@ -33,10 +33,27 @@ class Delivery:
                 continue
             if not is_ours and any(due.target in o.targets for o in self._store.queues.offers()):
                 continue
+            if self._must_wait(due):
+                continue
             leased = notices.leased(due.name, self._settings.lease)
             with suppress(LeaseLost, NotFound), leased as (notice, commit):
                 if notice.due_at(0) <= notices.now():  # or another worker has just tried it
                     commit(partial(self._record, self._attempt(notice)))
+
+    def _must_wait(self, notice: Notice) -> bool:
+        """Behind an older one of its schedule or objective, so that the last word is the latest."""
+        others = self._store.notices.all(notice_prefix(notice.schedule, notice.objective))
+        older = [
+            other for other in others if other.target == notice.target and other.at < notice.at
+        ]
+        if older:  # and out of the way of those that are due, until that one is tried again
+            turn = max(other.not_before for other in older)
+            with suppress(NotFound):
+                if turn > notice.not_before:
+                    self._store.notices.update(
+                        notice.name, lambda n, _: setattr(n, "not_before", turn)
+                    )
+        return bool(older)
 
     def _attempt(self, notice: Notice) -> Entry | None:
         """None if there is nothing to tell any more."""

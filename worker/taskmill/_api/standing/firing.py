@@ -26,6 +26,8 @@ from taskmill.store.standing import Offer, Run, Schedule, notices_for
 from taskmill.store.steps import LeaseLost
 from taskmill_config.errors import NotFound, ServiceError, TaskmillError, UsageError
 from taskmill_config.settings import Settings
+from taskmill_planner.text.strings import shorten
+from taskmill_planner.types import Changes
 
 log = logging.getLogger("taskmill.schedule")
 
@@ -55,7 +57,8 @@ class Firing:
             schedule = commit(lambda stored, _: setattr(stored, "draft", None))
         if schedule.open_run:
             schedule = commit(self._settle)
-        if schedule.fires_at > self._store.schedules.now():
+        can_make_up = schedule.is_owed and self._offer.covers(schedule.paths)
+        if schedule.fires_at > self._store.schedules.now() and not can_make_up:
             return
         if busy := schedule.open_run:
             commit(partial(self._record, "skipped", f"{busy.id} had not finished."))
@@ -68,6 +71,8 @@ class Firing:
                 if not isinstance(error, TaskmillError | OSError):
                     log.exception("The schedule %s hit a bug in Taskmill", schedule.name)
                 commit(partial(self._record, "failed", self._settings.redact(str(error))))
+                if not self._offer.covers(schedule.paths):
+                    commit(lambda stored, _: setattr(stored, "is_owed", not stored.is_paused))
         self._prune(commit)
 
     def _begin(self, schedule: Schedule, commit: Commit) -> None:
@@ -78,7 +83,9 @@ class Firing:
         digest = self._digest(schedule, sources)
         submission = self._submission(schedule, sources)
         if baseline and baseline.sources == digest and not submission.uses_the_web:
-            commit(partial(self._record, "unchanged", None))
+            commit(
+                partial(self._record, "failed" if baseline.reason else "unchanged", baseline.reason)
+            )
             return
         draft = new_id(), submission.collections(store)
         commit(lambda stored, _: setattr(stored, "draft", draft))
@@ -88,12 +95,18 @@ class Firing:
                 _fired(stored, Run(at=now, id=objective.id, outcome="running", sources=digest))
                 return store.objectives.creation(objective)
 
-            objective.schedule, objective.since = schedule.name, baseline.id if baseline else None
+            objective.schedule, objective.since = schedule.name, self._since(schedule)
             commit(begin)
             store.objectives.start(objective)
             log.info("%s fired as %s", schedule.name, objective.id)
 
         submission.create(store, schedule.text, store.queues.shared, draft[0], create)
+
+    def _since(self, schedule: Schedule) -> str | None:
+        """The last run that came to an end, or the one before if that has been deleted."""
+        ended = [run for run in schedule.runs if run.outcome in ("changed", "unchanged")]
+        ids = [run.id for run in (schedule.baseline, *ended) if run and run.id]
+        return next((one for one in ids if self._store.objectives.snapshots([one])), None)
 
     def _sources(self, schedule: Schedule) -> Gathered | None:
         """What has vanished is a failure, lest all that it said be reported as removed."""
@@ -145,7 +158,11 @@ class Firing:
         """A firing that made no objective."""
         run = Run(at=now, outcome=outcome, reason=reason)
         _fired(schedule, run)
-        return [] if outcome == "skipped" else self._tell(schedule, run, None, now)
+        return (
+            []
+            if outcome == "skipped"
+            else self._tell(schedule, run, None, now, _trouble(schedule, run))
+        )
 
     def _settle(self, schedule: Schedule, now: float) -> list[Command]:
         if (run := schedule.open_run) is None or run.id is None:
@@ -157,24 +174,34 @@ class Firing:
         objective, _, deliverable = found
         if objective.state is State.PAUSED and objective.failures:  # and not by its user
             stuck = Run(at=run.at, id=run.id, outcome="failed", reason=wording.why(objective))
-            return self._tell(schedule, stuck, found, now)
+            return self._tell(schedule, stuck, found, now, f"{run.id} is paused")
         if not objective.state.finished:
             return []
         if objective.stop_reason in _ENDINGS and deliverable:
-            is_the_same = deliverable.changes is not None and not deliverable.changes.all
-            run.outcome, schedule.baseline = "unchanged" if is_the_same else "changed", run
+            self._ended(run, objective, deliverable.changes)
+            schedule.baseline = run
         else:
             run.outcome, run.reason = "failed", wording.why(objective)
-        return self._tell(schedule, run, found, now)
+        return self._tell(schedule, run, found, now, _trouble(schedule, run))
+
+    def _ended(self, run: Run, objective: Objective, changes: Changes | None) -> None:
+        if changes and changes.not_compared:
+            run.reason = f"It could not read {shorten(', '.join(changes.not_compared), 300)}."
+        has_news = changes is None or changes.all
+        run.outcome = "changed" if has_news else "failed" if run.reason else "unchanged"
+        if (table := objective.table) and table.failed:
+            rows = (row for _, row in self._store.rows.all(objective.id, table.rows))
+            if any(row and row.reason and not row.is_unreadable for row in rows):
+                run.sources = ""  # so that the next run tries them again
 
     def _tell(
-        self, schedule: Schedule, run: Run, found: Snapshot | None, now: float
+        self, schedule: Schedule, run: Run, found: Snapshot | None, now: float, trouble: str
     ) -> list[Command]:
         """Of a change; of a failure, once; and of that failure's end."""
-        was_failing, schedule.is_failing = schedule.is_failing, run.outcome == "failed"
-        if run.outcome != "changed" and schedule.is_failing == was_failing:
+        told, schedule.trouble = schedule.trouble, trouble
+        if run.outcome != "changed" and trouble == told:
             return []
-        text = wording.of_a_run(schedule, run, found, was_failing=was_failing)
+        text = wording.of_a_run(schedule, run, found, has_recovered=bool(told) and not trouble)
         news = notices_for(
             schedule.targets, now, schedule=schedule.name, objective=run.id, text=text
         )
@@ -192,9 +219,16 @@ class Firing:
             commit(lambda s, _: setattr(s, "runs", [run for run in s.runs if run not in old]))
 
 
+def _trouble(schedule: Schedule, run: Run) -> str:
+    """Failed runs are one trouble, however they word it. Files that can't be read are another."""
+    if schedule.baseline and run.reason and run.reason == schedule.baseline.reason:
+        return run.reason
+    return "failed" if run.outcome == "failed" else ""
+
+
 def _fired(schedule: Schedule, run: Run) -> None:
     """Times that were missed meanwhile are made up for by this one run."""
     schedule.runs.insert(0, run)
-    schedule.is_asked_for, schedule.draft = False, None
+    schedule.is_asked_for, schedule.is_owed, schedule.draft = False, False, None
     if schedule.next_at <= run.at:
         schedule.next_at = times.after(schedule.times, run.at)

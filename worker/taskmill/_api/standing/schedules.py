@@ -65,6 +65,10 @@ class Schedules:
                 raise UsageError(f"There are {MOST_SCHEDULES:,} schedules, the most. Remove some.")
             if not store.schedules.add(schedule):
                 raise UsageError(f"There is a schedule {name}. Remove it, or give another name.")
+        if is_elsewhere:
+            log.warning(
+                "Its sources aren't on this machine, so only its first run will check them."
+            )
         added = self.show(name)
         if added.problem:
             log.warning("%s", added.problem)
@@ -76,10 +80,27 @@ class Schedules:
 
     def show(self, name: str) -> views.Schedule:
         with self._service.store() as store:
-            return _views(store, [_named(store, name)])[0]
+            shown = _views(store, [_named(store, name)])[0]
+        return shown.model_copy(update={"runs": list(map(self._with_its_hold_up, shown.runs))})
+
+    def _with_its_hold_up(self, run: views.Run) -> views.Run:
+        with suppress(NotFound):
+            if run.outcome == "running" and run.id:
+                found = self._service.status(run.id)
+                said = [
+                    found.reason,
+                    *(request.reason for request in found.pending),
+                    found.activity,
+                ]
+                said += [task.activity for task in found.tasks]
+                return run.model_copy(update={"reason": next(filter(None, said), None)})
+        return run
 
     def pause(self, name: str) -> views.Schedule:
-        return self._change(name, lambda schedule, _: setattr(schedule, "is_paused", True))
+        def hold(schedule: Schedule, _: float) -> None:
+            schedule.is_paused, schedule.is_owed = True, False
+
+        return self._change(name, hold)
 
     def resume(self, name: str) -> views.Schedule:
         def carry_on(schedule: Schedule, now: float) -> None:

@@ -1,6 +1,7 @@
 """When a schedule fires."""
 
 import math
+import re
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -10,6 +11,7 @@ from taskmill_config.errors import UsageError
 
 _LONGEST_S = 10 * 366 * 86400
 _LARGEST_CLOCK_CHANGE = timedelta(hours=2)
+_NAMED_TIMES = ("@hourly", "@daily", "@weekly", "@monthly", "@yearly")
 _CRON = 'Give minute, hour, day, month and weekday, as in "0 8 * * 1" for Mondays at 8.'
 
 
@@ -24,8 +26,10 @@ def checked_times(
         return Times(every=_seconds(every), start=now, timezone=_zone(None))
     times = Times(cron=" ".join(cron.split()), timezone=_zone(timezone))
     try:
-        if len(cron.split()) != 5 and not cron.strip().startswith("@"):
+        if len(cron.split()) != 5 and cron.strip() not in _NAMED_TIMES:
             raise ValueError("it doesn't have five fields")
+        if re.search(r"(?i)\b[rh]\b", cron):
+            raise ValueError("a time that is random can't be kept")
         after(times, now)
     except ValueError as error:
         why = "no such day ever comes" if "failed to find" in str(error) else str(error)[:100]

@@ -1,7 +1,9 @@
 """What notices say. They are plain text, and a title holds nothing from a document."""
 
 import json
+from datetime import datetime
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from taskmill.store.objectives import Snapshot
 from taskmill.store.records import Approval, Objective
@@ -16,9 +18,10 @@ Text = tuple[str, str]  # a title and a body
 _LONGEST_LINE = 1000
 
 
-def of_a_run(schedule: Schedule, run: Run, found: Snapshot | None, *, was_failing: bool) -> Text:
+def of_a_run(schedule: Schedule, run: Run, found: Snapshot | None, *, has_recovered: bool) -> Text:
     name = f"Taskmill: {schedule.name}"
-    lines = [schedule.text]
+    at = datetime.fromtimestamp(run.at, ZoneInfo(schedule.times.timezone))
+    lines = [f"{at:%a %Y-%m-%d %H:%M %Z}: {schedule.text}"]
     if run.outcome == "failed":
         title = f"{name} is failing"
         lines += [run.reason or "", "You will be told when it works again, and not before."]
@@ -28,7 +31,7 @@ def of_a_run(schedule: Schedule, run: Run, found: Snapshot | None, *, was_failin
     else:
         is_the_first = not (found and found.deliverable and found.deliverable.changes)
         title = f"{name} has {'its first result' if is_the_first else 'changed'}"
-        lines += ["It works again."] * was_failing + (_outcome(found) if found else [])
+        lines += ["It works again."] * has_recovered + (_outcome(found) if found else [])
     command = f"result {run.id}" if run.id else f"schedule show {schedule.name}"
     return title, _body([*lines, f"See: taskmill {command}"])
 

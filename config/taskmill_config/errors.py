@@ -1,12 +1,17 @@
 """One base error, with a subclass for each party that must act."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class TaskmillError(Exception):
     """Something went wrong that isn't a bug. The message names the cause and the mend."""
 
 
 class UsageError(TaskmillError):
-    """The caller must change an argument or a setting."""
+    """The caller must change an argument or a setting. Its attribute is internal."""
+
+    option: str | None = None  # the one at fault, so that a form can point to its field
 
 
 class NotFound(UsageError):
@@ -26,3 +31,13 @@ class ServiceError(TaskmillError):
         super().__init__(message)
         self.retry_after_s = retry_after_s
         self.maybe_billed = maybe_billed
+
+
+@contextmanager
+def concerning(option: str) -> Iterator[None]:
+    """Put any UsageError within down to this option."""
+    try:
+        yield
+    except UsageError as error:
+        error.option = error.option or option
+        raise

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from dotenv import dotenv_values
 from pydantic import ValidationError
 
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import UsageError, concerning
 from taskmill_config.settings import Settings
 
 _PREFIX = "TASKMILL_"
@@ -113,4 +113,5 @@ def _validate(base: Mapping[str, object], given: Mapping[str, _Given]) -> Settin
         name, *within = first["loc"] or [None]
         inner = f"({'.'.join(map(str, within))}) " if within else ""
         subject = f"{given[str(name)].origin} {inner}" if name else ""
-        raise UsageError(f"Bad setting: {subject}{problem}.") from None
+        with concerning(str(name)):
+            raise UsageError(f"Bad setting: {subject}{problem}.") from None

@@ -1,11 +1,14 @@
 """Real processes for the tests: Redis, and Taskmill's own commands."""
 
 import json
+import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
 
+import pytest
 import redis
 
 from taskmill.local import redis_server
@@ -25,6 +28,23 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def program(*names):
+    """The first that is installed. With none, the test is skipped, except in CI."""
+    path = next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on the PATH.")
+    return path
+
+
+def self_signed(folder):
+    """A certificate for 127.0.0.1, and its key."""
+    certificate, key = folder / "own.crt", folder / "own.key"
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=t"
+    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*make.split(), *options], check=True, capture_output=True)
+    return certificate, key
 
 
 class RedisProcess:

@@ -8,7 +8,12 @@ from taskmill_planner.runtime import Runtime
 from taskmill_planner.small_model.prompts import prompt
 from taskmill_planner.text.sentences import whole_sentences
 
-_PURPOSES = {"kind": "task_creation", "message": "conversation", "voice": "conversation"}
+_PURPOSES = {
+    "kind": "task_creation",
+    "alone": "task_creation",
+    "message": "conversation",
+    "voice": "conversation",
+}
 _USUAL_PURPOSE = "task_execution"
 
 

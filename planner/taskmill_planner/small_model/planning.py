@@ -1,17 +1,23 @@
 """Task creation with a small model, which can say what kind of request it is, and little more."""
 
+from collections.abc import Sequence
 from enum import StrEnum
+from itertools import dropwhile
 
 from langchain_core.runnables import Runnable, RunnableLambda
 
 from taskmill_planner.briefs import PlanningBrief, Proposal, Proposals, TaskBrief
 from taskmill_planner.chains.creation import PURPOSE
 from taskmill_planner.chains.criteria import judge
+from taskmill_planner.chains.plans import MOST_TASKS
+from taskmill_planner.llm.replies import as_title
 from taskmill_planner.llm.requests import STRING, ModelError
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.small_model.forms import fill_in
 from taskmill_planner.small_model.phrases import phrase
+from taskmill_planner.text.sentences import sentences
 from taskmill_planner.text.strings import one_line
+from taskmill_planner.text.words import term_set
 from taskmill_planner.types import Criterion
 
 
@@ -44,11 +50,46 @@ def creation_chain(runtime: Runtime) -> Runnable[PlanningBrief, Proposals]:
 
 
 def _first_plan(runtime: Runtime, brief: PlanningBrief) -> Proposals:
-    """The objective is the one task. The user's word on a rejected plan can change its kind."""
-    title = one_line(brief.objective)
-    kind = kind_of(runtime, brief, " ".join([brief.objective, *brief.feedback]))
-    criteria = [Criterion(text=title, needs_evidence=kind is not Kind.COMPOSE)]
-    if kind is Kind.ADVICE:  # which no task serves, so that the report says that it is missing
+    """The user's word on a rejected plan can change the kind of its tasks."""
+    criteria: list[Criterion] = []
+    tasks = []
+    for request in _requests(runtime, brief):
+        kind = kind_of(runtime, brief, " ".join([request, *brief.feedback]))
+        title = one_line(request)
+        tasks.append(Proposal(title=title, criteria=(len(criteria),), approach=kind))
+        criteria.append(Criterion(text=title, needs_evidence=kind is not Kind.COMPOSE))
+    if any(task.approach == Kind.ADVICE for task in tasks):
+        # No task serves this one, so that the report says that it is missing.
         criteria.append(Criterion(text=phrase("advice", brief.objective)))
-    task = Proposal(title=title, criteria=(0,), approach=kind)
-    return Proposals(criteria=tuple(criteria), tasks=(task,))
+    return Proposals(criteria=tuple(criteria), tasks=tuple(tasks))
+
+
+def _requests(runtime: Runtime, brief: PlanningBrief) -> list[str]:
+    """It answers one question at a time, so each gets a task. Anything else stays whole."""
+    said = sentences(brief.objective)
+    questions = list(dropwhile(lambda sentence: not _is_a_question(sentence), said))
+    if not (1 < len(questions) <= MOST_TASKS and all(map(_is_a_question, questions))):
+        return [brief.objective]
+    first = len(said) - len(questions)
+    alone = (_standing_alone(runtime, brief, said[:at], said[at]) for at in range(first, len(said)))
+    return list(dict.fromkeys(alone))
+
+
+def _is_a_question(sentence: str) -> bool:
+    return sentence.endswith(("?", "？", "؟"))
+
+
+def _standing_alone(
+    runtime: Runtime, brief: PlanningBrief, before: Sequence[str], question: str
+) -> str:
+    """With what its "they" or "there" stands for. A rewording with new words is not taken."""
+    if not before:
+        return question
+    values = {"before": " ".join(before), "question": question}
+    try:
+        reply = fill_in(runtime, brief, "alone", {"question": STRING}, **values)
+    except ModelError:
+        return question
+    written = as_title(reply.get("question"))
+    is_faithful = term_set(question) <= term_set(written) <= term_set(*before, question)
+    return written if written and is_faithful else question

@@ -1,6 +1,7 @@
 """Make text safe to store, and to put into a line or a report."""
 
 import re
+import unicodedata
 from collections.abc import Container
 
 _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -9,6 +10,11 @@ _MARKUP = re.compile(r"[\\\[\]<`*]|(?<=\d)】|~(?=~)|&(?=#?\w+;)|(?<![^\W_])_|_(
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def folded(text: str) -> str:
+    """For searching, whatever the case or the width of its letters."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def clean(text: str) -> str:

@@ -30,6 +30,31 @@ def test_own_work_needs_no_sources_whatever_its_words(run, play, objective):
     assert (result.state, result.report) == ("done", "Rain on tin")
 
 
+def test_each_of_several_questions_is_a_task_that_stands_alone(run, play, script, docs):
+    alone = ("What is the toll of the Vell Tunnel?", "Who designed the Golden Gate?")
+    answers = {"designed": "Ida Holm", "toll": "7 EUR", "long": "4 km"}
+
+    def reading(asked):
+        question = asked.text.rpartition("Question:")[2]
+        return {"answer": next(answers[w] for w in answers if w in question), "found": True}
+
+    play(alone=tuple({"question": question} for question in alone), reading=reading)
+    script.order = {"order": ["t3", "t1", "t2"]}
+    objective = "How long is the Vell Tunnel? What is its toll? Who designed the Orn Bridge?"
+    result = run(objective, docs=docs, max_parallel=1)
+    assert [(task.title, task.result) for task in result.tasks] == [
+        ("Who designed the Orn Bridge?", "Ida Holm"),
+        ("How long is the Vell Tunnel?", "4 km"),
+        (alone[0], "7 EUR"),
+    ]
+    assert (result.state, result.answer) == ("done", "4 km; 7 EUR; Ida Holm")
+
+
+def test_questions_with_an_instruction_after_them_stay_one_task(run, play):
+    play("compose", writing="Rain")
+    assert len(run("Why rain? Why now? Make a poem of these.").tasks) == 1
+
+
 def test_with_the_users_tools_it_works_as_the_agent(run, play, script):
     def stock(item: str) -> str:
         """Count an item."""

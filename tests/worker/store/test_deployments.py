@@ -1,13 +1,12 @@
 """Redis as people deploy it, and as it is on a bad day."""
 
-import subprocess
 import threading
 
 import pytest
 import redis
 
 import taskmill
-from support.processes import RedisProcess, eventually
+from support.processes import RedisProcess, eventually, self_signed
 from support.script import plan
 from support.server import Say
 
@@ -42,13 +41,7 @@ def hold(script):
 
 
 def test_tls_a_password_and_an_acl(model, start, tmp_path, cli, docs, monkeypatch):
-    certificate, key = tmp_path / "redis.crt", tmp_path / "redis.key"
-    make = (
-        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run(
-        [*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
-    )
+    certificate, key = self_signed(tmp_path)
     options = ["--port", 0, "--tls-port", "{port}", "--tls-auth-clients", "no"]
     options += ["--tls-cert-file", certificate, "--tls-key-file", key, "--requirepass", "p@ss word"]
     server = start(

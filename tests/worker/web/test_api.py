@@ -100,7 +100,7 @@ def test_a_follow_up_is_listed_only_while_it_needs_you(http, client, script, sta
     turn = http.post(f"/api/objectives/{objective}/ask", json={"question": "And?"}).json()["id"]
     assert client.result(turn, wait=True).state == "waiting"
     assert [found["id"] for found in http.get("/api/objectives").json()] == [turn, objective]
-    assert f'href="/objectives/{objective}"' in http.get(f"/objectives/{turn}").text
+    assert f'href="../objectives/{objective}"' in http.get(f"/objectives/{turn}").text
     client.cancel(turn)
     assert [found["id"] for found in http.get("/api/objectives").json()] == [objective]
 
@@ -125,12 +125,18 @@ def test_every_route_needs_the_token_and_none_changes_state_on_get(http, client)
     assert client.status(objective).state == "queued"
 
 
+@pytest.mark.parametrize("wanted", ["//127.0.0.2", "/\\127.0.0.2", "https://127.0.0.2", "\r\nA: b"])
+def test_signing_in_leads_to_no_other_host(http, wanted):
+    response = http.post("/sign-in", data={"token": TOKEN, "next": wanted})
+    assert response.next_request.url.netloc == http.base_url.netloc
+
+
 def test_the_link_is_traded_for_a_cookie_that_other_origins_cannot_use(http, client):
     cancel = f"/api/objectives/{client.submit('Do the work')}/cancel"
     del http.headers["Authorization"]
     assert "wrong" in refused(http.get("/?token=another"), 401)
     signed_in = http.get(f"/?token={TOKEN}")
-    assert (signed_in.status_code, signed_in.headers["location"]) == (303, "/")
+    assert (signed_in.status_code, signed_in.headers["location"]) == (303, "./")
     assert "HttpOnly" in (cookie := signed_in.headers["set-cookie"]) and TOKEN not in cookie
     assert "default-src 'none'" in http.get("/").headers["content-security-policy"]
     own = str(http.base_url).rstrip("/")

@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 from taskmill._api.views import Task
 from taskmill.web import graph
 from taskmill.web.rendering import _report_html as report_html
+from taskmill.web.wording import for_a_page
 
 
 def rendered(report):
     citations, files = [SimpleNamespace(n=1)], ["a chart.png"]
     result = SimpleNamespace(id="x", language="en", report=report, citations=citations, files=files)
-    return lxml.html.fragment_fromstring(str(report_html(result)), create_parent="div")
+    return lxml.html.fragment_fromstring(str(report_html(result, "/")), create_parent="div")
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,8 @@ def rendered(report):
             ["https://example.com"],
         ),
         ("| a |\n|--:|\n| 1 |", "//td/@class", ["right"]),
+        ("橋は**「青葉」**と、**50%**です", "//strong/text()", ["「青葉」", "50%"]),
+        ("长度**（米）**是 ** 否 **", "//strong/text()", ["（米）"]),
         ("[3]: see-below", "//p/text()", ["[3]: see-below"]),
     ],
 )
@@ -85,8 +88,22 @@ def test_no_task_covers_another_and_each_follows_what_it_needs(needs):
         Task(id=f"t{n}", depends_on=[f"t{m}" for m in needed if n < m <= len(needs)], **blank)
         for n, needed in enumerate(needs, start=1)
     ]
-    nodes = {node.task.id: node for node in graph.lay_out(SimpleNamespace(tasks=tasks)).nodes}
+    nodes = {node.task.id: node for node in graph.lay_out(tasks).nodes}
     assert len(nodes) == len(tasks)
     for one, other in combinations(nodes.values(), 2):
         assert abs(one.x - other.x) >= graph.WIDTH or abs(one.y - other.y) >= graph.HEIGHT
     assert all(nodes[before].x < nodes[t.id].x for t in tasks for before in t.depends_on)
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("Give a larger total with --max-cost.", "Give a larger total with “Dollars”."),
+        ("2 are left. Do the rest with: taskmill resume a --max-cost 0.5", "2 are left."),
+        ("There is none. `taskmill status` lists them.", "There is none."),
+        ("a--docs.pdf: name it with --encoding", "a--docs.pdf: name it with “Encoding”"),
+        ("Start one with: taskmill worker", "Start one with: taskmill worker"),
+    ],
+)
+def test_a_page_names_its_fields_and_no_flags(message, shown):
+    assert for_a_page(message) == shown

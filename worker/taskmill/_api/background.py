@@ -63,7 +63,12 @@ def _standing_duties(worker: Worker, settings: Settings, *, burst: bool) -> Call
     """Fire schedules and deliver notices. A burst does so only by calling what is returned."""
     store = worker.store
     folders = tuple(map(os.path.realpath, settings.watched_folders))
-    offer = Offer(folders=folders, targets=tuple(settings.notify))
+    offer = Offer(
+        folders=folders,
+        targets=tuple(settings.notify),
+        max_cost_per_day=settings.max_cost_per_day,
+        max_tokens_per_day=settings.max_tokens_per_day,
+    )
     firing, delivery = Firing(store, settings, offer), Delivery(store, settings)
     announce = partial(store.queues.offer, worker.name, offer, _OFFER_S)
     announce()

@@ -9,7 +9,7 @@ from typing import Any
 
 from taskmill._api.inputs import text_of
 from taskmill.documents.kinds import File, suffix_of
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import UsageError, concerning
 from taskmill_planner.columns import Column, fault_of
 from taskmill_planner.text.strings import clean, one_line
 
@@ -19,6 +19,7 @@ _FIELDS = "name, type and question"
 _LARGEST_FILE_BYTES = 1_000_000
 
 
+@concerning("column")
 def given_columns(written: Sequence[str], columns: Columns | None) -> list[Column]:
     if isinstance(columns, str | os.PathLike):
         columns = _in_file(Path(columns))
@@ -33,6 +34,7 @@ def given_columns(written: Sequence[str], columns: Columns | None) -> list[Colum
     return found
 
 
+@concerning("column")
 def require_sound(columns: Sequence[Column], kept: Sequence[str]) -> None:
     for at, column in enumerate(columns):
         if fault := fault_of(column, columns[:at], kept):

@@ -3,36 +3,23 @@
 from functools import partial
 from typing import NamedTuple
 
-from taskmill._api import from_records
+from taskmill._api import from_records, overview, table_views
+from taskmill._api.overview import Day, QueueOverview
 from taskmill._api.service import Service, require_portable, summaries
+from taskmill._api.table_browsing import Line, TableBrowser
 from taskmill._api.turns import Message, Said
-from taskmill._api.views import Call, Result, Summary
+from taskmill._api.views import Call, Citation, Result, Summary
 from taskmill.engine import transitions
 from taskmill.local import redis_server
-from taskmill.store import Store
-from taskmill.store.monitor import QueueStatus, RedisStatus, Totals, WorkerStatus
-from taskmill.store.records import Objective, State
+from taskmill.store.faults import Unreachable as Unreachable
+from taskmill.store.monitor import Totals
+from taskmill.store.records import Answer, Objective, State
 from taskmill.store.steps import StepRef
+from taskmill_config.errors import NotFound
+from taskmill_config.settings import Settings
+from taskmill_planner import types
+from taskmill_planner.columns import Cell
 from taskmill_planner.text.strings import clean
-from taskmill_planner.types import Value
-
-_MOST_FAILING = 50
-
-
-class FailedStep(Value):
-    objective: str
-    step: str
-    title: str
-    reason: str
-    retrying: bool  # it will be tried again by itself
-    can_retry: bool
-
-
-class QueueOverview(Value):
-    queues: list[QueueStatus]
-    workers: list[WorkerStatus]
-    failed: list[FailedStep]
-    redis: RedisStatus
 
 
 class Timeline(NamedTuple):
@@ -40,14 +27,84 @@ class Timeline(NamedTuple):
     first: int  # the position at which this stretch starts
 
 
+class Particulars(NamedTuple):
+    """What an objective's page shows beside its `Result`."""
+
+    answers: list[Answer]
+    schedule: str | None
+    kept_columns: list[str]  # those of the list that its table works down
+    limits_for_the_rest: dict[str, str]
+
+
+class OpenedCell(NamedTuple):
+    source: str
+    question: str
+    cell: Cell
+    citations: list[Citation]
+
+
 class DashboardService(Service):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._tables = TableBrowser()
+
     def page(self, state: State | None, search: str, offset: int, limit: int) -> list[Summary]:
         with self.store() as store:
-            return summaries(store, store.listing.page(state, search, offset, limit))
+            ids = store.listing.page(state, search, offset, limit, store.monitor.abandoned())
+            return summaries(store, ids)
 
     def counts(self) -> dict[State, int]:
         with self.store() as store:
-            return store.listing.counts()
+            return store.listing.counts(store.monitor.abandoned())
+
+    def missing_worker(self) -> str | None:
+        """Which kind of worker is missed. None, while a `run` does all the work that there is."""
+        with self.store() as store:
+            if store.queues.listeners(store.queues.shared):
+                return None
+            if not store.monitor.runs_alive():
+                return "worker"
+            has_work = store.queues.unfinished_steps(store.queues.shared)
+            return "background worker" if has_work else None
+
+    def particulars(self, objective_id: str) -> Particulars:
+        with self.store() as store:
+            objective, meter, _ = store.objectives.snapshot(objective_id)
+        table = objective.table
+        has_rows_left = table is not None and table.worked < table.rows
+        return Particulars(
+            answers=objective.answers,
+            schedule=objective.schedule,
+            kept_columns=table.kept if table else [],
+            limits_for_the_rest=table_views.limits_for_the_rest(objective, table, meter)
+            if table and has_rows_left
+            else {},
+        )
+
+    def lines(self, result: Result) -> list[Line]:
+        """Every row of its table."""
+        count = result.table.counts.rows if result.table else 0
+        with self.store() as store:
+            return self._tables.lines(store.rows, result.id, count)
+
+    def cell(self, objective_id: str, row_number: int, column: str) -> OpenedCell:
+        with self.store() as store:
+            objective = store.objectives.load(store.objectives.resolve(objective_id))
+            table = objective.table
+            if table is None or not 1 <= row_number <= table.rows:
+                raise NotFound(f"{objective.id} has no row {row_number}.")
+            ((subject, row),) = store.rows.some(objective.id, [row_number])
+        questions = {known.name: known.question for known in table.columns}
+        if row is None or column not in row.cells or column not in questions:
+            raise NotFound(f"Row {row_number} has no cell {column[:60]!r}.")
+        cell = row.cells[column]
+        cited = [types.Citation.of(n, quote, True) for n, quote in enumerate(cell.quotes, 1)]
+        citations = [Citation(**dict(citation)) for citation in cited]
+        return OpenedCell(subject.source, questions[column], cell, citations)
+
+    def today(self) -> Day:
+        with self.store() as store:
+            return overview.today(store, self.settings)
 
     def totals(self) -> Totals:
         with self.store() as store:
@@ -83,15 +140,9 @@ class DashboardService(Service):
 
         return self.change(objective_id, again)
 
-    def overview(self) -> QueueOverview:
+    def overview(self, offset: int = 0) -> QueueOverview:
         with self.store() as store:
-            queues = store.monitor.queues()
-            return QueueOverview(
-                queues=queues,
-                workers=[found for queue in queues for found in store.monitor.workers(queue.name)],
-                failed=[*_delayed(store, queues), *_failed(store)],
-                redis=store.monitor.redis(),
-            )
+            return overview.overview(store, self.settings, offset)
 
     def _start_redis(self) -> str:
         """A page that is left open must not undo `taskmill stop`."""
@@ -99,40 +150,3 @@ class DashboardService(Service):
             return super()._start_redis()
         redis_server.revive(self.settings)
         return self._connected.connection.url
-
-
-def _delayed(store: Store, queues: list[QueueStatus]) -> list[FailedStep]:
-    reasons = {step: why for q in queues for step, why in store.monitor.delayed(q.name).items()}
-    ids = list(dict.fromkeys(step.objective_id for step in reasons))[:_MOST_FAILING]
-    return [
-        FailedStep(
-            objective=objective.id,
-            step=step,
-            title=_title(objective, step),
-            reason=reason,
-            retrying=True,
-            can_retry=True,
-        )
-        for objective, _, _ in store.objectives.snapshots(ids)
-        for step in objective.runnable
-        if (reason := reasons.get(StepRef(objective.id, step)))
-    ]
-
-
-def _failed(store: Store) -> list[FailedStep]:
-    return [
-        FailedStep(
-            objective=objective.id,
-            step=failure.step,
-            title=failure.task.title if failure.task else _title(objective, failure.step),
-            reason=failure.reason,
-            retrying=False,
-            can_retry=transitions.can_retry(objective, failure),
-        )
-        for objective, _, _ in store.objectives.snapshots(store.listing.failing(_MOST_FAILING))
-        for failure in objective.failures
-    ]
-
-
-def _title(objective: Objective, step: str) -> str:
-    return next((task.title for task in objective.open if task.id == step), objective.text)

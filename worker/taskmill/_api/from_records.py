@@ -19,7 +19,7 @@ from taskmill_planner.text.language import phrases_in
 from taskmill_planner.types import Deliverable, Outcome, Task
 
 _DELAYS = ("waiting for", "will try again", "trying again")  # as a step says them
-_ABANDONED = "The `run` that was working on it has ended."
+_ABANDONED = "The command that was working on it has ended."
 
 
 def summary(snapshot: Snapshot, *, abandoned: bool) -> Summary:
@@ -107,6 +107,7 @@ def result(
         files=files,
         budget=views.Budget(**dict(objective.budget)),
         notes=objective.notes,
+        unused_notes=objective.unused_notes,
         unread=objective.unread,
         language=deliverable.language if deliverable else None,
         about=objective.turn.about if objective.turn else None,

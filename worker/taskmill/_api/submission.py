@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
-from taskmill._api import tabling
+from taskmill._api import tabling, trial_reading
 from taskmill._api.columns import Columns, given_columns, require_sound
 from taskmill.documents.sources import Gathered, Upload, gather, paths_named_in
 from taskmill.engine import transitions
@@ -27,7 +27,7 @@ from taskmill.store.records import (
     index_tool_name,
 )
 from taskmill.store.rows import Subject, file_subjects
-from taskmill_config.errors import TaskmillError, UsageError
+from taskmill_config.errors import TaskmillError, UsageError, concerning
 from taskmill_config.loading import override
 from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import clean
@@ -104,9 +104,10 @@ class Submission:
         is_private = self.has_documents or bool(again and again.keeps_its_list)
         self._entries = self._take_list()
         if self._table and not is_private:
-            raise UsageError(
-                "A table has a row for each document. Give some with --docs or --index."
-            )
+            with concerning("docs"):
+                raise UsageError(
+                    "A table has a row for each document. Give some with --docs or --index."
+                )
         if self._sources:
             self._manifest = self._sources.manifest()
             _warn_of_unread(self._manifest.unread)
@@ -134,6 +135,7 @@ class Submission:
         if self._entries and not (self.has_documents or self._fields["web"]):
             log.warning("Each row has only its own entry to go by. For more, add --web or --docs.")
 
+    @concerning("docs")
     def _take_list(self) -> list[Subject]:
         """The entries that --each row works down. Their file is no source for them."""
         if not self._table or self._table.each != "row":
@@ -168,6 +170,11 @@ class Submission:
         }
         return limits | {"model": self.model.name}
 
+    def require_readable(self) -> None:
+        """Refuse, before anything is stored, if some of its files would be left out."""
+        if self._sources:
+            trial_reading.require_readable(self._sources)
+
     def collections(self, store: Store) -> list[str]:
         own = [digest_of(self._manifest)] if self._sources else []
         return [*own, *(store.indexes.get(name).collection for name in self._indexes)]
@@ -183,8 +190,13 @@ class Submission:
 
     def check_names(self, store: Store) -> None:
         """Those of its indexes and targets."""
-        for name in self._indexes:
-            store.indexes.get(name)
+        with concerning("index"):
+            for name in self._indexes:
+                store.indexes.get(name)
+        self._check_targets(store)
+
+    @concerning("notify")
+    def _check_targets(self, store: Store) -> None:
         if targets := self._fields["notify"]:
             offered = [name for offer in store.queues.offers() for name in offer.targets]
             known = sorted({*self._settings.notify, *offered})
@@ -263,6 +275,7 @@ class Submission:
         return tabling.with_known_cells(subjects, new.table.columns, self._again.table)
 
 
+@concerning("docs")
 def _gathered(
     settings: Settings, options: Options, again: Again | None
 ) -> tuple[Gathered | None, Origin]:
@@ -283,11 +296,12 @@ def _gathered(
 def checked_text(
     text: str | None, what: str = "objective", longest: int = LONGEST_OBJECTIVE
 ) -> str:
-    if not isinstance(text, str) or not (text := clean(text).strip("\ufeff").strip()):
-        raise UsageError(f"The {what} is empty. Say in a sentence or two what you want.")
-    if len(text) > longest:
-        mend = "Shorten it; long material belongs in a file, given with --docs."
-        raise UsageError(f"The {what} is over {longest:,} characters long. {mend}")
+    with concerning(what):
+        if not isinstance(text, str) or not (text := clean(text).strip("\ufeff").strip()):
+            raise UsageError(f"The {what} is empty. Say in a sentence or two what you want.")
+        if len(text) > longest:
+            mend = "Shorten it; long material belongs in a file, given with --docs."
+            raise UsageError(f"The {what} is over {longest:,} characters long. {mend}")
     return text
 
 
@@ -335,6 +349,7 @@ def _warn_if_uncapped(model: ModelRef, settings: Settings) -> None:
         log.warning("The price of %s is unknown, so there is no dollar cap. %s", model.name, mend)
 
 
+@concerning("max_cost")
 def _require_price(model: ModelRef) -> None:
     if model.price is None:
         raise UsageError(
@@ -348,6 +363,7 @@ def listed(given: Any) -> list[Any]:
     return [given] if isinstance(given, str | os.PathLike) else list(given or ())
 
 
+@concerning("approve")
 def _tools_named(names: list[str], others: Sequence[str], settings: Settings) -> list[str]:
     """A misspelt name must not let a tool run unasked. Only a worker knows those that it loads."""
     known = {name.lower(): name for name in (*BUILT_IN_TOOLS, FIND, *others)}

@@ -76,27 +76,33 @@ def progress(table: views.Table) -> str:
 
 def how_to_go_on(objective: Objective, meter: Meter) -> str | None:
     """For a table that stopped short: the estimate, and the command that does the rest."""
-    table, budget = objective.table, objective.budget
+    table = objective.table
     if table is None or objective.state is not State.PARTIAL or table.worked == table.rows:
         return None
-    whole, said = _estimate(objective, table, meter), ""
+    said = f"{table.rows - table.worked:,} of its rows are left."
+    if whole := _estimate(objective, table, meter):
+        dollars = "" if whole.cost_usd is None else f", ${whole.cost_usd:,.2f}"
+        time = format_duration(max(1, round(whole.seconds)))
+        said += f" All {table.rows:,} would take about {whole.tokens:,} tokens{dollars} and {time}."
+    limits = limits_for_the_rest(objective, table, meter)
+    flags = "".join(f" --{name.replace('_', '-')} {total}" for name, total in limits.items())
+    return f"{said} Do the rest with: taskmill resume {objective.id}{flags}"
+
+
+def limits_for_the_rest(objective: Objective, table: TableState, meter: Meter) -> dict[str, str]:
+    """Those that must be raised, each with its new total as a user would write it."""
     needs: dict[str, float] = {"max_iterations": table.rows}
-    if whole:
+    if whole := _estimate(objective, table, meter):
         room = _MARGIN / Share.WORKING.value
         needs |= {"max_tokens": whole.tokens * room, "max_time": whole.seconds * room}
         needs["max_cost"] = (whole.cost_usd or 0) * room
-        dollars = "" if whole.cost_usd is None else f", ${whole.cost_usd:,.2f}"
-        time = format_duration(max(1, round(whole.seconds)))
-        said = f" All {table.rows:,} would take about {whole.tokens:,} tokens{dollars} and {time}."
     if (spent := str(objective.stop_reason)) in ("max_tokens", "max_cost", "max_time"):
-        needs[spent] = max(needs.get(spent, 0), 2 * getattr(budget, spent))
-    flags = "".join(
-        f" --{name.replace('_', '-')} {_rounded_up(name, need)}"
+        needs[spent] = max(needs.get(spent, 0), 2 * getattr(objective.budget, spent))
+    return {
+        name: _rounded_up(name, need)
         for name, need in needs.items()
-        if need > (getattr(budget, name) or math.inf)
-    )
-    left = f"{table.rows - table.worked:,} of its rows are left."
-    return f"{left}{said} Do the rest with: taskmill resume {objective.id}{flags}"
+        if need > (getattr(objective.budget, name) or math.inf)
+    }
 
 
 def _estimate(objective: Objective, table: TableState, meter: Meter) -> views.Estimate | None:

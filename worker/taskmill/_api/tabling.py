@@ -13,7 +13,7 @@ from taskmill.documents.table import Table
 from taskmill.store.records import Budget, TableState
 from taskmill.store.rows import MOST_ROWS, Row, Subject
 from taskmill_config.durations import format_duration
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import UsageError, concerning
 from taskmill_planner.columns import NOT_JUDGED, Cell, Column
 
 log = logging.getLogger("taskmill")
@@ -35,12 +35,14 @@ def wanted_table(each: Any, columns: Sequence[Column], sample: Any) -> TableStat
     """With no rows yet."""
     if each not in (None, "file", "row"):
         raise UsageError(f"--each takes file or row, not {str(each)[:40]!r}.")
-    if each is None and not columns:
-        if sample is not None:
+    is_wanted = each is not None or bool(columns)
+    with concerning("sample"):
+        if sample is not None and not is_wanted:
             raise UsageError("--sample tries some rows of a table. Add --each or --column.")
+        if sample is not None and (type(sample) is not int or sample < 1):
+            raise UsageError("--sample takes a number of rows, from 1 on.")
+    if not is_wanted:
         return None
-    if sample is not None and (type(sample) is not int or sample < 1):
-        raise UsageError("--sample takes a number of rows, from 1 on.")
     require_sound(columns, ())
     return TableState(each=each or "file", columns=list(columns), rows=0, sample=sample)
 

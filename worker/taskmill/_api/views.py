@@ -211,6 +211,7 @@ class Result(Summary):
     table: Table | None = None
     changes: Changes | None = None
     undelivered: list[Notice] = Field(default_factory=list)
+    unused_notes: list[str] = Field(default_factory=list)  # that no model has been shown
 
     def markdown(self) -> str:
         """The report with its sources, as in report.md."""

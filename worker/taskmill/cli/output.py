@@ -82,6 +82,8 @@ def advice(result: "Result") -> list[str]:
     """Why the objective stands where it does, and what to do next."""
     lines = [result.reason] if result.reason else []
     lines += undelivered(result.undelivered)
+    if result.state.finished:
+        lines += [f"This note came after the last model call: {n}" for n in result.unused_notes]
     if result.pending:
         lines += map(describe_request, result.pending)
         which = f"{result.id} --request R" if len(result.pending) > 1 else result.id

@@ -18,9 +18,17 @@ LONGEST_SIDE = 2000  # pixels
 _SURE = 0.9
 _WORDS_IN_PROSE = 5  # a line
 
+_is_switched_off = False
+
 
 def is_installed() -> bool:
-    return find_spec("rapidocr") is not None
+    return not _is_switched_off and find_spec("rapidocr") is not None
+
+
+def switch_off() -> None:
+    """For the rest of this process, read as if the extra were missing."""
+    global _is_switched_off
+    _is_switched_off = True
 
 
 def fragments(picture: "Image") -> list[Fragment]:

@@ -5,12 +5,12 @@ import json
 import random
 import time
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from taskmill.engine import budget
+from taskmill.engine import budget, transitions
 from taskmill.engine.budget import Share
 from taskmill.engine.resources import Resources
 from taskmill.local import weights
@@ -92,6 +92,12 @@ class Journal:
         )
         if self._resources.stopping.is_set() or in_the_way or not (mine and wanted):
             raise Deferred
+
+    def mark_notes_used(self) -> None:
+        """Those that it had at the last checkpoint."""
+        if notes := self.objective.unused_notes:
+            change = partial(transitions.notes_used, notes=notes)
+            self._resources.store.objectives.update(self.objective.id, change)
 
     def progress(self, doing: str) -> None:
         """Show what a step that makes no calls is doing, and let it be interrupted."""

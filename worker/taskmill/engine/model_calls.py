@@ -117,7 +117,10 @@ class ModelCalls:
                 raise
             else:
                 answered = _answered(intent, reply, model.label)
-                return journal.record(self._charged(answered, tokens), begun)
+                entry = journal.record(self._charged(answered, tokens), begun)
+                if request.purpose not in _CHECKS:  # which a note doesn't guide
+                    journal.mark_notes_used()
+                return entry
         return self._failed(intent, begun, failure)
 
     def _still_away(self) -> ServiceError | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from taskmill.store.records import (
+    Answer,
     Approval,
     Budget,
     Decision,
@@ -15,12 +16,13 @@ from taskmill.store.records import (
     row_id,
     row_number,
 )
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import UsageError, concerning
 from taskmill_planner.types import Criterion, Task
 
 _MOST_BARREN_ROUNDS = 3
 _MOST_NOTES = 20
-_MOST_FAILURES = 10
+_MOST_ANSWERS = 20
+MOST_FAILURES = 10
 _MOST_READERS = 8
 _READER = "read"  # the steps that read a large upload are read1, read2 and so on
 FIRST_READER = f"{_READER}1"
@@ -190,7 +192,7 @@ def task_failed(objective: Objective, task: Task, reason: str) -> None:
 
 def _note(objective: Objective, failure: Failure) -> None:
     others = [earlier for earlier in objective.failures if earlier.step != failure.step]
-    objective.failures = [*others, failure][-_MOST_FAILURES:]
+    objective.failures = [*others, failure][-MOST_FAILURES:]
 
 
 def finished(
@@ -275,15 +277,29 @@ def parked(objective: Objective, approval: Approval) -> None:
 
 def decided(objective: Objective, request: str | None, decision: Decision) -> None:
     waiting = [approval.id for approval in objective.pending]
+    if request and request not in waiting:
+        _require_unanswered(objective, request)
     if not waiting:
         raise UsageError(f"Nothing in {objective.id} is waiting for an answer.")
     if request not in waiting and (request or len(waiting) > 1):
         raise UsageError(f"Say which request with --request: {', '.join(waiting)}.")
     approval = objective.pending.pop(waiting.index(request or waiting[0]))
     objective.decisions[approval.id] = decision
+    answer = Answer(request=approval.id, step=approval.step, tool=approval.tool, decision=decision)
+    objective.answers = [*objective.answers, answer][-_MOST_ANSWERS:]
     if approval.step == Step.PLAN:
         objective.steps.append(Step.PLAN)
     schedule(objective)
+
+
+def _require_unanswered(objective: Objective, request: str) -> None:
+    for answer in reversed(objective.answers):
+        if answer.request == request:
+            what = f"The call of {answer.tool} by {answer.step}" if answer.tool else "That plan"
+            verdict = "approved" if answer.decision.approved else "rejected"
+            raise UsageError(f"{what} had already been {verdict}. This answer changed nothing.")
+    if objective.state.finished:
+        raise UsageError(f"{objective.id} is {objective.state}, so the request has lapsed.")
 
 
 def paused(objective: Objective, reason: str) -> None:
@@ -331,7 +347,8 @@ def resumed(objective: Objective, queue: str, budget: Budget) -> None:
     if objective.state.finished and at_limit and not raised:
         flag = f"--{limit.replace('_', '-')}"
         spent = f"{flag} {getattr(objective.budget, limit):g}"
-        raise UsageError(f"{objective.id} stopped at {spent}. Give a larger total with {flag}.")
+        with concerning(limit):
+            raise UsageError(f"{objective.id} stopped at {spent}. Give a larger total with {flag}.")
     if objective.table and objective.stop_reason is StopReason.SAMPLE and objective.state.finished:
         objective.table.sample = None
     if raised and {Step.FINISH, Step.ASSEMBLE}.intersection(objective.steps):
@@ -355,8 +372,13 @@ def cancelled(objective: Objective) -> None:
 
 def steered(objective: Objective, note: str) -> None:
     if objective.state in (State.DONE, State.CANCELLED):
-        raise UsageError(f"{objective.id} is {objective.state}, so there is nothing to steer.")
+        raise UsageError(f"{objective.id} is {objective.state}, so the note came too late.")
     if len(objective.notes) >= _MOST_NOTES:
         raise UsageError(f"An objective takes {_MOST_NOTES} notes at most. Submit a new one.")
     if note not in objective.notes:
         objective.notes.append(note)
+        objective.unused_notes.append(note)
+
+
+def notes_used(objective: Objective, notes: Sequence[str]) -> None:
+    objective.unused_notes = [note for note in objective.unused_notes if note not in notes]

@@ -16,6 +16,10 @@ _CLUSTER = ("CROSSSLOT", "CLUSTERDOWN", "MOVED", "same slot", "cluster is down",
 _ACL = ("NOPERM", "ACL failure", "user executing the script")
 
 
+class Unreachable(ServiceError):
+    """Redis gave no answer."""
+
+
 class Unwritable(ServiceError, SetupError):
     """Somebody must make room in Redis, or let it be written to. Work waits for that."""
 
@@ -31,7 +35,7 @@ def explained(error: redis.RedisError, address: str, prefix: str) -> TaskmillErr
         return SetupError(f"{it} refused access. {mend}")
     if not isinstance(error, redis.ResponseError):
         mend = "Start it, correct TASKMILL_REDIS_URL, or unset that to use a private Redis."
-        return ServiceError(f"Can't reach {it} ({said}). {mend}")
+        return Unreachable(f"Can't reach {it} ({said}). {mend}")
     if isinstance(error, NoPermissionError) or any(words in said for words in _ACL):
         rules = f"~{prefix}:* ~rq:* +@all -@dangerous"
         return SetupError(f"{it} denies its user something ({said}). Give it the ACL: {rules}")

@@ -1,12 +1,12 @@
 """Indexes of the objectives, so that a page of them costs the same however many there are."""
 
-import unicodedata
-from collections.abc import Iterator
-from itertools import count, islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, islice
 from typing import NamedTuple
 
 from taskmill.store.connection import Command, Connection
 from taskmill.store.records import Objective, State
+from taskmill_planner.text.strings import folded
 
 _AHEAD_S = 10**10  # added to the time of one that needs a person, so that it comes first
 _SEARCHED_AT_ONCE = 1000
@@ -36,7 +36,7 @@ class Listing:
         if before:
             yield "ZREM", self._key("listed", before.state), name
         else:
-            yield "HSET", self._key("texts"), name, _folded(objective.text)
+            yield "HSET", self._key("texts"), name, folded(objective.text)
         if not (before or objective.turn):
             yield "ZADD", self._key("created"), objective.created_at, name
         if objective.turn and not now.needs_a_person:  # else it shows on its objective's page only
@@ -58,34 +58,66 @@ class Listing:
     def newest(self, limit: int) -> list[str]:
         return self._range(self._key("created"), 0, limit)
 
-    def failing(self, limit: int) -> list[str]:
-        return self._range(self._key("failing"), 0, limit)
+    def failing(self) -> list[str]:
+        return [name.decode() for name in self._redis.zrevrange(self._key("failing"), 0, -1)]
 
-    def page(self, state: State | None, search: str, offset: int, limit: int) -> list[str]:
-        """Those that need a person, then the rest, each newest first."""
+    def page(
+        self, state: State | None, search: str, offset: int, limit: int, abandoned: Sequence[str]
+    ) -> list[str]:
+        """Those that need a person, then the rest, each newest first.
+
+        The `abandoned` are stored as queued or running, and are listed as paused.
+        """
         key = self._key("listed", state) if state else self._key("listed")
-        if words := _folded(search).split():
-            return list(islice(self._matching(key, words), offset, offset + limit))
-        return self._range(key, offset, limit)
+        moved = list(self._stored_states(abandoned))
+        first = moved if state in (None, State.PAUSED) else []
+        if words := folded(search).split():
+            others = self._all_but(key, moved)
+            found = self._matching(chain(first, others), words)
+            return list(islice(found, offset, offset + limit))
+        rest = self._stretch(key, max(0, offset - len(first)), limit, moved)
+        return [*first[offset:], *rest][:limit]
 
-    def counts(self) -> dict[State, int]:
+    def counts(self, abandoned: Sequence[str]) -> dict[State, int]:
         pipeline = self._redis.pipeline(transaction=False)
         for state in State:
             pipeline.zcard(self._key("listed", state))
-        return dict(zip(State, pipeline.execute(), strict=True))
+        counts: dict[State, int] = dict(zip(State, pipeline.execute(), strict=True))
+        for state in self._stored_states(abandoned).values():
+            counts[state] -= 1
+            counts[State.PAUSED] += 1
+        return counts
 
-    def _matching(self, key: str, words: list[str]) -> Iterator[str]:
+    def _stored_states(self, ids: Sequence[str]) -> dict[str, State]:
+        """Of those that are listed as queued or running, newest first."""
+        found = [
+            (rank, name, state)
+            for state in (State.QUEUED, State.RUNNING)
+            for name in ids
+            if (rank := self._redis.zscore(self._key("listed", state), name))
+        ]
+        return {name: state for _, name, state in sorted(found, reverse=True)}
+
+    def _stretch(self, key: str, offset: int, limit: int, without: Sequence[str]) -> list[str]:
+        places = [self._redis.zrevrank(key, name) for name in without]
+        for place in sorted(place for place in places if place is not None):
+            if place <= offset:
+                offset += 1
+        found = self._range(key, offset, limit + len(without))
+        return [name for name in found if name not in without][:limit]
+
+    def _all_but(self, key: str, without: Sequence[str]) -> Iterator[str]:
         for start in count(0, _SEARCHED_AT_ONCE):
             if not (ids := self._range(key, start, _SEARCHED_AT_ONCE)):
                 return
-            for name, text in zip(ids, self._redis.hmget(self._key("texts"), ids), strict=True):
+            yield from (name for name in ids if name not in without)
+
+    def _matching(self, ids: Iterator[str], words: list[str]) -> Iterator[str]:
+        while some := list(islice(ids, _SEARCHED_AT_ONCE)):
+            for name, text in zip(some, self._redis.hmget(self._key("texts"), some), strict=True):
                 known_as = f"{name} {(text or b'').decode()}"
                 if all(word in known_as for word in words):
                     yield name
 
     def _range(self, key: str, offset: int, limit: int) -> list[str]:
         return [name.decode() for name in self._redis.zrevrange(key, offset, offset + limit - 1)]
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from taskmill.store.connection import Connection, decoded, milliseconds
 from taskmill.store.queues import Queues
 from taskmill.store.steps import StepRef
 from taskmill_planner.types import Value
 
-_MOST_DELAYS = 200
+_DAY_MS = 86_400_000
 
 
 class Job(Value):
@@ -51,26 +51,31 @@ class Totals(Value):
     nanodollars: int = 0
 
 
+class Spent(NamedTuple):
+    tokens: int
+    nanodollars: int
+
+
 class Monitor:
     def __init__(self, connection: Connection, queues: Queues) -> None:
         self._connection, self._queues = connection, queues
         self._redis, self._key = connection.redis, connection.key
 
     def queues(self) -> list[QueueStatus]:
-        from rq import Queue
+        """The shared one, and that of each `run` that is alive."""
+        names = [self._queues.shared, *filter(self._queues.listeners, self._private_queues())]
+        return list(map(self._status, names))
 
-        shared = self._queues.shared
-        known = (queue.name for queue in Queue.all(self._redis, serializer="json"))
-        names = [shared, *sorted(name for name in known if name.startswith(f"{shared}."))]
-        return [
-            QueueStatus(
-                name=queue.name,
-                shared=queue.name == shared,
-                depth=queue.count,
-                oldest=self._oldest(queue.get_job_ids(0, 100)),
-            )
-            for queue in map(self._queues.rq, names)
+    def abandoned(self) -> list[str]:
+        """The objectives with steps on the queue of a `run` that has died."""
+        dead = [name for name in self._private_queues() if not self._queues.listeners(name)]
+        steps = [
+            step for name in dead for step in self._redis.zrange(self._key("due", name), 0, -1)
         ]
+        return list(dict.fromkeys(step.decode().partition(":")[0] for step in steps))
+
+    def runs_alive(self) -> bool:
+        return any(map(self._queues.listeners, self._private_queues()))
 
     def workers(self, queue: str) -> list[WorkerStatus]:
         from rq import Worker
@@ -80,12 +85,12 @@ class Monitor:
         for slot in Worker.all(queue=source, serializer="json"):
             processes[_process_of(slot.name)].append(slot)
         started = self._fetch(source.started_job_registry.get_job_ids(cleanup=False))
-        listening = self._redis.zrangebyscore(self._key("listeners", queue), self._now_ms(), "+inf")
+        listening = self._listening(queue)
         return [
             WorkerStatus(
                 name=name,
                 queue=queue,
-                alive=name.encode() in listening,
+                alive=name in listening,
                 slots=len(slots),
                 last_seen=max((s.last_heartbeat for s in slots if s.last_heartbeat), default=None),
                 jobs=[_view(job) for job in started if _process_of(job.worker_name) == name],
@@ -95,16 +100,8 @@ class Monitor:
 
     def delayed(self, queue: str) -> dict[StepRef, str]:
         """Steps that wait out a failed call, each with the reason."""
-        due = self._key("due", queue)
-        members = self._redis.zrevrangebyscore(due, "+inf", self._now_ms(), 0, _MOST_DELAYS)
-        pipeline = self._redis.pipeline(transaction=False)
-        for member in members:
-            pipeline.hmget(self._key("step", member.decode()), "failures", "doing", "token")
-        return {
-            StepRef(*member.decode().split(":")): why.decode()
-            for member, (failures, why, token) in zip(members, pipeline.execute(), strict=True)
-            if failures and why and not token
-        }
+        _, delayed = self._backlog(queue)
+        return {StepRef(*step.decode().split(":")): why.decode() for step, why in delayed}
 
     def redis(self) -> RedisStatus:
         info = self._connection.info()
@@ -118,10 +115,42 @@ class Monitor:
     def totals(self) -> Totals:
         return Totals.model_validate(decoded(self._redis.hgetall(self._key("totals"))))
 
-    def _oldest(self, ids: list[str]) -> Job | None:
+    def today(self) -> Spent:
+        """By all workers, since midnight in UTC."""
+        day = self._redis.hgetall(self._key("day", str(self._now_ms() // _DAY_MS)))
+        return Spent(int(day.get(b"tokens", 0)), int(day.get(b"nanodollars", 0)))
+
+    def _private_queues(self) -> list[str]:
+        from rq import Queue
+
+        known = (queue.name for queue in Queue.all(self._redis, serializer="json"))
+        return sorted(name for name in known if name.startswith(f"{self._queues.shared}."))
+
+    def _status(self, queue: str) -> QueueStatus:
+        depth, _ = self._backlog(queue)
+        return QueueStatus(
+            name=queue,
+            shared=queue == self._queues.shared,
+            depth=depth,
+            oldest=self._oldest(queue) if depth else None,
+        )
+
+    def _backlog(self, queue: str) -> Any:
+        keys = [self._key("due", queue)]
+        return self._connection.run("backlog", keys, step_prefix=self._key("step", ""))
+
+    def _oldest(self, queue: str) -> Job | None:
         """Not simply the first, as a dead worker's steps go to the front."""
+        source = self._queues.rq(queue)
+        ids = source.get_job_ids(0, 100)
+        if not self._listening(queue):  # so nobody has queued the dead ones' steps again
+            ids += source.started_job_registry.get_job_ids(cleanup=False)
         jobs = [job for job in self._fetch(ids) if job.enqueued_at]
         return _view(min(jobs, key=lambda job: job.enqueued_at)) if jobs else None
+
+    def _listening(self, queue: str) -> set[str]:
+        names = self._redis.zrangebyscore(self._key("listeners", queue), self._now_ms(), "+inf")
+        return {name.decode() for name in names}
 
     def _fetch(self, ids: list[str]) -> list[Any]:
         from rq.job import Job as RqJob

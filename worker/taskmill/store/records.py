@@ -113,6 +113,15 @@ class Decision(Value):
     reason: str = ""
 
 
+class Answer(Value):
+    """What became of a request for approval, for whoever answers it a second time."""
+
+    request: str
+    step: str
+    tool: str | None
+    decision: Decision
+
+
 class Failure(Value):
     """A step that failed, kept until it is retried. `task` is None for a step that isn't one."""
 
@@ -220,6 +229,7 @@ class Objective(BaseModel):
     reason: str | None = None  # why it is paused or failed
     extended: bool = False  # given more budget while finishing, so it carries on afterwards
     notes: list[str] = []
+    unused_notes: list[str] = []  # those that no model has been shown yet
 
     round: int = 0
     barren_rounds: int = 0
@@ -232,6 +242,7 @@ class Objective(BaseModel):
     steps: list[str] = []  # those that hold one of the objective's parallel slots
     pending: list[Approval] = []
     decisions: dict[str, Decision] = {}
+    answers: list[Answer] = []  # the latest ones
     failures: list[Failure] = []  # the latest ones
 
     @property

@@ -56,11 +56,18 @@ class Rows:
 
     def all(self, objective_id: str, count: int) -> Iterator[tuple[Subject, Row | None]]:
         """In order. A row that is still to do is None."""
-        for start in range(1, count + 1, _AT_ONCE):
-            numbers = list(range(start, min(count + 1, start + _AT_ONCE)))
+        return self.some(objective_id, range(1, count + 1))
+
+    def worked(self, objective_id: str) -> set[int]:
+        return set(map(int, self._redis.hkeys(self._key("rows", objective_id))))
+
+    def some(
+        self, objective_id: str, numbers: Sequence[int]
+    ) -> Iterator[tuple[Subject, Row | None]]:
+        for start in range(0, len(numbers), _AT_ONCE):
             pipeline = self._redis.pipeline(transaction=False)
             for part in ("subjects", "rows"):
-                pipeline.hmget(self._key(part, objective_id), numbers)
+                pipeline.hmget(self._key(part, objective_id), [*numbers[start : start + _AT_ONCE]])
             for subject, row in zip(*pipeline.execute(), strict=True):
                 if subject is None:
                     raise NotFound(f"{objective_id} has been deleted.")

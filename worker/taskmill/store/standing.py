@@ -113,6 +113,8 @@ class Offer(Value):
 
     folders: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
+    max_cost_per_day: float | None = None
+    max_tokens_per_day: int | None = None
 
     def covers(self, paths: list[str]) -> bool:
         return all(any(map(PurePath(path).is_relative_to, self.folders)) for path in paths)

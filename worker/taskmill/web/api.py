@@ -8,8 +8,8 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
 from taskmill import State
-from taskmill._api.dashboard import QueueOverview
-from taskmill._api.submission import BudgetOptions, Options
+from taskmill._api.overview import QueueOverview
+from taskmill._api.submission import BudgetOptions
 from taskmill._api.turns import Said
 from taskmill._api.views import Call, Index, Result, Summary
 from taskmill.web import bodies, schedules
@@ -55,8 +55,7 @@ def submit(service: AppService, submitted: Submitted) -> Result:
     """Queue an objective for the background workers."""
     new, uploads = submitted
     bodies.require_allowed(new, service.settings)
-    options = new.model_dump(exclude={"objective"}) | {"docs": [*new.docs, *uploads]}
-    return service.status(service.submit(new.objective, cast(Options, options)))
+    return service.status(service.submit(new.objective, new.options(uploads)))
 
 
 @router.post("/objectives/{id}/rerun", status_code=201)
@@ -64,7 +63,7 @@ def rerun(service: AppService, id: str, changes: bodies.Options | None = None) -
     """Queue it again. Its stored files serve, as no path is ever read for a request."""
     changes = changes or bodies.Options.model_validate({})
     bodies.require_allowed(changes, service.settings)
-    return service.status(service.rerun(id, cast(Options, changes.model_dump()), reads_paths=False))
+    return service.status(service.rerun(id, changes.options(), reads_paths=False))
 
 
 @router.get("/objectives/{id}")
@@ -153,9 +152,9 @@ def indexes(service: AppService) -> list[Index]:
 
 
 @router.get("/queue")
-def queue(service: AppService) -> QueueOverview:
-    """Queues, workers, failed steps and the health of Redis."""
-    return service.overview()
+def queue(service: AppService, offset: Annotated[int, Query(ge=0, le=10**9)] = 0) -> QueueOverview:
+    """Queues, workers, Redis, the day's spending, and failed steps, by 50 objectives at a time."""
+    return service.overview(offset)
 
 
 router.include_router(schedules.router)

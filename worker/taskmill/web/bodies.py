@@ -1,14 +1,16 @@
 """What requests may hold."""
 
 import re
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple, cast
 
 from fastapi import Depends, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from starlette.datastructures import UploadFile
 
+from taskmill._api import submission
 from taskmill._api.inputs import Upload, is_url
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import UsageError, concerning
 from taskmill_config.settings import Settings
 
 MOST_UPLOADS = 500
@@ -53,6 +55,10 @@ class Options(BudgetOptions):
     sample: int | None = None
     notify: _Names = Field([], description="Targets that a worker's settings name")
 
+    def options(self, uploads: Sequence[Upload] = ()) -> submission.Options:
+        given = self.model_dump(include=set(Options.model_fields))
+        return cast(submission.Options, given | {"docs": [*self.docs, *uploads]})
+
 
 class NewObjective(Options):
     objective: str
@@ -89,30 +95,43 @@ class Retry(_Body):
     step: str
 
 
+class Form(NamedTuple):
+    fields: dict[str, Any]
+    uploads: list[Upload]
+
+
 def require_allowed(options: Options, settings: Settings) -> None:
-    if not all(map(is_url, options.docs)):
-        raise UsageError("docs takes http(s) URLs and uploaded files, never a path. Upload it.")
-    if options.model and options.model not in (settings.model, *settings.dashboard_models):
-        mend = "Leave it out, or add it to the server's TASKMILL_DASHBOARD_MODELS."
-        raise UsageError(f"The model {options.model[:100]!r} is not allowed here. {mend}")
+    with concerning("docs"):
+        if not all(map(is_url, options.docs)):
+            raise UsageError("Give http(s) URLs or uploaded files, never a path.")
+    with concerning("model"):
+        if options.model and options.model not in (settings.model, *settings.dashboard_models):
+            mend = "Leave it out, or add it to the server's TASKMILL_DASHBOARD_MODELS."
+            raise UsageError(f"The model {options.model[:100]!r} is not allowed here. {mend}")
 
 
-async def _submitted(request: Request) -> tuple[NewObjective, list[Upload]]:
-    """From JSON, or from a form, whose empty fields count as not given."""
-    if not request.headers.get("content-type", "").startswith("multipart/form-data"):
-        return NewObjective.model_validate_json(await request.body()), []
-    fields: dict[str, Any] = {"objective": ""}
-    uploads = []
+async def read_form(request: Request) -> Form:
+    """Its empty fields count as not given."""
+    found = Form({"objective": ""}, [])
     async with request.form(max_files=MOST_UPLOADS) as form:
         for name, value in form.multi_items():
             if isinstance(value, UploadFile):
                 if name != "docs":
                     raise UsageError(f"Files go in the field docs, not in {name[:40]!r}.")
-                uploads += [Upload(value.filename, await value.read())] if value.filename else []
+                if value.filename:
+                    found.uploads.append(Upload(value.filename, await value.read()))
             elif name in _LISTS:
-                fields.setdefault(name, []).extend(re.findall(_LISTS[name], value))
+                found.fields.setdefault(name, []).extend(re.findall(_LISTS[name], value))
             elif value != "":
-                fields[name] = value
+                found.fields[name] = value
+    return found
+
+
+async def _submitted(request: Request) -> tuple[NewObjective, list[Upload]]:
+    """From JSON, or from a form."""
+    if not request.headers.get("content-type", "").startswith("multipart/form-data"):
+        return NewObjective.model_validate_json(await request.body()), []
+    fields, uploads = await read_form(request)
     return NewObjective.model_validate(fields), uploads
 
 

@@ -1,12 +1,12 @@
 """Lay out an objective's tasks in columns, each to the right of those that it depends on."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from statistics import mean
 from typing import NamedTuple
 
-from taskmill._api.views import Result, Task
+from taskmill._api.views import Task
 
-MOST_TASKS = 100
 WIDTH, HEIGHT = 208, 76
 _ACROSS, _DOWN, _MARGIN = WIDTH + 48, HEIGHT + 12, 4
 
@@ -27,14 +27,10 @@ class Graph(NamedTuple):
     edges: list[Edge]
     width: float
     height: float
-    left_out: int
 
 
-def lay_out(result: Result) -> Graph:
-    """Of very many tasks, those around the present: the last ones done and the next ones due."""
-    done = sum(task.state in ("done", "failed") for task in result.tasks)
-    start = max(0, min(done - MOST_TASKS // 2, len(result.tasks) - MOST_TASKS))
-    tasks = sorted(result.tasks[start : start + MOST_TASKS], key=lambda task: int(task.id[1:]))
+def lay_out(unsorted: Sequence[Task]) -> Graph:
+    tasks = sorted(unsorted, key=lambda task: (len(task.id), task.id))
     nodes: dict[str, Node] = {}
     for column, members in enumerate(_columns(tasks)):
         level = {task.id: _level(task, nodes) for task in members}
@@ -51,7 +47,7 @@ def lay_out(result: Result) -> Graph:
     ]
     width = max((node.x for node in nodes.values()), default=0) + WIDTH + _MARGIN
     height = max((node.y for node in nodes.values()), default=0) + HEIGHT + _MARGIN
-    return Graph(list(nodes.values()), edges, width, height, len(result.tasks) - len(tasks))
+    return Graph(list(nodes.values()), edges, width, height)
 
 
 def _before(task: Task) -> list[str]:

@@ -2,13 +2,14 @@
 
 import hashlib
 import hmac
+from urllib.parse import parse_qsl, quote
 
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from taskmill.web.rendering import refusal
+from taskmill.web.refusals import Refusal, reply
 
 LARGEST_JSON_MB = 1
 LARGEST_UPLOAD_MB = 100
@@ -27,6 +28,8 @@ _NO_TOKEN = (
     "This needs the dashboard's token. Open the link that `taskmill dashboard` printed, "
     "or send the header Authorization: Bearer TOKEN."
 )
+_SIGN_IN = "Give the dashboard's token. It is at the end of the link that the dashboard printed."
+_UPLOAD_PATHS = ("/objectives", "/api/objectives")
 
 
 class Guard:
@@ -44,39 +47,53 @@ class Guard:
                 headers["Cache-Control"] = "no-cache" if "etag" in headers else "no-store"
             await send(message)
 
-        answer = self._instead(Request(scope)) if scope["type"] == "http" else None
+        answer = await self._instead(Request(scope, receive)) if scope["type"] == "http" else None
         await (answer or self._app)(scope, receive, with_headers)
 
-    def _instead(self, request: Request) -> Response | None:
+    async def _instead(self, request: Request) -> Response | None:
         """The reply to a request that is not to reach a route."""
         reads, path = request.method in ("GET", "HEAD"), request.scope["path"]
         if reads and (path == "/healthz" or path.startswith("/static/")):
             return None
         if reads and path == "/" and "token" in request.query_params:
-            return self._sign_in(request)
+            return self._sign_in(request, request.query_params["token"], "")
+        if request.method == "POST" and path == "/sign-in":
+            return _oversize(request) or await self._sign_in_by_form(request)
         scheme, _, shown = request.headers.get("authorization", "").partition(" ")
         by_header = scheme.lower() == "bearer" and _same(shown.strip(), self._token)
-        if not (by_header or _same(request.cookies.get(self._cookie, ""), self._pass)):
-            return refusal(request, 401, _NO_TOKEN)
+        if not (by_header or self._has_the_cookie(request)):
+            wanted = f"{quote(path)}?{request.url.query}".removesuffix("?") if reads else ""
+            return reply(request, Refusal(401, _NO_TOKEN, _SIGN_IN, leads_to=wanted))
         if reads:
             return None
         if not _is_own_origin(request, by_header=by_header):
-            return refusal(request, 403, "A page of another site can't change anything here.")
+            return reply(
+                request, Refusal(403, "A page of another site can't change anything here.")
+            )
         return _oversize(request)
 
-    def _sign_in(self, request: Request) -> Response:
-        """Trade the token for a cookie, so that it doesn't stay in the address bar."""
-        response: Response = RedirectResponse("/", status_code=303)
-        if _same(request.query_params["token"].strip(), self._token):
+    def _has_the_cookie(self, request: Request) -> bool:
+        return _same(request.cookies.get(self._cookie, ""), self._pass)
+
+    async def _sign_in_by_form(self, request: Request) -> Response:
+        form = dict(parse_qsl((await request.body()).decode(errors="replace")))
+        return self._sign_in(request, form.get("token", ""), form.get("next", ""))
+
+    def _sign_in(self, request: Request, token: str, wanted: str) -> Response:
+        """Trade the token for a cookie. The way on is relative, so it can't leave this host."""
+        response = RedirectResponse(f"./{wanted.lstrip('/')}", status_code=303)
+        if _same(token.strip(), self._token):
             response.set_cookie(
                 self._cookie,
                 self._pass,
                 max_age=_COOKIE_DAYS * 86400,
+                path=None,  # the browser then takes this folder, which is a proxy's prefix
                 httponly=True,
                 secure=request.url.scheme == "https",
             )
-        elif not _same(request.cookies.get(self._cookie, ""), self._pass):
-            response = refusal(request, 401, "That token is wrong, or is of an earlier start.")
+        elif not self._has_the_cookie(request):
+            wrong = "That token is wrong, or is of an earlier start."
+            return reply(request, Refusal(401, wrong, leads_to=wanted))
         return response
 
 
@@ -92,13 +109,13 @@ def _is_own_origin(request: Request, *, by_header: bool) -> bool:
 def _oversize(request: Request) -> Response | None:
     """The server reads no more than the stated length, so this bounds the body."""
     if "transfer-encoding" in request.headers:
-        return refusal(request, 411, "Send the body with a Content-Length, not in chunks.")
+        return reply(request, Refusal(411, "Send the body with a Content-Length, not in chunks."))
     uploads = request.headers.get("content-type", "").startswith("multipart/form-data")
-    uploads &= request.scope["path"] == "/api/objectives"
+    uploads &= request.scope["path"] in _UPLOAD_PATHS
     largest_mb = LARGEST_UPLOAD_MB if uploads else LARGEST_JSON_MB
     if int(request.headers.get("content-length", 0)) > largest_mb * 10**6:
         mend = "For more, use `taskmill index add`." if uploads else "Upload long material."
-        return refusal(request, 413, f"The request is over {largest_mb} MB. {mend}")
+        return reply(request, Refusal(413, f"The request is over {largest_mb} MB. {mend}"))
     return None
 
 

@@ -70,7 +70,8 @@ class _Collector(Collector):
         yield _gauge("workers", "Background worker processes alive", len(workers))
         yield _gauge("slots", "Their slots", sum(worker.slots for worker in workers))
         yield _gauge("slots_busy", "Slots in use", sum(len(worker.jobs) for worker in workers))
-        yield _gauge("failed_steps", "Failed steps on the Queue page", len(overview.failed))
+        yield _gauge("failed_steps", "Failed steps on the first Queue page", len(overview.failed))
+        yield _gauge("failing_objectives", "All that have one", overview.failing_objectives)
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:

@@ -1,40 +1,39 @@
 """Fill the templates, which escape all that they are given."""
 
-import json
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from taskmill._api.exports.markup import in_its_passage, report_html
+from taskmill._api.exports.markup import in_its_passage, report_html, text_html
 from taskmill._api.views import Result
+from taskmill.web import wording
 from taskmill_config.durations import format_duration
 from taskmill_planner.text.language import language_of
-from taskmill_planner.text.strings import clean
+from taskmill_planner.text.strings import clean, visible
 
 
-def page(template: str, status: int = 200, **values: Any) -> Response:
-    return HTMLResponse(clean(_TEMPLATES.get_template(template).render(values)), status)
+def page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
+    """Every address in it is relative, so that a proxy may put it under any prefix."""
+
+    def query(**changes: object) -> str:
+        """This page's own, with some changes. An empty value is left out."""
+        merged = {**request.query_params, **changes}
+        return "?" + urlencode({name: value for name, value in merged.items() if value})
+
+    root = "../" * (request.scope["path"].count("/") - 1) or "./"
+    html = _TEMPLATES.get_template(template).render(values, root=root, query=query)
+    return HTMLResponse(clean(html), status)
 
 
-def refusal(request: Request, status: int, message: str) -> Response:
-    """As a page for a browser that opens one, and otherwise as JSON."""
-    if "text/html" in request.headers.get("accept", ""):
-        response = page("refusal.html", status, code=status, message=message)
-    else:
-        response = JSONResponse({"error": clean(message)}, status)
-    if status == 401:
-        response.headers["WWW-Authenticate"] = "Bearer"
-    return response
-
-
-def _report_html(result: Result) -> Markup:
+def _report_html(result: Result, root: str) -> Markup:
     def url_of(name: str) -> str | None:
-        return f"/api/objectives/{result.id}/files/{quote(name)}" if name in result.files else None
+        is_its_own = name in result.files
+        return f"{root}api/objectives/{result.id}/files/{quote(name)}" if is_its_own else None
 
     return report_html(result, url_of, top_level=3)
 
@@ -49,8 +48,10 @@ def _dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
 
 
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+def _cell_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else str(value)
 
 
 _TEMPLATES = Environment(
@@ -63,11 +64,15 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "age": _age,
-    "as_text": _as_text,
+    "cell_text": _cell_text,
     "dollars": _dollars,
     "duration": format_duration,
+    "for_a_page": wording.for_a_page,
     "in_its_passage": in_its_passage,
     "language": lambda text: language_of(text[:300]),
     "number": "{:,}".format,
     "report_html": _report_html,
+    "text_html": text_html,
+    "visible": visible,
 }
+_TEMPLATES.globals["wording"] = wording

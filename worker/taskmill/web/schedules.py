@@ -1,11 +1,8 @@
 """The HTTP API's schedules. Their sources are URLs and indexes, never paths."""
 
-from typing import cast
-
 from fastapi import APIRouter
 
 from taskmill._api.standing.schedules import Schedules, When
-from taskmill._api.submission import Options
 from taskmill._api.views import Schedule
 from taskmill.web import bodies
 from taskmill.web.dependencies import AppService
@@ -21,9 +18,8 @@ def schedules(service: AppService) -> list[Schedule]:
 @router.post("", status_code=201)
 def add_schedule(service: AppService, new: bodies.NewSchedule) -> Schedule:
     bodies.require_allowed(new, service.settings)
-    options = cast(Options, new.model_dump(include=set(bodies.Options.model_fields)))
     when = When(new.every, new.cron, new.timezone)
-    return Schedules(service).add(new.name, new.objective, when, options, public_only=True)
+    return Schedules(service).add(new.name, new.objective, when, new.options(), public_only=True)
 
 
 @router.get("/{name}")

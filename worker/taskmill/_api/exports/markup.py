@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
+from unicodedata import east_asian_width
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
-from markdown_it.rules_inline import StateInline
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markupsafe import Markup
 
@@ -29,6 +30,12 @@ def report_html(result: Result, url_of: Callable[[str], str | None], top_level: 
     return Markup(_PARSER.renderer.render(parsed(result), _PARSER.options, known))
 
 
+def text_html(markdown: str, *, inline: bool = False) -> Markup:
+    """A task's result or a claim, which has no citations and no files of its own."""
+    known = {"result": None, "url_of": lambda name: None, "top_level": 4}
+    return Markup((_PARSER.renderInline if inline else _PARSER.render)(markdown, known))
+
+
 def in_its_passage(citation: Citation) -> Markup:
     before, found, after = citation.passage.partition(citation.quote)
     parts = (before, found, after) if found else ("", citation.quote, "")
@@ -37,8 +44,8 @@ def in_its_passage(citation: Citation) -> Markup:
 
 def _marker(state: StateInline, silent: bool) -> bool:
     """A citation's number, or the mark of an unverified claim."""
-    result: Result = state.env["result"]
-    if not (match := _BRACKETED.match(state.src, state.pos, state.posMax)):
+    result: Result | None = state.env["result"]
+    if result is None or not (match := _BRACKETED.match(state.src, state.pos, state.posMax)):
         return False
     if match[1] == phrases_of(result).unverified:
         kind = "unverified"
@@ -59,6 +66,18 @@ def _times(state: StateInline, silent: bool) -> bool:
     if not silent:
         state.pending += "*"
     state.pos += 1
+    return True
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """Markdown wants a space outside **「this」**, which Japanese and Chinese don't write."""
+    start, known = state.pos, len(state.delimiters)
+    if not emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
+    if state.src[start] == "*" and any(east_asian_width(c) in "WFH" for c in (before, after)):
+        for delimiter in state.delimiters[known:]:
+            delimiter.open, delimiter.close = not after.isspace(), not before.isspace()
     return True
 
 
@@ -101,3 +120,4 @@ _PARSER = MarkdownIt("js-default", {"html": False, "breaks": True}, renderer_cls
 _PARSER.disable("reference")  # or a line such as "[1]: …" would vanish
 _PARSER.inline.ruler.before("link", "marker", _marker)
 _PARSER.inline.ruler.before("emphasis", "times", _times)
+_PARSER.inline.ruler.at("emphasis", _emphasis)

@@ -18,7 +18,7 @@ from taskmill.documents.sources import can_read, is_url
 from taskmill.store import Store
 from taskmill.store.agenda import Change
 from taskmill.store.standing import Schedule, notice_prefix
-from taskmill_config.errors import NotFound, UsageError
+from taskmill_config.errors import NotFound, UsageError, concerning
 
 log = logging.getLogger("taskmill")
 
@@ -39,10 +39,7 @@ class Schedules:
     def add(
         self, name: str, objective: str, when: When, options: Options, *, public_only: bool = False
     ) -> views.Schedule:
-        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name := name.lower()):
-            allowed = "up to 40 letters from a to z, digits, - and _"
-            raise UsageError(f"{name[:60]!r} won't do as a schedule's name. Use {allowed}.")
-        text = checked_text(objective)
+        name, text = _checked_name(name), checked_text(objective)
         require_known(options, Options)
         docs = [os.path.expanduser(source) for source in listed(options.get("docs"))]  # noqa: PTH111
         paths = [os.path.realpath(source) for source in docs if not is_url(source)]
@@ -64,7 +61,9 @@ class Schedules:
             if store.schedules.count() >= MOST_SCHEDULES:
                 raise UsageError(f"There are {MOST_SCHEDULES:,} schedules, the most. Remove some.")
             if not store.schedules.add(schedule):
-                raise UsageError(f"There is a schedule {name}. Remove it, or give another name.")
+                mend = "Remove it, or give another name."
+                with concerning("name"):
+                    raise UsageError(f"There is a schedule {name}. {mend}")
         if is_elsewhere:
             log.warning(
                 "Its sources aren't on this machine, so only its first run will check them."
@@ -77,6 +76,12 @@ class Schedules:
     def all(self) -> list[views.Schedule]:
         with self._service.store() as store:
             return _views(store, store.schedules.all())
+
+    def page(self, offset: int, limit: int) -> tuple[list[views.Schedule], int]:
+        """With the number of all."""
+        with self._service.store() as store:
+            stored = store.schedules.all()
+            return _views(store, stored[offset : offset + limit]), len(stored)
 
     def show(self, name: str) -> views.Schedule:
         with self._service.store() as store:
@@ -145,6 +150,14 @@ class Schedules:
         submission.check_names(store)
         lists = {name: listed(given.get(name)) for name in ("index", "approve", "notify")}
         return given | lists | submission.choices
+
+
+@concerning("name")
+def _checked_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name := name.lower()):
+        allowed = "up to 40 letters from a to z, digits, - and _"
+        raise UsageError(f"{name[:60]!r} won't do as a schedule's name. Use {allowed}.")
+    return name
 
 
 def _named(store: Store, name: str) -> Schedule:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from taskmill.store.standing import Times
 from taskmill_config.durations import parse_duration
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import UsageError, concerning
 
 _LONGEST_S = 10 * 366 * 86400
 _LARGEST_CLOCK_CHANGE = timedelta(hours=2)
@@ -18,12 +18,19 @@ _CRON = 'Give minute, hour, day, month and weekday, as in "0 8 * * 1" for Monday
 def checked_times(
     every: float | str | None, cron: str | None, timezone: str | None, now: float
 ) -> Times:
-    if (every is None) == (cron is None):
-        raise UsageError('Say when, with either --every 1d or --cron "0 8 * * 1".')
-    if cron is None:
+    with concerning("every"):
+        if (every is None) == (cron is None):
+            raise UsageError('Say when, with either --every 1d or --cron "0 8 * * 1".')
+    if cron is not None:
+        return _by_the_calendar(cron, timezone, now)
+    with concerning("timezone"):
         if timezone is not None:
             raise UsageError("--timezone goes with --cron. --every counts from now, in any zone.")
-        return Times(every=_seconds(every), start=now, timezone=_zone(None))
+    return Times(every=_seconds(every), start=now, timezone=_zone(None))
+
+
+@concerning("cron")
+def _by_the_calendar(cron: str, timezone: str | None, now: float) -> Times:
     times = Times(cron=" ".join(cron.split()), timezone=_zone(timezone))
     try:
         if len(cron.split()) != 5 and cron.strip() not in _NAMED_TIMES:
@@ -65,6 +72,7 @@ def _moments(reading: datetime, zone: ZoneInfo, *, is_hourly: bool) -> list[floa
     return [once, again] if is_hourly and again > once else [once]
 
 
+@concerning("every")
 def _seconds(every: object) -> float:
     try:
         seconds = parse_duration(every)
@@ -75,6 +83,7 @@ def _seconds(every: object) -> float:
     return seconds
 
 
+@concerning("timezone")
 def _zone(name: str | None) -> str:
     from tzlocal import get_localzone_name
 

@@ -15,7 +15,7 @@ from taskmill_planner.types import Passage
 
 _SECONDS, _SECONDS_A_MB = 120, 5
 _SECONDS_WITH_OCR = 3600
-_MEMORY_MB = 4000
+MEMORY_MB = 4000
 _PLAIN_READERS = (
     "text",
     "markdown",
@@ -39,7 +39,7 @@ def read_files(files: Sequence[File]) -> list[Extract]:
     if all(file.suffix and _reader(file) in _PLAIN_READERS for file in files):
         return list(map(read, files))
     try:
-        return isolated(_read_in_child, files, seconds=_seconds(files), memory_mb=_MEMORY_MB)
+        return isolated(_read_in_child, files, seconds=_seconds(files), memory_mb=MEMORY_MB)
     except Killed as killed:
         if len(files) == 1:
             return [Extract(problems=(f"reading it {killed}",))]

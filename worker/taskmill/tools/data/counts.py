@@ -17,7 +17,15 @@ def value_counts(tables: Tables) -> list[Observation]:
         return []
     queries = list(map(_query, results.state.columns))
     found = tables.compute(_select_each, [NAME], queries)
-    return [tables.observe(query, rows) for query, rows in zip(queries, found, strict=True)]
+    seen = map(tables.observe, queries, found)
+    return list(map(_in_words, seen, results.state.columns))
+
+
+def _in_words(seen: Observation, column: Column) -> Observation:
+    """The query is ours, and too long to be read in a citation."""
+    place = {"location": f"rows counted by {column.name}"}
+    passages = tuple(passage.model_copy(update=place) for passage in seen.passages)
+    return seen.model_copy(update={"passages": passages})
 
 
 def _query(column: Column) -> str:

@@ -1,54 +1,63 @@
-// What the user does: forms go to the API, and a line of the timeline loads when it is opened.
+// What the user does: send a form, follow a link within the page, or open a cell, task or call.
 
-import { fetchPage, refresh, request } from "./live.js";
+import { search, send } from "./forms.js";
+import { go } from "./live.js";
+import { fetchPage } from "./requests.js";
 
-document.addEventListener("submit", async (event) => {
+const sheet = document.querySelector("#sheet");
+
+document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.method !== "post") return;
+  if (form.id === "sign-in" || form.method === "dialog") return;
   event.preventDefault();
-  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
-  const problem = form.querySelector(".problem");
-  form.ariaBusy = "true";
-  try {
-    const response = await request(form.action, { method: "POST", ...bodyOf(form) });
-    problem.textContent = "";
-    form.reset();
-    if ("opens" in form.dataset) location.assign(`/objectives/${(await response.json()).id}`);
-    else await refresh();
-  } catch (error) {
-    problem.textContent = error.message;
-  } finally {
-    form.ariaBusy = null;
-  }
+  if (form.method === "post") send(form);
+  else search(form);
 });
 
-function bodyOf(form) {
-  const data = new FormData(form);
-  if (form.enctype === "multipart/form-data") {
-    const bytes = data.getAll("docs").reduce((sum, file) => sum + (file.size ?? 0), 0);
-    if (bytes > form.dataset.largestMb * 1e6) {
-      throw new Error(`The files are over ${form.dataset.largestMb} MB. Use \`taskmill index add\`.`);
-    }
-    return { body: data };
-  }
-  const given = Object.fromEntries([...data].filter(([, value]) => value !== ""));
-  return { body: JSON.stringify(given), headers: { "Content-Type": "application/json" } };
-}
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("form[role=search] select")) search(target.form);
+});
 
 document.addEventListener("keydown", (event) => {
   const sends = event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.isComposing;
   if (sends && event.target.matches("textarea")) event.target.form.requestSubmit();
 });
 
-async function onToggle({ target }) {
-  target.querySelector("blockquote mark")?.scrollIntoView({ block: "nearest" });
-  const body = target.dataset.loads && target.querySelector("[data-keep]");
-  if (!body || !target.open || body.firstElementChild) return;
-  try {
-    body.replaceChildren(...(await fetchPage(target.dataset.loads)).querySelector("main").children);
-  } catch (error) {
-    body.textContent = error.message;
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("main a[href^='?']");
+  const opener = event.target.closest("[data-sheet]");
+  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    go(link.href).then(() => document.getElementById(link.dataset.shows)?.scrollIntoView());
+  } else if (opener) {
+    openSheet(opener);
+  } else if (event.target === sheet && event.detail === 1) {
+    sheet.close(); // a click on its backdrop
   }
+});
+
+async function openSheet(opener) {
+  await load(sheet.querySelector(".body"), opener.dataset.sheet);
+  if (!sheet.open) sheet.showModal();
+  showQuote(sheet);
+}
+
+async function load(place, url) {
+  try {
+    place.replaceChildren(...(await fetchPage(url)).querySelector("main").children);
+  } catch (problem) {
+    place.textContent = problem.message;
+  }
+}
+
+function showQuote(place) {
+  place.querySelector("blockquote mark")?.scrollIntoView({ block: "nearest" });
+}
+
+function onToggle({ target }) {
+  if (target.matches(":popover-open")) showQuote(target);
+  const body = target.dataset.loads && target.querySelector("[data-keep]");
+  if (body && target.open && !body.firstElementChild) load(body, target.dataset.loads);
 }
 
 document.addEventListener("toggle", onToggle, { capture: true });

@@ -1,8 +1,11 @@
 // Make a live element equal to a freshly rendered one, touching only what differs, so that scroll
 // positions, focus, selections and typed text stay. An element with an id keeps its identity.
 
-const THE_USERS = new Set(["open", "aria-busy", "style"]);
-const BEING_READ = "[data-loads][open]"; // a call that has slid out of the timeline
+const THE_USERS = new Set([
+  ...["open", "style", "tabindex"],
+  ...["aria-busy", "aria-disabled", "aria-invalid", "aria-describedby"],
+]);
+const BEING_READ = "[data-loads][open], :popover-open";
 
 export function patch(live, fresh) {
   if (live.nodeType !== Node.ELEMENT_NODE) {
@@ -26,7 +29,7 @@ function patchChildren(live, fresh) {
   const unused = Map.groupBy(live.childNodes, kindOf);
   const pairs = [...fresh.childNodes].map((node) => [unused.get(kindOf(node))?.shift(), node]);
   const leftOver = new Set([...unused.values()].flat());
-  for (const node of leftOver) if (!node.matches?.(BEING_READ)) node.remove();
+  for (const node of leftOver) if (!isInUse(node)) node.remove();
   let position = live.firstChild;
   for (const [kept, node] of pairs) {
     if (kept) patch(kept, node);
@@ -36,6 +39,14 @@ function patchChildren(live, fresh) {
     if (kept && kept === position) position = position.nextSibling;
     else live.insertBefore(kept ?? node, position);
   }
+}
+
+// What the user is reading or has typed stays, though the fresh page lacks it.
+function isInUse(node) {
+  if (node.nodeType !== Node.ELEMENT_NODE) return false;
+  const fields = [...node.querySelectorAll("form[method=post] input:not([type])")];
+  const hasDraft = fields.some((field) => field.value !== field.defaultValue);
+  return hasDraft || node.matches(`.problem, ${BEING_READ}`) || node.querySelector(BEING_READ);
 }
 
 function kindOf(node) {

@@ -1,0 +1,143 @@
+"""Nothing moves under the user, and no click answers what it wasn't meant for."""
+
+import pytest
+from playwright.sync_api import expect
+
+from support.processes import eventually
+from support.script import call, plan
+from support.server import Fail
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def second_half_of_a_double_click(page):
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+
+
+def posts_of(page):
+    """The requests that it sends, but for those that only look."""
+    sent = []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.url))
+    return sent
+
+
+@pytest.fixture
+def asking_twice(client, script, start_worker):
+    script.task = (call("TODO", tasks="First"), call("TODO", tasks="Second"))
+    objective = client.submit("Do the work", approve="TODO", web=False)
+    start_worker()
+    client.result(objective, wait=True)
+    return objective
+
+
+def test_a_double_click_approves_only_the_request_that_was_shown(visit, http, client, asking_twice):
+    page = visit(http, f"/objectives/{asking_twice}")
+    page.clock.install()
+    sent, approve = posts_of(page), page.get_by_role("button", name="Approve")
+    expect(page.locator(".request dt")).to_have_text("tasks")
+    place = centre(approve)
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 5)
+    page.mouse.click(*place)
+    eventually(lambda: "Second" in str(client.status(asking_twice).pending))
+
+    def shows_the_second():
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+        page.wait_for_timeout(300)
+        return page.locator(".request pre").all_text_contents() == ["Second"]
+
+    eventually(shows_the_second)
+    assert centre(approve) == place
+    second_half_of_a_double_click(page)
+    page.mouse.click(*place)  # nor does a single one count, while the request is new
+    page.clock.resume()
+    expect(approve).to_be_enabled()
+    second_half_of_a_double_click(page)
+    assert len(sent) == 1 and client.status(asking_twice).state == "waiting"
+    approve.click()
+    expect(page.locator("#answers li")).to_have_count(2)
+
+
+def test_a_rejection_after_an_approval_says_what_was_decided(visit, http, asking_twice):
+    first, second = (visit(http, f"/objectives/{asking_twice}") for _ in range(2))
+    second.get_by_label("Reason for rejecting").fill("Not that")  # which keeps the request there
+    first.get_by_role("button", name="Approve").click()
+    expect(second.locator(".request")).to_have_count(2)
+    second.keyboard.press("Enter")
+    expect(second.locator("#notice")).to_contain_text("TODO by t1 had already been approved")
+    expect(second.locator(".request pre")).to_have_text("Second")
+
+
+def test_a_double_click_retries_only_its_row(visit, http, client, script, start_worker):
+    script.plan = Fail(401, "Bad key")
+    ids = [client.submit(f"Work {n}", web=False) for n in range(3)]
+    start_worker()
+    assert [client.result(objective, wait=True).state for objective in ids] == ["paused"] * 3
+    script.plan = ()
+    page = visit(http, "/queue")
+    sent = posts_of(page)
+    page.get_by_role("button", name="Retry").first.click()
+    expect(page.locator("#failed tr")).to_have_count(2)
+    second_half_of_a_double_click(page)
+    expect(page.get_by_role("button", name="Retry").first).to_be_enabled()
+    assert len(sent) == 1
+    assert [client.result(i, wait=True).state for i in ids] == ["paused", "paused", "done"]
+
+
+def test_a_field_keeps_its_text_focus_and_place(visit, http, client, script, held, start_worker):
+    script.plan = plan(*(f"Part {n}" for n in range(8)))
+    script.task = (held, call("TODO", tasks="More"))
+    objective = client.submit("Do the work", max_parallel=1, approve="TODO", web=False)
+    start_worker()
+    page = visit(http, f"/objectives/{objective}")
+    expect(page.locator(".node.running")).to_have_count(1)
+    field = page.get_by_label("Guidance")
+    field.press_sequentially("Be bri")
+    page.locator(".graph").evaluate("graph => graph.scrollTop = 100")
+    place = centre(field)
+    held.release.set()
+    expect(page.locator("#state")).to_have_text("waiting")
+    assert centre(field) == pytest.approx(place, abs=2)
+    assert page.locator(".graph").evaluate("graph => graph.scrollTop") == 100
+    page.keyboard.type("ef\n")
+    expect(page.locator("#steering li")).to_contain_text("Be brief")
+
+
+def test_a_list_keeps_its_place_and_focus_as_rows_come_and_move(visit, http, client):
+    ids = [client.submit(f"Work {n}") for n in range(20)]
+    page = visit(http)
+    link = page.get_by_role("link", name="Work 5")
+    link.focus()
+    page.evaluate("scrollTo(0, 700)")
+    place = centre(link)
+    client.pause(ids[0])
+    client.submit("Something new")
+    expect(page.locator("#objectives tbody tr")).to_have_count(21)
+    expect(page.locator("#objectives tbody tr").first).to_contain_text("Work 0")
+    expect(link).to_be_focused()
+    assert centre(link) == pytest.approx(place, abs=2)
+    client.delete(ids[5])
+    expect(link).to_have_count(0)
+    page.keyboard.press("Tab")
+    assert page.evaluate("Boolean(document.activeElement.closest('#objectives'))")
+
+
+def test_searching_filtering_and_going_back_keep_a_draft(visit, http, client):
+    client.submit("Paint the fence")
+    client.pause(client.submit("Mow the lawn"))
+    page = visit(http)
+    rows = page.locator("#objectives tbody tr")
+    page.get_by_label("New objective").fill("Half a thought")
+    page.get_by_label("Search the objectives").fill("fence")
+    page.keyboard.press("Enter")
+    expect(rows).to_have_count(1)
+    page.locator("#state-paused").click()
+    expect(rows).to_have_count(0)
+    page.go_back()
+    page.go_back()
+    expect(rows).to_have_count(2)
+    expect(page.get_by_label("Search the objectives")).to_have_value("")
+    expect(page.get_by_label("New objective")).to_have_value("Half a thought")

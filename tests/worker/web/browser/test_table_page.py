@@ -1,0 +1,87 @@
+"""A table on its page: filled in live, sorted, filtered, paged and opened."""
+
+import csv
+import io
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from support.table import copying, reporting
+
+
+@pytest.fixture
+def contracts(script):
+    script.row, script.task = copying, reporting
+    Path("d").mkdir()
+    for number in range(1, 31):
+        audit = " The audit is true." if number % 10 == 0 else ""
+        fee = "steep" if number == 7 else number * 5
+        Path(f"d/{number:02}.txt").write_text(f"Signed in Leeds. The fee is {fee}.{audit}")
+    return sorted(Path("d").resolve().iterdir())
+
+
+def test_from_the_form_through_a_sample_to_the_whole(visit, http, contracts, start_worker):
+    page = visit(http)
+    page.get_by_label("New objective").fill("Review them")
+    page.get_by_label("Documents", exact=True).set_input_files(contracts)
+    page.get_by_text("A table, with a row").click()
+    page.get_by_label("Columns", exact=True).fill("fee:number=What fee?\naudit:bool=May we audit?")
+    page.get_by_label("Sample").fill("3")
+    page.get_by_role("button", name="Submit").click()
+    rows = page.locator("#grid tbody tr")
+    expect(rows.filter(has_text="pending")).to_have_count(25)
+    start_worker()
+    expect(page.locator("#reason")).to_contain_text("27 of its rows are left. All 30 would take")
+    expect(page.locator("#reason")).not_to_contain_text("taskmill")
+    expect(rows.locator("th").nth(2)).to_have_text("21.txt")  # the sample comes first
+    page.get_by_role("button", name="Do the other 27 rows").click()
+    expect(page.locator("#state")).to_have_text("done")
+    expect(rows.filter(has_text="pending")).to_have_count(0)
+
+    names = page.locator("#grid tbody th")
+    page.get_by_role("link", name="fee", exact=True).click()
+    expect(page.locator("[aria-sort=ascending]")).to_have_text("fee")
+    page.keyboard.press("Enter")
+    expect(names.first).to_have_text("30.txt")
+    page.get_by_role("link", name="Next").click()
+    expect(names).to_have_text(["04.txt", "03.txt", "02.txt", "01.txt", "07.txt"])
+    page.get_by_label("Value").fill("Yes")
+    page.keyboard.press("Enter")
+    expect(names).to_have_text(["30.txt", "20.txt", "10.txt"])
+    page.get_by_role("button", name="150").click()
+    expect(page.locator("#sheet mark")).to_have_text("The fee is 150.")
+    expect(page.locator("#sheet blockquote")).to_contain_text("Signed in Leeds.")
+    page.keyboard.press("Escape")
+    page.get_by_label("Value").fill("")
+    page.get_by_label("State", exact=True).select_option("unverified")
+    expect(names).to_have_text(["07.txt"])
+
+    with page.expect_download() as download:
+        page.get_by_role("link", name="table.csv").click()
+    assert len(list(csv.DictReader(io.StringIO(download.value.path().read_text())))) == 30
+    with page.expect_download() as download:
+        page.get_by_role("link", name="table.xlsx").click()
+    assert download.value.path().read_bytes().startswith(b"PK")
+
+
+def test_the_rest_raises_a_limit_only_in_plain_sight(visit, http, run, contracts, start_worker):
+    first = run(docs="d", column="fee:number=What fee?", max_iterations=4)
+    page = visit(http, f"/objectives/{first.id}")
+    expect(page.get_by_role("spinbutton", name="Tasks")).to_have_value("30")
+    start_worker()
+    page.get_by_role("button", name="Do the other 26 rows").click()
+    expect(page.locator("#state")).to_have_text("done")
+
+
+def test_run_again_and_add_a_column(visit, http, run, model, contracts, start_worker):
+    first = run(docs=contracts[:2], column="fee:number=What fee?")
+    start_worker()
+    page = visit(http, f"/objectives/{first.id}")
+    page.get_by_role("button", name="Run again").click()
+    expect(page.locator("#heading code")).not_to_have_text(first.id)
+    expect(page.locator("#state")).to_have_text("done")
+    assert len(model.calls("row")) == 2
+    page.get_by_label("New column").fill("audit:bool=May we audit?")
+    page.keyboard.press("Enter")
+    expect(page.locator("#grid thead th")).to_have_text(["source", "fee", "audit"])

@@ -1,0 +1,9 @@
+"""The pages. Each is rendered whole; the browser fetches it again and patches in what changed."""
+
+from fastapi import APIRouter
+
+from taskmill.web.pages import objective, objectives, queue, schedules
+
+router = APIRouter(include_in_schema=False)
+for module in (objectives, objective, schedules, queue):
+    router.include_router(module.router)

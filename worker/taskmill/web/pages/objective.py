@@ -1,0 +1,89 @@
+"""An objective's page, and the parts of it that are fetched only when they are opened."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+
+from taskmill._api.calls import parts_of
+from taskmill._api.table_browsing import AnyState, Selection, selected
+from taskmill._api.views import Task
+from taskmill.web import graph
+from taskmill.web.dependencies import AppService
+from taskmill.web.pages.paging import Offset, page_of
+from taskmill.web.rendering import page
+
+_JOURNAL_ENTRIES = 150
+_MOST_TASKS_DRAWN = 12
+_TASK_ORDER = ("failed", "running", "waiting", "pending", "done")
+
+router = APIRouter(prefix="/objectives/{id}")
+_Words = Annotated[str, Query(max_length=200)]
+
+
+def _selection(
+    column: _Words = "",
+    value: _Words = "",
+    state: AnyState | Literal[""] = "",
+    sort: _Words = "",
+    descending: bool = False,
+) -> Selection:
+    return Selection(column, value, state, sort, descending)
+
+
+@router.get("")
+def objective(
+    request: Request,
+    service: AppService,
+    id: str,
+    selection: Annotated[Selection, Depends(_selection)],
+    rows: Offset = 0,
+    tasks: Offset = 0,
+    before: Offset = 0,
+) -> Response:
+    result = service.status(id)
+    turns = service.conversation(result.id)
+    is_drawn = len(result.tasks) <= _MOST_TASKS_DRAWN
+    listed = [t for t in result.tasks if not (is_drawn and t.state in ("pending", "done"))]
+    is_unattended = any(service.is_unattended(shown.id) for shown in (result, *turns[-1:]))
+    lines = service.lines(result)
+    if result.state.finished:  # or a sample's rows would be lost among the others
+        lines.sort(key=lambda line: line.state == "pending")
+    return page(
+        request,
+        "objective.html",
+        o=result,
+        particulars=service.particulars(result.id),
+        selection=selection,
+        rows=page_of(selected(lines, selection), rows),
+        tasks=page_of(sorted(listed, key=_urgency), tasks),
+        graph=graph.lay_out(result.tasks) if is_drawn and result.tasks else None,
+        node=(graph.WIDTH, graph.HEIGHT),
+        turns=turns,
+        timeline=service.timeline(result.id, before, _JOURNAL_ENTRIES),
+        before=before,
+        missing_worker=service.missing_worker() if is_unattended else None,
+    )
+
+
+@router.get("/call")
+def call(request: Request, service: AppService, id: str, at: Offset) -> Response:
+    if found := service.timeline(id, at + 1, 1).calls.get(at):
+        return page(request, "opened/call.html", parts=parts_of(found))
+    raise HTTPException(404, "The journal has no such call.")
+
+
+@router.get("/task")
+def task(request: Request, service: AppService, id: str, name: _Words) -> Response:
+    for found in service.status(id).tasks:
+        if found.id == name:
+            return page(request, "opened/task.html", task=found)
+    raise HTTPException(404, "That task is no longer planned.")
+
+
+@router.get("/cell")
+def cell(request: Request, service: AppService, id: str, row: Offset, column: _Words) -> Response:
+    return page(request, "opened/cell.html", opened=service.cell(id, row, column))
+
+
+def _urgency(task: Task) -> int:
+    return _TASK_ORDER.index(task.state)

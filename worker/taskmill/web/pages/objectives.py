@@ -1,0 +1,57 @@
+"""The list of objectives, and the form for a new one."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from taskmill import State
+from taskmill._api.submission import checked_text
+from taskmill.web import bodies
+from taskmill.web.dependencies import AppService
+from taskmill.web.guard import LARGEST_UPLOAD_MB
+from taskmill.web.pages.paging import PAGE_SIZE, Offset
+from taskmill.web.rendering import page
+
+router = APIRouter()
+
+
+@router.get("/")
+def objectives(
+    request: Request,
+    service: AppService,
+    state: State | Literal[""] = "",
+    q: Annotated[str, Query(max_length=200)] = "",
+    offset: Offset = 0,
+) -> Response:
+    found = service.page(state or None, q, offset, PAGE_SIZE + 1)
+    return page(
+        request,
+        "objectives.html",
+        objectives=found[:PAGE_SIZE],
+        more=len(found) > PAGE_SIZE,
+        size=PAGE_SIZE,
+        offset=offset,
+        state=state,
+        q=q,
+        counts=service.counts(),
+        missing_worker=service.missing_worker(),
+        indexes=service.indexes(),
+        settings=service.settings,
+        largest_mb=LARGEST_UPLOAD_MB,
+        most_uploads=bodies.MOST_UPLOADS,
+    )
+
+
+@router.post("/objectives", status_code=201)
+def submit(
+    service: AppService, form: Annotated[bodies.Form, Depends(bodies.read_form)]
+) -> dict[str, str]:
+    """Unlike the API, it first tries the files, as the person who chose them is still there."""
+    skips_unreadable = form.fields.pop("skip_unreadable", None)
+    new = bodies.NewObjective.model_validate(form.fields)
+    bodies.require_allowed(new, service.settings)
+    text = checked_text(new.objective)
+    submission = service.prepare(new.options(form.uploads))
+    if not skips_unreadable:
+        submission.require_readable()
+    return {"id": service.enqueue(submission, text)}

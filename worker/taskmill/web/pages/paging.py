@@ -1,0 +1,24 @@
+"""A long list, a page at a time."""
+
+from collections.abc import Sequence
+from typing import Annotated, Generic, NamedTuple, TypeVar
+
+from fastapi import Query
+
+T = TypeVar("T")
+PAGE_SIZE = 25
+Offset = Annotated[int, Query(ge=0, le=10**7)]
+
+
+class Page(NamedTuple, Generic[T]):
+    shown: Sequence[T]
+    offset: int
+    total: int
+    size: int = PAGE_SIZE
+
+
+def page_of(items: Sequence[T], offset: int) -> Page[T]:
+    """Past the end of a list that has shrunk, its last page."""
+    if offset >= len(items):
+        offset = max(0, len(items) - 1) // PAGE_SIZE * PAGE_SIZE
+    return Page(items[offset : offset + PAGE_SIZE], offset, len(items))

@@ -1,0 +1,71 @@
+"""The list of schedules with the form for a new one, and each schedule's page."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from taskmill._api.dashboard import DashboardService
+from taskmill._api.standing.schedules import Schedules
+from taskmill._api.views import Changes, Run
+from taskmill.web import bodies
+from taskmill.web.dependencies import AppService
+from taskmill.web.pages.paging import PAGE_SIZE, Offset, Page, page_of
+from taskmill.web.rendering import page
+from taskmill.web.schedules import add_schedule
+from taskmill_config.errors import NotFound, UsageError
+
+router = APIRouter(prefix="/schedules")
+
+
+@router.get("")
+def schedules(request: Request, service: AppService, offset: Offset = 0) -> Response:
+    found, total = Schedules(service).page(offset, PAGE_SIZE)
+    return page(
+        request,
+        "schedules.html",
+        schedules=Page(found, offset, total),
+        today=service.today(),
+        missing_worker=service.missing_worker(),
+        indexes=service.indexes(),
+        settings=service.settings,
+    )
+
+
+@router.post("", status_code=201)
+def add(
+    service: AppService, form: Annotated[bodies.Form, Depends(bodies.read_form)]
+) -> dict[str, str]:
+    if form.uploads:
+        raise UsageError("A schedule reads its sources afresh, so it takes no uploads.")
+    return {"id": add_schedule(service, bodies.NewSchedule.model_validate(form.fields)).name}
+
+
+@router.get("/{name}")
+def schedule(
+    request: Request,
+    service: AppService,
+    name: str,
+    run: Annotated[str, Query(max_length=40)] = "",
+    offset: Offset = 0,
+) -> Response:
+    """With what one run changed: by default, the latest that changed anything."""
+    shown = Schedules(service).show(name)
+    changed = [found for found in shown.runs if found.outcome == "changed" and found.id]
+    chosen = next((found for found in changed if run in ("", found.id)), None)
+    changes = _changes_of(service, chosen)
+    kinds = ("changed", "added", "removed") if changes else ()
+    return page(
+        request,
+        "schedule.html",
+        s=shown,
+        chosen=chosen,
+        changes=changes,
+        listed=page_of([(kind, c) for kind in kinds for c in getattr(changes, kind)], offset),
+    )
+
+
+def _changes_of(service: DashboardService, run: Run | None) -> Changes | None:
+    with suppress(NotFound):
+        return service.status(run.id).changes if run and run.id else None
+    return None

@@ -1,0 +1,102 @@
+// Send a form, and show what is wrong with it beside the field at fault.
+
+import { go, refresh } from "./live.js";
+import { Problem, request } from "./requests.js";
+
+const notice = document.querySelector("#notice");
+let problemsShown = 0;
+
+export function search(form) {
+  const url = new URL(location);
+  for (const [name, value] of new FormData(form)) {
+    if (value) url.searchParams.set(name, value);
+    else url.searchParams.delete(name);
+  }
+  return go(url);
+}
+
+export async function send(form) {
+  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+  clearProblem(form);
+  form.ariaBusy = "true";
+  try {
+    const method = form.dataset.method ?? "POST";
+    const response = await request(form.action, { method, ...(await bodyOf(form)) });
+    form.reset();
+    const saying = form.querySelector("[data-says]");
+    if (saying) announce(saying.dataset.says);
+    if (form.dataset.opens) {
+      const id = method === "POST" ? (await response.json()).id : "";
+      return location.assign(form.dataset.opens + id); // it stays busy, so it isn't sent twice
+    }
+  } catch (problem) {
+    show(form, problem);
+  }
+  await refresh();
+  form.ariaBusy = null;
+}
+
+async function bodyOf(form) {
+  const invalid = [...form.elements].find((field) => !field.validity.valid);
+  if (invalid) throw new Problem(invalid.validationMessage, { field: invalid.name });
+  const data = new FormData(form);
+  if (form.enctype === "multipart/form-data") {
+    await checkFiles(data.getAll("docs").filter((file) => file.name), form.dataset);
+    return { body: data };
+  }
+  const given = Object.fromEntries([...data].filter(([, value]) => value !== ""));
+  return { body: JSON.stringify(given), headers: { "Content-Type": "application/json" } };
+}
+
+async function checkFiles(files, { largestMb, mostFiles }) {
+  const refuse = (message) => {
+    throw new Problem(message, { field: "docs" });
+  };
+  const bytes = files.reduce((sum, file) => sum + file.size, 0);
+  if (bytes > largestMb * 1e6 || files.length > mostFiles) {
+    refuse(`Choose up to ${mostFiles} files and ${largestMb} MB. More belong in an index.`);
+  }
+  for (const file of files) {
+    const changed = `${file.name} has been changed or moved since you chose it. Choose it again.`;
+    await file.arrayBuffer().catch(() => refuse(changed));
+  }
+}
+
+function show(form, problem) {
+  const field = fieldNamed(form, problem.field);
+  if (!field && ("decides" in form.dataset || !form.isConnected)) {
+    form.reset(); // the form is about to go, so the message stands apart from it
+    return announce(problem.message);
+  }
+  const message = document.createElement("p");
+  Object.assign(message, { className: "problem", role: "alert", id: `problem-${++problemsShown}` });
+  message.textContent = problem.message;
+  (field?.closest(".field") ?? form).append(message);
+  if (!field) return;
+  field.closest("details")?.setAttribute("open", "");
+  field.ariaInvalid = "true";
+  field.setAttribute("aria-describedby", message.id);
+  field.focus();
+}
+
+function announce(message) {
+  notice.hidden = false;
+  notice.querySelector("p").textContent = message;
+}
+
+// Of several with one name, the one that has been filled in.
+function fieldNamed(form, name) {
+  const named = [...form.elements].filter((field) => field.name === name && field.type !== "hidden");
+  return named.find((field) => (field.type === "checkbox" ? field.checked : field.value)) ?? named[0];
+}
+
+function clearProblem(form) {
+  notice.hidden = true;
+  form.querySelector(".problem")?.remove();
+  for (const field of form.elements) {
+    field.ariaInvalid = null;
+    field.removeAttribute("aria-describedby");
+  }
+}
+
+notice.querySelector("button").addEventListener("click", () => (notice.hidden = true));

@@ -66,11 +66,7 @@ class Checker:
         """`borrowed` serves if it cites nothing itself, and no sentence plainly says it."""
         written = text[span.start : span.end]
         said, cited = self.bare(written), self._cited(written)
-        if (
-            span.is_a_title
-            and not figures(_ORDINAL.sub("", said))
-            and (span.is_a_cell or not cited)
-        ):
+        if span.is_a_title and self._only_names_a_subject(said) and (span.is_a_cell or not cited):
             return Placed(span, Statement(said, (), None, is_settled=True), tuple(cited))
         found = self._examined(said, cited, span)
         if found.failed or not cited:
@@ -101,6 +97,12 @@ class Checker:
 
     def bare(self, text: str) -> str:
         return unmarked(text.replace(self._mark, ""))
+
+    def _only_names_a_subject(self, title: str) -> bool:
+        """A title with a figure makes a claim, unless it repeats the user's own question."""
+        words = title.strip("*")
+        is_their_question = words.endswith(("?", "？")) and words in self._objective
+        return is_their_question or not figures(_ORDINAL.sub("", title))
 
     def _marked(self, written: str, claim: Placed, used: Numbering) -> str:
         def renumbered(marker: str) -> str:

@@ -35,7 +35,7 @@ class ServiceError(TaskmillError):
 
 @contextmanager
 def concerning(option: str) -> Iterator[None]:
-    """Put any UsageError within down to this option."""
+    """Tag a UsageError that is raised here with the option at fault."""
     try:
         yield
     except UsageError as error:

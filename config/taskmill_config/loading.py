@@ -113,5 +113,5 @@ def _validate(base: Mapping[str, object], given: Mapping[str, _Given]) -> Settin
         name, *within = first["loc"] or [None]
         inner = f"({'.'.join(map(str, within))}) " if within else ""
         subject = f"{given[str(name)].origin} {inner}" if name else ""
-        with concerning(str(name)):
+        with concerning(str(name or "")):
             raise UsageError(f"Bad setting: {subject}{problem}.") from None

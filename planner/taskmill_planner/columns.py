@@ -63,6 +63,11 @@ class Cell(Value):
     coverage: Coverage
 
 
+def kept_name(name: str) -> str:
+    """For a column of the user's list, which may have a "source" of its own."""
+    return f"{name} (given)" if name.lower() == "source" else name
+
+
 def fault_of(column: Column, others: Sequence[Column], kept: Sequence[str] = ()) -> str | None:
     """Why it can't stand beside the other columns, and the list's own that are `kept`."""
     if not _NAME.fullmatch(column.name):

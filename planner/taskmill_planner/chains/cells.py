@@ -18,19 +18,23 @@ from taskmill_planner.types import Quote, Verdict
 _LONGEST_VALUE_TOKENS = 300
 
 
-class Said(NamedTuple):
+class CellAnswer(NamedTuple):
     value: str  # empty if the source doesn't say
     quotes: tuple[Quote, ...]
 
 
 def checked_cells(
-    runtime: Runtime, brief: RowBrief, said: Mapping[str, Said], coverage: Coverage, about: str = ""
+    runtime: Runtime,
+    brief: RowBrief,
+    said: Mapping[str, CellAnswer],
+    coverage: Coverage,
+    about: str = "",
 ) -> dict[str, Cell]:
     """All of a row's cells go to the judge in one batch. `about` is the entry of a list."""
     examiner, cells = Examiner(brief), {}
     claims: dict[str, tuple[CellValue, Statement]] = {}
     for column in brief.columns:
-        words, quotes = said.get(column.name, Said("", ()))
+        words, quotes = said.get(column.name, CellAnswer("", ()))
         value = column.read(clip(words, _LONGEST_VALUE_TOKENS)) if words else None
         if column.name not in said:
             why = "The model gave nothing for it."

@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 
 from taskmill_planner.agent.loop import Agent
 from taskmill_planner.briefs import RowBrief, TaskBrief
-from taskmill_planner.chains.cells import Said, checked_cells
+from taskmill_planner.chains.cells import CellAnswer, checked_cells
 from taskmill_planner.columns import Cell, Column, Coverage
 from taskmill_planner.evidence.markers import markers_in, pointed_to, unmarked
 from taskmill_planner.evidence.numbering import Numbering
@@ -79,7 +79,7 @@ def research_row(runtime: Runtime, brief: RowBrief, entry: Passage) -> dict[str,
         raise ModelError("The model's answer had no line for any column.")
     if agent.obstacles and not any(found.quotes for found in lines.values()):
         raise ModelError(agent.obstacles[0])  # nothing was learned, so nothing is "not stated"
-    silent = {column.name: Said("", ()) for column in brief.columns if move.found is False}
+    silent = {column.name: CellAnswer("", ()) for column in brief.columns if move.found is False}
     return checked_cells(runtime, brief, silent | lines, "searched", about=entry.text)
 
 
@@ -89,7 +89,7 @@ def _extract(
     columns: Sequence[Column],
     passages: Sequence[Passage],
     coverage: Coverage,
-) -> dict[str, Said]:
+) -> dict[str, CellAnswer]:
     if sum(estimate_tokens(passage.text) for passage in passages) > brief.limits.window_tokens:
         raise PromptTooLong("The document is longer than the model's window.")
     shown, seen = Numbering(), Observation(passages=tuple(passages))
@@ -139,7 +139,7 @@ def _listed(columns: Sequence[Column]) -> str:
 
 def _cells(
     entries: Sequence[object], columns: Sequence[Column], shown: Numbering
-) -> dict[str, Said]:
+) -> dict[str, CellAnswer]:
     names, quotes, said = _by_name(columns), shown.quotes, {}
     for entry in entries:
         if not isinstance(entry, dict) or "value" not in entry:
@@ -147,16 +147,16 @@ def _cells(
         if name := names.get(as_text(entry.get("column")).casefold()):
             numbers = [n for n in as_numbers(entry.get("sentences")) if 1 <= n <= len(quotes)]
             cited = tuple(quotes[n - 1] for n in numbers[:_MOST_QUOTES])
-            said[name] = Said(one_line(as_text(entry["value"])), cited)
+            said[name] = CellAnswer(one_line(as_text(entry["value"])), cited)
     return said
 
 
-def _lines(answer: str, columns: Sequence[Column], shown: Numbering) -> dict[str, Said]:
+def _lines(answer: str, columns: Sequence[Column], shown: Numbering) -> dict[str, CellAnswer]:
     names, said = _by_name(columns), {}
     for label, rest in re.findall(r"^[-*\s]*([\w -]+?)\**[:：]\**(.*)$", answer, re.MULTILINE):
         if name := names.get(label.casefold()):
             cited = [q for marker in markers_in(rest) for q in pointed_to(marker, shown.quotes)]
-            said[name] = Said(unmarked(rest).removesuffix("."), tuple(cited[:_MOST_QUOTES]))
+            said[name] = CellAnswer(unmarked(rest).removesuffix("."), tuple(cited[:_MOST_QUOTES]))
     return said
 
 

@@ -13,6 +13,7 @@ from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.evidence.spans import Span, spans_of
 from taskmill_planner.evidence.statements import Examiner, Statement
 from taskmill_planner.text.language import language_of, phrases_for
+from taskmill_planner.text.sentences import is_a_question
 from taskmill_planner.text.words import names, term_set, terms
 from taskmill_planner.types import Quote
 
@@ -101,7 +102,7 @@ class Checker:
     def _only_names_a_subject(self, title: str) -> bool:
         """A title with a figure makes a claim, unless it repeats the user's own question."""
         words = title.strip("*")
-        is_their_question = words.endswith(("?", "？")) and words in self._objective
+        is_their_question = is_a_question(words) and words in self._objective
         return is_their_question or not figures(_ORDINAL.sub("", title))
 
     def _marked(self, written: str, claim: Placed, used: Numbering) -> str:

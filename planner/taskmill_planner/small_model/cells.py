@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from taskmill_planner.briefs import RowBrief
-from taskmill_planner.chains.cells import Said, checked_cells
+from taskmill_planner.chains.cells import CellAnswer, checked_cells
 from taskmill_planner.chains.rows import Document
 from taskmill_planner.columns import Cell, CellState, Column
 from taskmill_planner.evidence.locating import best_quote
@@ -57,7 +57,7 @@ def _cells(
         quotes = [quote for p in dict.fromkeys(candidates(column)) for quote in quotes_of(p)]
         chosen = shortlist(column, quotes, runtime.similarity)
         said[column.name] = (
-            _value(runtime, brief, column, chosen, about) if chosen else Said("", ())
+            _value(runtime, brief, column, chosen, about) if chosen else CellAnswer("", ())
         )
     cells = checked_cells(runtime, brief, said, "searched")
     for column in brief.columns:
@@ -72,7 +72,7 @@ def _cells(
 
 def _value(
     runtime: Runtime, brief: RowBrief, column: Column, quotes: list[Quote], about: str
-) -> Said:
+) -> CellAnswer:
     choices = ["yes", "no"] if column.type == "bool" else column.choices
     answer: dict[str, Any] = STRING | {"enum": choices} if choices else STRING
     seen = "\n".join(clip(one_line(quote.text), _QUOTE_TOKENS) for quote in quotes)
@@ -80,8 +80,8 @@ def _value(
     reply = fill_in(runtime, brief, "reading", fields, seen=seen, question=about + column.question)
     words = as_text(reply.get("answer"))
     if not words or (as_flag(reply.get("found")) is False and not choices):
-        return Said("", ())
+        return CellAnswer("", ())
     quote = best_quote(quotes, term_set(words), term_set(column.question)) if not choices else None
     if column.type == "date":
         words = next(iter(dates_in(words)), words)
-    return Said(words, (quote or quotes[0],))
+    return CellAnswer(words, (quote or quotes[0],))

@@ -11,6 +11,7 @@ from taskmill_planner.text.sentences import whole_sentences
 _PURPOSES = {
     "kind": "task_creation",
     "alone": "task_creation",
+    "opening": "task_creation",
     "message": "conversation",
     "voice": "conversation",
 }

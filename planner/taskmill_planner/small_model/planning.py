@@ -15,7 +15,7 @@ from taskmill_planner.llm.requests import STRING, ModelError
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.small_model.forms import fill_in
 from taskmill_planner.small_model.phrases import phrase
-from taskmill_planner.text.sentences import sentences
+from taskmill_planner.text.sentences import is_a_question, sentences
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.text.words import term_set
 from taskmill_planner.types import Criterion
@@ -66,17 +66,26 @@ def _first_plan(runtime: Runtime, brief: PlanningBrief) -> Proposals:
 
 def _requests(runtime: Runtime, brief: PlanningBrief) -> list[str]:
     """It answers one question at a time, so each gets a task. Anything else stays whole."""
-    said = sentences(brief.objective)
-    questions = list(dropwhile(lambda sentence: not _is_a_question(sentence), said))
-    if not (1 < len(questions) <= MOST_TASKS and all(map(_is_a_question, questions))):
+    said = list(dict.fromkeys(sentences(brief.objective)))
+    questions = list(dropwhile(lambda sentence: not is_a_question(sentence), said))
+    if not (1 < len(questions) <= MOST_TASKS and all(map(is_a_question, questions))):
         return [brief.objective]
     first = len(said) - len(questions)
-    alone = (_standing_alone(runtime, brief, said[:at], said[at]) for at in range(first, len(said)))
-    return list(dict.fromkeys(alone))
+    opening = " ".join(said[:first])
+    requests = [opening] if opening and _asks_for_work(runtime, brief, opening) else []
+    for at in range(first, len(said)):
+        alone = _standing_alone(runtime, brief, said[:at], said[at])
+        requests.append(said[at] if alone in requests else alone)
+    return requests
 
 
-def _is_a_question(sentence: str) -> bool:
-    return sentence.endswith(("?", "？", "؟"))
+def _asks_for_work(runtime: Runtime, brief: PlanningBrief, text: str) -> bool:
+    """In doubt it does, as a request that is dropped would go unnoticed."""
+    fields = {"kind": STRING | {"enum": ["background", "request"]}}
+    try:
+        return fill_in(runtime, brief, "opening", fields, text=text).get("kind") != "background"
+    except ModelError:
+        return True
 
 
 def _standing_alone(
@@ -92,4 +101,5 @@ def _standing_alone(
         return question
     written = as_title(reply.get("question"))
     is_faithful = term_set(question) <= term_set(written) <= term_set(*before, question)
-    return written if written and is_faithful else question
+    asks_alike = " " not in question or written.split()[:1] == question.split()[:1]  # who, when
+    return written if written and is_faithful and asks_alike else question

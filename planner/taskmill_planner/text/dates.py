@@ -49,6 +49,13 @@ class Moment(NamedTuple):
     zoned: bool = False
 
 
+class _Parts(NamedTuple):
+    year: str
+    month: int
+    day: int
+    either_order: bool = False  # the day and the month may be the other way round
+
+
 def moment(text: str) -> Moment | None:
     if len(text) > _LONGEST:
         return None
@@ -76,15 +83,17 @@ def dates_in(text: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _parts(text: str) -> tuple[str, int, int, bool] | None:
+def _parts(text: str) -> _Parts | None:
     if match := _YEAR_FIRST.fullmatch(text):
-        return match[1], int(match[2]), int(match[3]), False
+        return _Parts(match[1], int(match[2]), int(match[3]))
     if match := _YEAR_LAST.fullmatch(text):
         version = match[2] == "." and len(text) < len("01.02.24")
-        return None if version else (match[4], int(match[3]), int(match[1]), True)
+        return (
+            None if version else _Parts(match[4], int(match[3]), int(match[1]), either_order=True)
+        )
     for pattern in _NAMED:
         if (match := pattern.fullmatch(text)) and (month := _MONTHS.get(match["month"].lower())):
-            return match["year"], month, int(match["day"]), False
+            return _Parts(match["year"], month, int(match["day"]))
     return None
 
 
@@ -99,7 +108,9 @@ def _iso(year: str, month: int, day: int, time: re.Match[str] | None) -> str | N
 
 def _at(day: str, time: re.Match[str]) -> str:
     hour, minute, second, half, zone = time.groups()
-    hours = int(hour) % 12 + 12 * (half.upper() == "PM") if half else int(hour)
+    hours = int(hour) % 12 if half else int(hour)
+    if half and half.upper() == "PM":
+        hours += 12
     offset = zone if zone and zone[0] in "+-" else "Z"
     found = datetime.fromisoformat(f"{day} {hours:02}:{minute}{offset}").astimezone(UTC)
     found += timedelta(seconds=float((second or "0").replace(",", ".")))

@@ -38,6 +38,10 @@ def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
+def is_a_question(sentence: str) -> bool:
+    return sentence.endswith(("?", "？", "؟"))
+
+
 def whole_sentences(text: str) -> str:
     """Text that was cut off, with a mark in place of its last fragment."""
     spans = sentence_spans(text)

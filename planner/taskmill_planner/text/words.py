@@ -1,14 +1,13 @@
 """Search terms and names, in scripts with and without spaces."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from py_rust_stemmers import SnowballStemmer
 
 from taskmill_planner.text.sentences import sentences
-from taskmill_planner.text.strings import one_line
+from taskmill_planner.text.strings import folded, one_line
 
 # How close one text is to each of the others, or None where the embedder can't read it.
 Similarity = Callable[[str, Sequence[str]], Sequence[float] | None]
@@ -44,9 +43,9 @@ _STEMMER = SnowballStemmer("english")
 
 def words(text: str) -> list[str]:
     """Lower-case content words. Text without spaces gives its pairs and its Han characters."""
-    folded = _THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold())
+    plain = _THOUSANDS.sub("", folded(text))
     found: list[str] = []
-    for run, word in _TOKEN.findall(folded):
+    for run, word in _TOKEN.findall(plain):
         if run:
             found += [run[i : i + 2] for i in range(len(run) - 1)]
             found += _IS_HAN.findall(run)

@@ -50,6 +50,14 @@ def test_each_of_several_questions_is_a_task_that_stands_alone(run, play, script
     assert (result.state, result.answer) == ("done", "4 km; 7 EUR; Ida Holm")
 
 
+@pytest.mark.parametrize(("kind", "tasks"), [("background", 2), ("request", 3)])
+def test_nothing_that_is_asked_is_dropped(run, play, kind, tasks):
+    play("compose", writing="Rain", opening={"kind": kind}, alone={"question": "Who signed it?"})
+    result = run("Think of a lease. Who signed it? When was it signed?")
+    asked = ["Think of a lease.", "Who signed it?", "When was it signed?"]
+    assert sorted(task.title for task in result.tasks) == sorted(asked[-tasks:])
+
+
 def test_questions_with_an_instruction_after_them_stay_one_task(run, play):
     play("compose", writing="Rain")
     assert len(run("Why rain? Why now? Make a poem of these.").tasks) == 1

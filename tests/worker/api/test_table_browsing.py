@@ -3,13 +3,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taskmill._api.table_browsing import Line, Selection, selected
+from taskmill._api.table_browsing import RowSummary, Selection, selected
 
 
 def lines(*values):
     def line(number, value):
         state = "not_stated" if value is None else "found"
-        return Line(number, "done", None, {"source": "Noël.pdf", "a": value}, {"a": state})
+        return RowSummary(number, "done", None, {"source": "Noël.pdf", "a": value}, {"a": state})
 
     return [line(number, value) for number, value in enumerate(values, 1)]
 

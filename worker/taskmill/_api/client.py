@@ -7,7 +7,7 @@ from taskmill._api.foreground import Foreground
 from taskmill._api.service import Service
 from taskmill._api.standing.schedules import Schedules, When
 from taskmill._api.submission import BudgetOptions, Options, Source
-from taskmill._api.turns import Said
+from taskmill._api.turns import TurnRequest
 from taskmill._api.views import Call, Index, Result, Schedule, Summary
 from taskmill_config.loading import load_settings
 
@@ -132,7 +132,7 @@ class Client:
         With `revise` in place of a question, that is the whole report, changed as asked.
         """
         with Foreground(self._service, llm, tools) as foreground:
-            foreground.ask(objective_id, Said(question, persona, revise))
+            foreground.ask(objective_id, TurnRequest(question, persona, revise))
             foreground.wait()
         return self.status(foreground.id)
 

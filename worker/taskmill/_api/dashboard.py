@@ -6,19 +6,18 @@ from typing import NamedTuple
 from taskmill._api import from_records, overview, table_views
 from taskmill._api.overview import Day, QueueOverview
 from taskmill._api.service import Service, require_portable, summaries
-from taskmill._api.table_browsing import Line, TableBrowser
-from taskmill._api.turns import Message, Said
+from taskmill._api.table_browsing import RowSummary, TableBrowser
+from taskmill._api.turns import Message, TurnRequest
 from taskmill._api.views import Call, Citation, Result, Summary
 from taskmill.engine import transitions
 from taskmill.local import redis_server
 from taskmill.store.faults import Unreachable as Unreachable
 from taskmill.store.monitor import Totals
-from taskmill.store.records import Answer, Objective, State
+from taskmill.store.records import Objective, PastDecision, State
 from taskmill.store.steps import StepRef
 from taskmill_config.errors import NotFound
 from taskmill_config.settings import Settings
-from taskmill_planner import types
-from taskmill_planner.columns import Cell
+from taskmill_planner.columns import Cell, kept_name
 from taskmill_planner.text.strings import clean
 
 
@@ -27,10 +26,10 @@ class Timeline(NamedTuple):
     first: int  # the position at which this stretch starts
 
 
-class Particulars(NamedTuple):
+class PageDetails(NamedTuple):
     """What an objective's page shows beside its `Result`."""
 
-    answers: list[Answer]
+    past_decisions: list[tuple[str, PastDecision]]  # each with the id of its objective or turn
     schedule: str | None
     kept_columns: list[str]  # those of the list that its table works down
     limits_for_the_rest: dict[str, str]
@@ -67,21 +66,23 @@ class DashboardService(Service):
             has_work = store.queues.unfinished_steps(store.queues.shared)
             return "background worker" if has_work else None
 
-    def particulars(self, objective_id: str) -> Particulars:
+    def details(self, objective_id: str) -> PageDetails:
         with self.store() as store:
             objective, meter, _ = store.objectives.snapshot(objective_id)
+            turns = store.objectives.snapshots(store.objectives.turns(objective_id)[-1:])
+        owners = [objective, *(turn.objective for turn in turns)]
         table = objective.table
         has_rows_left = table is not None and table.worked < table.rows
-        return Particulars(
-            answers=objective.answers,
+        return PageDetails(
+            past_decisions=[(o.id, decision) for o in owners for decision in o.past_decisions],
             schedule=objective.schedule,
-            kept_columns=table.kept if table else [],
+            kept_columns=list(map(kept_name, table.kept)) if table else [],
             limits_for_the_rest=table_views.limits_for_the_rest(objective, table, meter)
             if table and has_rows_left
             else {},
         )
 
-    def lines(self, result: Result) -> list[Line]:
+    def lines(self, result: Result) -> list[RowSummary]:
         """Every row of its table."""
         count = result.table.counts.rows if result.table else 0
         with self.store() as store:
@@ -89,7 +90,7 @@ class DashboardService(Service):
 
     def cell(self, objective_id: str, row_number: int, column: str) -> OpenedCell:
         with self.store() as store:
-            objective = store.objectives.load(store.objectives.resolve(objective_id))
+            objective = store.objectives.find(objective_id)
             table = objective.table
             if table is None or not 1 <= row_number <= table.rows:
                 raise NotFound(f"{objective.id} has no row {row_number}.")
@@ -98,8 +99,7 @@ class DashboardService(Service):
         if row is None or column not in row.cells or column not in questions:
             raise NotFound(f"Row {row_number} has no cell {column[:60]!r}.")
         cell = row.cells[column]
-        cited = [types.Citation.of(n, quote, True) for n, quote in enumerate(cell.quotes, 1)]
-        citations = [Citation(**dict(citation)) for citation in cited]
+        citations = [table_views.citation(n, quote) for n, quote in enumerate(cell.quotes, 1)]
         return OpenedCell(subject.source, questions[column], cell, citations)
 
     def today(self) -> Day:
@@ -113,7 +113,7 @@ class DashboardService(Service):
     def timeline(self, objective_id: str, before: int | None, entries: int) -> Timeline:
         """The calls among some entries of the journal, by default the latest."""
         with self.store() as store:
-            objective = store.objectives.load(store.objectives.resolve(objective_id))
+            objective = store.objectives.find(objective_id)
             end = before or store.steps.journal_length(objective.id)
             first = max(0, end - entries)
             found = store.steps.journal(objective.id, first, end - 1) if end else []
@@ -121,7 +121,7 @@ class DashboardService(Service):
         calls = {at: view(entry) for at, entry in enumerate(found, first) if entry.kind != "read"}
         return Timeline(calls, first)
 
-    def queue_question(self, objective_id: str, said: Said) -> Result:
+    def queue_question(self, objective_id: str, said: TurnRequest) -> Result:
         """Queue a turn of the conversation for the background workers."""
         with self.store() as store:
             message = Message(store, objective_id, said)
@@ -130,7 +130,7 @@ class DashboardService(Service):
 
     def retry(self, objective_id: str, step: str) -> Result:
         with self.store() as store:
-            objective = store.objectives.load(store.objectives.resolve(objective_id))
+            objective = store.objectives.find(objective_id)
             if store.steps.hurry(StepRef(objective.id, clean(step)), objective.queue):
                 return self.status(objective.id)
 

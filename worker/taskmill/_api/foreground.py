@@ -17,7 +17,7 @@ from taskmill._api.submission import (
     checked_text,
     raised,
 )
-from taskmill._api.turns import Message, Said
+from taskmill._api.turns import Message, TurnRequest
 from taskmill._api.views import Result
 from taskmill.engine import transitions
 from taskmill.internet.notifying import require_usable_targets
@@ -92,7 +92,7 @@ class Foreground:
         self._require_same_means(earlier)
         self._begin(earlier.text, options, again)
 
-    def ask(self, objective_id: str, said: Said) -> None:
+    def ask(self, objective_id: str, said: TurnRequest) -> None:
         """Start the next turn of the conversation. Turns in a row share this process's caches."""
         with self.service.store() as store:
             message = Message(store, objective_id, said)
@@ -150,7 +150,7 @@ class Foreground:
             transitions.resumed(objective, queue, raised(objective, self._settings, options))
 
         with self.service.store() as store:
-            trial = store.objectives.load(store.objectives.resolve(objective_id))
+            trial = store.objectives.find(objective_id)
         self._require_same_means(trial)
         move(trial, "")  # on a copy, so that a refusal comes before any download
         queue = self._prepare(trial.model.name, raised(trial, self._settings, options).max_parallel)

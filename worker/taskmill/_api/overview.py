@@ -42,8 +42,9 @@ class QueueOverview(Value):
 
 
 def overview(store: Store, settings: Settings, offset: int) -> QueueOverview:
-    queues = store.monitor.queues()
-    delays = {step: why for q in queues for step, why in store.monitor.delayed(q.name).items()}
+    backlogs = store.monitor.backlogs()
+    queues = [backlog.queue for backlog in backlogs]
+    delays = {step: why for backlog in backlogs for step, why in backlog.delayed.items()}
     delayed = sorted({step.objective_id for step in delays})
     failing = list(dict.fromkeys([*delayed, *store.listing.failing()]))
     shown = store.objectives.snapshots(failing[offset : offset + FAILING_A_PAGE])

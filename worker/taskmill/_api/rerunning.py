@@ -29,7 +29,7 @@ def prepare(
 ) -> Rerun:
     """Given options replace the old ones, and columns are added."""
     require_known(changes, Options)
-    old = store.objectives.load(store.objectives.resolve(objective_id))
+    old = store.objectives.find(objective_id)
     if old.turn:
         raise UsageError(f"{old.id} is a turn of a conversation. Run {old.turn.about} again.")
     given: dict[str, Any] = {

@@ -146,7 +146,7 @@ class Service:
 
     def trace(self, objective_id: str) -> list[Call]:
         with self.store() as store:
-            objective = store.objectives.load(store.objectives.resolve(objective_id))
+            objective = store.objectives.find(objective_id)
             entries = store.steps.journal(objective.id)
         priced = objective.model.price is not None
         return [
@@ -222,13 +222,13 @@ class Service:
     def _is_moving(self, objective_id: str) -> bool:
         """Unlike `status`, this costs the same however many tasks are done."""
         with self.store() as store:
-            objective = store.objectives.load(store.objectives.resolve(objective_id))
+            objective = store.objectives.find(objective_id)
             return bool(objective.runnable) and not _abandoned(store, objective.queue)
 
     def is_unattended(self, objective_id: str) -> bool:
         """Whether it is ready for the background workers, and there are none."""
         with self.store() as store:
-            objective = store.objectives.load(store.objectives.resolve(objective_id))
+            objective = store.objectives.find(objective_id)
             ready = bool(objective.runnable) and objective.queue == store.queues.shared
         return ready and not self.workers()
 
@@ -243,7 +243,7 @@ class Service:
 
     def change(self, objective_id: str, change: Callable[[Objective], None]) -> Result:
         with self.store() as store:
-            before = store.objectives.load(store.objectives.resolve(objective_id))
+            before = store.objectives.find(objective_id)
             after = store.objectives.update(before.id, change)
             if after.queue != before.queue and _abandoned(store, before.queue):
                 store.queues.remove(before.queue)

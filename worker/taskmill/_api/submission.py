@@ -118,9 +118,11 @@ class Submission:
             self.model = catalog.given_in_python(llm, settings)
         self.budget = _budget(settings, self.model)
         others = [*tool_names, *map(index_tool_name, self._indexes)]
+        web = options.get("web")
+        if web is None:  # off beside private material, so that its text doesn't leak into queries
+            web = not is_private
         self._fields: dict[str, Any] = {
-            # Off beside private material, so that its text doesn't leak into queries unasked.
-            "web": not is_private if (web := options.get("web")) is None else web,
+            "web": web,
             "origin": origin.model_copy(update={"unset": tuple(unset)}),
             "check_claims": settings.check_claims,
             "check_model": _judge(settings, self.budget),
@@ -170,10 +172,10 @@ class Submission:
         }
         return limits | {"model": self.model.name}
 
-    def require_readable(self) -> None:
-        """Refuse, before anything is stored, if some of its files would be left out."""
+    def require_readable(self, *, every_one: bool) -> None:
+        """Refuse, before anything is stored, if no file can be read, or not `every_one`."""
         if self._sources:
-            trial_reading.require_readable(self._sources)
+            trial_reading.require_readable(self._sources, every_one=every_one)
 
     def collections(self, store: Store) -> list[str]:
         own = [digest_of(self._manifest)] if self._sources else []

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from taskmill.store.rows import Row, Rows, Subject
-from taskmill_planner.columns import CellValue
+from taskmill_planner.columns import CellValue, kept_name
 from taskmill_planner.text.strings import folded
 
 SOURCE = "source"  # no column may have this name
@@ -17,7 +17,7 @@ _TABLES_KEPT = 8
 _TRUTHS = {True: ("yes", "true"), False: ("no", "false")}
 
 
-class Line(NamedTuple):
+class RowSummary(NamedTuple):
     """A row without its quotes."""
 
     number: int
@@ -37,7 +37,7 @@ class Selection(NamedTuple):
 
 @dataclass
 class _Kept:
-    lines: dict[int, Line] = field(default_factory=dict)
+    lines: dict[int, RowSummary] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -47,7 +47,7 @@ class TableBrowser:
     def __init__(self) -> None:
         self._kept = lru_cache(_TABLES_KEPT)(lambda objective_id: _Kept())
 
-    def lines(self, rows: Rows, objective_id: str, count: int) -> list[Line]:
+    def lines(self, rows: Rows, objective_id: str, count: int) -> list[RowSummary]:
         kept, worked = self._kept(objective_id), rows.worked(objective_id)
         with kept.lock:
             stale = [
@@ -61,7 +61,7 @@ class TableBrowser:
             return list(kept.lines.values())
 
 
-def selected(lines: Sequence[Line], selection: Selection) -> list[Line]:
+def selected(lines: Sequence[RowSummary], selection: Selection) -> list[RowSummary]:
     """Empty cells come last, whichever way it is sorted."""
     wanted = folded(selection.value).strip()
     found = [line for line in lines if _matches(line, selection.column, wanted, selection.state)]
@@ -72,19 +72,20 @@ def selected(lines: Sequence[Line], selection: Selection) -> list[Line]:
     return [*filled, *(line for line in found if line.values.get(name) is None)]
 
 
-def _line(number: int, subject: Subject, row: Row | None) -> Line:
+def _line(number: int, subject: Subject, row: Row | None) -> RowSummary:
     cells = row.cells if row else {}
+    given = {kept_name(name): value for name, value in (subject.entry or {}).items()}
     values = {name: cell.value for name, cell in cells.items()}
-    return Line(
+    return RowSummary(
         number=number,
         state="pending" if row is None else "failed" if row.reason else "done",
         reason=row.reason if row else None,
-        values={SOURCE: subject.source, **(subject.entry or {}), **values},
+        values={SOURCE: subject.source, **given, **values},
         states={name: cell.state for name, cell in cells.items()},
     )
 
 
-def _matches(line: Line, column: str, wanted: str, state: str) -> bool:
+def _matches(line: RowSummary, column: str, wanted: str, state: str) -> bool:
     """One and the same cell must have the value and the state."""
     names = [column] if column else list(line.values)
     if state and state != line.state:

@@ -34,7 +34,7 @@ def with_rows(result: views.Result, stored: Iterable[tuple[Subject, Row | None]]
     citations, rows = list(result.citations), []
 
     def cite(quote: Quote) -> int:
-        citations.append(views.Citation(**dict(Citation.of(len(citations) + 1, quote, True))))
+        citations.append(citation(len(citations) + 1, quote))
         return len(citations)
 
     for number, (subject, row) in enumerate(stored, 1):
@@ -63,6 +63,10 @@ def with_rows(result: views.Result, stored: Iterable[tuple[Subject, Row | None]]
     )
     table = result.table.model_copy(update={"rows": rows, "counts": counts})
     return result.model_copy(update={"table": table, "citations": citations})
+
+
+def citation(number: int, quote: Quote) -> views.Citation:
+    return views.Citation(**dict(Citation.of(number, quote, True)))
 
 
 def progress(table: views.Table) -> str:

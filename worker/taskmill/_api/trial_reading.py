@@ -14,7 +14,7 @@ _MOST_NAMED = 5
 
 
 @concerning("docs")
-def require_readable(sources: Gathered) -> None:
+def require_readable(sources: Gathered, *, every_one: bool) -> None:
     """The smallest come first. Those that there is no time for are left to the worker."""
     by_size = sorted(sources.documents.items(), key=lambda pair: len(sources.data[pair[1]]))
     files = [(name, _file(digest, sources.data[digest])) for name, digest in by_size]
@@ -22,10 +22,12 @@ def require_readable(sources: Gathered) -> None:
         found = isolated(_problems, files, seconds=2 * _SECONDS, memory_mb=MEMORY_MB)
     except Killed:
         found = []
-    if problems := [*sources.unread, *found]:
+    problems, has_some = [*sources.unread, *found], len(found) < len(files)
+    if problems and (every_one or not has_some):
         more = len(problems) - _MOST_NAMED
         named = "; ".join(problems[:_MOST_NAMED]) + (f"; and {more:,} more" if more > 0 else "")
-        raise UsageError(f"Can't read {named}. Choose again, or go on without them.")
+        mend = "Choose again, or go on without them." if has_some else "Choose others."
+        raise UsageError(f"Can't read {named}. {mend}")
 
 
 def _file(digest: str, data: bytes) -> kinds.File:
@@ -43,6 +45,6 @@ def _problems(files: Sequence[tuple[str, kinds.File]]) -> list[str]:
             break
         extract = read(file)
         is_left_to_ocr = extract.lacks_ocr and can_read_scans
-        if extract.problems and not (extract.passages or is_left_to_ocr):
-            problems.append(f"{name}: {extract.problems[0]}")
+        if not (extract.passages or is_left_to_ocr):
+            problems.append(f"{name}: {next(iter(extract.problems), 'it holds no text')}")
     return problems

@@ -18,14 +18,14 @@ _INHERITED = (
 )
 
 
-class Said(NamedTuple):
+class TurnRequest(NamedTuple):
     question: str | None
     persona: str | None = None
     revise: str | None = None  # in place of a question: how the report is to be changed
 
 
 class Message:
-    def __init__(self, store: Store, objective_id: str, said: Said) -> None:
+    def __init__(self, store: Store, objective_id: str, said: TurnRequest) -> None:
         question, persona, revise = said
         if question is not None and revise is not None:
             raise UsageError("Give either a question or --revise, not both.")
@@ -34,7 +34,7 @@ class Message:
             checked_text(revise, "change") if self._revises else checked_text(question, "question")
         )
         self._persona = checked_text(persona, "persona", _LONGEST_PERSONA) if persona else ""
-        about = store.objectives.load(store.objectives.resolve(objective_id))
+        about = store.objectives.find(objective_id)
         self.about = about = store.objectives.load(about.turn.about) if about.turn else about
         if not (about.iterations or about.collections or about.table):
             mend = f"Ask once it has; `taskmill watch {about.id}` follows it."

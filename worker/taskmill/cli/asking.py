@@ -37,7 +37,7 @@ def ask(
 ) -> None:
     """Hold a conversation on what an objective learned. It is kept from one time to the next."""
     from taskmill._api.foreground import Foreground
-    from taskmill._api.turns import Said
+    from taskmill._api.turns import TurnRequest
 
     service = o.open_service()
     about = service.status(objective_id)
@@ -46,7 +46,7 @@ def ask(
     is_one_turn = question is not None or revise is not None
     with suppress(KeyboardInterrupt, typer.Abort), Foreground(service) as foreground:
         for message in [question] if is_one_turn else _messages(service, about):
-            foreground.ask(about.id, Said(message, persona, revise))
+            foreground.ask(about.id, TurnRequest(message, persona, revise))
             following.follow(foreground, fleeting=True)
             turns.append(turn := service.status(foreground.id))
             if turn.report and not as_json:

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from taskmill.cli import options as o
 from taskmill.cli import output
+from taskmill_planner.text.strings import counted
 
 if TYPE_CHECKING:
     from taskmill import Index
@@ -61,5 +62,5 @@ def remove(name: Name, as_json: o.Json = False) -> None:
 
 
 def _describe(index: "Index") -> str:
-    size = f"{output.counted(index.files, 'file')}, {output.counted(index.passages, 'passage')}"
+    size = f"{counted(index.files, 'file')}, {counted(index.passages, 'passage')}"
     return f"{index.name} ({size}, {index.language}): {index.description}"

@@ -10,7 +10,7 @@ import typer
 
 from taskmill.cli.saving import Saving
 from taskmill_config.durations import format_duration
-from taskmill_planner.text.strings import visible
+from taskmill_planner.text.strings import counted, visible
 
 if TYPE_CHECKING:
     from taskmill import Result, Summary
@@ -35,10 +35,6 @@ def show_json(value: object) -> None:
 
     escaped = "utf" not in (sys.stdout.encoding or "").lower()
     show(json.dumps(to_jsonable_python(value), indent=2, ensure_ascii=escaped))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def state_of(result: "Summary") -> str:

@@ -14,6 +14,7 @@ from taskmill.cli import following, output
 from taskmill.cli import options as o
 from taskmill.cli.saving import Saving
 from taskmill_config.errors import UsageError
+from taskmill_planner.text.strings import counted
 
 if TYPE_CHECKING:
     from taskmill._api.foreground import Foreground
@@ -224,4 +225,4 @@ def _worst_case(submission: "Submission", count: int) -> str:
     budget = submission.budget
     cost = f"${budget.max_cost * count:,.2f}" if budget.max_cost else "an unknown cost"
     total = f"{budget.max_tokens * count:,} tokens and {cost}"
-    return f"{output.counted(count, 'objective')}; at worst {total} in all."
+    return f"{counted(count, 'objective')}; at worst {total} in all."

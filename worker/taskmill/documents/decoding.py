@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import UsageError, concerning
 
 
 class Unreadable(Exception):
@@ -37,6 +37,7 @@ def decode(data: bytes, encoding: str = "") -> Decoded:
     return Decoded(text, "" if is_sure else chosen)
 
 
+@concerning("encoding")
 def checked_encoding(name: str | None) -> str:
     """Python's own name for the encoding, or nothing if none was given."""
     if name is None:

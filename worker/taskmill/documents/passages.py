@@ -21,15 +21,22 @@ def split(text: str) -> list[tuple[str, str]]:
     return [(heading, piece) for heading, body in _sections(text) for piece in pieces(body)]
 
 
+def _level(heading: re.Match[str]) -> int:
+    if heading["hashes"]:
+        return len(heading["hashes"])
+    return 2 if heading["rule"].startswith("-") else 1
+
+
 def _sections(text: str) -> Iterator[tuple[str, str]]:
     trail: dict[int, str] = {}
     start, fenced = 0, False
     bare: tuple[int, str] | None = None  # the last heading, until text follows it
     for match in _STRUCTURE.finditer(text):
-        fenced ^= bool(match["fence"])
+        if match["fence"]:
+            fenced = not fenced
         if fenced or match["fence"]:
             continue
-        level = len(match["hashes"] or "") or 1 + match["rule"].startswith("-")
+        level = _level(match)
         body = text[start : match.start()]
         yield (
             heading_path(trail),

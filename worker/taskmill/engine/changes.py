@@ -62,7 +62,7 @@ class _Evidence:
 
 def with_changes(step: StepContext, deliverable: Deliverable) -> Deliverable:
     since = step.objective.since
-    earlier = next(iter(step.resources.store.objectives.snapshots([since] if since else [])), None)
+    earlier = step.resources.store.objectives.snapshot_if_any(since)
     if earlier is None:
         return deliverable
     old, new = (_Evidence(step.resources, o) for o in (earlier.objective, step.objective))
@@ -147,14 +147,18 @@ def _table(run: _Evidence) -> TableState:
     return run.objective.table
 
 
+def _last_cells(subject: Subject, row: Row | None) -> _Cells:
+    """A row that failed, or wasn't reached, stands as it did in an earlier run."""
+    if row and row.cells:
+        return row.cells
+    return subject.known or subject.before
+
+
 def _paired_rows(
     step: StepContext, old: _Evidence, new: _Evidence
 ) -> Iterator[tuple[str, _Cells, _Cells | None]]:
     """The new cells are None for a row that is there, but failed or wasn't reached."""
-    before = {
-        name: row.cells if row and row.cells else subject.known or subject.before
-        for name, (subject, row) in _by_name(step, old).items()
-    }
+    before = {name: _last_cells(*stored) for name, stored in _by_name(step, old).items()}
     after = {
         name: row.cells if row and not row.reason else None
         for name, (_, row) in _by_name(step, new).items()

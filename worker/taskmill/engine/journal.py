@@ -94,7 +94,7 @@ class Journal:
             raise Deferred
 
     def mark_notes_used(self) -> None:
-        """Those that it had at the last checkpoint."""
+        """Mark as seen the notes that were sent with the last call."""
         if notes := self.objective.unused_notes:
             change = partial(transitions.notes_used, notes=notes)
             self._resources.store.objectives.update(self.objective.id, change)

@@ -118,7 +118,7 @@ class ModelCalls:
             else:
                 answered = _answered(intent, reply, model.label)
                 entry = journal.record(self._charged(answered, tokens), begun)
-                if request.purpose not in _CHECKS:  # which a note doesn't guide
+                if request.purpose not in _CHECKS:  # by then, the text is written
                     journal.mark_notes_used()
                 return entry
         return self._failed(intent, begun, failure)

@@ -7,7 +7,7 @@ from taskmill.engine.context import StepContext
 from taskmill.engine.journal import Deferred
 from taskmill.engine.readers import TURN_S
 from taskmill.engine.transitions import FIRST_READER
-from taskmill.store.batches import Batches, Finished, Standing
+from taskmill.store.batches import Batches, Finished, ReadProgress
 from taskmill.store.records import Manifest
 
 _LOOK_AGAIN_S, _SPARE_LOOKS_AGAIN_S = 0.5, 4
@@ -21,21 +21,23 @@ def read(step: StepContext) -> None:
     delay_s = _LOOK_AGAIN_S if step.name == FIRST_READER else _SPARE_LOOKS_AGAIN_S
     with resources.readers.admit(collection) as is_admitted:
         turn_ends = time.monotonic() + TURN_S
-        standing = batches.claim(step.lease if is_admitted else None)
-        while standing.batch is not None:
-            finished = _read_batch(step, manifest, standing.batch, standing)
+        progress = batches.claim(step.lease if is_admitted else None)
+        while progress.batch is not None:
+            finished = _read_batch(step, manifest, progress.batch, progress)
             if time.monotonic() < turn_ends or not resources.readers.is_in_the_way(collection):
-                standing = batches.claim(step.lease, finished)
+                progress = batches.claim(step.lease, finished)
             else:
-                standing, delay_s = batches.claim(None, finished), 3 * _LOOK_AGAIN_S
-    if standing.batches_done < len(manifest.batch_ends):
-        raise Deferred(delay_s, _doing(manifest, standing))
+                progress, delay_s = batches.claim(None, finished), 3 * _LOOK_AGAIN_S
+    if progress.batches_done < len(manifest.batch_ends):
+        raise Deferred(delay_s, _doing(manifest, progress))
 
 
-def _read_batch(step: StepContext, manifest: Manifest, batch: int, standing: Standing) -> Finished:
+def _read_batch(
+    step: StepContext, manifest: Manifest, batch: int, progress: ReadProgress
+) -> Finished:
     def report(stage: str) -> None:
         detail = f" ({stage})" if len(manifest.documents) == 1 else ""
-        step.journal.progress(_doing(manifest, standing) + detail)
+        step.journal.progress(_doing(manifest, progress) + detail)
 
     started = time.monotonic()
     report("opening")
@@ -43,9 +45,9 @@ def _read_batch(step: StepContext, manifest: Manifest, batch: int, standing: Sta
     return Finished(batch, time.monotonic() - started)
 
 
-def _doing(manifest: Manifest, standing: Standing) -> str:
+def _doing(manifest: Manifest, progress: ReadProgress) -> str:
     left_s = None
-    if standing.batches_done:
-        left = len(manifest.batch_ends) - standing.batches_done
-        left_s = left * standing.seconds_spent / standing.batches_done / max(1, standing.being_read)
-    return reading_progress(standing.files_done, len(manifest.documents), left_s)
+    if progress.batches_done:
+        left = len(manifest.batch_ends) - progress.batches_done
+        left_s = left * progress.seconds_spent / progress.batches_done / max(1, progress.being_read)
+    return reading_progress(progress.files_done, len(manifest.documents), left_s)

@@ -140,7 +140,7 @@ def _lay_out_table(step: StepContext, columns: tuple[Column, ...]) -> Commit:
     store, objective = step.resources.store, step.objective
     subjects = file_subjects([store.documents.manifest(c) for c in objective.collections])
     store.rows.lay_out(objective.id, subjects)
-    if not store.objectives.snapshots([objective.id]):  # it was deleted meanwhile
+    if not store.objectives.snapshot_if_any(objective.id):  # it was deleted meanwhile
         store.rows.forget(objective.id)
     table = TableState(each="file", columns=list(columns), rows=len(subjects))
     return Commit(partial(transitions.table_planned, table=table))

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from taskmill.store.records import (
-    Answer,
     Approval,
     Budget,
     Decision,
     Failure,
     Objective,
+    PastDecision,
     State,
     StopReason,
     TableState,
@@ -21,7 +21,7 @@ from taskmill_planner.types import Criterion, Task
 
 _MOST_BARREN_ROUNDS = 3
 _MOST_NOTES = 20
-_MOST_ANSWERS = 20
+_MOST_PAST_DECISIONS = 20
 MOST_FAILURES = 10
 _MOST_READERS = 8
 _READER = "read"  # the steps that read a large upload are read1, read2 and so on
@@ -285,15 +285,17 @@ def decided(objective: Objective, request: str | None, decision: Decision) -> No
         raise UsageError(f"Say which request with --request: {', '.join(waiting)}.")
     approval = objective.pending.pop(waiting.index(request or waiting[0]))
     objective.decisions[approval.id] = decision
-    answer = Answer(request=approval.id, step=approval.step, tool=approval.tool, decision=decision)
-    objective.answers = [*objective.answers, answer][-_MOST_ANSWERS:]
+    answer = PastDecision(
+        request=approval.id, step=approval.step, tool=approval.tool, decision=decision
+    )
+    objective.past_decisions = [*objective.past_decisions, answer][-_MOST_PAST_DECISIONS:]
     if approval.step == Step.PLAN:
         objective.steps.append(Step.PLAN)
     schedule(objective)
 
 
 def _require_unanswered(objective: Objective, request: str) -> None:
-    for answer in reversed(objective.answers):
+    for answer in reversed(objective.past_decisions):
         if answer.request == request:
             what = f"The call of {answer.tool} by {answer.step}" if answer.tool else "That plan"
             verdict = "approved" if answer.decision.approved else "rejected"
@@ -346,7 +348,7 @@ def resumed(objective: Objective, queue: str, budget: Budget) -> None:
     raised = at_limit and getattr(budget, limit) > getattr(objective.budget, limit)
     if objective.state.finished and at_limit and not raised:
         flag = f"--{limit.replace('_', '-')}"
-        spent = f"{flag} {getattr(objective.budget, limit):g}"
+        spent = f"its limit of {getattr(objective.budget, limit):.12g}"
         with concerning(limit):
             raise UsageError(f"{objective.id} stopped at {spent}. Give a larger total with {flag}.")
     if objective.table and objective.stop_reason is StopReason.SAMPLE and objective.state.finished:

@@ -12,7 +12,7 @@ class Finished(NamedTuple):
     seconds: float
 
 
-class Standing(NamedTuple):
+class ReadProgress(NamedTuple):
     batch: int | None  # the one that was just claimed
     being_read: int
     files_done: int
@@ -27,7 +27,7 @@ class Batches:
         self._connection, self._manifest, self._embedder = connection, manifest, embedder
         self._key = connection.key("collection", collection)
 
-    def claim(self, lease: Lease | None, finished: Finished | None = None) -> Standing:
+    def claim(self, lease: Lease | None, finished: Finished | None = None) -> ReadProgress:
         """Without a lease, nothing is claimed."""
         batch, being_read, files, batches, ms = self._connection.run(
             "claim",
@@ -40,4 +40,4 @@ class Batches:
             files=finished and len(self._manifest.batch(finished.batch)),
             took_ms=finished and int(finished.seconds * 1000),
         )
-        return Standing(batch if batch >= 0 else None, being_read, files, batches, ms / 1000)
+        return ReadProgress(batch if batch >= 0 else None, being_read, files, batches, ms / 1000)

@@ -12,7 +12,7 @@ _AHEAD_S = 10**10  # added to the time of one that needs a person, so that it co
 _SEARCHED_AT_ONCE = 1000
 
 
-class Standing(NamedTuple):
+class ListKey(NamedTuple):
     """All that decides an objective's place in the indexes."""
 
     state: State
@@ -20,17 +20,17 @@ class Standing(NamedTuple):
     has_failures: bool
 
 
-def standing(objective: Objective) -> Standing:
+def list_key(objective: Objective) -> ListKey:
     matters = objective.state not in (State.DONE, State.CANCELLED)
-    return Standing(objective.state, objective.needs_a_person, matters and bool(objective.failures))
+    return ListKey(objective.state, objective.needs_a_person, matters and bool(objective.failures))
 
 
 class Listing:
     def __init__(self, connection: Connection) -> None:
         self._redis, self._key = connection.redis, connection.key
 
-    def writes(self, objective: Objective, before: Standing | None) -> Iterator[Command]:
-        now, name = standing(objective), objective.id
+    def writes(self, objective: Objective, before: ListKey | None) -> Iterator[Command]:
+        now, name = list_key(objective), objective.id
         if now == before:
             return
         if before:
@@ -42,7 +42,9 @@ class Listing:
         if objective.turn and not now.needs_a_person:  # else it shows on its objective's page only
             yield "ZREM", self._key("listed"), name
         else:
-            rank = objective.created_at + _AHEAD_S * now.needs_a_person
+            rank = objective.created_at
+            if now.needs_a_person:
+                rank += _AHEAD_S
             yield "ZADD", self._key("listed"), rank, name
             yield "ZADD", self._key("listed", now.state), rank, name
         if now.has_failures:

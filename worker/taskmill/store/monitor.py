@@ -9,6 +9,7 @@ from taskmill.store.queues import Queues
 from taskmill.store.steps import StepRef
 from taskmill_planner.types import Value
 
+_MOST_LOOKED_AT = 10_000  # steps of one queue, as Redis does nothing else meanwhile
 _DAY_MS = 86_400_000
 
 
@@ -51,6 +52,11 @@ class Totals(Value):
     nanodollars: int = 0
 
 
+class Backlog(NamedTuple):
+    queue: QueueStatus
+    delayed: dict[StepRef, str]  # steps that wait out a failed call, each with the reason
+
+
 class Spent(NamedTuple):
     tokens: int
     nanodollars: int
@@ -61,10 +67,10 @@ class Monitor:
         self._connection, self._queues = connection, queues
         self._redis, self._key = connection.redis, connection.key
 
-    def queues(self) -> list[QueueStatus]:
-        """The shared one, and that of each `run` that is alive."""
+    def backlogs(self) -> list[Backlog]:
+        """Of the shared queue, and of that of each `run` that is alive."""
         names = [self._queues.shared, *filter(self._queues.listeners, self._private_queues())]
-        return list(map(self._status, names))
+        return list(map(self._backlog, names))
 
     def abandoned(self) -> list[str]:
         """The objectives with steps on the queue of a `run` that has died."""
@@ -98,11 +104,6 @@ class Monitor:
             for name, slots in sorted(processes.items())
         ]
 
-    def delayed(self, queue: str) -> dict[StepRef, str]:
-        """Steps that wait out a failed call, each with the reason."""
-        _, delayed = self._backlog(queue)
-        return {StepRef(*step.decode().split(":")): why.decode() for step, why in delayed}
-
     def redis(self) -> RedisStatus:
         info = self._connection.info()
         return RedisStatus(
@@ -126,18 +127,21 @@ class Monitor:
         known = (queue.name for queue in Queue.all(self._redis, serializer="json"))
         return sorted(name for name in known if name.startswith(f"{self._queues.shared}."))
 
-    def _status(self, queue: str) -> QueueStatus:
-        depth, _ = self._backlog(queue)
-        return QueueStatus(
+    def _backlog(self, queue: str) -> Backlog:
+        depth, delayed = self._connection.run(
+            "backlog",
+            [self._key("due", queue)],
+            step_prefix=self._key("step", ""),
+            most=_MOST_LOOKED_AT,
+        )
+        status = QueueStatus(
             name=queue,
             shared=queue == self._queues.shared,
             depth=depth,
             oldest=self._oldest(queue) if depth else None,
         )
-
-    def _backlog(self, queue: str) -> Any:
-        keys = [self._key("due", queue)]
-        return self._connection.run("backlog", keys, step_prefix=self._key("step", ""))
+        reasons = {StepRef(*step.decode().split(":")): why.decode() for step, why in delayed}
+        return Backlog(status, reasons)
 
     def _oldest(self, queue: str) -> Job | None:
         """Not simply the first, as a dead worker's steps go to the front."""

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from taskmill.store.agenda import Agenda
 from taskmill.store.connection import Command, Connection, decoded, milliseconds
-from taskmill.store.listing import Listing, standing
+from taskmill.store.listing import Listing, list_key
 from taskmill.store.queues import GRACE_MS, Queues
 from taskmill.store.records import Entry, Meter, Objective, row_number
 from taskmill.store.rows import Row
@@ -94,7 +94,7 @@ class Objectives:
                 queue, before, stood = (
                     objective.queue,
                     list(objective.runnable),
-                    standing(objective),
+                    list_key(objective),
                 )
                 unchanged = objective.model_copy(deep=True) if objective.notify else None
                 change(objective)
@@ -138,10 +138,17 @@ class Objectives:
             objective_id, self._redis.hget(self._key("objective", objective_id), "record")
         )
 
+    def find(self, prefix: str) -> Objective:
+        """By its id, or by the start of that."""
+        return self.load(self.resolve(prefix))
+
     def snapshot(self, objective_id: str) -> Snapshot:
-        for snapshot in self.snapshots([objective_id]):
-            return snapshot
-        raise _gone(objective_id)
+        if (found := self.snapshot_if_any(objective_id)) is None:
+            raise _gone(objective_id)
+        return found
+
+    def snapshot_if_any(self, objective_id: str | None) -> Snapshot | None:
+        return next(iter(self.snapshots([objective_id])), None) if objective_id else None
 
     def snapshots(self, ids: Sequence[str]) -> list[Snapshot]:
         """Those of the objectives that still exist."""
@@ -283,4 +290,7 @@ def _parse(objective_id: str, record: bytes | None) -> Objective:
 
 
 def _gone(objective_id: str) -> NotFound:
-    return NotFound(f"There is no objective {objective_id!r}. `taskmill status` lists them.")
+    return NotFound(
+        f"There is no objective {objective_id!r}. If there was, it has been deleted. "
+        "`taskmill status` lists them."
+    )

@@ -113,7 +113,7 @@ class Decision(Value):
     reason: str = ""
 
 
-class Answer(Value):
+class PastDecision(Value):
     """What became of a request for approval, for whoever answers it a second time."""
 
     request: str
@@ -242,7 +242,7 @@ class Objective(BaseModel):
     steps: list[str] = []  # those that hold one of the objective's parallel slots
     pending: list[Approval] = []
     decisions: dict[str, Decision] = {}
-    answers: list[Answer] = []  # the latest ones
+    past_decisions: list[PastDecision] = []  # the latest ones
     failures: list[Failure] = []  # the latest ones
 
     @property

@@ -9,7 +9,7 @@ from pathlib import Path
 from taskmill.documents.table import Column, Table
 from taskmill.store.records import TableState, row_id
 from taskmill.store.rows import Row, Rows, Subject
-from taskmill_planner.columns import CellState, CellValue
+from taskmill_planner.columns import CellState, CellValue, kept_name
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.types import Finding, Grid
 
@@ -41,7 +41,7 @@ class Results:
         entries = [subject.entry or {} for _, subject, _ in self.done.values()]
         types = {"source": "VARCHAR"}
         for name in self.state.kept:
-            types[_in_sql(name)] = _type_of([entry[name] for entry in entries])
+            types[kept_name(name)] = _type_of([entry[name] for entry in entries])
         for column in self.state.columns:
             types[column.name] = _SQL_TYPES.get(column.type, "VARCHAR")
             types[f"{column.name}_state"] = "VARCHAR"
@@ -98,16 +98,11 @@ class Results:
     def _record(self, name: str) -> dict[str, CellValue]:
         _, subject, row = self.done[name]
         record: dict[str, CellValue] = {"source": name}
-        record |= {_in_sql(key): value for key, value in (subject.entry or {}).items()}
+        record |= {kept_name(key): value for key, value in (subject.entry or {}).items()}
         for column, cell in row.cells.items():
             record[column] = cell.value if cell.state is CellState.FOUND else None
             record[f"{column}_state"] = cell.state
         return record
-
-
-def _in_sql(name: str) -> str:
-    """A list may have a "source" of its own."""
-    return f"{name} (given)" if name.lower() == "source" else name
 
 
 def _type_of(values: Sequence[CellValue]) -> str:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from taskmill import State
 from taskmill._api.overview import QueueOverview
 from taskmill._api.submission import BudgetOptions
-from taskmill._api.turns import Said
+from taskmill._api.turns import TurnRequest
 from taskmill._api.views import Call, Index, Result, Summary
 from taskmill.web import bodies, schedules
 from taskmill.web.bodies import Submitted
@@ -138,7 +138,7 @@ def retry(service: AppService, id: str, body: bodies.Retry) -> Result:
 @router.post("/objectives/{id}/ask", status_code=202)
 def ask(service: AppService, id: str, body: bodies.Question) -> Result:
     """Queue a follow-up. It has an id of its own, and its `report` will be the reply."""
-    return service.queue_question(id, Said(body.question, body.persona, body.revise))
+    return service.queue_question(id, TurnRequest(body.question, body.persona, body.revise))
 
 
 @router.get("/objectives/{id}/conversation")

@@ -101,9 +101,10 @@ class Form(NamedTuple):
 
 
 def require_allowed(options: Options, settings: Settings) -> None:
-    with concerning("docs"):
-        if not all(map(is_url, options.docs)):
-            raise UsageError("Give http(s) URLs or uploaded files, never a path.")
+    with concerning("urls"):
+        if others := [source for source in options.docs if not is_url(source)]:
+            mend = "Give http(s) URLs or uploaded files, never a path."
+            raise UsageError(f"{others[0][:100]!r} is no URL. {mend}")
     with concerning("model"):
         if options.model and options.model not in (settings.model, *settings.dashboard_models):
             mend = "Leave it out, or add it to the server's TASKMILL_DASHBOARD_MODELS."

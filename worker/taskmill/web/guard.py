@@ -47,10 +47,10 @@ class Guard:
                 headers["Cache-Control"] = "no-cache" if "etag" in headers else "no-store"
             await send(message)
 
-        answer = await self._instead(Request(scope, receive)) if scope["type"] == "http" else None
+        answer = await self._intercept(Request(scope, receive)) if scope["type"] == "http" else None
         await (answer or self._app)(scope, receive, with_headers)
 
-    async def _instead(self, request: Request) -> Response | None:
+    async def _intercept(self, request: Request) -> Response | None:
         """The reply to a request that is not to reach a route."""
         reads, path = request.method in ("GET", "HEAD"), request.scope["path"]
         if reads and (path == "/healthz" or path.startswith("/static/")):
@@ -92,7 +92,7 @@ class Guard:
                 secure=request.url.scheme == "https",
             )
         elif not self._has_the_cookie(request):
-            wrong = "That token is wrong, or is of an earlier start."
+            wrong = "That token is wrong, or is from before the dashboard was restarted."
             return reply(request, Refusal(401, wrong, leads_to=wanted))
         return response
 
@@ -110,11 +110,11 @@ def _oversize(request: Request) -> Response | None:
     """The server reads no more than the stated length, so this bounds the body."""
     if "transfer-encoding" in request.headers:
         return reply(request, Refusal(411, "Send the body with a Content-Length, not in chunks."))
-    uploads = request.headers.get("content-type", "").startswith("multipart/form-data")
-    uploads &= request.scope["path"] in _UPLOAD_PATHS
-    largest_mb = LARGEST_UPLOAD_MB if uploads else LARGEST_JSON_MB
+    is_a_form = request.headers.get("content-type", "").startswith("multipart/form-data")
+    is_an_upload = is_a_form and request.scope["path"] in _UPLOAD_PATHS
+    largest_mb = LARGEST_UPLOAD_MB if is_an_upload else LARGEST_JSON_MB
     if int(request.headers.get("content-length", 0)) > largest_mb * 10**6:
-        mend = "For more, use `taskmill index add`." if uploads else "Upload long material."
+        mend = "For more, use `taskmill index add`." if is_an_upload else "Upload long material."
         return reply(request, Refusal(413, f"The request is over {largest_mb} MB. {mend}"))
     return None
 

@@ -33,9 +33,7 @@ def refusal_of(error: Exception, settings: Settings) -> Refusal:
     message = settings.redact(str(error))
     match error:
         case NotFound():
-            return Refusal(
-                404, message, f"{for_a_page(message)} If there was, it has been deleted."
-            )
+            return Refusal(404, message)
         case UsageError():
             return Refusal(400, message, field=error.option)
         case HTTPException():
@@ -44,7 +42,8 @@ def refusal_of(error: Exception, settings: Settings) -> Refusal:
             found = [(_field(e["loc"]), e["msg"]) for e in error.errors()[:5]]
             said = "; ".join(f"{field}: {problem}" for field, problem in found)
             field, problem = found[0]
-            for_people = f"“{LABELS.get(field, field)}”: {problem}."
+            field = field.partition(".")[0]
+            for_people = f"“{LABELS.get(field, field)}”: {problem.partition(', unable')[0]}."
             return Refusal(400, f"{said[:1000]}. See /openapi.json.", for_people, field)
         case Unreachable():
             return Refusal(503, message, _outage(settings), heading="Redis is away")

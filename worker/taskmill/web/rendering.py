@@ -21,7 +21,7 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> R
     """Every address in it is relative, so that a proxy may put it under any prefix."""
 
     def query(**changes: object) -> str:
-        """This page's own, with some changes. An empty value is left out."""
+        """This page's query string, with some changes. An empty value is left out."""
         merged = {**request.query_params, **changes}
         return "?" + urlencode({name: value for name, value in merged.items() if value})
 

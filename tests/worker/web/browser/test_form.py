@@ -66,6 +66,10 @@ def test_unreadable_uploads_are_named_before_anything_is_queued(form, client, do
     assert [Path(name).name in said for name in chosen] == [True, True, True, False]
     assert client.objectives() == []
     page.get_by_label("Go on without files").check()
+    Path("empty.txt").touch()
+    page.get_by_label("Documents", exact=True).set_input_files(Path("empty.txt").resolve())
+    refused(page, "Documents", "empty.txt: it holds no text")
+    page.get_by_label("Documents", exact=True).set_input_files([Path(n).resolve() for n in chosen])
     page.get_by_role("button", name="Submit").click()
     expect(page.locator("#unread")).to_contain_text("plan.dwg")
 

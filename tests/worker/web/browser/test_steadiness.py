@@ -3,7 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from support.processes import eventually
 from support.script import call, plan
 from support.server import Fail
 
@@ -36,39 +35,54 @@ def asking_twice(client, script, start_worker):
 
 def test_a_double_click_approves_only_the_request_that_was_shown(visit, http, client, asking_twice):
     page = visit(http, f"/objectives/{asking_twice}")
-    page.clock.install()
     sent, approve = posts_of(page), page.get_by_role("button", name="Approve")
     expect(page.locator(".request dt")).to_have_text("tasks")
+    page.get_by_label("Reason for rejecting").fill("On second thoughts")
     place = centre(approve)
-    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 5)
     page.mouse.click(*place)
-    eventually(lambda: "Second" in str(client.status(asking_twice).pending))
-
-    def shows_the_second():
-        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-        page.wait_for_timeout(300)
-        return page.locator(".request pre").all_text_contents() == ["Second"]
-
-    eventually(shows_the_second)
-    assert centre(approve) == place
-    second_half_of_a_double_click(page)
-    page.mouse.click(*place)  # nor does a single one count, while the request is new
-    page.clock.resume()
+    expect(page.locator(".request pre")).to_have_text("Second")
     expect(approve).to_be_enabled()
+    expect(page.locator(".answered")).to_contain_text("Approved")
     second_half_of_a_double_click(page)
+    page.mouse.click(*place)
+    page.mouse.move(0, 0)
+    expect(page.locator(".answered")).to_have_count(0)
     assert len(sent) == 1 and client.status(asking_twice).state == "waiting"
     approve.click()
     expect(page.locator("#answers li")).to_have_count(2)
 
 
+def test_the_keyboard_goes_on_to_the_next_request(visit, http, asking_twice):
+    page = visit(http, f"/objectives/{asking_twice}")
+    page.keyboard.press("Tab")
+    page.get_by_role("button", name="Approve").press("Enter")
+    expect(page.locator(".request pre")).to_have_text("Second")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("button", name="Approve")).to_be_focused()
+    expect(page.locator("#answers li")).to_have_count(1)
+
+
 def test_a_rejection_after_an_approval_says_what_was_decided(visit, http, asking_twice):
-    first, second = (visit(http, f"/objectives/{asking_twice}") for _ in range(2))
-    second.get_by_label("Reason for rejecting").fill("Not that")  # which keeps the request there
+    first, typing, behind = (visit(http, f"/objectives/{asking_twice}") for _ in range(3))
+    behind.route(behind.url, lambda route: route.abort())  # as between two of its updates
+    typing.get_by_label("Reason for rejecting").fill("Not that")
     first.get_by_role("button", name="Approve").click()
-    expect(second.locator(".request")).to_have_count(2)
-    second.keyboard.press("Enter")
-    expect(second.locator("#notice")).to_contain_text("TODO by t1 had already been approved")
-    expect(second.locator(".request pre")).to_have_text("Second")
+    expect(typing.locator(".answered")).to_contain_text("Approved")
+    behind.get_by_role("button", name="Reject").click()
+    expect(behind.locator("#notice")).to_contain_text("TODO by t1 had already been approved")
+
+
+def test_an_open_task_follows_its_work(visit, http, client, script, held, start_worker):
+    script.task = held
+    page = visit(http, f"/objectives/{client.submit('Do the work', web=False)}")
+    start_worker()
+    page.locator("#task-list button", has_text="running").click()
+    expect(page.locator("#sheet .pill")).to_have_text("running")
+    held.release.set()
+    expect(page.locator("#sheet")).to_contain_text("Held, then done.")
+    page.keyboard.press("Escape")
+    expect(page.locator("#tasks")).to_be_focused()
 
 
 def test_a_double_click_retries_only_its_row(visit, http, client, script, start_worker):

@@ -75,10 +75,14 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
     if not emphasis.tokenize(state, silent):
         return False
     before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
-    if state.src[start] == "*" and any(east_asian_width(c) in "WFH" for c in (before, after)):
+    if state.src[start] == "*" and (_is_east_asian(before) or _is_east_asian(after)):
         for delimiter in state.delimiters[known:]:
             delimiter.open, delimiter.close = not after.isspace(), not before.isspace()
     return True
+
+
+def _is_east_asian(character: str) -> bool:
+    return east_asian_width(character) in ("W", "F", "H")
 
 
 class _Renderer(RendererHTML):

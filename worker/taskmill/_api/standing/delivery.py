@@ -73,7 +73,7 @@ class Delivery:
         return intent.ended(error=error)
 
     def _text(self, notice: Notice) -> wording.Text | None:
-        for found in self._store.objectives.snapshots([notice.objective or ""]):
+        if found := self._store.objectives.snapshot_if_any(notice.objective):
             objective = found.objective
             if notice.request:
                 waiting = (a for a in objective.pending if a.id == notice.request)

@@ -106,7 +106,7 @@ class Firing:
         """The last run that came to an end, or the one before if that has been deleted."""
         ended = [run for run in schedule.runs if run.outcome in ("changed", "unchanged")]
         ids = [run.id for run in (schedule.baseline, *ended) if run and run.id]
-        return next((one for one in ids if self._store.objectives.snapshots([one])), None)
+        return next((one for one in ids if self._store.objectives.snapshot_if_any(one)), None)
 
     def _sources(self, schedule: Schedule) -> Gathered | None:
         """What has vanished is a failure, lest all that it said be reported as removed."""
@@ -167,7 +167,7 @@ class Firing:
     def _settle(self, schedule: Schedule, now: float) -> list[Command]:
         if (run := schedule.open_run) is None or run.id is None:
             return []
-        found = next(iter(self._store.objectives.snapshots([run.id])), None)
+        found = self._store.objectives.snapshot_if_any(run.id)
         if found is None or found.objective.state is State.CANCELLED:
             run.outcome, run.reason = "skipped", "It was cancelled or deleted."
             return []

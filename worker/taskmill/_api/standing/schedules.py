@@ -78,7 +78,7 @@ class Schedules:
             return _views(store, store.schedules.all())
 
     def page(self, offset: int, limit: int) -> tuple[list[views.Schedule], int]:
-        """With the number of all."""
+        """One page of schedules, and their total."""
         with self._service.store() as store:
             stored = store.schedules.all()
             return _views(store, stored[offset : offset + limit]), len(stored)
@@ -164,7 +164,9 @@ def _named(store: Store, name: str) -> Schedule:
     try:
         return store.schedules.get(name.lower())
     except NotFound as error:
-        raise NotFound(f"{error} `taskmill schedule list` lists them.") from None
+        raise NotFound(
+            f"{error} If there was, it has been removed. `taskmill schedule list` lists them."
+        ) from None
 
 
 def _views(store: Store, schedules: list[Schedule]) -> list[views.Schedule]:

@@ -31,7 +31,10 @@ def of_a_run(schedule: Schedule, run: Run, found: Snapshot | None, *, has_recove
     else:
         is_the_first = not (found and found.deliverable and found.deliverable.changes)
         title = f"{name} has {'its first result' if is_the_first else 'changed'}"
-        lines += ["It works again."] * has_recovered + (_outcome(found) if found else [])
+        if has_recovered:
+            lines.append("It works again.")
+        if found:
+            lines += _outcome(found)
     command = f"result {run.id}" if run.id else f"schedule show {schedule.name}"
     return title, _body([*lines, f"See: taskmill {command}"])
 

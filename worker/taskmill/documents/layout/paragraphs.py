@@ -13,6 +13,7 @@ _BULLET = re.compile(r"[•◦▪■●○‣・☐☒\uf000-\uf8ff]|[-–*] ")
 _ITEM = re.compile(r"\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{1,5})[.)] |\d+(?:\.\d+)+ ")
 _LABELLED = re.compile(r"[A-Z][\w ]{0,24}: ")
 UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u9fff\uff00-\uffef]")
+_LONG_ENOUGH_FOR_ONE_MORE = 22  # characters: a line of long words counts as having another
 _FEWEST_WORDS = 4  # in a line that was wrapped; a shorter one is a label or an address
 _LONG_LINE = 65  # characters
 _NEIGHBOURS = 4
@@ -100,7 +101,9 @@ def _is_row(line: Line) -> bool:
 
 
 def _is_wordy(text: str) -> bool:
-    words = text.count(" ") + 1 + (len(text) > 22)
+    words = text.count(" ") + 1
+    if len(text) > _LONG_ENOUGH_FOR_ONE_MORE:
+        words += 1
     return words >= _FEWEST_WORDS or len(UNSPACED.findall(text)) >= 2 * _FEWEST_WORDS
 
 

@@ -58,7 +58,8 @@ def _fit(sample: list[str], separator: str) -> tuple[int, int]:
     if not counts or (counts.total() * 3 < len(widths) and 1 in widths[-2:]):
         return 0, 0
     # The header must be cut too: a list inside each row's cell doesn't make a separator.
-    return counts.total() + max(counts.values(), default=0) * (widths[:1] != [1]), counts.total()
+    evenly_cut = max(counts.values()) if widths[0] != 1 else 0
+    return counts.total() + evenly_cut, counts.total()
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[list[str]]:

@@ -168,7 +168,7 @@ def _own_text(element: HtmlElement) -> str:
 
 def _text(element: HtmlElement) -> str:
     inner = "".join(_text(child) + (child.tail or "") for child in element)
-    gap = " " * (element.tag in _BLOCKS)
+    gap = " " if element.tag in _BLOCKS else ""
     return f"{gap}{_own_text(element)}{inner}{gap}"
 
 

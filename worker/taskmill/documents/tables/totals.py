@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from taskmill.documents.tables.cells import Row, kind_of
 from taskmill_planner.text.numbers import number
@@ -21,8 +22,13 @@ _LAST_ROWS = 3
 _MOST_ROWS_ADDED = 200_000  # to check rows in the middle, which a table may be full of
 
 
-def without_totals(rows: list[Row]) -> tuple[list[Row], list[Row], list[Row]]:
-    """The data, the totals, and those of the data that are only called a total."""
+class Split(NamedTuple):
+    body: list[Row]
+    totals: list[Row]
+    doubtful: list[Row]  # those of the body that are only called a total
+
+
+def without_totals(rows: list[Row]) -> Split:
     body: list[Row] = []
     totals: list[Row] = []
     doubtful: list[Row] = []
@@ -40,7 +46,7 @@ def without_totals(rows: list[Row]) -> tuple[list[Row], list[Row], list[Row]]:
             if _SUM.fullmatch(label) or (last and _MENTION.search(label)):
                 doubtful.append(row)
         body.append(row)
-    return body, totals, doubtful
+    return Split(body, totals, doubtful)
 
 
 def _is_total(row: Row, run: list[Row], body: list[Row], below: list[Row]) -> bool:

@@ -2,13 +2,19 @@
 
 import csv
 import io
+from typing import NamedTuple
 
 from taskmill.tools.data.database import MOST_ROWS, BadQuery, Database, Files
 from taskmill.tools.data.formatting import spreadsheet_text
 
 
-def as_csv(files: Files, query: str, largest_mb: int) -> tuple[bytes, int, list[str]]:
-    """The file, its number of rows, and the tables that were read."""
+class Written(NamedTuple):
+    data: bytes
+    rows: int
+    tables_read: list[str]
+
+
+def as_csv(files: Files, query: str, largest_mb: int) -> Written:
     result = Database(files).select(query)
     if result.more:
         raise BadQuery(f"The result has over {MOST_ROWS:,} rows. Filter or aggregate it.")
@@ -19,4 +25,4 @@ def as_csv(files: Files, query: str, largest_mb: int) -> tuple[bytes, int, list[
         if text.tell() > largest_mb * 10**6:
             raise BadQuery(f"The file would be over {largest_mb} MB. Select fewer rows or columns.")
     # Without the byte order mark, Excel reads UTF-8 as a local encoding.
-    return text.getvalue().encode("utf-8-sig"), len(result.rows), result.tables
+    return Written(text.getvalue().encode("utf-8-sig"), len(result.rows), result.tables)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from taskmill.documents.table import Column, Table
 from taskmill.tools.data.database import Database, Files, Row, quoted
 from taskmill.tools.data.formatting import cell, number
+from taskmill_planner.text.strings import counted
 
 _MOST_COLUMNS = 60
 _MOST_COMPARED = 24
@@ -102,12 +103,12 @@ class _Profiler:
     def _overview(self) -> list[str]:
         table = self._table
         origin = f"sheet {table.sheet} of {table.source}" if table.sheet else f"file {table.source}"
-        size = f"{_counted(table.rows, 'row')} and {_counted(len(table.columns), 'column')}"
+        size = f"{counted(table.rows, 'row')} and {counted(len(table.columns), 'column')}"
         lines = [f"The {origin} has {size}."]
         if len(table.columns) > _MOST_COLUMNS:
             lines.append(f"Only the first {_MOST_COLUMNS} columns are described.")
         lines += [
-            f"The column {c.label} is an identifier, with {_counted(c.distinct, 'distinct value')}."
+            f"The column {c.label} is an identifier, with {counted(c.distinct, 'distinct value')}."
             for c in self._ids
         ]
         return lines + [
@@ -152,7 +153,7 @@ class _Profiler:
             return f"The column {column.label} holds text, and no value in it repeats."
         rest = f"WHERE {x} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_VALUES}"
         listed = ", ".join(
-            f"{cell(value, 40)} ({_counted(count, 'row')}, {self._share(count)})"
+            f"{cell(value, 40)} ({counted(count, 'row')}, {self._share(count)})"
             for value, count in self._select(f"{x}, count(*)", rest)
         )
         if column.distinct <= _MOST_VALUES:
@@ -165,13 +166,13 @@ class _Profiler:
     def _quality(self) -> list[str]:
         rows = self._table.rows
         lines = [
-            f"The column {c.label} has no value in {_counted(gaps, 'row')} ({self._share(gaps)})."
+            f"The column {c.label} has no value in {counted(gaps, 'row')} ({self._share(gaps)})."
             for c in self._columns
             if (gaps := rows - c.filled)
         ] or ["The columns described have no missing values."]
         different = f"SELECT count(*) FROM (SELECT DISTINCT * FROM {self._from})"
         if repeats := rows - self._database.select(different).rows[0][0]:
-            lines.insert(0, f"The table has {_counted(repeats, 'row')} repeating an earlier one.")
+            lines.insert(0, f"The table has {counted(repeats, 'row')} repeating an earlier one.")
         notes = [f"Note on reading the file: {cell(n).rstrip('.')}." for n in self._table.notes]
         return notes + lines
 
@@ -261,7 +262,3 @@ class _Profiler:
 
 def _strongest(patterns: list[_Pattern]) -> list[_Pattern]:
     return sorted(patterns, key=lambda pattern: -pattern.strength)[:_MOST_PATTERNS]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

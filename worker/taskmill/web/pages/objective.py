@@ -52,7 +52,7 @@ def objective(
         request,
         "objective.html",
         o=result,
-        particulars=service.particulars(result.id),
+        details=service.details(result.id),
         selection=selection,
         rows=page_of(selected(lines, selection), rows),
         tasks=page_of(sorted(listed, key=_urgency), tasks),

@@ -52,6 +52,5 @@ def submit(
     bodies.require_allowed(new, service.settings)
     text = checked_text(new.objective)
     submission = service.prepare(new.options(form.uploads))
-    if not skips_unreadable:
-        submission.require_readable()
+    submission.require_readable(every_one=not skips_unreadable)
     return {"id": service.enqueue(submission, text)}

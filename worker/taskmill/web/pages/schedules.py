@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from taskmill._api.dashboard import DashboardService
 from taskmill._api.standing.schedules import Schedules
-from taskmill._api.views import Changes, Run
+from taskmill._api.views import Change, Changes, Run
 from taskmill.web import bodies
 from taskmill.web.dependencies import AppService
 from taskmill.web.pages.paging import PAGE_SIZE, Offset, Page, page_of
@@ -52,17 +52,24 @@ def schedule(
     """With what one run changed: by default, the latest that changed anything."""
     shown = Schedules(service).show(name)
     changed = [found for found in shown.runs if found.outcome == "changed" and found.id]
-    chosen = next((found for found in changed if run in ("", found.id)), None)
+    chosen = next((found for found in changed if not run or found.id == run), None)
     changes = _changes_of(service, chosen)
-    kinds = ("changed", "added", "removed") if changes else ()
     return page(
         request,
         "schedule.html",
         s=shown,
         chosen=chosen,
         changes=changes,
-        listed=page_of([(kind, c) for kind in kinds for c in getattr(changes, kind)], offset),
+        listed=page_of(_listed(changes), offset),
+        missing_worker=service.missing_worker(),
     )
+
+
+def _listed(changes: Changes | None) -> list[tuple[str, Change]]:
+    if changes is None:
+        return []
+    by_kind = {"changed": changes.changed, "added": changes.added, "removed": changes.removed}
+    return [(kind, change) for kind, some in by_kind.items() for change in some]
 
 
 def _changes_of(service: DashboardService, run: Run | None) -> Changes | None:

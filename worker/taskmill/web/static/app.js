@@ -2,9 +2,12 @@
 
 import { search, send } from "./forms.js";
 import { go } from "./live.js";
+import { patchChildren } from "./patch.js";
 import { fetchPage } from "./requests.js";
+import { lineageOf, refocus } from "./steady.js";
 
 const sheet = document.querySelector("#sheet");
+let opened; // what the sheet shows, and where it was opened from
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
@@ -37,10 +40,19 @@ document.addEventListener("click", (event) => {
 });
 
 async function openSheet(opener) {
-  await load(sheet.querySelector(".body"), opener.dataset.sheet);
+  opened = { url: opener.dataset.sheet, around: lineageOf(opener) };
+  await load(sheet.querySelector(".body"), opened.url);
   if (!sheet.open) sheet.showModal();
   showQuote(sheet);
 }
+
+document.addEventListener("refreshed", async () => {
+  const shown = sheet.open && opened;
+  const page = shown && (await fetchPage(shown.url).catch(() => null));
+  if (page && shown === opened) patchChildren(sheet.querySelector(".body"), page.querySelector("main"));
+});
+
+sheet.addEventListener("close", () => refocus(opened.around));
 
 async function load(place, url) {
   try {

@@ -65,8 +65,7 @@ async function checkFiles(files, { largestMb, mostFiles }) {
 function show(form, problem) {
   const field = fieldNamed(form, problem.field);
   if (!field && ("decides" in form.dataset || !form.isConnected)) {
-    form.reset(); // the form is about to go, so the message stands apart from it
-    return announce(problem.message);
+    return announce(problem.message); // apart from the form, which may be about to go
   }
   const message = document.createElement("p");
   Object.assign(message, { className: "problem", role: "alert", id: `problem-${++problemsShown}` });
@@ -86,7 +85,8 @@ function announce(message) {
 
 // Of several with one name, the one that has been filled in.
 function fieldNamed(form, name) {
-  const named = [...form.elements].filter((field) => field.name === name && field.type !== "hidden");
+  const isNamed = (field) => [field.name, field.dataset.field].includes(name);
+  const named = [...form.elements].filter((field) => field.type !== "hidden" && isNamed(field));
   return named.find((field) => (field.type === "checkbox" ? field.checked : field.value)) ?? named[0];
 }
 

@@ -1,5 +1,6 @@
 // Keep the page current while it is in view, and say so when that fails.
 
+import { retireAnswered } from "./answered.js";
 import { patch } from "./patch.js";
 import { fetchPage } from "./requests.js";
 import { steadily } from "./steady.js";
@@ -27,7 +28,11 @@ export async function refresh() {
   outage.hidden = !problem || Boolean(main.querySelector("#refusal"));
   if (page) {
     document.title = page.title;
-    steadily(() => patch(main, page.querySelector("main")));
+    steadily(() => {
+      retireAnswered(main, page);
+      patch(main, page.querySelector("main"));
+    });
+    document.dispatchEvent(new Event("refreshed"));
   }
 }
 

@@ -1,10 +1,13 @@
 // Make a live element equal to a freshly rendered one, touching only what differs, so that scroll
 // positions, focus, selections and typed text stay. An element with an id keeps its identity.
 
+import { holdsItsPlace } from "./answered.js";
+
 const THE_USERS = new Set([
   ...["open", "style", "tabindex"],
   ...["aria-busy", "aria-disabled", "aria-invalid", "aria-describedby"],
 ]);
+const DRAFTS = "form[method=post]:not([data-decides]) input";
 const BEING_READ = "[data-loads][open], :popover-open";
 
 export function patch(live, fresh) {
@@ -25,7 +28,7 @@ function patchAttributes(live, fresh) {
   }
 }
 
-function patchChildren(live, fresh) {
+export function patchChildren(live, fresh) {
   const unused = Map.groupBy(live.childNodes, kindOf);
   const pairs = [...fresh.childNodes].map((node) => [unused.get(kindOf(node))?.shift(), node]);
   const leftOver = new Set([...unused.values()].flat());
@@ -44,9 +47,10 @@ function patchChildren(live, fresh) {
 // What the user is reading or has typed stays, though the fresh page lacks it.
 function isInUse(node) {
   if (node.nodeType !== Node.ELEMENT_NODE) return false;
-  const fields = [...node.querySelectorAll("form[method=post] input:not([type])")];
+  const fields = [...node.querySelectorAll(DRAFTS)];
   const hasDraft = fields.some((field) => field.value !== field.defaultValue);
-  return hasDraft || node.matches(`.problem, ${BEING_READ}`) || node.querySelector(BEING_READ);
+  const isBeingRead = node.matches(`.problem, ${BEING_READ}`) || node.querySelector(BEING_READ);
+  return hasDraft || isBeingRead || holdsItsPlace(node);
 }
 
 function kindOf(node) {

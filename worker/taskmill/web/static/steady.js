@@ -39,13 +39,13 @@ function anchorsNow(focused) {
 }
 
 // If the element is gone, its place keeps the focus, so that Tab goes on from there.
-function refocus(lineage) {
+export function refocus(lineage) {
   const kept = lineage.find((element) => element.isConnected);
   if (kept.tabIndex < 0) kept.tabIndex = -1;
   kept.focus({ preventScroll: true });
 }
 
-function lineageOf(element) {
+export function lineageOf(element) {
   return element ? [element, ...lineageOf(element.parentElement)] : [];
 }
 

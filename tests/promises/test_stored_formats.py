@@ -8,6 +8,7 @@ import pytest
 import taskmill
 from support import snapshot
 from support.script import call, cite, plan, results_in
+from support.table import copying, reporting
 from taskmill.retrieval.embedding import Embedder
 from taskmill.store.records import FORMAT
 
@@ -76,6 +77,23 @@ def test_the_index_serves_new_work_without_being_embedded_again(client, script, 
     result = taskmill.run("Report on the bridge", index="bridges", client=client)
     assert [citation.verified for citation in result.citations] == [True, True]
     assert not [text for text in embedded if text.startswith("Orn Bridge\n")]
+
+
+def test_a_sampled_table_and_a_schedule_carry_on(redis, model, script, cli, monkeypatch):
+    recorded = json.loads(Path(__file__).with_name("format-2-table.json").read_text())
+    snapshot.restore(redis, recorded["keys"])
+    monkeypatch.setenv("TASKMILL_KEY_PREFIX", snapshot.PREFIX)
+    script.row, script.task = copying, reporting
+    client, sample = taskmill.Client(), recorded["objectives"]["sample"]
+    assert holds(client.status(sample["id"]).model_dump(mode="json"), sample)
+    client.resume(sample["id"])
+    client.run_schedule("fees")
+    cli("worker", "--burst")
+    (run,) = client.schedule("fees").runs
+    for objective in (sample["id"], run.id):
+        rows = client.result(objective).table.rows
+        assert [row.cells["fee"].value for row in rows] == [100, 200, 300]
+    assert len(model.calls("row")) == 5
 
 
 def test_deleting_it_all_leaves_no_data(client, redis):

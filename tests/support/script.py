@@ -124,6 +124,7 @@ class Script:
             "revise": answer("Hello!"),
             "judge": judging(no_claim="Hello!"),
             "repair": {"claims": []},
+            "compare": {},
             None: "OK",
         }
         self.before = lambda asked: None  # may return a reply that takes the chain's place

@@ -3,6 +3,7 @@
     cd tests && ../.venv/bin/python -m support.snapshot promises/format-N.json
 
 That records the format of today's code. The file of a released format is never recorded again.
+A name that ends in -table.json gets a sampled table and a schedule.
 """
 
 import base64
@@ -17,6 +18,7 @@ import taskmill
 from support.processes import RedisProcess
 from support.script import Script, call, cite, plan, results_in, task, title_of
 from support.server import ModelServer
+from support.table import copying
 from taskmill.engine.worker import Worker
 from taskmill_config.loading import load_settings
 
@@ -54,7 +56,7 @@ def restore(redis, keys):
 
 def dump(redis):
     keys = sorted(key.decode() for key in redis.keys(f"{PREFIX}:*"))
-    return {key: _dump(redis, key) for key in keys}
+    return {key: _dump(redis, key) for key in keys if ":day:" not in key}  # which expire
 
 
 def _dump(redis, key):
@@ -101,20 +103,33 @@ def _work(client, script):
     return ids | {"turn": client.ask(ids["done"], "And who was its designer, again?").id}
 
 
-def record():
+def _table_and_schedule(client, script):
+    Path("fees").mkdir()
+    for number in (1, 2, 3):
+        Path(f"fees/{number}.txt").write_text(f"The fee is {number}00.")
+    client.add_index("fees", "fees", description="Fees")
+    script.row, options = copying, {"index": "fees", "column": "fee:number=What is the fee?"}
+    client.add_schedule("fees", "Watch the fees", every="1d", **options)
+    client.pause_schedule("fees")
+    return {"sample": client.result(client.submit("Fees", sample=1, **options), wait=True).id}
+
+
+def record(work):
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         redis, model = RedisProcess(folder), ModelServer(script := Script())
         os.environ |= {"TASKMILL_REDIS_URL": redis.url, "OPENAI_BASE_URL": f"{model.url}/v1"}
         client, worker = taskmill.Client(), Worker(load_settings(), redis.url)
         try:
             worker.start(1)
-            ids = _work(client, script)
+            ids = work(client, script)
             worker.stop(0)
             seen = {name: client.status(i).model_dump(mode="json") for name, i in ids.items()}
-            return {"objectives": seen, "keys": dump(redis.client)}
+            recorded = json.dumps({"objectives": seen, "keys": dump(redis.client)}, indent=1)
+            return recorded.replace(folder, "/made-up")
         finally:
             redis.kill()
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(json.dumps(record(), indent=1) + "\n")
+    work = _table_and_schedule if sys.argv[1].endswith("-table.json") else _work
+    Path(sys.argv[1]).write_text(record(work) + "\n")

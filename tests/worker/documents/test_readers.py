@@ -105,7 +105,7 @@ def test_an_unreadable_file_says_why(data, suffix, why):
 
 
 def test_a_reader_that_needs_too_much_is_stopped(monkeypatch):
-    monkeypatch.setattr(readers, "_MEMORY_MB", 1)
+    monkeypatch.setattr(readers, "MEMORY_MB", 1)
     table, text = read_files([File(b"a,b\n1,2", ".csv"), File(b"Fine.", ".txt")])
     assert table.problems == ("reading it needed over 1 MB of memory",)
     assert text.passages[0].text == "Fine."

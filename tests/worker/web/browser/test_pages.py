@@ -175,7 +175,7 @@ def test_files_of_a_cancelled_objective_and_of_a_follow_up(
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("#state")).to_have_text("cancelled")
     with page.expect_download() as download:
-        page.get_by_role("link", name="early.md").click()
+        page.get_by_role("link", name="↓ early.md").click()
     assert "Early." in download.value.path().read_text()
 
     held.release.set()
@@ -184,7 +184,7 @@ def test_files_of_a_cancelled_objective_and_of_a_follow_up(
     page.get_by_label("Follow-up question").fill("Write it down")
     page.keyboard.press("Enter")
     with page.expect_download() as download:
-        page.get_by_role("link", name="late.md").click()
+        page.get_by_role("link", name="↓ late.md").click()
     assert "Late." in download.value.path().read_text()
 
 

@@ -8,6 +8,7 @@ anything was lost, changed, paid for twice without cause, or spent beyond its bu
 
 import argparse
 import json
+import logging
 import sys
 import tempfile
 from pathlib import Path
@@ -25,6 +26,7 @@ def main() -> int:
         "--spaced", action="store_true", help="10 kills, far enough apart to recover"
     )
     options = parser.parse_args()
+    logging.getLogger("taskmill").setLevel(logging.ERROR)  # or each submission warns of no price
     common = {"lease_s": Settings().lease, "latency_s": 1.5, "seed": options.seed}
     if options.spaced:
         storm = Storm(objectives=30, kills=10, freezes=0, redis_kills=0, gap_s=12, **common)

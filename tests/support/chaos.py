@@ -96,7 +96,7 @@ class Site:
         self.paid = defaultdict(list)  # by prompt
         self.faults = []  # (kind, worker or None, from, to)
         self.errors, self._gateway_back_at, self._endless = 0, 0, 0
-        self.capped, self.rejected = [], 0
+        self.capped, self.rejected, self.exits = [], 0, 0
         self._script, self._faulty = busy_script(), faults
         self.model = ModelServer(self._reply)
         self.client = taskmill.Client(redis_url=self.redis.url, model="scripted")
@@ -126,6 +126,7 @@ class Site:
         """Each call that might repeat a payment is rejected."""
 
         def reject_all():
+            self._supervise()
             results = [self.client.status(one) for one in ids]
             for result in results:
                 for request in result.pending:
@@ -143,6 +144,7 @@ class Site:
         deadline = time.monotonic() + 3 * self.storm.latency_s
 
         def victims():
+            self._supervise()
             now = time.monotonic()
             awake = [w for w in self.workers if not w.frozen]
             up = [w for w in awake if "slots" in w.log.read_text()]
@@ -150,6 +152,13 @@ class Site:
             return [w for w in awake if w.name in calling] or (now > deadline and up)
 
         return self.random.choice(eventually(victims, 120))
+
+    def _supervise(self):
+        """A worker refuses to start while Redis is away, full or read-only. Start it again."""
+        for at, worker in enumerate(self.workers):
+            if worker.poll() is not None:
+                self.workers[at] = self._start_worker()
+                self.exits += 1
 
     def kill(self, worker):
         worker.kill()
@@ -294,6 +303,7 @@ def _compare(calm, expected, site, results, capped):
         "tasks": sum(len(result.tasks) for result in results),
         "calls without faults": len(calm.model.billed),
         "paid twice": len(repeats),
+        "workers that exited by themselves": site.exits,
         "model errors": site.errors,
         "usage over the server's count": _tokens([*results, *capped]) / site.model.tokens,
         "payments": len(payments),

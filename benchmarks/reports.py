@@ -1,4 +1,4 @@
-"""Open objectives: how many of the facts that a good report holds does each system cover?
+"""Open objectives: how many of the facts that a good report holds does Taskmill cover?
 
     .venv/bin/python benchmarks/reports.py benchmarks/objectives --out out/results
 
@@ -17,11 +17,9 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 import taskmill
-from rig import command, peers, records, scores
+from rig import command, records, scores
 from rig.bench import Bench, by_taskmill
 from rig.records import Attempt
-
-SYSTEMS = {"taskmill": by_taskmill, "single": peers.single_report}
 
 
 class Fact(BaseModel):
@@ -53,19 +51,16 @@ def read_cases(folder: Path) -> dict[str, Case]:
 def measure(options: argparse.Namespace, client: taskmill.Client) -> str:
     cases, out = read_cases(options.folder), options.out / options.folder.resolve().name
 
-    def attempt(system: str, name: str) -> Attempt:
+    def attempt(name: str) -> Attempt:
         docs = options.folder / name / "docs"
         bench = Bench(client, docs if docs.is_dir() else None)
-        made = bench.timed(SYSTEMS[system], cases[name].objective)
-        (out / f"{name}.{system}.md").write_text(made.report, encoding="utf-8")
-        print(f"{system} {name} {made.seconds:.0f} s", file=sys.stderr)
+        made = bench.timed(by_taskmill, cases[name].objective)
+        (out / f"{name}.md").write_text(made.report, encoding="utf-8")
+        print(f"{name} {made.seconds:.0f} s", file=sys.stderr)
         return made
 
-    model, columns = Bench(client, None).model, {}
-    for system in options.systems:
-        made = records.complete(out / f"{system}.jsonl", model, cases, partial(attempt, system))
-        columns[system] = _column(cases, made)
-    return scores.table(columns)
+    made = records.complete(out / "taskmill.jsonl", Bench(client, None).model, cases, attempt)
+    return scores.table({"taskmill": _column(cases, made)})
 
 
 def _column(cases: dict[str, Case], made: list[Attempt]) -> dict[str, str]:
@@ -83,7 +78,7 @@ def _column(cases: dict[str, Case], made: list[Attempt]) -> dict[str, str]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = command.parser(__doc__, SYSTEMS).parse_args(arguments)
+    options = command.parser(__doc__).parse_args(arguments)
     return command.run(options, partial(measure, options))
 
 

@@ -44,14 +44,6 @@ def single_answer(bench: Bench, question: str) -> Attempt:
     return peer.attempt([answer], finished=bool(answer))
 
 
-def single_report(bench: Bench, objective: str) -> Attempt:
-    with bench.peer(reply_tokens=500) as peer:
-        asked = f"{peer.search(objective)}\n\n{objective}".strip()
-        system = "Do what is asked, in the language of the request. Take facts from the text given."
-        report = peer.llm.invoke([("system", system), ("user", asked)]).text
-    return peer.attempt([""], report=report, finished=bool(report))
-
-
 def tool_agent(bench: Bench, question: str) -> Attempt:
     from langchain.agents import create_agent
     from langgraph.errors import GraphRecursionError

@@ -87,9 +87,9 @@ def test_facts_are_counted_in_each_report(tmp_path, client, script, capsys):
         'objective = "Plan a picnic"\n'
         'facts = [{text = "Food", all = ["bread"]}, {text = "Weather", all = ["rain"]}]'
     )
-    script.task, script.other = "Bring bread, unless it rains.", "Bring Bread."
+    script.task = "Bring Bread."
     assert reports.main(["cases", "--out", "out"]) == 0
-    assert row(capsys.readouterr().out, "Facts covered, %") == ["100", "50"]
+    assert row(capsys.readouterr().out, "Facts covered, %") == ["50"]
 
 
 def test_the_open_objectives_can_be_read(root):

@@ -84,9 +84,9 @@ class DashboardService(Service):
 
     def lines(self, result: Result) -> list[RowSummary]:
         """Every row of its table."""
-        count = result.table.counts.rows if result.table else 0
+        assert result.table is not None
         with self.store() as store:
-            return self._tables.lines(store.rows, result.id, count)
+            return self._tables.lines(store.rows, result.id, result.table.counts.rows)
 
     def cell(self, objective_id: str, row_number: int, column: str) -> OpenedCell:
         with self.store() as store:

@@ -45,7 +45,7 @@ def objective(
     is_drawn = len(result.tasks) <= _MOST_TASKS_DRAWN
     listed = [t for t in result.tasks if not (is_drawn and t.state in ("pending", "done"))]
     is_unattended = any(service.is_unattended(shown.id) for shown in (result, *turns[-1:]))
-    lines = service.lines(result)
+    lines = service.lines(result) if result.table else []
     if result.state.finished:  # or a sample's rows would be lost among the others
         lines.sort(key=lambda line: line.state == "pending")
     return page(

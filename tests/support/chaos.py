@@ -13,18 +13,18 @@ import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import taskmill
 from support.processes import RedisProcess, eventually
 from support.script import Script, all_met, call, cite, plan, results_in, task, title_of, unmet
-from support.server import Endless, Fail, ModelServer, Unbilled
+from support.server import Endless, Fail, ModelServer, Unbilled, message_of
 from support.till import TOOL_TIMEOUT_S, goes_unanswered
 
 KEY = "sk-planted-0123456789abcdef"
 CAP_TOKENS = 9000  # of the objectives that are meant to run out
 BAD_SPELL_S = 5
-SETTLING_S = 1  # a reply is still in flight until its worker has written it to the journal
 
 
 @dataclass
@@ -49,6 +49,14 @@ class Paid:
     worker: str
     began: float
     ended: float
+
+
+@dataclass
+class Fault:
+    kind: str
+    worker: str
+    at: float
+    in_flight: set  # the prompts that were begun and not yet in the journal
 
 
 def busy_script():
@@ -94,10 +102,12 @@ class Site:
         self.random = random.Random(storm.seed)
         self.redis = RedisProcess(self.folder, "--appendonly", "yes", "--appendfsync", "always")
         self.paid = defaultdict(list)  # by prompt
-        self.faults = []  # (kind, worker or None, from, to)
+        self.faults = []  # those that may lose a call. No fault of Redis should.
         self.errors, self._gateway_back_at, self._endless = 0, 0, 0
         self.capped, self.rejected, self.exits = [], 0, 0
         self._script, self._faulty = busy_script(), faults
+        self._may_reply = threading.Event()
+        self._may_reply.set()
         self.model = ModelServer(self._reply)
         self.client = taskmill.Client(redis_url=self.redis.url, model="scripted")
         self.ids, self._started, self._thaws = [], [], []
@@ -162,8 +172,16 @@ class Site:
 
     def kill(self, worker):
         worker.kill()
-        self.faults.append(("kill", worker.name, time.monotonic(), time.monotonic()))
+        self._note_fault("kill", worker)
         self.workers[self.workers.index(worker)] = self._start_worker()
+
+    def kill_in_the_first_call(self):
+        """So that a call is lost, wherever the other faults happen to fall."""
+        self._may_reply.clear()
+        self.submit(1)
+        (paid,) = eventually(lambda: next(iter(self.paid.values()), None), 120)
+        self.kill(next(worker for worker in self.workers if worker.name == paid.worker))
+        self._may_reply.set()
 
     def freeze(self, worker):
         def thaw():
@@ -172,16 +190,14 @@ class Site:
 
         worker.frozen = True
         worker.send_signal(signal.SIGSTOP)
-        self.faults.append(("freeze", worker.name, time.monotonic(), time.monotonic()))
+        self._note_fault("freeze", worker)
         self._thaws.append(threading.Timer(self.storm.lease_s * 1.5, thaw))
         self._thaws[-1].start()
 
     def kill_redis(self, _):
-        began = time.monotonic()
         self.redis.kill()
         time.sleep(1)
         self.redis.start()
-        self.faults.append(("redis", None, began, time.monotonic() + 1))
 
     def fill_redis(self, _):
         self.redis.client.config_set("maxmemory", 1)
@@ -189,11 +205,12 @@ class Site:
         self.redis.client.config_set("maxmemory", 0)
 
     def demote_redis(self, _):
-        began = time.monotonic()
         self.redis.demote()
         time.sleep(self.storm.lease_s / 2)
         self.redis.promote()
-        self.faults.append(("redis", None, began, time.monotonic() + 1))
+
+    def stall_redis(self, _):
+        self.redis.stall(self.storm.lease_s * 1.5)
 
     def break_gateway(self, _):
         self._gateway_back_at = time.monotonic() + BAD_SPELL_S
@@ -203,6 +220,14 @@ class Site:
 
     def logs(self):
         return "".join(worker.log.read_text() for worker in self._started)
+
+    def _note_fault(self, kind, worker):
+        at, redis = time.monotonic(), self.redis.client
+        stored = [redis.hget(step, "intent") for step in redis.keys("taskmill:step:*")]
+        intents = [json.loads(intent) for intent in stored if intent]
+        sent = [intent["input"] for intent in intents if intent["kind"] == "model"]
+        prompts = {"\n".join(message_of(one)[1] for one in messages) for messages in sent}
+        self.faults.append(Fault(kind, worker.name, at, prompts))
 
     def _start_worker(self):
         name = f"{KEY}-{len(self._started)}"  # the key tells the server who is calling
@@ -241,6 +266,7 @@ class Site:
         latency_s = self.storm.latency_s * self.random.uniform(0.5, 1.5) * self._faulty
         self.paid[asked.text].append(Paid(caller, asked.at, time.monotonic() + latency_s))
         time.sleep(latency_s)
+        self._may_reply.wait(120)
         return self._script(asked)
 
 
@@ -255,9 +281,11 @@ def run_storm(folder, storm):
     site = Site(Path(folder) / "storm", storm, faults=True)
     try:
         started = time.monotonic()
-        faults = [site.kill] * storm.kills + [site.freeze] * storm.freezes
+        site.kill_in_the_first_call()
+        faults = [site.kill] * (storm.kills - 1) + [site.freeze] * storm.freezes
         faults += [site.kill_redis] * storm.redis_kills
-        spells = [site.fill_redis, site.demote_redis, site.break_gateway, site.never_end_a_reply]
+        spells = [site.fill_redis, site.demote_redis, site.stall_redis]
+        spells += [site.break_gateway, site.never_end_a_reply]
         faults += spells * storm.bad_spells
         site.random.shuffle(faults)
         for number, fault in enumerate(faults, start=1):
@@ -272,12 +300,12 @@ def run_storm(folder, storm):
 
 
 def _compare(calm, expected, site, results, capped):
-    repeats = [(paid[n], paid[n + 1]) for paid in site.paid.values() for n in range(len(paid) - 1)]
-    causes = [_fault_during(site, first) for first, _ in repeats]
+    repeats = [(text, *pair) for text, paid in site.paid.items() for pair in pairwise(paid)]
+    causes = [_cause_of(site, *repeat) for repeat in repeats]
     delays = [
-        again.began - cause[2]
-        for (_, again), cause in zip(repeats, causes, strict=True)
-        if cause and cause[0] == "kill"
+        again.began - cause.at
+        for (_, _, again), cause in zip(repeats, causes, strict=True)
+        if cause and cause.kind == "kill"
     ]
     commits = [site.redis.client.lrange(f"taskmill:outcomes:{i}", 0, -1) for i in site.ids]
     stored = b"".join(path.read_bytes() for path in site.folder.rglob("*.aof")).decode("latin-1")
@@ -325,11 +353,11 @@ def _most_spent(site, result):
     return max(sum(billed), _tokens([result]))
 
 
-def _fault_during(site, paid):
+def _cause_of(site, prompt, first, again):
+    """A frozen worker may also send its call when it wakes, after another has made it."""
     for fault in site.faults:
-        _, worker, began, ended = fault
-        overlaps = paid.began - SETTLING_S <= ended and began <= paid.ended + SETTLING_S
-        if overlaps and worker in (None, paid.worker):
+        woke = fault.kind == "freeze" and fault.worker == again.worker
+        if prompt in fault.in_flight and (fault.worker == first.worker or woke):
             return fault
     return None
 

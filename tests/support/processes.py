@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -68,6 +69,12 @@ class RedisProcess:
     def kill(self):
         self._process.kill()
         self._process.wait()
+
+    def stall(self, seconds):
+        """Answer nobody, but keep every connection, as it does while its disk is busy."""
+        self._process.send_signal(signal.SIGSTOP)
+        time.sleep(seconds)
+        self._process.send_signal(signal.SIGCONT)
 
     def demote(self):
         """Make it read-only, as the replica of a primary that isn't there."""

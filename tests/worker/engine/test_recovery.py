@@ -219,6 +219,25 @@ def test_a_worker_rides_out_a_redis_restart(model, script, gate, tmp_path, monke
         server.kill()
 
 
+def test_nobody_loses_a_step_because_redis_stalled(
+    client, cli, script, model, gate, shared_redis, start_worker, monkeypatch
+):
+    monkeypatch.setenv("TASKMILL_LEASE", "8")
+    monkeypatch.setenv("TASKMILL_CONCURRENCY", "1")  # so that the holder takes no further job
+    script.task, objective, holder = (gate.hold,), client.submit("Do the work"), cli.start("worker")
+    assert gate.reached.wait(60)
+    start_worker()
+    time.sleep(3)  # until it has all its connections, so that the stall gives it no error
+    holder.send_signal(signal.SIGSTOP)  # so that the other worker is the first to be answered
+    shared_redis.stall(9)
+    time.sleep(1)
+    holder.send_signal(signal.SIGCONT)
+    gate.open.set()
+    result = client.result(objective, wait=True)
+    assert (result.answer, len(model.asked)) == ("From the held call.", 2)
+    assert tokens(result) == model.tokens
+
+
 def test_a_worker_starts_the_private_redis_again_if_it_dies(model, cli):
     worker, workdir = cli.start("worker"), Path(os.environ["TASKMILL_HOME"]) / "redis"
     try:
@@ -277,7 +296,7 @@ def test_a_killed_run_pauses_until_it_is_resumed(client, cli, script, gate, star
 @pytest.mark.timeout(900)
 def test_chaos(tmp_path):
     faults = {"kills": 4, "freezes": 1, "redis_kills": 1, "bad_spells": 1}
-    storm = Storm(objectives=10, lease_s=4, latency_s=0.5, gap_s=1.5, **faults)
+    storm = Storm(objectives=10, lease_s=6, latency_s=0.5, gap_s=1.5, **faults)
     measured = run_storm(tmp_path, storm)
     assert {name: count for name, count in measured["wrong"].items() if count} == {}
     assert measured["paid twice"] > 0  # the faults did hit calls

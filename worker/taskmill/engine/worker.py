@@ -19,6 +19,7 @@ from taskmill.engine.slot import Slot
 from taskmill.local import redis_server
 from taskmill.store import Store
 from taskmill.store.connection import Connection
+from taskmill.store.contact import Contact
 from taskmill.store.objectives import jobs_for
 from taskmill_config.errors import NotFound, ServiceError, TaskmillError
 from taskmill_config.settings import Settings
@@ -45,14 +46,16 @@ class Worker:
         tools: Mapping[str, BaseTool] | None = None,
     ) -> None:
         self._settings = settings
-        self._store = Store(Connection(redis_url, settings.key_prefix, self._on_outage))
+        self._renew_s = min(2, settings.lease / 4)
+        self._closed = threading.Event()
+        self._contact = Contact(self._renew_s, self._closed)
+        connection = Connection(redis_url, settings.key_prefix, self._on_outage, self._contact)
+        self._store = Store(connection)
         self.queue = self._store.queues.new_private() if private else self._store.queues.shared
         self.name = f"{socket.gethostname()}.{os.getpid()}.{secrets.token_hex(2)}"
         self.resources = Resources(settings, self._store, llm, tools)
         self.runner = Runner(self.resources, self.queue)
         self._private = private
-        self._renew_s = min(2, settings.lease / 4)
-        self._closed = threading.Event()
         self._slots: dict[Slot, threading.Thread] = {}
         self._other_duties: list[tuple[Callable[[], None], float]] = []
         self._duties: list[threading.Thread] = []
@@ -159,7 +162,9 @@ class Worker:
     def _keep_leases(self) -> None:
         for lease in list(self.runner.held.values()):
             self._store.steps.renew(lease)
+            self._contact.note_renewal()
         self._announce(0 if self._closed.is_set() else self._settings.lease)
+        self._contact.note_renewal()
 
     def _keep_slots_listed(self) -> None:
         with self._store.connection.redis.pipeline() as pipeline:
@@ -170,8 +175,8 @@ class Worker:
     def _reconcile(self) -> None:
         """Enqueue each step whose job was lost, whose lease ran out, or whose delay is over."""
         overdue = self._store.queues.overdue(self.queue)
-        if overdue and time.monotonic() - self._last_outage < 2 * self._renew_s:
-            time.sleep(2 * self._renew_s)  # leases ran out while Redis was away: let holders renew
+        if any(overdue.values()):
+            self._store.connection.let_holders_renew()
         for step, interrupted in overdue.items():
             with suppress(NotFound):
                 objective = self._store.objectives.load(step.objective_id)

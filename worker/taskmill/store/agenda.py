@@ -109,6 +109,8 @@ class Agenda(Generic[T]):
                 while not ended.wait(seconds / 3):
                     commit(lambda *_: None)
 
+        if self.get(name).holder:
+            self._connection.let_holders_renew()
         taken = self.update(name, take)
         threading.Thread(target=renew, daemon=True).start()
         try:

@@ -15,6 +15,7 @@ from redis.retry import Retry
 
 from taskmill.store import faults
 from taskmill.store.clients import CONNECT_TIMEOUT_S, client_for
+from taskmill.store.contact import Contact
 from taskmill.store.records import FORMAT
 from taskmill_config.errors import SetupError
 from taskmill_config.urls import without_credentials
@@ -48,9 +49,13 @@ class Connection:
     """
 
     def __init__(
-        self, url: str, prefix: str, on_outage: Callable[[int], None] | None = None
+        self,
+        url: str,
+        prefix: str,
+        on_outage: Callable[[int], None] | None = None,
+        contact: Contact | None = None,
     ) -> None:
-        self.url, self.prefix = url, prefix
+        self.url, self.prefix, self._contact = url, prefix, contact
         self.address = without_credentials(url)
         retry = Retry(_Patience(on_outage), -1, _PASSING) if on_outage else None
         self.redis = client_for(url, _READ_TIMEOUT_S, retry)
@@ -62,6 +67,11 @@ class Connection:
         """Run a script. Its arguments arrive as the table `arg`."""
         payload = json.dumps({k: v for k, v in arguments.items() if v is not None})
         return self.redis.register_script(_source(script))(keys, [payload, *raw])
+
+    def let_holders_renew(self) -> None:
+        """Call it before taking over a lease that has run out. It waits if Redis has been away."""
+        if self._contact:
+            self._contact.await_steady()
 
     def check(self) -> None:
         """Make sure that the server answers, and that its data is in a format we know."""

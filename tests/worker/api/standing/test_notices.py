@@ -1,7 +1,9 @@
 """Notices, to loopback mail and HTTP servers."""
 
 import json
+import signal
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -53,6 +55,24 @@ def test_it_outlives_the_worker_that_was_sending_it(hook, client, cli, monkeypat
     assert sending.wait(60)
     worker.kill(), worker.wait(), killed.set()
     cli.start("worker")
+    eventually(lambda: not client.status(objective).undelivered)
+    assert hook.titles == [f"{objective} is done"]
+
+
+def test_it_is_not_sent_again_because_redis_stalled(hook, client, cli, shared_redis, monkeypatch):
+    monkeypatch.setenv("TASKMILL_LEASE", "8")
+    monkeypatch.setenv("TASKMILL_NOTIFY", json.dumps({"team": f"{hook.target}?rto=60"}))
+    sending, answered = threading.Event(), threading.Event()
+    hook.status = lambda: sending.set() or (answered.wait(60) and 200)
+    objective, sender = client.submit("Write", web=False, notify="team"), cli.start("worker")
+    assert sending.wait(60)
+    cli.start("worker")
+    eventually(lambda: client.workers() == 2)
+    sender.send_signal(signal.SIGSTOP)  # so that the other worker is the first to be answered
+    shared_redis.stall(9)
+    time.sleep(1.5)
+    sender.send_signal(signal.SIGCONT)
+    answered.set()
     eventually(lambda: not client.status(objective).undelivered)
     assert hook.titles == [f"{objective} is done"]
 

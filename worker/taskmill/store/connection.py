@@ -59,6 +59,7 @@ class Connection:
         self.address = without_credentials(url)
         retry = Retry(_Patience(on_outage), -1, _PASSING) if on_outage else None
         self.redis = client_for(url, _READ_TIMEOUT_S, retry)
+        self._scripts: dict[str, Any] = {}
 
     def key(self, *parts: str) -> str:
         return ":".join((self.prefix, *parts))
@@ -66,7 +67,9 @@ class Connection:
     def run(self, script: str, keys: list[str], *raw: bytes, **arguments: object) -> Any:
         """Run a script. Its arguments arrive as the table `arg`."""
         payload = json.dumps({k: v for k, v in arguments.items() if v is not None})
-        return self.redis.register_script(_source(script))(keys, [payload, *raw])
+        if script not in self._scripts:
+            self._scripts[script] = self.redis.register_script(_source(script))
+        return self._scripts[script](keys, [payload, *raw])
 
     def let_holders_renew(self) -> None:
         """Call it before taking over a lease that has run out. It waits if Redis has been away."""

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections import Counter, defaultdict
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -175,13 +175,10 @@ class Site:
         self._note_fault("kill", worker)
         self.workers[self.workers.index(worker)] = self._start_worker()
 
-    def kill_in_the_first_call(self):
+    def kill_in_a_call(self):
         """So that a call is lost, wherever the other faults happen to fall."""
-        self._may_reply.clear()
-        self.submit(1)
-        (paid,) = eventually(lambda: next(iter(self.paid.values()), None), 120)
-        self.kill(next(worker for worker in self.workers if worker.name == paid.worker))
-        self._may_reply.set()
+        with self._holding_a_call() as worker:
+            self.kill(worker)
 
     def freeze(self, worker):
         def thaw():
@@ -210,7 +207,9 @@ class Site:
         self.redis.promote()
 
     def stall_redis(self, _):
-        self.redis.stall(self.storm.lease_s * 1.5)
+        with self._holding_a_call():
+            self.redis.stall(self.storm.lease_s * 1.5)
+            time.sleep(1)  # in which a rival could take the step
 
     def break_gateway(self, _):
         self._gateway_back_at = time.monotonic() + BAD_SPELL_S
@@ -220,6 +219,24 @@ class Site:
 
     def logs(self):
         return "".join(worker.log.read_text() for worker in self._started)
+
+    @contextmanager
+    def _holding_a_call(self):
+        """Gives a worker that waits for a reply, which is held back until the block ends."""
+
+        def caller():
+            self._supervise()
+            calls = [paid for some in list(self.paid.values()) for paid in some]
+            names = {paid.worker for paid in calls if paid.began > since}
+            return next((worker for worker in self.workers if worker.name in names), None)
+
+        self._may_reply.clear()
+        since = time.monotonic()
+        self.submit(min(len(self.ids) + 1, self.storm.objectives))
+        try:
+            yield eventually(caller, 120)
+        finally:
+            self._may_reply.set()
 
     def _note_fault(self, kind, worker):
         at, redis = time.monotonic(), self.redis.client
@@ -281,7 +298,7 @@ def run_storm(folder, storm):
     site = Site(Path(folder) / "storm", storm, faults=True)
     try:
         started = time.monotonic()
-        site.kill_in_the_first_call()
+        site.kill_in_a_call()
         faults = [site.kill] * (storm.kills - 1) + [site.freeze] * storm.freezes
         faults += [site.kill_redis] * storm.redis_kills
         spells = [site.fill_redis, site.demote_redis, site.stall_redis]
@@ -289,9 +306,10 @@ def run_storm(folder, storm):
         faults += spells * storm.bad_spells
         site.random.shuffle(faults)
         for number, fault in enumerate(faults, start=1):
-            site.submit(-(-storm.objectives * number // len(faults)))
+            site.submit((storm.objectives - storm.bad_spells) * number // len(faults))
             time.sleep(storm.gap_s * site.random.uniform(0.6, 1.4))
             fault(site.await_work())
+        site.submit(storm.objectives)
         results, capped = site.results(site.ids), site.results(site.capped)
         measured = _compare(calm, expected, site, results, capped)
         return measured | {"seconds": time.monotonic() - started}
@@ -357,7 +375,8 @@ def _cause_of(site, prompt, first, again):
     """A frozen worker may also send its call when it wakes, after another has made it."""
     for fault in site.faults:
         woke = fault.kind == "freeze" and fault.worker == again.worker
-        if prompt in fault.in_flight and (fault.worker == first.worker or woke):
+        was_hit = prompt in fault.in_flight and (fault.worker == first.worker or woke)
+        if was_hit and fault.at < again.began:
             return fault
     return None
 

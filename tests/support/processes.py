@@ -73,8 +73,10 @@ class RedisProcess:
     def stall(self, seconds):
         """Answer nobody, but keep every connection, as it does while its disk is busy."""
         self._process.send_signal(signal.SIGSTOP)
-        time.sleep(seconds)
-        self._process.send_signal(signal.SIGCONT)
+        try:
+            time.sleep(seconds)
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def demote(self):
         """Make it read-only, as the replica of a primary that isn't there."""

@@ -13,6 +13,8 @@ import taskmill
 from support.chaos import Storm, run_storm
 from support.processes import RedisProcess, eventually
 from support.script import call, plan, results_in, task, title_of
+from taskmill._api.foreground import Foreground
+from taskmill._api.service import is_moving
 from taskmill.local import processes
 from taskmill.store.objectives import jobs_for
 from taskmill.store.steps import Lease, LeaseLost, StepRef
@@ -173,6 +175,7 @@ def test_an_interrupted_tool_with_side_effects_is_not_run_again_unasked(
     assert ("Sent." in results_in(model.calls("task")[-1])[0]) == approve
 
 
+@pytest.mark.timeout(420)
 def test_a_step_that_kills_its_workers_fails_and_its_neighbours_do_not(client, cli, script):
     workers = []
 
@@ -191,7 +194,7 @@ def test_a_step_that_kills_its_workers_fails_and_its_neighbours_do_not(client, c
 
     script.plan, script.task = plan("Alpha", "Poison", "Bravo"), agent
     objective = client.submit("Do the work")
-    eventually(supervise, 170)
+    eventually(supervise, 400)
     result = client.status(objective)
     assert {task.title: (task.state, task.result) for task in result.tasks} == {
         "Alpha": ("done", "Did: Alpha"),
@@ -236,6 +239,24 @@ def test_nobody_loses_a_step_because_redis_stalled(
     result = client.result(objective, wait=True)
     assert (result.answer, len(model.asked)) == ("From the held call.", 2)
     assert tokens(result) == model.tokens
+
+
+def test_a_run_goes_on_when_an_outage_has_let_its_sign_of_life_expire(script, model, redis):
+    def lapsing(_):
+        for _ in range(100):
+            redis.delete(*redis.keys("*:listeners:*"), "none")
+            time.sleep(0.02)
+        return "Done after all."
+
+    script.task = (lapsing,)
+    states = []
+    with Foreground(taskmill.Client()._service) as foreground:
+        foreground.start("Do the work", None, {"web": False})
+        for result in foreground.follow():
+            states.append(result.state)
+            if not is_moving(result):
+                break
+    assert states[-1] == "done"
 
 
 def test_a_worker_starts_the_private_redis_again_if_it_dies(model, cli):
@@ -299,7 +320,7 @@ def test_chaos(tmp_path):
     storm = Storm(objectives=10, lease_s=6, latency_s=0.5, gap_s=1.5, **faults)
     measured = run_storm(tmp_path, storm)
     assert {name: count for name, count in measured["wrong"].items() if count} == {}
-    assert measured["paid twice"] > 0  # the faults did hit calls
+    assert measured["paid twice"] > 0  # the staged kill did lose a call
     assert measured["tasks"] == 60
 
 

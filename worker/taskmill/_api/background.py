@@ -79,9 +79,10 @@ def _standing_duties(worker: Worker, settings: Settings, *, burst: bool) -> Call
 
     def attend() -> bool:
         with suppress(ServiceError), store.connection.explained():
+            could_take_over = store.connection.is_steady()
             firing.attend_to_those_due(LONGEST_LOOK_S)
             delivery.attend_to_those_due()
-            return True
+            return could_take_over or not (store.schedules.due() or store.notices.due())
         return False
 
     return attend

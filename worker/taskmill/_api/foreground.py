@@ -121,7 +121,7 @@ class Foreground:
                     if store.objectives.load(self.id).queue != self._worker.queue:
                         log.info("%s was handed to other workers.", self.id)
                         return
-                result = self.service.status(self.id)
+                result = self.service.status(self.id, is_worked_here=True)
                 rest_s = min(1, _RESTS_A_LOOK * (time.monotonic() - began))
                 yield result
                 time.sleep(rest_s)

@@ -88,7 +88,8 @@ class Service:
         require_portable(earlier)
         return self.enqueue(Submission(self.settings, options, again=again), earlier.text)
 
-    def status(self, objective_id: str) -> Result:
+    def status(self, objective_id: str, *, is_worked_here: bool = False) -> Result:
+        """A `run` knows that it is alive, even if an outage has let its sign of life expire."""
         with self.store() as store:
             snapshot = store.objectives.snapshot(store.objectives.resolve(objective_id))
             objective = snapshot.objective
@@ -97,7 +98,7 @@ class Service:
                 store.objectives.outcomes(objective.id, 0, objective.iterations),
                 store.objectives.activities(objective),
                 _outputs(store, objective),
-                abandoned=_abandoned(store, objective.queue),
+                abandoned=not is_worked_here and _abandoned(store, objective.queue),
             )
             prefix = notice_prefix(objective.schedule, objective.id)
             waiting = store.notices.all(prefix) if objective.notify else []

@@ -19,7 +19,7 @@ from taskmill.engine.slot import Slot
 from taskmill.local import redis_server
 from taskmill.store import Store
 from taskmill.store.connection import Connection
-from taskmill.store.contact import Contact
+from taskmill.store.contact import Contact, renewal_interval
 from taskmill.store.objectives import jobs_for
 from taskmill_config.errors import NotFound, ServiceError, TaskmillError
 from taskmill_config.settings import Settings
@@ -46,9 +46,9 @@ class Worker:
         tools: Mapping[str, BaseTool] | None = None,
     ) -> None:
         self._settings = settings
-        self._renew_s = min(2, settings.lease / 4)
+        self._renew_s = renewal_interval(settings.lease)
         self._closed = threading.Event()
-        self._contact = Contact(self._renew_s, self._closed)
+        self._contact = Contact(settings.lease)
         connection = Connection(redis_url, settings.key_prefix, self._on_outage, self._contact)
         self._store = Store(connection)
         self.queue = self._store.queues.new_private() if private else self._store.queues.shared
@@ -174,10 +174,7 @@ class Worker:
 
     def _reconcile(self) -> None:
         """Enqueue each step whose job was lost, whose lease ran out, or whose delay is over."""
-        overdue = self._store.queues.overdue(self.queue)
-        if any(overdue.values()):
-            self._store.connection.let_holders_renew()
-        for step, interrupted in overdue.items():
+        for step, interrupted in self._store.queues.overdue(self.queue).items():
             with suppress(NotFound):
                 objective = self._store.objectives.load(step.objective_id)
                 jobs = jobs_for(objective, [step.name])

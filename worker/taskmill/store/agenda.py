@@ -10,8 +10,9 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from taskmill.store.connection import Command, Connection, milliseconds
+from taskmill.store.contact import renewal_interval
 from taskmill.store.steps import LeaseLost
-from taskmill_config.errors import NotFound, TaskmillError
+from taskmill_config.errors import NotFound, ServiceError, SetupError
 
 _AT_ONCE = 200
 
@@ -90,7 +91,7 @@ class Agenda(Generic[T]):
         token, ended = secrets.token_hex(12), threading.Event()
 
         def take(item: T, now: float) -> None:
-            if item.holder and item.held_until > now:
+            if item.holder and (item.held_until > now or not self._connection.is_steady()):
                 raise LeaseLost
             item.crashes = item.crashes + 1 if item.holder else 0
             item.holder, item.held_until = token, now + seconds
@@ -105,12 +106,11 @@ class Agenda(Generic[T]):
             return self.update(name, partial(as_holder, change))
 
         def renew() -> None:
-            with suppress(LeaseLost, TaskmillError), self._connection.explained():
-                while not ended.wait(seconds / 3):
-                    commit(lambda *_: None)
+            with suppress(LeaseLost, NotFound):
+                while not ended.wait(renewal_interval(seconds)):
+                    with suppress(ServiceError, SetupError), self._connection.explained():
+                        commit(lambda *_: None)
 
-        if self.get(name).holder:
-            self._connection.let_holders_renew()
         taken = self.update(name, take)
         threading.Thread(target=renew, daemon=True).start()
         try:

@@ -71,10 +71,9 @@ class Connection:
             self._scripts[script] = self.redis.register_script(_source(script))
         return self._scripts[script](keys, [payload, *raw])
 
-    def let_holders_renew(self) -> None:
-        """Call it before taking over a lease that has run out. It waits if Redis has been away."""
-        if self._contact:
-            self._contact.await_steady()
+    def is_steady(self) -> bool:
+        """False just after an outage, when a worker that seems gone may not have got through."""
+        return self._contact is None or self._contact.is_steady()
 
     def check(self) -> None:
         """Make sure that the server answers, and that its data is in a format we know."""

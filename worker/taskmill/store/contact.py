@@ -1,6 +1,5 @@
 """Whether a worker has been in steady touch with Redis, and so may take another for dead."""
 
-import threading
 import time
 
 
@@ -11,8 +10,9 @@ class Contact:
     lease only after its own renewals have gone through for long enough that theirs could have.
     """
 
-    def __init__(self, renew_s: float, closed: threading.Event) -> None:
-        self._patience_s, self._closed = 2 * renew_s, closed
+    def __init__(self, lease_s: float) -> None:
+        self._patience_s = 2 * renewal_interval(lease_s)
+        self._longest_gap_s = lease_s - renewal_interval(lease_s)  # a shorter one ends no lease
         self._last_at = self._steady_since = time.time()  # the monotonic clock stops in sleep
 
     def note_renewal(self) -> None:
@@ -21,12 +21,13 @@ class Contact:
             self._steady_since = now
         self._last_at = now
 
-    def await_steady(self) -> None:
-        while not self._closed.is_set():
-            now = time.time()
-            if not self._was_broken(now) and now - self._steady_since >= self._patience_s:
-                return
-            self._closed.wait(self._patience_s / 10)
+    def is_steady(self) -> bool:
+        now = time.time()
+        return not self._was_broken(now) and now - self._steady_since >= self._patience_s
 
     def _was_broken(self, now: float) -> bool:
-        return not 0 <= now - self._last_at <= self._patience_s
+        return not 0 <= now - self._last_at <= self._longest_gap_s
+
+
+def renewal_interval(lease_s: float) -> float:
+    return min(2, lease_s / 4)

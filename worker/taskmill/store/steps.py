@@ -81,6 +81,7 @@ class Steps:
             lease_ms=int(lease.seconds * 1000),
             suspect_after=_SUSPECT_AFTER_CRASHES,
             alone=lease.alone,
+            may_take_over=self._connection.is_steady(),
         )
         if verdict != b"taken":
             return "busy" if verdict == b"busy" else "suspect"

@@ -11,6 +11,7 @@ import pytest
 import taskmill
 from support.inboxes import Mailbox
 from support.processes import eventually
+from taskmill.store.standing import notices_for
 
 
 def test_run_tells_how_it_ended(hook, run, client):
@@ -98,3 +99,14 @@ def test_a_target_that_cannot_be_read_is_refused_without_its_url(redis, model, c
     with pytest.raises(taskmill.UsageError, match="takes a name") as refused:
         taskmill.Client().submit("Write", notify="json://127.0.0.1/s3cret")
     assert "s3cret" not in str(refused.value)
+
+
+def test_a_burst_sends_what_a_dead_worker_held(hook, client, cli):
+    objective = client.submit("Write", web=False, notify="team")
+    with client._service.store() as store:
+        (notice,) = notices_for(["team"], 1, objective=objective, text=("Left", "behind"))
+        store.notices.add(notice.model_copy(update={"holder": "dead", "held_until": 1}))
+    client.cancel(objective)
+    cli("worker", "--burst")
+    assert hook.titles[0] == "Left"
+    assert client.status(objective).undelivered == []

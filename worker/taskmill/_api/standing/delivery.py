@@ -31,7 +31,7 @@ class Delivery:
             is_ours = due.target in self._settings.notify
             if objective_id and not (is_ours and due.objective == objective_id):
                 continue
-            if not is_ours and any(due.target in o.targets for o in self._store.queues.offers()):
+            if not is_ours and self._may_be_anothers(due):
                 continue
             if self._must_wait(due):
                 continue
@@ -39,6 +39,10 @@ class Delivery:
             with suppress(LeaseLost, NotFound), leased as (notice, commit):
                 if notice.due_at(0) <= notices.now():  # or another worker has just tried it
                     commit(partial(self._record, self._attempt(notice)))
+
+    def _may_be_anothers(self, notice: Notice) -> bool:
+        is_offered = any(notice.target in offer.targets for offer in self._store.queues.offers())
+        return is_offered or not self._store.connection.is_steady()
 
     def _must_wait(self, notice: Notice) -> bool:
         """Behind an older one of its schedule or objective, so that the last word is the latest."""

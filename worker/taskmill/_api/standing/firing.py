@@ -44,12 +44,15 @@ class Firing:
 
     def attend_to_those_due(self, within_s: float = 0) -> None:
         for due in self._store.schedules.due(within_s):
-            is_ours = self._offer.covers(due.paths)
-            if not is_ours and any(o.covers(due.paths) for o in self._store.queues.offers()):
+            if not self._offer.covers(due.paths) and self._may_be_anothers(due):
                 continue
             leased = self._store.schedules.leased(due.name, self._settings.lease)
             with suppress(LeaseLost, NotFound), leased as (schedule, commit):
                 self._attend(schedule, commit)
+
+    def _may_be_anothers(self, schedule: Schedule) -> bool:
+        is_offered = any(offer.covers(schedule.paths) for offer in self._store.queues.offers())
+        return is_offered or not self._store.connection.is_steady()
 
     def _attend(self, schedule: Schedule, commit: Commit) -> None:
         if schedule.draft:  # its maker died

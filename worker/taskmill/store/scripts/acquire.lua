@@ -4,6 +4,7 @@ if not holds_lease() then
   local claimed = redis.call('HGET', step, 'claim') == arg.token
   if number(step, 'until') > now then return {'busy'} end
   if number(step, 'not_before') > now and not claimed then return {'busy'} end
+  if redis.call('HEXISTS', step, 'token') == 1 and not arg.may_take_over then return {'busy'} end
   if redis.call('HDEL', step, 'token') == 1 then  -- its last holder never let go
     redis.call('HINCRBY', step, 'crashes', 1)
     redis.call('HINCRBY', step, 'crashes_waiting', number(step, 'billable'))

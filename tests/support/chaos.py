@@ -59,6 +59,14 @@ class Fault:
     in_flight: set  # the prompts that were begun and not yet in the journal
 
 
+@dataclass
+class Hold:
+    """A time in which the model keeps its replies back."""
+
+    callers: set  # the workers that wait for one
+    is_over: threading.Event
+
+
 def busy_script():
     """Parallel and dependent tasks, a search, a TODO, payments and a second round."""
 
@@ -106,8 +114,7 @@ class Site:
         self.errors, self._gateway_back_at, self._endless = 0, 0, 0
         self.capped, self.rejected, self.exits = [], 0, 0
         self._script, self._faulty = busy_script(), faults
-        self._may_reply = threading.Event()
-        self._may_reply.set()
+        self._hold = None
         self.model = ModelServer(self._reply)
         self.client = taskmill.Client(redis_url=self.redis.url, model="scripted")
         self.ids, self._started, self._thaws = [], [], []
@@ -226,17 +233,15 @@ class Site:
 
         def caller():
             self._supervise()
-            calls = [paid for some in list(self.paid.values()) for paid in some]
-            names = {paid.worker for paid in calls if paid.began > since}
-            return next((worker for worker in self.workers if worker.name in names), None)
+            return next((w for w in self.workers if w.name in hold.callers and not w.frozen), None)
 
-        self._may_reply.clear()
-        since = time.monotonic()
+        hold = self._hold = Hold(set(), threading.Event())
         self.submit(min(len(self.ids) + 1, self.storm.objectives))
         try:
             yield eventually(caller, 120)
         finally:
-            self._may_reply.set()
+            self._hold = None
+            hold.is_over.set()
 
     def _note_fault(self, kind, worker):
         at, redis = time.monotonic(), self.redis.client
@@ -283,7 +288,9 @@ class Site:
         latency_s = self.storm.latency_s * self.random.uniform(0.5, 1.5) * self._faulty
         self.paid[asked.text].append(Paid(caller, asked.at, time.monotonic() + latency_s))
         time.sleep(latency_s)
-        self._may_reply.wait(120)
+        if hold := self._hold:
+            hold.callers.add(caller)
+            hold.is_over.wait()
         return self._script(asked)
 
 

@@ -295,6 +295,15 @@ def test_the_counts_cover_every_row(run, script):
     assert "(others): 3" in run(docs="fees", column="fee:number=What fee?").report
 
 
+def test_the_counts_say_yes_and_no_as_the_table_does(run, script):
+    Path("audits").mkdir()
+    for number, value in enumerate(["true", "true", "false"]):
+        Path(f"audits/{number}.txt").write_text(f"The audit is {value}.")
+    script.task = answer("No.", found=False)
+    report = run(docs="audits", column="audit:bool=May we audit?").report
+    assert "yes: 2" in report and "no: 1" in report
+
+
 def test_a_comma_in_a_file_of_columns_is_named(client):
     Path("c.csv").write_text("name,question\nlaw,Which law, if any?\nfee,What fee?\nday,When?\n")
     with pytest.raises(taskmill.UsageError, match=r"Row 2 .* comma"):

@@ -23,6 +23,19 @@ def refused(response, status):
     return response.json()["error"]
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_form_has_a_column_a_line(http, line_end):
+    form = {"objective": "Review", "column": f"law=Which law?{line_end}fee=What fee?{line_end}"}
+    made = http.post("/api/objectives", data=form, files={"docs": ("a.md", b"Text.")})
+    assert [c["question"] for c in made.json()["table"]["columns"]] == ["Which law?", "What fee?"]
+
+
+def test_a_page_says_when_there_is_no_dollar_cap(http, client):
+    priced = taskmill.Client(input_price=1, output_price=2)
+    pages = [http.get(f"/objectives/{one.submit('Go')}").text for one in (client, priced)]
+    assert ["no known price, so no cap" in page for page in pages] == [True, False]
+
+
 def test_an_upload_is_worked_cited_downloaded_and_asked_about(http, client, script, start_worker):
     script.task = lambda asked: f"Ida Holm {cite(asked, 'designed')}"
     script.plan, script.chat = plan("Who designed it?", evidence=True), "Hello!"

@@ -83,7 +83,8 @@ def how_to_go_on(objective: Objective, meter: Meter) -> str | None:
     table = objective.table
     if table is None or objective.state is not State.PARTIAL or table.worked == table.rows:
         return None
-    said = f"{table.rows - table.worked:,} of its rows are left."
+    left = table.rows - table.worked
+    said = f"{left:,} of its rows {'is' if left == 1 else 'are'} left."
     if whole := _estimate(objective, table, meter):
         dollars = "" if whole.cost_usd is None else f", ${whole.cost_usd:,.2f}"
         time = format_duration(max(1, round(whole.seconds)))

@@ -20,7 +20,7 @@ _LISTS = {
     "docs": r"\S*[^\s,]",
     "index": r"[^\s,]+",
     "approve": r"[^\s,]+",
-    "column": r"\S.*",
+    "column": r"\S[^\r\n]*",
     "notify": r"[^\s,]+",
 }
 

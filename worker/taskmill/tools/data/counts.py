@@ -31,7 +31,11 @@ def _in_words(seen: Observation, column: Column) -> Observation:
 def _query(column: Column) -> str:
     """A cell without a value counts under its state, a date by its year, rare values as one."""
     name, state = quoted(column.name), quoted(f"{column.name}_state")
-    value = {"date": f"year({name})::VARCHAR", "number": f"rtrim(rtrim({name}::VARCHAR, '0'), '.')"}
+    value = {
+        "bool": f"CASE {name} WHEN true THEN 'yes' WHEN false THEN 'no' END",
+        "date": f"year({name})::VARCHAR",
+        "number": f"rtrim(rtrim({name}::VARCHAR, '0'), '.')",
+    }
     shown = value.get(column.type, f"{name}::VARCHAR")
     each = f"SELECT coalesce({shown}, replace({state}, '_', ' ')) AS v, count(*) AS n FROM {NAME}"
     ranked = f"SELECT *, row_number() OVER (ORDER BY n DESC, v) AS r FROM ({each} GROUP BY 1)"

@@ -106,6 +106,23 @@ def test_typewritten_lines_that_were_stretched_are_no_table():
     assert said(page(draw)) == [" ".join(" ".join(lines).split())]
 
 
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("Date: March 1, 1998", "Date: March 1, 1998"),
+        ("Total due on signing:      2,500", "Total due on signing: | 2,500"),
+        ("Units sold:      120 340", "Units sold: | 120 | 340"),
+    ],
+)
+def test_one_space_of_a_wide_typewriter_parts_only_figures(typed, expected):
+    def draw(document):
+        document.set_font("Courier", size=10)
+        document.set_stretching(140)
+        document.text(30, 100, typed)
+
+    assert said(page(draw)) == [expected]
+
+
 WORDS = st.sampled_from(["tenant", "may", "not", "Landlord", "500", "premises", "EUR", "before"])
 
 

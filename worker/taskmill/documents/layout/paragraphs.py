@@ -32,6 +32,7 @@ class Paragraph:
 
 
 def paragraphs(lines: Sequence[Line]) -> list[Paragraph]:
+    lines = list(map(_in_phrases, lines))
     whole = [merged(line, " | " if _is_row(line) else " ") for line in lines]
     found: list[Paragraph] = []
     for at, (line, parts) in enumerate(zip(whole, lines, strict=True)):
@@ -56,6 +57,24 @@ def unjustified(page: Page) -> list[Fragment]:
         is_stretched = len(line) > 1 and (_is_typed_wide(line) or _is_set_wide(line, near))
         found += [merged(line)] if is_stretched else line
     return found
+
+
+def _in_phrases(line: Line) -> Line:
+    """A typewriter's one space is as wide as a letter, but parts only figures into cells."""
+    phrases = line[:1]
+    for before, fragment in pairwise(line):
+        are_figures = is_figure(before.text) and is_figure(fragment.text)
+        if _is_one_typed_space(before, fragment) and not are_figures:
+            phrases[-1] = merged([phrases[-1], fragment])
+        else:
+            phrases.append(fragment)
+    return phrases
+
+
+def _is_one_typed_space(before: Fragment, after: Fragment) -> bool:
+    gap = after.left - before.right
+    letters = [(f.right - f.left) / len(f.text) for f in (before, after)]
+    return all(abs(gap - letter) < 0.1 * letter for letter in letters)
 
 
 def _is_typed_wide(line: Line) -> bool:

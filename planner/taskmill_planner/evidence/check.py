@@ -14,7 +14,7 @@ from taskmill_planner.evidence.spans import Span, spans_of
 from taskmill_planner.evidence.statements import Examiner, Statement
 from taskmill_planner.text.language import language_of, phrases_for
 from taskmill_planner.text.sentences import is_a_question
-from taskmill_planner.text.words import names, term_set, terms
+from taskmill_planner.text.words import names, spaced, term_set, terms
 from taskmill_planner.types import Quote
 
 _TAIL = re.compile(r"[.。!！?？:;]?$")
@@ -149,7 +149,7 @@ class Checker:
         """
         evidence = " ".join(f"{q.passage.source} {q.passage.heading} {q.text}" for q in quotes)
         is_a_word = len(terms(claim)) <= 1 or len(claim.strip(" 。")) <= _LONGEST_UNSPACED_WORD
-        if is_a_word or figures(claim) or term_set(claim) & term_set(evidence):
+        if is_a_word or figures(claim) or term_set(claim) & term_set(evidence, spaced(evidence)):
             return True
         evidence = " ".join(quote.text for quote in quotes)
         return len({language_of(text) for text in (claim, evidence, self._objective)}) > 1

@@ -24,9 +24,12 @@ from taskmill_planner.types import Quote, Verdict
 _NUMBERING = re.compile(  # the numbers that organize a report are not claims
     r"\b(?:top|option|step|phase|part|table|figure|task|priority)\s\d{1,2}\b(?![,.]\d)"
     r"|(?:§+ ?|\b(?:sections?|clauses?|articles?) )\d[\w.()]*(?:(?:, | and |–)\d+\.[\w.()]+)*"
-    r"|[\w%-]+\.(?:png|csv|md|txt|json)\b"
     r"|`[^`]*[\[(][^`]*`|\w\[0\]|\]\((?!http)[^)]*\)",  # nor is code, or a link to an output
     re.IGNORECASE,
+)
+_FILE_NAME = re.compile(
+    r"(?<![\w%-])[\w%-]+\.(?:pdf|docx|xls[xm]?|pptx|od[tsp]|rtf|html?|eml|[ct]sv|md|txt|json|png)\b",
+    re.IGNORECASE | re.ASCII,
 )
 _DRESS = re.compile(r"^(?:[-*+•]|\d{1,3}[.)]) |^・|[\\*_`\"“”]|[.。]+[*_\"”]*$")
 
@@ -79,6 +82,7 @@ class Examiner:
         claim, facts = _NUMBERING.sub(" ", text), self._facts(text, quotes)
         if strange := [url for url in urls(claim) if url not in facts.urls]:
             return found.ruled(Verdict.UNSUPPORTED, f"No quote has {strange[0]}.")
+        claim = _FILE_NAME.sub(" ", claim)
         unstated = tuple(figure for figure in figures(claim) if not facts.states(figure))
         found = replace(found, unstated=unstated)
         if unstated:

@@ -72,6 +72,28 @@ def test_a_figure_from_the_objective_needs_no_evidence():
     assert text == "In 2031 it opens [1]."
 
 
+@pytest.mark.parametrize("name", ["03.pdf", "offer-77.docx", "fees_88.XLSX", "99.md"])
+def test_a_files_name_is_no_figure(name):
+    claim = f"The lease is signed, unlike {name} [1]."
+    assert check(claim, "The lease is signed.")[0] == claim
+
+
+def test_a_figure_beside_a_files_name_is_checked_in_text_without_spaces():
+    assert "[unverified]" in check("家賃は500円でa.md [1]", "家賃は900円です。")[0]
+
+
+@pytest.mark.parametrize(("claimed", "holds"), [("a.csv", True), ("b.csv", False)])
+def test_the_url_of_a_file_is_checked_whole(claimed, holds):
+    source = "The data is at https://a.example/a.csv now."
+    text, _ = check(f"Find the data at https://a.example/{claimed} [1].", source)
+    assert ("[unverified]" not in text) == holds
+
+
+def test_a_columns_name_is_read_as_its_words():
+    claim = "Some days have only a trace of precipitation [1]."
+    assert check(claim, "| PrecipitationSumInches: T |")[0] == claim
+
+
 def test_todays_date_needs_no_evidence_but_its_parts_do():
     assert check("As of 25 December 2026.")[0] == "As of 25 December 2026."
     assert check("It costs 25.")[0] == "It costs 25 [unverified]."

@@ -208,7 +208,8 @@ def _table(table: TableSchema) -> str:
     columns = [f"{column.name} {column.type}{_examples(column)}" for column in table.columns]
     listed = ", ".join([*columns, "…"] if table.has_more_columns else columns)
     origin = f"{table.rows:,} rows, from {table.source} {table.sheet} {table.caption}"
-    return one_line(f"{table.name}({listed}) -- {origin}")
+    assumed = f"-- In reading it: {' '.join(table.notes)}" if table.notes else ""
+    return one_line(f"{table.name}({listed}) -- {origin} {assumed}")
 
 
 def _examples(column: ColumnSchema) -> str:

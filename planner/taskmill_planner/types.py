@@ -170,6 +170,7 @@ class TableSchema(Value):
     has_more_columns: bool = False
     caption: str = ""
     in_text: bool = False  # it stands in a document, among text
+    notes: tuple[str, ...] = ()  # what reading it assumed
 
     @property
     def description(self) -> str:

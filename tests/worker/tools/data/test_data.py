@@ -57,6 +57,13 @@ def test_a_worker_without_the_files_writes_the_report(cli, redis, model, script,
     assert "Tables:\ncustomers(customer_id BIGINT, city VARCHAR ['" in first.text
 
 
+def test_the_model_is_told_what_reading_a_table_assumed(run, script, model):
+    Path("rain.csv").write_text("day,inches\n1,0.5\n2,T\n3,1.5\n4,0.25\n5,2\n")
+    script.plan = plan("Add up the rain")
+    run(docs="rain.csv")
+    assert 'inches: read as gaps: "T" (1).' in model.calls("task")[0].text
+
+
 def test_typed_figures_are_not_evidence(work, shop):
     result, results = work(
         call("SQL", query="SELECT 42"),

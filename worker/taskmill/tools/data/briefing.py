@@ -58,7 +58,7 @@ def _schemas(tables: Tables, names: Sequence[str]) -> list[TableSchema]:
     return [
         TableSchema(
             **table.model_dump(
-                include={"source", "sheet", "document", "rows", "caption", "in_text"}
+                include={"source", "sheet", "document", "rows", "caption", "in_text", "notes"}
             ),
             name=name,
             columns=columns[name],

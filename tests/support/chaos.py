@@ -236,8 +236,8 @@ class Site:
             return next((w for w in self.workers if w.name in hold.callers and not w.frozen), None)
 
         hold = self._hold = Hold(set(), threading.Event())
-        self.submit(min(len(self.ids) + 1, self.storm.objectives))
         try:
+            self.submit(min(len(self.ids) + 1, self.storm.objectives))
             yield eventually(caller, 120)
         finally:
             self._hold = None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from taskmill_planner.briefs import Situation
-from taskmill_planner.evidence.figures import figures
+from taskmill_planner.evidence.figures import figures, without_file_names
 from taskmill_planner.evidence.locating import candidates
 from taskmill_planner.evidence.markers import markers_in, pointed_to, replace_markers, unmarked
 from taskmill_planner.evidence.numbering import Numbering
@@ -149,7 +149,8 @@ class Checker:
         """
         evidence = " ".join(f"{q.passage.source} {q.passage.heading} {q.text}" for q in quotes)
         is_a_word = len(terms(claim)) <= 1 or len(claim.strip(" 。")) <= _LONGEST_UNSPACED_WORD
-        if is_a_word or figures(claim) or term_set(claim) & term_set(evidence, spaced(evidence)):
+        has_figures = bool(figures(without_file_names(claim)))
+        if is_a_word or has_figures or term_set(claim) & term_set(evidence, spaced(evidence)):
             return True
         evidence = " ".join(quote.text for quote in quotes)
         return len({language_of(text) for text in (claim, evidence, self._objective)}) > 1

@@ -14,6 +14,12 @@ CONSTANTS = frozenset(
 )
 _MOST_DIGITS = 50
 _URL = re.compile(r"(?:https?://|www\.)[^\s<>\"'\])）」、。]+", re.IGNORECASE)
+_IN_A_NAME = r"(?:[^\W\u0e00-\u0e7f\u3000-\u9fff]|[%-])"  # without spaces, no name's start shows
+_FILE_NAME = re.compile(
+    rf"(?<!{_IN_A_NAME}){_IN_A_NAME}+\."
+    r"(?:pdf|docx|xls[xm]?|pptx|od[tsp]|rtf|html?|eml|[ct]sv|md|txt|json|png)(?![a-z])",
+    re.IGNORECASE,
+)
 _POWERS = {
     **dict.fromkeys(["thousand", "k", "千"], 3),
     **dict.fromkeys(["million", "millions", "millionen", "millones", "mio", "mn", "百万"], 6),
@@ -102,6 +108,11 @@ class Facts(NamedTuple):
 
 def urls(text: str) -> list[str]:
     return [url.rstrip(".,;:!?*/") for url in _URL.findall(text)]
+
+
+def without_file_names(claim: str) -> str:
+    """Their digits are no figures. URLs go too, so that none is left in pieces."""
+    return _FILE_NAME.sub(" ", _URL.sub(" ", claim))
 
 
 def figures(text: str) -> list[Figure]:

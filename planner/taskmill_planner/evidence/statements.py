@@ -16,6 +16,7 @@ from taskmill_planner.evidence.figures import (
     scales_in,
     spelled_counts,
     urls,
+    without_file_names,
 )
 from taskmill_planner.evidence.numbering import neighbours
 from taskmill_planner.text.strings import one_line
@@ -26,10 +27,6 @@ _NUMBERING = re.compile(  # the numbers that organize a report are not claims
     r"|(?:§+ ?|\b(?:sections?|clauses?|articles?) )\d[\w.()]*(?:(?:, | and |–)\d+\.[\w.()]+)*"
     r"|`[^`]*[\[(][^`]*`|\w\[0\]|\]\((?!http)[^)]*\)",  # nor is code, or a link to an output
     re.IGNORECASE,
-)
-_FILE_NAME = re.compile(
-    r"(?<![\w%-])[\w%-]+\.(?:pdf|docx|xls[xm]?|pptx|od[tsp]|rtf|html?|eml|[ct]sv|md|txt|json|png)\b",
-    re.IGNORECASE | re.ASCII,
 )
 _DRESS = re.compile(r"^(?:[-*+•]|\d{1,3}[.)]) |^・|[\\*_`\"“”]|[.。]+[*_\"”]*$")
 
@@ -82,7 +79,7 @@ class Examiner:
         claim, facts = _NUMBERING.sub(" ", text), self._facts(text, quotes)
         if strange := [url for url in urls(claim) if url not in facts.urls]:
             return found.ruled(Verdict.UNSUPPORTED, f"No quote has {strange[0]}.")
-        claim = _FILE_NAME.sub(" ", claim)
+        claim = without_file_names(claim)
         unstated = tuple(figure for figure in figures(claim) if not facts.states(figure))
         found = replace(found, unstated=unstated)
         if unstated:

@@ -72,19 +72,23 @@ def test_a_figure_from_the_objective_needs_no_evidence():
     assert text == "In 2031 it opens [1]."
 
 
-@pytest.mark.parametrize("name", ["03.pdf", "offer-77.docx", "fees_88.XLSX", "99.md"])
+@pytest.mark.parametrize("name", ["03.pdf", "offer-77.docx", "fees_88.XLSX", "77-données.md"])
 def test_a_files_name_is_no_figure(name):
     claim = f"The lease is signed, unlike {name} [1]."
     assert check(claim, "The lease is signed.")[0] == claim
+
+
+def test_a_files_name_does_not_tie_a_claim_to_its_quote():
+    assert "[unverified]" in check("Wolves eat cheese, says 03.pdf [1].", "It is signed.")[0]
 
 
 def test_a_figure_beside_a_files_name_is_checked_in_text_without_spaces():
     assert "[unverified]" in check("家賃は500円でa.md [1]", "家賃は900円です。")[0]
 
 
-@pytest.mark.parametrize(("claimed", "holds"), [("a.csv", True), ("b.csv", False)])
+@pytest.mark.parametrize(("claimed", "holds"), [("a.csv?v=77", True), ("b.csv?v=77", False)])
 def test_the_url_of_a_file_is_checked_whole(claimed, holds):
-    source = "The data is at https://a.example/a.csv now."
+    source = "The data is at https://a.example/a.csv?v=77 now."
     text, _ = check(f"Find the data at https://a.example/{claimed} [1].", source)
     assert ("[unverified]" not in text) == holds
 

@@ -32,7 +32,7 @@ class Paragraph:
 
 
 def paragraphs(lines: Sequence[Line]) -> list[Paragraph]:
-    lines = list(map(_in_phrases, lines))
+    lines = [_in_phrases(line) if _is_row(line) else line for line in lines]
     whole = [merged(line, " | " if _is_row(line) else " ") for line in lines]
     found: list[Paragraph] = []
     for at, (line, parts) in enumerate(zip(whole, lines, strict=True)):

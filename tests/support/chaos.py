@@ -25,6 +25,7 @@ from support.till import TOOL_TIMEOUT_S, goes_unanswered
 KEY = "sk-planted-0123456789abcdef"
 CAP_TOKENS = 9000  # of the objectives that are meant to run out
 BAD_SPELL_S = 5
+MOST_LOSSES = 4  # of one call. Workers that die in it again and again make its step fail.
 
 
 @dataclass
@@ -165,8 +166,13 @@ class Site:
             now = time.monotonic()
             awake = [w for w in self.workers if not w.frozen]
             up = [w for w in awake if "slots" in w.log.read_text()]
-            calling = {p.worker for paid in list(self.paid.values()) for p in paid if p.ended > now}
-            return [w for w in awake if w.name in calling] or (now > deadline and up)
+            unanswered = [
+                paid for paid in list(self.paid.values()) if paid and paid[-1].ended > now
+            ]
+            calling = {paid[-1].worker for paid in unanswered}
+            spared = {paid[-1].worker for paid in unanswered if len(paid) > MOST_LOSSES}
+            aimed_at = [w for w in awake if w.name in calling] or (up if now > deadline else [])
+            return [w for w in aimed_at if w.name not in spared]
 
         return self.random.choice(eventually(victims, 120))
 

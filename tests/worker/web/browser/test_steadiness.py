@@ -155,3 +155,55 @@ def test_searching_filtering_and_going_back_keep_a_draft(visit, http, client):
     expect(rows).to_have_count(2)
     expect(page.get_by_label("Search the objectives")).to_have_value("")
     expect(page.get_by_label("New objective")).to_have_value("Half a thought")
+
+
+def stall_updates(page):
+    """From now on, as if the dashboard took long to render the page."""
+    page.route(page.url, lambda _: None)
+
+
+def test_a_mended_form_is_sent_though_the_page_is_slow_to_update(visit, http, client):
+    page = visit(http)
+    stall_updates(page)
+    page.get_by_role("button", name="Submit").click()
+    expect(page.locator("#submit .problem")).to_be_visible()
+    page.get_by_label("New objective").fill("Paint the fence")
+    page.get_by_role("button", name="Submit").click()
+    expect(page.locator("#state")).to_have_text("queued")
+    assert [found.objective for found in client.objectives()] == ["Paint the fence"]
+
+
+def test_a_second_note_is_sent_though_the_page_is_slow_to_update(visit, http, client):
+    objective = client.submit("Paint the fence")
+    page = visit(http, f"/objectives/{objective}")
+    stall_updates(page)
+    for note in ("Be brief", "Use French"):
+        page.get_by_label("Guidance").fill(note)
+        page.keyboard.press("Enter")
+        expect(page.get_by_label("Guidance")).to_have_value("")
+    assert client.status(objective).unused_notes == ["Be brief", "Use French"]
+
+
+def test_a_decision_is_sent_once_though_the_page_is_slow_to_update(visit, http, client):
+    page = visit(http, f"/objectives/{client.submit('Paint the fence')}")
+    stall_updates(page)
+    sent, pause = posts_of(page), page.get_by_role("button", name="Pause")
+    with page.expect_response("**/pause"):
+        pause.press("Enter")
+    pause.press("Enter")
+    page.get_by_label("Guidance").fill("Be brief")
+    with page.expect_response("**/steer"):
+        page.keyboard.press("Enter")
+    assert [url.rsplit("/", 1)[1] for url in sent] == ["pause", "steer"]
+
+
+def test_the_form_works_again_on_a_page_that_going_back_restored(visit, http, client):
+    page = visit(http)
+    # A driven Chromium restores no page, so this one is made to stay, and told of its return.
+    page.route("**/objectives/*", lambda route: route.fulfill(status=204))
+    for objective in ("Paint the fence", "Mow the lawn"):
+        page.get_by_label("New objective").fill(objective)
+        with page.expect_request("**/objectives/*"):
+            page.get_by_label("New objective").press("Control+Enter")
+        page.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', { persisted: true }))")
+    assert len(client.objectives()) == 2

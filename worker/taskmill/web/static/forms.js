@@ -19,6 +19,7 @@ export async function send(form) {
   if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
   clearProblem(form);
   form.ariaBusy = "true";
+  let isDecided = false;
   try {
     const method = form.dataset.method ?? "POST";
     const response = await request(form.action, { method, ...(await bodyOf(form)) });
@@ -29,10 +30,12 @@ export async function send(form) {
       const id = method === "POST" ? (await response.json()).id : "";
       return location.assign(form.dataset.opens + id); // it stays busy, so it isn't sent twice
     }
+    isDecided = "decides" in form.dataset;
   } catch (problem) {
     show(form, problem);
   }
-  await refresh();
+  const refreshed = refresh();
+  if (isDecided) await refreshed; // until then, the page still offers what has been done
   form.ariaBusy = null;
 }
 
@@ -100,3 +103,8 @@ function clearProblem(form) {
 }
 
 notice.querySelector("button").addEventListener("click", () => (notice.hidden = true));
+
+// Going back can restore the page as it was left, with the form that led away from it still busy.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) for (const form of document.forms) form.ariaBusy = null;
+});

@@ -77,6 +77,8 @@ def test_unreadable_uploads_are_named_before_anything_is_queued(form, client, do
 def test_a_file_that_changed_after_it_was_chosen(form, docs):
     page, path = form(), Path("notes/tunnel.txt").resolve()
     page.get_by_label("Documents", exact=True).set_input_files(path)
+    # Chromium notes the file's date in the background. Once it has read the file, it has done so.
+    page.get_by_label("Documents", exact=True).evaluate("field => field.files[0].text()")
     path.write_text("The Vell Tunnel is 5 km long.")
     os.utime(path, (0, 0))
     refused(page, "Documents", "tunnel.txt has been changed")

@@ -207,3 +207,18 @@ def test_the_form_works_again_on_a_page_that_going_back_restored(visit, http, cl
             page.get_by_label("New objective").press("Control+Enter")
         page.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', { persisted: true }))")
     assert len(client.objectives()) == 2
+
+
+def test_deleting_leads_to_the_list_though_an_update_sees_it_first(visit, http, run, client):
+    objective, unanswered, loads = run().id, [], []
+    page = visit(http, f"/objectives/{objective}")
+    page.route("**/api/objectives/*", lambda route: unanswered.append(route))
+    page.on("request", lambda sent: sent.is_navigation_request() and loads.append(sent.url))
+    with page.expect_request("**/api/objectives/*"):
+        page.get_by_role("button", name="Delete").click()
+    with page.expect_response(lambda response: response.status == 404):
+        client.delete(objective)
+    page.wait_for_timeout(500)  # for a reload that must not come
+    unanswered[0].fulfill(status=204)
+    expect(page.locator("#empty")).to_be_visible()
+    assert loads == [page.url]

@@ -21,7 +21,7 @@ export async function refresh() {
     (failure) => [null, failure],
   );
   if (turn !== latest) return;
-  if (problem?.status === 404) return location.reload(); // which says that it is gone
+  if (problem?.status === 404) return sayThatItIsGone();
   timer = setTimeout(refresh, document.hidden ? HIDDEN_EVERY_MS : EVERY_MS);
   const said = problem ? `${problem.message} What you see may be out of date.` : "";
   if (outage.textContent !== said) outage.textContent = said;
@@ -34,6 +34,11 @@ export async function refresh() {
     });
     document.dispatchEvent(new Event("refreshed"));
   }
+}
+
+// The page that deletes it is about to leave, and a reload would keep it here.
+function sayThatItIsGone() {
+  if (!main.querySelector("form[data-method=DELETE][aria-busy]")) location.reload();
 }
 
 // Searching, sorting and paging change the page in place, so that a draft stays.

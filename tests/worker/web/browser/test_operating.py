@@ -43,7 +43,8 @@ def test_a_run_needs_no_worker_and_is_paused_once_killed(visit, http, cli, scrip
     eventually(lambda: model.calls("task"))
     page, queue = visit(http), visit(http, "/queue")
     expect(page.locator("#state-running")).to_have_text("running 1")
-    assert page.locator("#unattended").count() == queue.locator("#unattended").count() == 0
+    for shown in (page, queue):
+        expect(shown.locator("#unattended")).to_have_count(0)
     run.kill()
     expect(page.locator(".chips a")).to_have_text(["all 1", "paused 1"])
     page.locator("#state-paused").click()

@@ -201,6 +201,7 @@ def test_a_note_says_whether_the_model_saw_it(visit, http, client, script, model
     page.keyboard.press("Enter")
     notes = page.locator("#steering li")
     expect(notes).to_contain_text(["has seen it", "waits for the next model call"])
+    expect(page.get_by_label("Guidance")).to_have_value("")
     page.get_by_label("Guidance").fill("And Dutch")
     last_call.set()
     expect(notes).to_contain_text(["has seen it", "came too late"])

@@ -222,3 +222,54 @@ def test_deleting_leads_to_the_list_though_an_update_sees_it_first(visit, http, 
     unanswered[0].fulfill(status=204)
     expect(page.locator("#empty")).to_be_visible()
     assert loads == [page.url]
+
+
+def test_a_double_click_sends_one_note_and_finds_no_fault(visit, http, client):
+    page = visit(http, f"/objectives/{client.submit('Paint the fence')}")
+    stall_updates(page)
+    page.get_by_label("Guidance").fill("Be brief")
+    page.get_by_role("button", name="Send").click()
+    expect(page.get_by_label("Guidance")).to_have_value("")
+    second_half_of_a_double_click(page)
+    assert page.locator(".problem").count() == 0
+
+
+def test_no_button_is_shown_before_the_script_that_handles_it(visit, http, client):
+    page, scripts = visit(http, f"/objectives/{client.submit('Paint the fence')}"), []
+    page.route("**/forms.js", lambda route: scripts.append(route))
+    with page.expect_request("**/forms.js"):
+        page.reload(wait_until="commit")
+    page.evaluate("requestAnimationFrame(() => (window.isShown = true))")
+    page.wait_for_timeout(500)  # for a frame that must not come
+    assert not page.evaluate("window.isShown")
+    scripts[0].continue_()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#state")).to_have_text("cancelled")
+
+
+def test_the_task_that_was_asked_for_last_is_shown(visit, http, run, script):
+    script.plan = plan("Alpha", "Bravo")
+    page, slow = visit(http, f"/objectives/{run().id}"), []
+    page.route("**/task?name=t1", lambda route: slow.append(route))
+    page.locator(".node", has_text="Alpha").click()
+    page.locator(".node", has_text="Bravo").click()
+    expect(page.locator("#sheet")).to_contain_text("Did: Bravo")
+    stall_updates(page)
+    with page.expect_request_finished(lambda request: request.url.endswith("t1")):
+        slow[0].continue_()
+    page.wait_for_timeout(500)  # for a change that must not come
+    assert "Did: Bravo" in page.locator("#sheet").text_content()
+
+
+def test_closing_a_task_leaves_the_focus_where_the_user_has_put_it(visit, http, run):
+    page = visit(http, f"/objectives/{run().id}")
+    page.locator(".node").click()
+    expect(page.locator("#sheet")).to_be_visible()
+    page.locator("#sheet").evaluate(
+        """sheet => new Promise(closed => {
+            sheet.addEventListener("close", () => closed());
+            sheet.close();
+            document.querySelector("[name=question]").focus();
+        })"""
+    )
+    expect(page.get_by_label("Follow-up question")).to_be_focused()

@@ -82,6 +82,7 @@ def test_run_again_and_add_a_column(visit, http, run, model, contracts, start_wo
     expect(page.locator("#heading code")).not_to_have_text(first.id)
     expect(page.locator("#state")).to_have_text("done")
     assert len(model.calls("row")) == 2
+    page.wait_for_load_state()
     page.get_by_label("New column").fill("audit:bool=May we audit?")
     page.keyboard.press("Enter")
     expect(page.locator("#grid thead th")).to_have_text(["source", "fee", "audit"])

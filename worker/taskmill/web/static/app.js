@@ -40,8 +40,11 @@ document.addEventListener("click", (event) => {
 });
 
 async function openSheet(opener) {
-  opened = { url: opener.dataset.sheet, around: lineageOf(opener) };
-  await load(sheet.querySelector(".body"), opened.url);
+  const asked = { url: opener.dataset.sheet, around: lineageOf(opener) };
+  opened = asked;
+  const content = await contentOf(asked.url);
+  if (asked !== opened) return;
+  sheet.querySelector(".body").replaceChildren(...content);
   if (!sheet.open) sheet.showModal();
   showQuote(sheet);
 }
@@ -52,13 +55,17 @@ document.addEventListener("refreshed", async () => {
   if (page && shown === opened) patchChildren(sheet.querySelector(".body"), page.querySelector("main"));
 });
 
-sheet.addEventListener("close", () => refocus(opened.around));
+// The browser gives the focus back to the opener, unless an update has taken that away.
+sheet.addEventListener("close", () => {
+  const isLost = document.activeElement === document.body || sheet.contains(document.activeElement);
+  if (isLost) refocus(opened.around);
+});
 
-async function load(place, url) {
+async function contentOf(url) {
   try {
-    place.replaceChildren(...(await fetchPage(url)).querySelector("main").children);
+    return (await fetchPage(url)).querySelector("main").children;
   } catch (problem) {
-    place.textContent = problem.message;
+    return [problem.message];
   }
 }
 
@@ -66,10 +73,12 @@ function showQuote(place) {
   place.querySelector("blockquote mark")?.scrollIntoView({ block: "nearest" });
 }
 
-function onToggle({ target }) {
+async function onToggle({ target }) {
   if (target.matches(":popover-open")) showQuote(target);
   const body = target.dataset.loads && target.querySelector("[data-keep]");
-  if (body && target.open && !body.firstElementChild) load(body, target.dataset.loads);
+  if (body && target.open && !body.firstElementChild) {
+    body.replaceChildren(...(await contentOf(target.dataset.loads)));
+  }
 }
 
 document.addEventListener("toggle", onToggle, { capture: true });

@@ -28,7 +28,7 @@ export async function send(form) {
     if (saying) announce(saying.dataset.says);
     if (form.dataset.opens) {
       const id = method === "POST" ? (await response.json()).id : "";
-      return location.assign(form.dataset.opens + id); // it stays busy, so it isn't sent twice
+      return leave(form, form.dataset.opens + id);
     }
     isDecided = "decides" in form.dataset;
   } catch (problem) {
@@ -37,6 +37,12 @@ export async function send(form) {
   const refreshed = refresh();
   if (isDecided) await refreshed; // until then, the page still offers what has been done
   form.ariaBusy = null;
+}
+
+// The form stays busy, so that it isn't sent twice, until going back restores its page.
+function leave(form, url) {
+  addEventListener("pageshow", () => (form.ariaBusy = null), { once: true });
+  location.assign(url);
 }
 
 async function bodyOf(form) {
@@ -103,8 +109,3 @@ function clearProblem(form) {
 }
 
 notice.querySelector("button").addEventListener("click", () => (notice.hidden = true));
-
-// Going back can restore the page as it was left, with the form that led away from it still busy.
-addEventListener("pageshow", ({ persisted }) => {
-  if (persisted) for (const form of document.forms) form.ariaBusy = null;
-});

@@ -18,10 +18,10 @@ export function steadily(change) {
   }
 }
 
-// A button that has just come or moved takes no click for a moment. Nor does any take the second
-// half of a double click, which was meant for whatever stood there before.
+// A deciding button that has just come or moved takes no click for a moment. Nor is any form sent
+// by the second half of a double click, which was meant for whatever stood there before.
 document.addEventListener("click", (event) => {
-  const button = event.target.closest(DECIDING);
+  const button = event.target.closest("form[method=post] button");
   const isByPointer = event.detail > 0;
   if (button && isByPointer && (event.detail > 1 || button.ariaDisabled)) event.preventDefault();
 });

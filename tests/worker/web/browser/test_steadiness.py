@@ -251,7 +251,8 @@ def test_the_task_that_was_asked_for_last_is_shown(visit, http, run, script):
     script.plan = plan("Alpha", "Bravo")
     page, slow = visit(http, f"/objectives/{run().id}"), []
     page.route("**/task?name=t1", lambda route: slow.append(route))
-    page.locator(".node", has_text="Alpha").click()
+    with page.expect_request("**/task?name=t1"):
+        page.locator(".node", has_text="Alpha").click()
     page.locator(".node", has_text="Bravo").click()
     expect(page.locator("#sheet")).to_contain_text("Did: Bravo")
     stall_updates(page)

@@ -197,6 +197,39 @@ def test_a_decision_is_sent_once_though_the_page_is_slow_to_update(visit, http, 
     assert [url.rsplit("/", 1)[1] for url in sent] == ["pause", "steer"]
 
 
+def test_a_decision_is_sent_once_though_the_next_update_fails(visit, http, client):
+    page = visit(http, f"/objectives/{client.submit('Paint the fence')}")
+    page.route(page.url, lambda route: route.abort())
+    sent, pause = posts_of(page), page.get_by_role("button", name="Pause")
+    expect(page.locator("#outage")).to_be_visible()
+    with page.expect_response("**/pause"):
+        pause.press("Enter")
+    for _ in range(2):  # the update that follows the decision has ended once the next one has
+        page.wait_for_event("requestfailed")
+    pause.press("Enter")
+    page.unroute(page.url)
+    page.get_by_role("button", name="Resume").press("Enter")
+    expect(page.locator("#state")).to_have_text("queued")
+    assert [url.rsplit("/", 1)[1] for url in sent] == ["pause", "resume"]
+
+
+@pytest.mark.parametrize("keys", ["End", "Control+a"], ids=["after it", "over it"])
+def test_what_is_typed_while_a_note_is_on_its_way_stays(visit, http, client, keys):
+    objective, on_its_way = client.submit("Paint the fence"), []
+    page = visit(http, f"/objectives/{objective}")
+    page.route("**/steer", lambda route: on_its_way.append(route))
+    field = page.get_by_label("Guidance")
+    field.fill("Be brief")
+    with page.expect_request("**/steer"):
+        field.press("Enter")
+    field.press(keys)
+    page.keyboard.type("Use Fre")
+    on_its_way[0].continue_()
+    expect(page.locator("#steering li")).to_contain_text("Be brief")
+    page.keyboard.type("nch")
+    expect(field).to_have_value("Use French")
+
+
 def test_the_form_works_again_on_a_page_that_going_back_restored(visit, http, client):
     page = visit(http)
     # A driven Chromium restores no page, so this one is made to stay, and told of its return.

@@ -22,8 +22,9 @@ export async function send(form) {
   let isDecided = false;
   try {
     const method = form.dataset.method ?? "POST";
+    const sentTexts = textsOf(form);
     const response = await request(form.action, { method, ...(await bodyOf(form)) });
-    form.reset();
+    clearWhatWasSent(form, sentTexts);
     const saying = form.querySelector("[data-says]");
     if (saying) announce(saying.dataset.says);
     if (form.dataset.opens) {
@@ -34,9 +35,26 @@ export async function send(form) {
   } catch (problem) {
     show(form, problem);
   }
-  const refreshed = refresh();
-  if (isDecided) await refreshed; // until then, the page still offers what has been done
-  form.ariaBusy = null;
+  const free = () => (form.ariaBusy = null);
+  // Until an update succeeds, the page still offers what has been done.
+  if (isDecided) document.addEventListener("refreshed", free, { once: true });
+  else free();
+  refresh();
+}
+
+function textsOf(form) {
+  const fields = [...form.elements].filter((field) => ["text", "textarea"].includes(field.type));
+  return new Map(fields.map((field) => [field, field.value]));
+}
+
+// What was typed while the form was on its way stays.
+function clearWhatWasSent(form, sentTexts) {
+  const texts = textsOf(form);
+  form.reset();
+  for (const [field, text] of texts) {
+    const sent = sentTexts.get(field) ?? "";
+    if (text !== sent) field.value = text.startsWith(sent) ? text.slice(sent.length) : text;
+  }
 }
 
 // The form stays busy, so that it isn't sent twice, until going back restores its page.

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 import taskmill
-from support import stand_ins
+from support import providers
 from support.bank import pay, payments
+from support.providers import KEY, WINDOW, WORDS
 from support.script import answer, call, chain_of, cite, results_in
 from support.server import Say
-from support.stand_ins import KEY, WINDOW, WORDS, Fault, StandIn
+from support.stand_ins import Fault, StandIn
 from taskmill.models.endpoints import endpoint_for
 from taskmill_config.loading import load_settings
 
@@ -25,7 +26,7 @@ def searching(asked):
 def those(*, having=None, named=()):
     fitting = [
         provider
-        for provider in stand_ins.PROVIDERS
+        for provider in providers.PROVIDERS
         if (not having or having in provider.errors)
         and (not named or type(provider).__name__ in named)
     ]
@@ -72,7 +73,7 @@ def test_a_tool_loop_with_structured_replies_and_exact_usage(provider, stand_in,
 def test_it_has_a_price_a_dollar_cap_and_a_cache(provider, stand_in):
     result = work()
     assert result.budget.max_cost == 1 and 0 < result.usage.cost_usd < 0.1
-    assert taskmill.Client().trace(result.id)[1].cached_tokens == stand_ins.CACHED_TOKENS
+    assert taskmill.Client().trace(result.id)[1].cached_tokens == providers.CACHED_TOKENS
 
 
 @every
@@ -151,16 +152,16 @@ def test_doctor_tries_it(provider, stand_in, cli):
 def langchain_model(provider, url):
     name = provider.model.split(":", 1)[-1]
     match provider:
-        case stand_ins.Anthropic():
+        case providers.Anthropic():
             from langchain_anthropic import ChatAnthropic
 
             thinking = {"type": "enabled", "budget_tokens": 5000}
             return ChatAnthropic(model=name, base_url=url, api_key=KEY, thinking=thinking)
-        case stand_ins.Google():
+        case providers.Google():
             from langchain_google_genai import ChatGoogleGenerativeAI
 
             return ChatGoogleGenerativeAI(model=name, base_url=url, api_key=KEY)
-        case stand_ins.Ollama():
+        case providers.Ollama():
             from langchain_ollama import ChatOllama
 
             return ChatOllama(model=name, base_url=url)

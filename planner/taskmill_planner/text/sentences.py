@@ -19,7 +19,7 @@ _ITEM_NUMBER = re.compile(r"[\s#*]*\d{1,3}(?:\.\d{1,3})*\.\s*")
 # under both sets of rules: the second knows ordinals, as in "3. Oktober".
 _RULES = ("en", "de")
 _CITED_END = re.compile(r"\[\d+\][.!?] +(?=\S)")  # whatever follows it
-_INLINE_ITEM = re.compile(r"\s*\(?[a-zA-Z]{1,4}\)")
+_INLINE_ITEM = re.compile(r"\s*\(?(?:[a-zA-Z]{1,4}|\d{1,3})\)")
 _CLOSING_BRACKETS = "」』）"  # after which a Japanese sentence goes on
 
 
@@ -98,7 +98,7 @@ def _cuts(block: str) -> list[int]:
 
 
 def _goes_on(before: str, after: str) -> bool:
-    """As "may not:" does into "(a) Sublet", and "WOMEN." into "COM"."""
+    """As "may not:" does into "(a) Sublet", "ten" into "(10) Days", and "WOMEN." into "COM"."""
     if _INLINE_ITEM.match(after):
         return not before.rstrip(" \"'”’)").endswith(tuple(".!?。"))
     is_one_name = before[-1] == "." and after[:2].isalpha() and after[:2].isupper()

@@ -90,6 +90,9 @@ def test_squeezed_texts_fit_and_are_cut_only_if_they_must_be(texts, room):
     [
         ("The tenant may not: (a) Sublet the flat (b) Keep pets (c) Smoke.", 1),
         ("(a) The rent is due. (b) The flat is let. (c) It ends.", 3),
+        ("The warranty does not cover (1) Tools or (2) Prototypes.", 1),
+        ("The fee covers 1) Rent and 2) Rates.", 1),
+        ("Notice is due within ten (10) Business Days. (2) The fee is fixed.", 2),
         ("WOMEN.COM and EDIETS.COM agree. It ends.", 2),
     ],
 )

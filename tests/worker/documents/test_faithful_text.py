@@ -124,6 +124,17 @@ def test_one_space_of_a_wide_typewriter_parts_only_figures(typed, expected):
     assert said(page(draw)) == [expected]
 
 
+def test_a_short_last_line_stays_with_a_deeply_indented_first_one():
+    first = "The tenant may not, without the landlord's consent in writing, sublet any part of the"
+
+    def draw(document):
+        document.set_font("Helvetica", size=10)
+        document.text(140, 100, first)
+        document.text(30, 112, "Premises.")
+
+    assert said(page(draw)) == [f"{first} Premises."]
+
+
 WORDS = st.sampled_from(["tenant", "may", "not", "Landlord", "500", "premises", "EUR", "before"])
 
 

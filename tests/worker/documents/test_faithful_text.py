@@ -124,15 +124,34 @@ def test_one_space_of_a_wide_typewriter_parts_only_figures(typed, expected):
     assert said(page(draw)) == [expected]
 
 
-def test_a_short_last_line_stays_with_a_deeply_indented_first_one():
-    first = "The tenant may not, without the landlord's consent in writing, sublet any part of the"
+INDENTED = "The tenant may not, without the landlord's consent in writing, sublet any part of the"
 
+
+@pytest.mark.parametrize(
+    ("below", "expected"),
+    [
+        ([(30, "Premises.")], [f"{INDENTED} Premises."]),
+        ([(30, "Exhibit B"), (140, "premises.")], [f"{INDENTED} premises.", "Exhibit B"]),
+    ],
+)
+def test_a_deeply_indented_line_takes_its_last_words_but_no_label(below, expected):
     def draw(document):
         document.set_font("Helvetica", size=10)
-        document.text(140, 100, first)
-        document.text(30, 112, "Premises.")
+        for number, (left, text) in enumerate([(140, INDENTED), *below]):
+            document.text(left, 100 + 12 * number, text)
 
-    assert said(page(draw)) == [f"{first} Premises."]
+    assert said(page(draw)) == expected
+
+
+def test_a_semicolon_ends_a_clause_though_its_font_calls_it_a_greek_question_mark():
+    document = FPDF(unit="pt")
+    document.set_font("Helvetica", size=10)
+    document.add_page()
+    document.text(140, 100, INDENTED)
+    document.text(30, 112, "Premises;")
+    encoding = b"<</BaseEncoding/WinAnsiEncoding/Differences[59/uni037E]>>"
+    data = bytes(document.output()).replace(b"/WinAnsiEncoding", encoding)
+    assert said(read(data, ".pdf")) == [f"{INDENTED} Premises;"]
 
 
 WORDS = st.sampled_from(["tenant", "may", "not", "Landlord", "500", "premises", "EUR", "before"])

@@ -130,24 +130,30 @@ def _goes_on(paragraph: Paragraph, line: Fragment, near: Sequence[Fragment]) -> 
     above = paragraph.lines[-1]
     height = max(above.height, line.height)
     gap = (line.top - above.bottom) / height
-    is_ended, is_long = bool(_END.search(above.text)), len(above.text) >= _LONG_LINE
+    is_ended = bool(_END.search(above.text))
     if not -0.5 < gap < (0.5 if is_ended else 1.8) or starts_an_item(line, above):
         return False
     if line.text[0].islower() and line.left < above.right:
         return min(above.height, line.height) > 0.7 * height
-    # Under a deeply indented first line, a short last one may end before the first begins.
-    is_under = line.left < above.right and (is_long or line.right > above.left)
+    is_under = line.shares_columns_with(above) or _ends_an_indented_line(paragraph, line)
     if not (is_same_size(above.height, line.height) and is_under):
         return False
     if _LABELLED.match(line.text) and _LABELLED.match(above.text):
         return False
     if re.search(r"\w[-\xad]$", above.text[-2:]):
         return True
-    if is_long and gap < 0.3 and not is_ended and not above.text.isupper():
+    if len(above.text) >= _LONG_LINE and gap < 0.3 and not is_ended and not above.text.isupper():
         return True
     if len(paragraph.lines) > 1:
         return _is_full(above, line, near, slack=1 if is_ended else 4)
     return _is_wordy(above.text) and _is_full(above, line, near, slack=1)
+
+
+def _ends_an_indented_line(paragraph: Paragraph, line: Fragment) -> bool:
+    """Last words may stop short of a deep indent. A label in the margin ends no clause."""
+    first, *others = paragraph.lines
+    is_open = not others and len(first.text) >= _LONG_LINE and not _END.search(first.text)
+    return is_open and line.left < first.left and line.text.endswith((".", ";"))
 
 
 def _is_full(line: Fragment, following: Fragment, near: Sequence[Fragment], slack: int) -> bool:

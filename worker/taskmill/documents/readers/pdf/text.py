@@ -4,6 +4,7 @@ A page has thousands, so they are handled as arrays. A box is a row: left, top, 
 """
 
 import ctypes
+import unicodedata
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -178,6 +179,7 @@ def _fragments(
     woven = np.column_stack([np.r_[0, before], letters]).ravel().astype("<u4")
     text = woven[woven > 0].tobytes().decode("utf-32-le", "surrogatepass")
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(_LIGATURES)
+    text = unicodedata.normalize("NFC", text)  # many fonts give ";" as the Greek question mark
     starts = np.r_[0, np.flatnonzero(breaks) + 1]
     middles = _typical(starts, height)
     lefts, rights = np.minimum.reduceat(left, starts), np.maximum.reduceat(right, starts)

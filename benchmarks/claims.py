@@ -24,7 +24,7 @@ from taskmill.models import catalog
 from taskmill.models.endpoints import Endpoint, endpoint_for
 from taskmill_config.settings import Settings
 from taskmill_planner.briefs import Situation
-from taskmill_planner.chains.judging import Court
+from taskmill_planner.chains.claim_judge import ClaimJudge
 from taskmill_planner.evidence.check import Checker
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.evidence.spans import Span
@@ -86,7 +86,7 @@ def _by_code(pair: Pair, situation: Situation) -> Statement:
 def _verdicts(pairs: Sequence[Pair], settings: Settings) -> Iterator[dict[str, object]]:
     limits = Limits(window_tokens=0)
     situation = Situation(objective="Check it", today=date.today().isoformat(), limits=limits)
-    court = Court(_judge(settings) if pairs else None, Examiner(situation))
+    court = ClaimJudge(_judge(settings) if pairs else None, Examiner(situation))
     for start in range(0, len(pairs), _SAVED_AT_ONCE):
         some = pairs[start : start + _SAVED_AT_ONCE]
         judged = court.judged([_by_code(pair, situation) for pair in some])

@@ -1,11 +1,47 @@
-"""One base error, with a subclass for each party that must act."""
+"""This module has one base error, with a subclass for each party that must act."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
+
+
+class Flag(NamedTuple):
+    """An option that a message mentions. A terminal shows its flag, and a page its label."""
+
+    name: str  # as in Python, such as max_cost
+    value: str = ""
+
+    def __str__(self) -> str:
+        return f"--{self.name.rstrip('_').replace('_', '-')} {self.value}".strip()
+
+
+class Command(NamedTuple):
+    """A sentence that gives a command to type. A page leaves it out, as it has buttons."""
+
+    sentence: str
+
+    def __str__(self) -> str:
+        return f" {self.sentence}"
 
 
 class TaskmillError(Exception):
-    """Something went wrong that isn't a bug. The message names the cause and the mend."""
+    """Something went wrong that isn't a bug. The message names the cause and the mend.
+
+    The message may come in parts, so that each front end can word the options in its own way:
+
+        UsageError("Give a larger total with ", Flag("max_cost"), ".")
+    """
+
+    def __init__(self, *parts: str | Flag | Command) -> None:
+        super().__init__(*parts)
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.args))
+
+    def for_a_form(self, label: Callable[[Flag], str]) -> str:
+        """Return the message with each option under its label, and without commands."""
+        parts = (part for part in self.args if not isinstance(part, Command))
+        return "".join(label(part) if isinstance(part, Flag) else str(part) for part in parts)
 
 
 class UsageError(TaskmillError):

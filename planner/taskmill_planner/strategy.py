@@ -11,14 +11,14 @@ from taskmill_planner.briefs import (
     Proposals,
     TaskBrief,
 )
-from taskmill_planner.chains import rows, tabling
 from taskmill_planner.chains.conversation import checked_reply, conversation_chain
 from taskmill_planner.chains.creation import creation_chain
 from taskmill_planner.chains.execution import execution_chain
-from taskmill_planner.chains.finishing import finishing_chain
+from taskmill_planner.chains.new_tasks import screen
 from taskmill_planner.chains.prioritization import order_matters, prioritization_chain
-from taskmill_planner.chains.screening import screen
+from taskmill_planner.chains.report import finishing_chain
 from taskmill_planner.runtime import Runtime
+from taskmill_planner.table import report, rows
 from taskmill_planner.types import AgentProtocol, Deliverable, Finding, Limits, Outcome
 
 
@@ -52,10 +52,10 @@ class Strategy:
         return Plan(criteria=proposals.criteria, tasks=tuple(tasks))
 
     def plan_columns(self, runtime: Runtime, brief: PlanningBrief) -> Plan:
-        return Plan(criteria=(), tasks=(), columns=tabling.propose_columns(runtime, brief))
+        return Plan(criteria=(), tasks=(), columns=report.propose_columns(runtime, brief))
 
     def study_table(self, runtime: Runtime, brief: TaskBrief) -> Finding | None:
-        return tabling.study(runtime, brief)
+        return report.study(runtime, brief)
 
     def execute(self, runtime: Runtime, brief: TaskBrief) -> Outcome:
         return self.execution(runtime).invoke(brief, runtime.config)

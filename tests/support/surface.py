@@ -7,8 +7,8 @@ import typer.main
 from pydantic import BaseModel
 
 import taskmill
-from taskmill._api.submission import Options
 from taskmill.cli import app
+from taskmill.objectives.spec import ObjectiveSpec
 from taskmill.web.app import create_app
 from taskmill_config.loading import variable_for
 from taskmill_config.settings import Settings
@@ -34,7 +34,7 @@ def surface():
     """A line for each name: Python's, the command line's, HTTP's and the settings'."""
     for name in taskmill.__all__:
         yield from _members(name, getattr(taskmill, name))
-    yield from (f"option {name}" for name in Options.__annotations__)
+    yield from (f"option {name}" for name in ObjectiveSpec.__annotations__)
     for name, flags in commands().items():
         yield from (f"command {name} {flag}".strip() for flag in ("", *flags))
     described = openapi()

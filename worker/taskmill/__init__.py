@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from taskmill_config.errors import NotFound, ServiceError, SetupError, TaskmillError, UsageError
 
 if TYPE_CHECKING:
-    from taskmill._api.client import Client, run
-    from taskmill._api.views import (
+    from taskmill.service.client import Client, run
+    from taskmill.service.views import (
         ApprovalRequest,
         Budget,
         Call,
@@ -61,4 +61,4 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `taskmill --help` doesn't wait for what it won't need."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"taskmill._api.{_MODULES.get(name, 'views')}"), name)
+    return getattr(import_module(f"taskmill.service.{_MODULES.get(name, 'views')}"), name)

@@ -4,9 +4,9 @@ from langchain_core.runnables import Runnable, RunnableLambda
 
 from taskmill_planner.agent.loop import Agent
 from taskmill_planner.briefs import FinishingBrief, TaskBrief
-from taskmill_planner.chains.delivery import Manuscript, deliver, opening
-from taskmill_planner.chains.drafting import Draft, read_draft
-from taskmill_planner.chains.finishing import assembled
+from taskmill_planner.chains.draft import Draft, read_draft
+from taskmill_planner.chains.final_report import CitedDraft, deliver, opening
+from taskmill_planner.chains.report import assembled
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.llm.requests import Model
 from taskmill_planner.runtime import Runtime
@@ -42,7 +42,7 @@ def checked_reply(
     if not is_a_report:
         ending = FinishingBrief(**dict(brief), criteria=(), findings=())
     is_own_work = is_a_report and not (reply.quotes or (report and report.quotes))
-    script = Manuscript(draft, shown, question, reply.found and not is_own_work, is_a_report)
+    script = CitedDraft(draft, shown, question, reply.found and not is_own_work, is_a_report)
     ending = ending.model_copy(update={"drafts": said.drafts})
     deliverable, quotes = deliver(runtime, writer, ending, script)
     checked = {"text": deliverable.report[: deliverable.body_end], "quotes": quotes}

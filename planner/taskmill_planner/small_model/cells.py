@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from taskmill_planner.briefs import RowBrief
-from taskmill_planner.chains.cells import CellAnswer, checked_cells
-from taskmill_planner.chains.rows import Document
 from taskmill_planner.columns import Cell, CellState, Column
 from taskmill_planner.evidence.locating import best_quote
 from taskmill_planner.evidence.numbering import quotes_of
@@ -14,6 +12,8 @@ from taskmill_planner.llm.requests import BOOLEAN, STRING, ModelError
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.small_model.forms import fill_in
 from taskmill_planner.small_model.shortlist import shortlist
+from taskmill_planner.table.cells import CellAnswer, checked_cells
+from taskmill_planner.table.rows import Document
 from taskmill_planner.text.dates import dates_in
 from taskmill_planner.text.sizes import clip
 from taskmill_planner.text.strings import one_line

@@ -2,8 +2,7 @@
 
 from taskmill_planner.briefs import FinishingBrief, Plan, PlanningBrief, TaskBrief
 from taskmill_planner.chains.conversation import checked_reply
-from taskmill_planner.chains.finishing import finishing_chain
-from taskmill_planner.chains.tabling import one_column
+from taskmill_planner.chains.report import finishing_chain
 from taskmill_planner.llm.requests import ModelError
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.small_model import cells
@@ -11,6 +10,7 @@ from taskmill_planner.small_model.conversation import conversation_chain
 from taskmill_planner.small_model.execution import execution_chain
 from taskmill_planner.small_model.planning import creation_chain
 from taskmill_planner.strategy import Strategy
+from taskmill_planner.table.report import one_column
 from taskmill_planner.types import AgentProtocol, Deliverable, Limits, Outcome
 
 

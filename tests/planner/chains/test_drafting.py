@@ -5,7 +5,7 @@ import re
 import pytest
 
 from taskmill_planner.briefs import FinishingBrief
-from taskmill_planner.chains.finishing import finishing_chain
+from taskmill_planner.chains.report import finishing_chain
 from taskmill_planner.llm.requests import ModelError, Reply
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.sizes import estimate_tokens

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from taskmill_planner.agent.protocols import read_move
 from taskmill_planner.briefs import PlanningBrief, Proposal, Proposals
 from taskmill_planner.chains.creation import creation_chain
+from taskmill_planner.chains.new_tasks import screen
 from taskmill_planner.chains.prioritization import reorder
-from taskmill_planner.chains.screening import screen
 from taskmill_planner.llm.replies import without_reasoning
 from taskmill_planner.llm.requests import Reply
 from taskmill_planner.runtime import Runtime

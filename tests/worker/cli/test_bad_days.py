@@ -12,10 +12,10 @@ import pytest
 import taskmill
 from support.processes import eventually
 from support.script import call
-from taskmill._api import indexing
-from taskmill._api.background import serve
 from taskmill.engine.slot import Slot
 from taskmill.local import redis_server
+from taskmill.service import index_build
+from taskmill.service.background_worker import serve
 from taskmill.store.objectives import Objectives
 
 COMMAND = [sys.executable, "-m", "taskmill"]
@@ -53,14 +53,14 @@ def test_an_interrupted_submission_leaves_nothing(client, redis, docs, monkeypat
 
 def test_of_two_that_build_one_index_a_whole_version_wins(client, redis, docs, monkeypatch):
     Path("small.txt").write_text("One fact.")
-    read = indexing._read_side_by_side
+    read = index_build._read_side_by_side
 
     def overtaken(readings, manifest):
         if len(manifest.documents) > 1:
             assert client.add_index("kb", "small.txt", description="Small").files == 1
         read(readings, manifest)
 
-    monkeypatch.setattr(indexing, "_read_side_by_side", overtaken)
+    monkeypatch.setattr(index_build, "_read_side_by_side", overtaken)
     client.add_index("kb", docs, description="Big")
     (index,) = client.indexes()
     assert (index.description, index.files) == ("Big", 3)
@@ -69,9 +69,9 @@ def test_of_two_that_build_one_index_a_whole_version_wins(client, redis, docs, m
 
 
 def test_an_index_that_is_removed_while_it_is_built_stays_removed(client, docs, monkeypatch):
-    built = indexing._built
+    built = index_build._built
     monkeypatch.setattr(
-        indexing, "_built", lambda *given: (built(*given), client.remove_index("kb"))[0]
+        index_build, "_built", lambda *given: (built(*given), client.remove_index("kb"))[0]
     )
     with pytest.raises(taskmill.UsageError, match="removed while"):
         client.add_index("kb", docs, description="Notes")

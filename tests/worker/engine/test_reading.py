@@ -9,7 +9,7 @@ import pytest
 from support.processes import eventually
 from support.script import cite, plan
 from taskmill.documents import sources
-from taskmill.retrieval.readings import Readings
+from taskmill.retrieval.parsed_documents import ParsedDocuments
 
 REMOTE = {"embedding_model": "openai:letters"}
 
@@ -32,7 +32,7 @@ class Reading:
     """Lets `free` batches through, and holds the others until it is opened."""
 
     def __init__(self, monkeypatch, free=0):
-        self.batches, self.opened, prepare = [], threading.Event(), Readings.prepare
+        self.batches, self.opened, prepare = [], threading.Event(), ParsedDocuments.prepare
 
         def held(readings, digests, report):
             self.batches.append(tuple(digests))
@@ -40,7 +40,7 @@ class Reading:
                 self.opened.wait(60)
             prepare(readings, digests, report)
 
-        monkeypatch.setattr(Readings, "prepare", held)
+        monkeypatch.setattr(ParsedDocuments, "prepare", held)
 
 
 def test_workers_share_the_batches_and_read_each_once(client, start_worker, large, monkeypatch):

@@ -13,9 +13,9 @@ import taskmill
 from support.chaos import Storm, run_storm
 from support.processes import RedisProcess, eventually
 from support.script import call, plan, results_in, task, title_of
-from taskmill._api.foreground import Foreground
-from taskmill._api.service import is_moving
 from taskmill.local import processes
+from taskmill.service.foreground import Foreground
+from taskmill.service.service import is_moving
 from taskmill.store.objectives import jobs_for
 from taskmill.store.steps import Lease, LeaseLost, StepRef
 

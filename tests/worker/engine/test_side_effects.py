@@ -9,7 +9,7 @@ from langchain_core.tools import ToolException
 
 import taskmill
 from support.script import answer, call, plan, results_in, task
-from taskmill.tools.outcomes import may_have_acted
+from taskmill.tools.side_effects import may_have_acted
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from support import files
 from support.script import plan
 from taskmill.documents import sources
 from taskmill.documents.kinds import KINDS, Kind
-from taskmill.retrieval import library, readings
+from taskmill.retrieval import library, parsed_documents
 from taskmill.retrieval.embedding import Embedder
 from taskmill.store.connection import Connection
 from taskmill.store.documents import Documents
@@ -181,7 +181,7 @@ def test_tables_and_quotes_come_from_the_stored_file(stored, model):
 
 
 def test_interrupted_reading_goes_on_where_it_stopped(stored, monkeypatch):
-    monkeypatch.setattr(readings, "_FILES_AT_ONCE", 1)
+    monkeypatch.setattr(parsed_documents, "_FILES_AT_ONCE", 1)
     collection, fresh = stored(write(a="Apples.", b="Pears."))
     heard = []
 

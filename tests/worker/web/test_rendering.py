@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taskmill._api.views import Task
+from taskmill.service.views import Task
 from taskmill.web import graph
 from taskmill.web.rendering import _report_html as report_html
 from taskmill.web.wording import for_a_page

@@ -10,7 +10,15 @@ from typing import Annotated
 
 import typer
 
-from taskmill.cli import asking, indexes, inspecting, operating, schedules, steering, working
+from taskmill.cli import (
+    ask_command,
+    control_commands,
+    index_commands,
+    run_commands,
+    schedule_commands,
+    service_commands,
+    status_commands,
+)
 from taskmill.cli.output import note
 from taskmill_config.errors import SetupError, TaskmillError, UsageError
 
@@ -23,10 +31,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _commands in (working, inspecting, steering, asking, operating):
+for _commands in (run_commands, status_commands, control_commands, ask_command, service_commands):
     app.add_typer(_commands.app)
-app.add_typer(indexes.app, name="index")
-app.add_typer(schedules.app, name="schedule")
+app.add_typer(index_commands.app, name="index")
+app.add_typer(schedule_commands.app, name="schedule")
 
 
 def _print_version(wanted: bool) -> None:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, cast
 from typer import Argument, Context, Option
 
 if TYPE_CHECKING:
-    from taskmill._api.service import Service
-    from taskmill._api.submission import Options
+    from taskmill.objectives.spec import ObjectiveSpec
+    from taskmill.service.service import Service
 
 _PASSED_ON = ("LANGSMITH_", "LANGCHAIN_", "HF_")  # libraries read these from the environment
 
@@ -82,17 +82,19 @@ Notify = Annotated[
 ]
 
 
-def given(context: Context) -> "Options":
+def given(context: Context) -> "ObjectiveSpec":
     """Those of a command's options that describe an objective."""
-    from taskmill._api.submission import Options
+    from taskmill.objectives.spec import ObjectiveSpec
 
-    found = {name: context.params.get(name) for name in Options.__annotations__}
-    return cast(Options, {name: value for name, value in found.items() if value not in (None, ())})
+    found = {name: context.params.get(name) for name in ObjectiveSpec.__annotations__}
+    return cast(
+        ObjectiveSpec, {name: value for name, value in found.items() if value not in (None, ())}
+    )
 
 
 def open_service(*, daemon: bool = False, **settings: object) -> "Service":
-    from taskmill._api.service import Service
     from taskmill.cli import logs
+    from taskmill.service.service import Service
     from taskmill_config.loading import load_settings, read_dotenv
 
     for name, value in read_dotenv().items():

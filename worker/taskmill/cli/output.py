@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from taskmill.cli.saving import Saving
+from taskmill.cli.out_folder import OutFolder
 from taskmill_config.durations import format_duration
 from taskmill_planner.text.strings import counted, visible
 
 if TYPE_CHECKING:
     from taskmill import Result, Summary
-    from taskmill._api.service import Service
-    from taskmill._api.views import ApprovalRequest, Notice
+    from taskmill.service.service import Service
+    from taskmill.service.views import ApprovalRequest, Notice
 
 _EXIT_STATUS = {"done": 0, "failed": 1, "cancelled": 1, "partial": 3}
 UNFINISHED = 4
@@ -109,7 +109,7 @@ def conclude(
     result: "Result",
     *,
     as_json: bool,
-    saving: Saving | None = None,
+    saving: OutFolder | None = None,
 ) -> NoReturn:
     """Print the deliverable, save it if asked to, and exit with the status of its state."""
     if as_json:

@@ -12,8 +12,8 @@ from rich.text import Text
 from rich.tree import Tree
 
 from taskmill import Result
-from taskmill._api.views import Task
 from taskmill.cli.output import note, spent, state_of
+from taskmill.service.views import Task
 from taskmill_config.durations import format_duration
 from taskmill_planner.text.strings import shorten, visible
 

@@ -11,7 +11,7 @@ from rich.text import Text
 from taskmill_planner.text.strings import shorten, visible
 
 if TYPE_CHECKING:
-    from taskmill._api.views import Cell, Table
+    from taskmill.service.views import Cell, Table
 
 _MOST_ROWS = 40
 _LEAST_WIDTH = 12  # of a column

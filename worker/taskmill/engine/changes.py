@@ -14,7 +14,7 @@ from taskmill.engine.resources import Resources
 from taskmill.engine.transitions import Step
 from taskmill.store.records import Objective, TableState
 from taskmill.store.rows import Row, Subject
-from taskmill_planner.chains.comparing import compare_claims, without_rewordings
+from taskmill_planner.chains.comparison import compare_claims, without_rewordings
 from taskmill_planner.columns import Cell
 from taskmill_planner.runtime import Judge
 from taskmill_planner.text.strings import one_line
@@ -40,14 +40,14 @@ class _Evidence:
             return True  # it is the very file, perhaps renamed
         texts = [*self._seen.get(source, ())]
         if digest := self.digests.get(source):
-            extract = next(self._resources.library.readings.passages([digest]))
+            extract = next(self._resources.library.parsed.passages([digest]))
             texts += [passage.text for passage in extract.passages]
         return any(one_line(quote) in one_line(text) for text in texts)
 
     def did_not_look_at(self, source: str) -> bool:
         """A page that a search didn't turn up, or a damaged file, may well be as it was."""
         if digest := self.digests.get(source):
-            return not next(self._resources.library.readings.passages([digest])).passages
+            return not next(self._resources.library.parsed.passages([digest])).passages
         return self.objective.web and "://" in source and source not in self._seen
 
     @cached_property

@@ -67,9 +67,9 @@ class ModelCalls:
                 raise
             raise OutOfBudget("The budget is spent.") from None
         if entry.error_type == Refused.__name__ and request.purpose in _CHECKS:
-            raise ModelError(entry.error)  # the work is done, and just stays unchecked
+            raise ModelError(entry.error or "")  # the work is done, and just stays unchecked
         if entry.error_type:
-            raise _REPLAYED.get(entry.error_type, ModelError)(entry.error)
+            raise _REPLAYED.get(entry.error_type, ModelError)(entry.error or "")
         self._last = None if entry.tokens.estimated else (request, entry.tokens)
         return Reply.model_validate(entry.output)
 

@@ -4,8 +4,8 @@ import time
 
 from taskmill.documents.progress import reading_progress
 from taskmill.engine.context import StepContext
+from taskmill.engine.ingest_limit import TURN_S
 from taskmill.engine.journal import Deferred
-from taskmill.engine.readers import TURN_S
 from taskmill.engine.transitions import FIRST_READER
 from taskmill.store.batches import Batches, Finished, ReadProgress
 from taskmill.store.records import Manifest
@@ -41,7 +41,7 @@ def _read_batch(
 
     started = time.monotonic()
     report("opening")
-    step.resources.library.readings.prepare(manifest.batch(batch), report)
+    step.resources.library.parsed.prepare(manifest.batch(batch), report)
     return Finished(batch, time.monotonic() - started)
 
 

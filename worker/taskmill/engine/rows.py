@@ -12,8 +12,8 @@ from taskmill.retrieval.collection import Collection
 from taskmill.store.records import row_number
 from taskmill.store.rows import Row, Subject
 from taskmill_planner.briefs import RowBrief
-from taskmill_planner.chains.rows import Document
 from taskmill_planner.columns import Cell, CellState
+from taskmill_planner.table.rows import Document
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Passage
 
@@ -38,7 +38,7 @@ def work(step: StepContext) -> Row:
         brief = brief.model_copy(update={"sources": sources})
         return Row(cells=subject.known | now.strategy.research_row(runtime, brief, entry))
     extract = _extract(step, subject)
-    (problems,) = step.resources.library.readings.problems([subject.document])
+    (problems,) = step.resources.library.parsed.problems([subject.document])
     if not extract.passages:
         return Row(reason=_sentence(problems or "it holds no text"), is_unreadable=True)
     cells = now.strategy.read_row(step.runtime(judge), brief, _document(step, subject, extract))
@@ -55,7 +55,7 @@ def sample(step: StepContext) -> str:
 
 
 def _extract(step: StepContext, subject: Subject) -> Extract:
-    readings = step.resources.library.readings
+    readings = step.resources.library.parsed
     readings.parse([subject.document], lambda _: step.journal.progress(f"reading {subject.source}"))
     return next(readings.passages([subject.document]))
 
@@ -63,7 +63,7 @@ def _extract(step: StepContext, subject: Subject) -> Extract:
 def _document(step: StepContext, subject: Subject, extract: Extract) -> Document:
     origin = subject.model_dump(include={"source", "document", "retrieved"})
     passages = [passage.model_copy(update=origin) for passage in extract.passages]
-    embedder, readings = step.resources.embedder, step.resources.library.readings
+    embedder, readings = step.resources.embedder, step.resources.library.parsed
 
     @cache
     def searchable() -> Collection:

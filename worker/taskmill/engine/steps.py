@@ -21,7 +21,7 @@ from taskmill.store.records import Objective, StopReason, TableState
 from taskmill.store.rows import Row, file_subjects
 from taskmill_planner.briefs import FinishingBrief, Plan, PlanningBrief, Proposal, TaskBrief
 from taskmill_planner.chains.criteria import judge, lacks_evidence, progressed
-from taskmill_planner.chains.finishing import finishing_chain
+from taskmill_planner.chains.report import finishing_chain
 from taskmill_planner.columns import Column
 from taskmill_planner.types import Criterion, Finding, Limits, Outcome, Task
 

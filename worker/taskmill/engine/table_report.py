@@ -9,7 +9,7 @@ from taskmill.tools.data.counts import value_counts
 from taskmill.tools.data.tables import Tables
 from taskmill.tools.filled_table import Results
 from taskmill_planner.briefs import FinishingBrief, TaskBrief
-from taskmill_planner.chains.tabling import summary, table_deliverable
+from taskmill_planner.table.report import summary, table_deliverable
 from taskmill_planner.text.language import phrases_for
 from taskmill_planner.types import Deliverable, Limits, Task
 

@@ -13,8 +13,8 @@ from taskmill.store.connection import Connection
 from taskmill.store.records import LOST, UNKNOWN, Entry, StopReason
 from taskmill.store.steps import LeaseLost
 from taskmill.tools.custom import CustomTool
-from taskmill.tools.outcomes import may_have_acted
 from taskmill.tools.results import observe
+from taskmill.tools.side_effects import may_have_acted
 from taskmill_config.errors import ServiceError, SetupError
 from taskmill_planner.llm.requests import OutOfBudget
 from taskmill_planner.runtime import has_side_effects

@@ -19,7 +19,7 @@ from taskmill.engine.slot import Slot
 from taskmill.local import redis_server
 from taskmill.store import Store
 from taskmill.store.connection import Connection
-from taskmill.store.contact import Contact, renewal_interval
+from taskmill.store.liveness import Liveness, renewal_interval
 from taskmill.store.objectives import jobs_for
 from taskmill_config.errors import NotFound, ServiceError, TaskmillError
 from taskmill_config.settings import Settings
@@ -48,7 +48,7 @@ class Worker:
         self._settings = settings
         self._renew_s = renewal_interval(settings.lease)
         self._closed = threading.Event()
-        self._contact = Contact(settings.lease)
+        self._contact = Liveness(settings.lease)
         connection = Connection(redis_url, settings.key_prefix, self._on_outage, self._contact)
         self._store = Store(connection)
         self.queue = self._store.queues.new_private() if private else self._store.queues.shared

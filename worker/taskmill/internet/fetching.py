@@ -204,7 +204,7 @@ def _suffix(media_type: str, path: str, data: bytes) -> str:
 
 
 def _in_utf8(data: bytes, charset: str | None) -> bytes:
-    """Readers get only the bytes, so an encoding that only the header names is applied here."""
+    """IngestLimit get only the bytes, so an encoding that only the header names is applied here."""
     with suppress(UnicodeError):
         data.decode()
         return data

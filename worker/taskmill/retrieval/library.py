@@ -14,7 +14,7 @@ from taskmill.documents.progress import reading_progress
 from taskmill.documents.table import Table, named
 from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.embedding import Embedder
-from taskmill.retrieval.readings import Readings, Report
+from taskmill.retrieval.parsed_documents import ParsedDocuments, Report
 from taskmill.store.documents import Documents
 from taskmill.store.records import Manifest
 from taskmill_planner.types import Passage, Quote
@@ -35,7 +35,7 @@ class _Opened(NamedTuple):
 
 class Library:
     def __init__(self, documents: Documents, embedder: Embedder) -> None:
-        self.readings = Readings(documents, embedder)
+        self.parsed = ParsedDocuments(documents, embedder)
         self._documents, self._embedder = documents, embedder
         self._opened: OrderedDict[str, _Opened] = OrderedDict()
         self._guard = threading.Lock()
@@ -60,29 +60,29 @@ class Library:
 
     def passages(self, document: str) -> tuple[Passage, ...]:
         """All that was read from the file with this digest, in order and without a source."""
-        return next(self.readings.passages([document])).passages
+        return next(self.parsed.passages([document])).passages
 
     def tables(self, collection: str) -> list[Table]:
         """The collection's tables, each under a name of its own. Nothing is embedded for this."""
         if opened := self._opened.get(collection):
             return opened.tables
         manifest = self._documents.manifest(collection)
-        self.readings.parse(manifest.digests, lambda _: None)
+        self.parsed.parse(manifest.digests, lambda _: None)
         return self._tables(manifest)
 
     def table_data(self, table: Table) -> bytes:
         """The table's rows, as a Parquet file."""
-        if (data := self.readings.parquet(table)) is None:
+        if (data := self.parsed.parquet(table)) is None:
             raise LookupError(f"{table.source} is no longer stored.")
         return data
 
     def unread(self, collection: str) -> list[str]:
         manifest = self._documents.manifest(collection)
-        return [*manifest.unread, *_named(manifest, self.readings.problems(manifest.digests))]
+        return [*manifest.unread, *_named(manifest, self.parsed.problems(manifest.digests))]
 
     def assumptions(self, collection: str) -> list[str]:
         manifest = self._documents.manifest(collection)
-        return _named(manifest, self.readings.assumptions(manifest.digests))
+        return _named(manifest, self.parsed.assumptions(manifest.digests))
 
     @contextmanager
     def _alone_with(self, collection: str) -> Iterator[None]:
@@ -104,18 +104,18 @@ class Library:
             report(reading_progress(number, len(manifest.documents)))
 
         manifest = self._documents.manifest(collection)
-        self.readings.parse(manifest.digests, partial(say, 0))
+        self.parsed.parse(manifest.digests, partial(say, 0))
         searchable, retrieved = Collection(self._embedder.width), dict(manifest.retrieved)
-        parsed = zip(manifest.documents, self.readings.passages(manifest.digests), strict=True)
+        parsed = zip(manifest.documents, self.parsed.passages(manifest.digests), strict=True)
         for number, ((name, digest), extract) in enumerate(parsed):
             origin = {"source": name, "document": digest, "retrieved": retrieved.get(name, "")}
-            if blocks := self.readings.vectors(digest, extract, partial(say, number)):
+            if blocks := self.parsed.vectors(digest, extract, partial(say, number)):
                 passages = [passage.model_copy(update=origin) for passage in extract.passages]
                 searchable.add(passages, np.vstack(blocks))
         return _Opened(searchable, self._tables(manifest))
 
     def _tables(self, manifest: Manifest) -> list[Table]:
-        listed = zip(manifest.documents, self.readings.tables(manifest.digests), strict=True)
+        listed = zip(manifest.documents, self.parsed.tables(manifest.digests), strict=True)
         return named(
             table.model_copy(update={"source": name, "document": digest, "part": part})
             for (name, digest), tables in listed

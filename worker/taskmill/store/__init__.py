@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from taskmill.store.agenda import Agenda
 from taskmill.store.connection import Connection
 from taskmill.store.documents import Documents
 from taskmill.store.indexes import Indexes
@@ -12,8 +11,9 @@ from taskmill.store.objectives import Objectives
 from taskmill.store.outputs import Outputs
 from taskmill.store.queues import Queues
 from taskmill.store.rows import Rows
-from taskmill.store.standing import Notice, Schedule, notice_prefix
+from taskmill.store.schedules import Notice, Schedule, notice_prefix
 from taskmill.store.steps import Steps
+from taskmill.store.timers import Timers
 from taskmill_config.errors import NotFound
 
 
@@ -22,8 +22,8 @@ class Store:
         self.connection = connection
         self.queues = Queues(connection)
         self.listing = Listing(connection)
-        self.schedules = Agenda(connection, "schedule", Schedule)
-        self.notices = Agenda(connection, "notice", Notice)
+        self.schedules = Timers(connection, "schedule", Schedule)
+        self.notices = Timers(connection, "notice", Notice)
         self.objectives = Objectives(connection, self.queues, self.listing, self.notices)
         self.monitor = Monitor(connection, self.queues)
         self.steps = Steps(connection)

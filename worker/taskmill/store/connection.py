@@ -15,7 +15,7 @@ from redis.retry import Retry
 
 from taskmill.store import faults
 from taskmill.store.clients import CONNECT_TIMEOUT_S, client_for
-from taskmill.store.contact import Contact
+from taskmill.store.liveness import Liveness
 from taskmill.store.records import FORMAT
 from taskmill_config.errors import SetupError
 from taskmill_config.urls import without_credentials
@@ -53,7 +53,7 @@ class Connection:
         url: str,
         prefix: str,
         on_outage: Callable[[int], None] | None = None,
-        contact: Contact | None = None,
+        contact: Liveness | None = None,
     ) -> None:
         self.url, self.prefix, self._contact = url, prefix, contact
         self.address = without_credentials(url)

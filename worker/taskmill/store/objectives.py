@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from taskmill.store.agenda import Agenda
 from taskmill.store.connection import Command, Connection, decoded, milliseconds
 from taskmill.store.listing import Listing, list_key
 from taskmill.store.queues import GRACE_MS, Queues
 from taskmill.store.records import Entry, Meter, Objective, row_number
 from taskmill.store.rows import Row
-from taskmill.store.standing import Notice, news_of
+from taskmill.store.schedules import Notice, news_of
 from taskmill.store.steps import Lease, LeaseLost, StepRef, step_keys
+from taskmill.store.timers import Timers
 from taskmill_config.errors import NotFound, UsageError
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Deliverable, Outcome
@@ -43,7 +43,7 @@ def new_id() -> str:
 
 class Objectives:
     def __init__(
-        self, connection: Connection, queues: Queues, listing: Listing, notices: Agenda[Notice]
+        self, connection: Connection, queues: Queues, listing: Listing, notices: Timers[Notice]
     ) -> None:
         self._notices = notices
         self._connection, self._queues, self._listing = connection, queues, listing

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from redis.exceptions import OutOfMemoryError
 
 from taskmill.store.connection import Connection, milliseconds
-from taskmill.store.standing import Offer
+from taskmill.store.schedules import WorkerCapabilities
 from taskmill.store.steps import StepRef
 
 if TYPE_CHECKING:
@@ -115,19 +115,19 @@ class Queues:
         key = self._connection.key("listeners", queue)
         self._connection.run("announce", [key], worker=worker_id, ttl_ms=int(seconds * 1000))
 
-    def offer(self, worker_id: str, offer: Offer, seconds: int) -> None:
+    def offer(self, worker_id: str, offer: WorkerCapabilities, seconds: int) -> None:
         self._connection.redis.set(
             self._connection.key("offer", worker_id), offer.model_dump_json(), ex=seconds
         )
 
-    def offers(self) -> list[Offer]:
+    def offers(self) -> list[WorkerCapabilities]:
         """Those of the background workers that are alive."""
         redis, key = self._connection.redis, self._connection.key
         names = redis.zrangebyscore(
             key("listeners", self.shared), milliseconds(redis.time()), "+inf"
         )
         stored = redis.mget([key("offer", name.decode()) for name in names]) if names else []
-        return [Offer.model_validate_json(offer) for offer in stored if offer]
+        return [WorkerCapabilities.model_validate_json(offer) for offer in stored if offer]
 
     def everyone_listening(self) -> dict[str, str]:
         """Each live worker process's queue, under any key prefix. It scans every key."""

@@ -9,7 +9,7 @@ from taskmill.internet.fetching import LONGEST_URL, FetchError
 from taskmill.internet.urls import as_sent
 from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
-from taskmill.tools.pages import MOST_PASSAGES, Pages, Reading
+from taskmill.tools.pages import MOST_PASSAGES, Pages, ReadPage
 from taskmill.tools.relevance import ranked
 from taskmill_planner.text.words import term_set
 from taskmill_planner.types import Cut, Observation, Page, Part
@@ -48,7 +48,7 @@ def unread(url: str, error: FetchError) -> str:
     return f"{url} can't be read: {str(error).rstrip('.')}."
 
 
-def _part_of(reading: Reading, number: int, query: str, context: ToolContext) -> Observation:
+def _part_of(reading: ReadPage, number: int, query: str, context: ToolContext) -> Observation:
     """The first part has the best passages and links for the query, and so on down."""
     size, passages, wanted = context.limits.passages, list(reading.passages), term_set(query)
     if len(passages) > size:

@@ -18,7 +18,7 @@ MOST_PASSAGES = 2000
 _MOST_WRITTEN_URLS = 200
 
 
-class Reading(Value):
+class ReadPage(Value):
     url: str
     passages: tuple[Passage, ...]
     links: dict[str, str]  # each URL's label
@@ -37,12 +37,12 @@ class Pages:
         ids = [objective.id, *related]
         return any(self._store.allows(i, url) for i in ids) or url in self._from_the_user(ids)
 
-    def read(self, url: str) -> Reading:
+    def read(self, url: str) -> ReadPage:
         """Raises FetchError. The page's links may be opened from now on."""
         settings = self._context.settings
         name = ["page", settings.allow_private_urls, url]  # a strict worker reads no lax one's
         if stored := self._store.cached(name):
-            reading = Reading.model_validate_json(zlib.decompress(stored))
+            reading = ReadPage.model_validate_json(zlib.decompress(stored))
         else:
             reading = self._fetch(url)
             packed = zlib.compress(reading.model_dump_json(exclude_defaults=True).encode())
@@ -58,7 +58,7 @@ class Pages:
         sources = [as_sent(url) for manifest in manifests for url, _ in manifest.retrieved]
         return [*urls_in("\n".join(written)), *sources]
 
-    def _fetch(self, url: str) -> Reading:
+    def _fetch(self, url: str) -> ReadPage:
         page = download(url, self._context.settings)
         try:
             found = read_passages(page.data, page.suffix, page.url)
@@ -72,7 +72,9 @@ class Pages:
         links = links_of(page)
         for written in islice((u for p in passages for u in urls_in(p.text)), _MOST_WRITTEN_URLS):
             links.setdefault(written, "")
-        return Reading(url=page.url, passages=passages, links=links, cut=len(found) > len(passages))
+        return ReadPage(
+            url=page.url, passages=passages, links=links, cut=len(found) > len(passages)
+        )
 
 
 def _under(title: str, passage: Passage) -> str:

@@ -9,9 +9,9 @@ from taskmill.retrieval.collection import Collection
 from taskmill.store.records import FIND
 from taskmill.tools import files
 from taskmill.tools.context import ToolContext
-from taskmill.tools.data.briefing import likeliest_tables
 from taskmill.tools.data.chart import chart_tool
 from taskmill.tools.data.export import export_tool
+from taskmill.tools.data.likeliest import likeliest_tables
 from taskmill.tools.data.profile import profile_tool
 from taskmill.tools.data.python import python_tool
 from taskmill.tools.data.sql import sql_tool
@@ -29,7 +29,7 @@ _WINDOW_TOKENS_A_TOOL = 1500
 _FEWEST_OWN_TOOLS = 5
 
 
-class Offer(NamedTuple):
+class OfferedTools(NamedTuple):
     tools: list[BaseTool]
     sources: Sources
 
@@ -40,7 +40,7 @@ def offer(
     recall: Recall | None,
     own_tools: Sequence[BaseTool],
     gathered: Collection | None,
-) -> Offer:
+) -> OfferedTools:
     """`gathered` has what tools returned to the objective that a conversation is about."""
     objective = context.objective
     opened = {digest: open_collection(digest) for digest in objective.collections}
@@ -79,15 +79,15 @@ def offer(
         file_count=len(uploads.names),
         own_tools=tuple(tool.name for tool in own_tools),
     )
-    return Offer(tools, sources)
+    return OfferedTools(tools, sources)
 
 
-def offer_for_a_report(context: ToolContext) -> Offer:
+def offer_for_a_report(context: ToolContext) -> OfferedTools:
     """For the report on a table. The work is over, so no tool that waits for approval is there."""
     tables = Tables(context)
     tools = [make(tables) for make in (sql_tool, chart_tool, python_tool)]
     unasked = [tool for tool in tools if not context.objective.asks_before(tool.name)]
-    return Offer(unasked, Sources(tables=likeliest_tables(tables)))
+    return OfferedTools(unasked, Sources(tables=likeliest_tables(tables)))
 
 
 def _by_fit(

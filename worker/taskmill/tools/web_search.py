@@ -10,7 +10,7 @@ from taskmill.store.records import Budget
 from taskmill.store.web import WebStore
 from taskmill.tools.context import ToolContext
 from taskmill.tools.fetch import FETCH, unread
-from taskmill.tools.pages import Pages, Reading
+from taskmill.tools.pages import Pages, ReadPage
 from taskmill.tools.relevance import ranked
 from taskmill_planner.text.words import term_set
 from taskmill_planner.types import Charge, Observation, Page, Passage
@@ -76,7 +76,7 @@ class WebSearch:
         if objective.asks_before(FETCH):
             return [], []  # the user wants a say in each page
 
-        def read(url: str) -> Reading | str:
+        def read(url: str) -> ReadPage | str:
             try:
                 return pages.read(url)
             except FetchError as error:
@@ -86,13 +86,13 @@ class WebSearch:
         urls = list(dict.fromkeys([*own, *(hit.url for hit in found.hits[:_PAGES_READ])]))
         with ThreadPoolExecutor(_PAGES_READ + _MOST_USER_PAGES) as pool:
             results = list(pool.map(read, urls))
-            leads = _leads([r for r in results if isinstance(r, Reading)], query)
+            leads = _leads([r for r in results if isinstance(r, ReadPage)], query)
             results += pool.map(read, [url for url in leads if url not in urls][:_LINKS_FOLLOWED])
-        passages = [passage for r in results if isinstance(r, Reading) for passage in r.passages]
+        passages = [passage for r in results if isinstance(r, ReadPage) for passage in r.passages]
         return list(dict.fromkeys(passages)), [r for r in results if isinstance(r, str)]
 
 
-def _leads(readings: list[Reading], query: str) -> list[str]:
+def _leads(readings: list[ReadPage], query: str) -> list[str]:
     """Links that name a part of the query which their page's heading lacks, best first."""
     asked, cover = term_set(query), {}
     for reading in readings:

@@ -8,10 +8,10 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
 from taskmill import State
-from taskmill._api.overview import QueueOverview
-from taskmill._api.submission import BudgetOptions
-from taskmill._api.turns import TurnRequest
-from taskmill._api.views import Call, Index, Result, Summary
+from taskmill.objectives.follow_up import TurnRequest
+from taskmill.objectives.spec import BudgetSpec
+from taskmill.service.queue_overview import QueueOverview
+from taskmill.service.views import Call, Index, Result, Summary
 from taskmill.web import bodies, schedules
 from taskmill.web.bodies import Submitted
 from taskmill.web.dependencies import AppService
@@ -106,7 +106,7 @@ def pause(service: AppService, id: str) -> Result:
 @router.post("/objectives/{id}/resume")
 def resume(service: AppService, id: str, budget: bodies.BudgetOptions | None = None) -> Result:
     """The limits given are new totals."""
-    return service.resume(id, cast(BudgetOptions, budget.model_dump() if budget else {}))
+    return service.resume(id, cast(BudgetSpec, budget.model_dump() if budget else {}))
 
 
 @router.post("/objectives/{id}/cancel")

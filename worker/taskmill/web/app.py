@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from taskmill._api.dashboard import DashboardService
+from taskmill.service.dashboard import DashboardService
 from taskmill.web import api, metrics, pages, refusals
 from taskmill.web.guard import Guard
 from taskmill_config.settings import Settings

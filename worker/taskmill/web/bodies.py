@@ -8,8 +8,8 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from starlette.datastructures import UploadFile
 
-from taskmill._api import submission
-from taskmill._api.inputs import Upload, is_url
+from taskmill.objectives.inputs import Upload, is_url
+from taskmill.objectives.spec import ObjectiveSpec
 from taskmill_config.errors import UsageError, concerning
 from taskmill_config.settings import Settings
 
@@ -55,9 +55,9 @@ class Options(BudgetOptions):
     sample: int | None = None
     notify: _Names = Field([], description="Targets that a worker's settings name")
 
-    def options(self, uploads: Sequence[Upload] = ()) -> submission.Options:
+    def options(self, uploads: Sequence[Upload] = ()) -> ObjectiveSpec:
         given = self.model_dump(include=set(Options.model_fields))
-        return cast(submission.Options, given | {"docs": [*self.docs, *uploads]})
+        return cast(ObjectiveSpec, given | {"docs": [*self.docs, *uploads]})
 
 
 class NewObjective(Options):

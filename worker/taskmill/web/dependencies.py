@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from taskmill._api.dashboard import DashboardService
+from taskmill.service.dashboard import DashboardService
 
 
 async def _service(request: Request) -> DashboardService:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import mean
 from typing import NamedTuple
 
-from taskmill._api.views import Task
+from taskmill.service.views import Task
 
 WIDTH, HEIGHT = 208, 76
 _ACROSS, _DOWN, _MARGIN = WIDTH + 48, HEIGHT + 12, 4

@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from taskmill._api.dashboard import DashboardService
+from taskmill.service.dashboard import DashboardService
 from taskmill.web.dependencies import AppService
 from taskmill_config.errors import TaskmillError
 

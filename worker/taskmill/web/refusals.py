@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from taskmill._api.dashboard import Unreachable
+from taskmill.service.dashboard import Unreachable
 from taskmill.web.rendering import page
 from taskmill.web.wording import LABELS, for_a_page
 from taskmill_config.errors import NotFound, TaskmillError, UsageError

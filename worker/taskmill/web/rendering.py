@@ -9,8 +9,8 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from taskmill._api.exports.markup import in_its_passage, report_html, text_html
-from taskmill._api.views import Result
+from taskmill.exports.markup import in_its_passage, report_html, text_html
+from taskmill.service.views import Result
 from taskmill.web import wording
 from taskmill_config.durations import format_duration
 from taskmill_planner.text.language import language_of

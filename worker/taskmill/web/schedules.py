@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from taskmill._api.standing.schedules import Schedules, When
-from taskmill._api.views import Schedule
+from taskmill.service.schedules import Schedules, When
+from taskmill.service.views import Schedule
 from taskmill.web import bodies
 from taskmill.web.dependencies import AppService
 

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
-from taskmill._api.calls import parts_of
-from taskmill._api.table_browsing import AnyState, Selection, selected
-from taskmill._api.views import Task
+from taskmill.service.call_text import parts_of
+from taskmill.service.table_page import AnyState, Selection, selected
+from taskmill.service.views import Task
 from taskmill.web import graph
 from taskmill.web.dependencies import AppService
 from taskmill.web.pages.paging import Offset, page_of

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from taskmill import State
-from taskmill._api.submission import checked_text
+from taskmill.objectives.submission import checked_text
 from taskmill.web import bodies
 from taskmill.web.dependencies import AppService
 from taskmill.web.guard import LARGEST_UPLOAD_MB

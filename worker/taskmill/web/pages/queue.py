@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from taskmill._api.overview import FAILING_A_PAGE, MOST_FAILURES
+from taskmill.service.queue_overview import FAILING_A_PAGE, MOST_FAILURES
 from taskmill.web.dependencies import AppService
 from taskmill.web.pages.paging import Offset, Page
 from taskmill.web.rendering import page

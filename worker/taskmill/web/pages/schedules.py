@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from taskmill._api.dashboard import DashboardService
-from taskmill._api.standing.schedules import Schedules
-from taskmill._api.views import Change, Changes, Run
+from taskmill.service.dashboard import DashboardService
+from taskmill.service.schedules import Schedules
+from taskmill.service.views import Change, Changes, Run
 from taskmill.web import bodies
 from taskmill.web.dependencies import AppService
 from taskmill.web.pages.paging import PAGE_SIZE, Offset, Page, page_of

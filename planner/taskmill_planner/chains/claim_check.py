@@ -1,0 +1,147 @@
+"""The check of a deliverable's claims: code, then the judge, then one repair, then the mark."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from taskmill_planner.briefs import Situation
+from taskmill_planner.chains.claim_judge import ClaimJudge
+from taskmill_planner.evidence.check import Checker, Placed
+from taskmill_planner.evidence.markers import markers_in
+from taskmill_planner.evidence.numbering import Numbering
+from taskmill_planner.evidence.spans import Span
+from taskmill_planner.evidence.statements import Statement
+from taskmill_planner.llm.replies import as_list, as_numbers, as_text, json_object
+from taskmill_planner.llm.requests import (
+    INTEGER,
+    STRING,
+    Model,
+    ModelError,
+    Request,
+    array_of,
+    ask,
+    object_schema,
+)
+from taskmill_planner.llm.templates import section
+from taskmill_planner.prompts import prompt
+from taskmill_planner.rendering import render_evidence
+from taskmill_planner.runtime import Runtime
+from taskmill_planner.text.sizes import clip
+from taskmill_planner.text.strings import one_line
+from taskmill_planner.text.words import term_set
+from taskmill_planner.types import Quote, Verdict
+
+REPAIR = "claim_repair"
+_SCHEMA = object_schema(claims=array_of(object_schema(claim=INTEGER, text=STRING)))
+_QUOTES_FOR_AN_ANSWER = 8
+_QUOTES_OFFERED = 6  # for each claim that failed, beside its own
+_MOST_REPAIRS = 30
+_EMPTY_ITEM = re.compile(
+    r"^[ \t]*(?:[-*+•]|\d{1,3}[.)]|#{1,6})[ \t]*\0[ \t]*(?:\n|\Z)", re.MULTILINE
+)
+_DROPPED = "\0"
+
+
+@dataclass(eq=False)
+class Text:
+    """Its markers are the numbers that its writer was shown."""
+
+    words: str
+    claims: list[Placed] = field(default_factory=list)
+
+
+class ClaimCheck:
+    def __init__(self, runtime: Runtime, brief: Situation, shown: Numbering, question: str) -> None:
+        self.checker = Checker(brief, shown)
+        self.judge = ClaimJudge(runtime.judge, self.checker.examiner, question)
+        self.in_source = cache(runtime.in_source)
+        self._judge, self._limits = runtime.judge, brief.limits
+        self._shown, self._question = shown, question
+
+    def check(self, answer: Text, texts: Sequence[Text], writer: Model | None) -> None:
+        """`answer` is the bottom line of the first text. Without a writer, nothing is repaired."""
+        self._rule_on(answer, texts)
+        failed = [
+            (t, claim) for t in (answer, *texts) for claim in t.claims if claim.statement.failed
+        ]
+        if self._judge and writer and failed and self._repair(failed[:_MOST_REPAIRS], writer):
+            self._rule_on(answer, texts)
+
+    def _rule_on(self, answer: Text, texts: Sequence[Text]) -> None:
+        for text in texts:
+            text.claims = self.checker.claims(text.words, self._question)
+        answer.claims = [self._bottom_line(answer.words, texts[0])] if answer.words else []
+        statements = [claim.statement for text in (answer, *texts) for claim in text.claims]
+        judged = map(self._if_in_source, self.judge.judged(statements))
+        for text in (answer, *texts):
+            text.claims = [claim._replace(statement=next(judged)) for claim in text.claims]
+
+    def _bottom_line(self, words: str, body: Text) -> Placed:
+        """Unless it cites some, it rests on the body's quotes."""
+        span, said = Span(0, len(words), 0), self.checker.bare(words)
+        for claim in body.claims:
+            if claim.statement.text.rstrip(".。") == said.rstrip(".。"):
+                return claim._replace(span=span)
+        if markers_in(words):
+            return self.checker.claim(words, span, self._question, ())
+        quotes = list(dict.fromkeys(quote for claim in body.claims for quote in claim.shown))
+        nearest = _nearest(said, quotes, _QUOTES_FOR_AN_ANSWER)
+        return Placed(span, self.checker.examiner.examine(said, nearest), ())
+
+    def _if_in_source(self, found: Statement) -> Statement:
+        if all(map(self.in_source, found.quotes)):
+            return found
+        return found.ruled(Verdict.UNSUPPORTED, "Its quote was not found in its source.")
+
+    def _repair(self, failed: list[tuple[Text, Placed]], writer: Model) -> bool:
+        """Whether anything was changed."""
+        offered: list[Quote] = []
+        lines = []
+        for number, (text, (span, found, _)) in enumerate(failed, 1):
+            offered += [*found.quotes, *_nearest(found.text, self._shown.quotes, _QUOTES_OFFERED)]
+            place = f"(The cell for: {span.label}) " if span.label else ""
+            lines.append(f"{number}. {place}{one_line(text.words[span.start : span.end])}")
+            lines.append(f"   It is {found.verdict}. {found.reason}")
+        values = {
+            "question": section("The text replies to", clip(self._question, 300)),
+            "quotes": render_evidence(list(dict.fromkeys(offered)), self._shown),
+            "claims": "\n".join(lines),
+        }
+        try:
+            reply = ask(
+                writer,
+                self._limits,
+                lambda room: Request(REPAIR, prompt("repair").fit(room, **values), _SCHEMA),
+                output_tokens=min(self._limits.reply_tokens, 200 + 120 * len(failed)),
+                whole=True,
+            )
+        except ModelError:
+            return False
+        said = json_object(reply.text, "claims", cut_off=reply.cut_off) or {}
+        mended = {
+            number: one_line(as_text(entry["text"]))
+            for entry in as_list(said.get("claims"))
+            if isinstance(entry, dict) and isinstance(entry.get("text"), str)
+            for number in as_numbers(entry.get("claim"))[:1]
+            if 1 <= number <= len(failed)
+        }
+        for number in sorted(mended, reverse=True):  # so that the earlier ones keep their places
+            text, claim = failed[number - 1]
+            _replace(text, claim.span, mended[number])
+        for text in dict.fromkeys(failed[number - 1][0] for number in mended):
+            tidied = re.sub(f" {_DROPPED}|{_DROPPED} ?", "", _EMPTY_ITEM.sub("", text.words))
+            text.words = re.sub(r"\n{3,}", "\n\n", tidied).strip()
+        return bool(mended)
+
+
+def _replace(text: Text, span: Span, words: str) -> None:
+    if span.is_a_cell:
+        is_all_of_it = span.start == span.cell and text.words[span.end :].lstrip(" ")[:1] in "|\n"
+        words = words.strip("| ").replace("|", "¦") or ("–" if is_all_of_it else "")
+    text.words = text.words[: span.start] + (words or _DROPPED) + text.words[span.end :]
+
+
+def _nearest(said: str, quotes: Sequence[Quote], most: int) -> list[Quote]:
+    wanted = term_set(said)
+    return sorted(quotes, key=lambda quote: -len(wanted & term_set(quote.text)))[:most]

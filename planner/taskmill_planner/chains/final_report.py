@@ -1,0 +1,146 @@
+"""From a draft to the deliverable: checked, numbered, and with what the work couldn't do."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import quote as url_quoted
+
+from taskmill_planner.briefs import FinishingBrief
+from taskmill_planner.chains.claim_check import ClaimCheck, Text
+from taskmill_planner.chains.draft import Draft
+from taskmill_planner.evidence.numbering import Numbering
+from taskmill_planner.evidence.spans import spans_of
+from taskmill_planner.llm.requests import Model
+from taskmill_planner.runtime import Runtime
+from taskmill_planner.text.language import Phrases, language_of, phrases_for
+from taskmill_planner.text.sizes import clip
+from taskmill_planner.text.strings import escaped, one_line
+from taskmill_planner.types import Citation, Claim, Deliverable, Quote, Verdict
+
+_LONGEST_ANSWER_TOKENS = 150
+_MOST_LISTED = 20
+_FAILED = (Verdict.CONTRADICTED, Verdict.UNSUPPORTED)
+
+
+class CitedDraft(NamedTuple):
+    draft: Draft
+    shown: Numbering  # what its markers point to
+    question: str  # that it replies to
+    makes_claims: bool  # unlike a haiku
+    is_a_report: bool = True  # unlike a reply in a conversation
+
+
+class Delivered(NamedTuple):
+    deliverable: Deliverable
+    quotes: tuple[Quote, ...]  # one for each citation
+
+
+def deliver(
+    runtime: Runtime, writer: Model | None, brief: FinishingBrief, script: CitedDraft
+) -> Delivered:
+    phrases, used = phrases_for(brief.objective), Numbering()
+    review = ClaimCheck(runtime, brief, script.shown, script.question)
+    answer, body = Text(script.draft.answer), Text(script.draft.body)
+    files = {draft.title: Text(script.shown.adopt(draft)) for draft in brief.drafts}
+    if script.makes_claims:
+        review.check(answer, [body, *files.values()], writer)
+    elif files:
+        review.check(Text(""), list(files.values()), writer)
+
+    words = review.checker.marked(body.words, body.claims, used) or phrases.no_evidence
+    claims = _claims(body, used)
+    bottom_line = review.checker.bare(answer.words) if answer.claims else answer.words
+    failure = next((c.statement for c in answer.claims if c.statement.failed), None)
+    if failure:
+        bottom_line += f" [{phrases.unverified}]"
+        claims += [c for c in _claims(answer, used) if c.text not in {o.text for o in claims}]
+    report = [words, *_charts(words, brief), brief.coverage, *_lists(brief, claims, phrases)]
+    if script.is_a_report or review.judge.ran_out:
+        report += _tally(claims, phrases, ran_out=review.judge.ran_out)
+
+    texts = {}
+    for name, text in files.items():
+        marked = review.checker.marked(text.words, text.claims, used)
+        own = _claims(text, used, name)
+        ending = [*_list(phrases.failed_claims, _failures(own, phrases))]
+        ending += _tally(own, phrases, ran_out=review.judge.ran_out)
+        texts[name] = "\n\n".join([marked, *ending])
+        claims += own
+
+    is_contradicted = failure is not None and failure.verdict is Verdict.CONTRADICTED
+    deliverable = Deliverable(
+        answer=clip(bottom_line or opening(review.checker.bare(words)), _LONGEST_ANSWER_TOKENS),
+        report="\n\n".join(filter(None, report)),
+        body_end=len(words),
+        citations=tuple(Citation.of(n, q, review.in_source(q)) for q, n in used.numbers.items()),
+        claims=tuple(claims),
+        contradiction=(failure.reason or failure.text) if failure and is_contradicted else "",
+        texts=texts,
+        language=language_of(brief.objective),
+    )
+    return Delivered(deliverable, used.quotes)
+
+
+def opening(text: str) -> str:
+    """Its first sentence that is no title."""
+    spans = (span for span in spans_of(text) if not (span.is_a_title or span.is_a_cell))
+    return one_line(next((text[span.start : span.end] for span in spans), text))
+
+
+def _claims(text: Text, used: Numbering, file: str | None = None) -> list[Claim]:
+    return [
+        Claim(
+            text=one_line(found.text),
+            citations=tuple(map(used.number, found.quotes)),
+            verdict=found.verdict,
+            reason=found.reason,
+            file=file,
+        )
+        for _, found, _ in text.claims
+        if found.verdict
+    ]
+
+
+def _charts(body: str, brief: FinishingBrief) -> list[str]:
+    """All of them, unless the writer has placed those that it wants."""
+    links = {name: url_quoted(name) for name in brief.files if name.endswith(".png")}
+    if any(f"{name})" in body or f"{link})" in body for name, link in links.items()):
+        return []
+    return [f"![{name}]({link})" for name, link in links.items()]
+
+
+def _lists(brief: FinishingBrief, claims: Sequence[Claim], phrases: Phrases) -> list[str]:
+    gaps = [c.missing or c.text for c in brief.criteria if not c.met]
+    obstacles = list(dict.fromkeys(o for finding in brief.findings for o in finding.obstacles))
+    return [
+        *_list(phrases.gaps, gaps),
+        *_list(phrases.obstacles, obstacles),
+        *_list(phrases.failed_rows, brief.failed_rows),
+        *_list(phrases.unread, brief.unread),
+        *_list(phrases.assumptions, brief.assumptions),
+        *_list(phrases.failed_claims, _failures(claims, phrases)),
+    ]
+
+
+def _failures(claims: Sequence[Claim], phrases: Phrases) -> list[str]:
+    names = dict(zip(Verdict, phrases.verdicts, strict=True))
+    return [
+        f"“{clip(claim.text.replace('**', ''), 60)}” ({names[claim.verdict]}). {claim.reason}"
+        for claim in claims
+        if claim.verdict in _FAILED
+    ]
+
+
+def _list(heading: str, items: Sequence[str]) -> list[str]:
+    lines = [f"- {escaped(one_line(item))}" for item in items[:_MOST_LISTED]]
+    if len(items) > _MOST_LISTED:
+        lines.append(f"- … (+{len(items) - _MOST_LISTED})")
+    return [f"## {heading}", "\n".join(lines)] if lines else []
+
+
+def _tally(claims: Sequence[Claim], phrases: Phrases, *, ran_out: bool) -> list[str]:
+    counts = Counter(claim.verdict for claim in claims)
+    named = zip(Verdict, phrases.verdicts, strict=True)
+    said = ", ".join(f"{counts[verdict]:,} {name}" for verdict, name in named if counts[verdict])
+    note = f" {phrases.out_of_budget}" if ran_out else ""
+    return [f"{phrases.claims}: {said}.{note}"] if claims else []

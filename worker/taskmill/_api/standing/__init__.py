@@ -1,1 +1,0 @@
-"""Standing objectives: schedules, their firing, and notices."""

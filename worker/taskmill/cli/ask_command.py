@@ -1,0 +1,74 @@
+"""The `ask` command: a conversation on what an objective learned."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from taskmill.cli import options as o
+from taskmill.cli import output, terminal
+from taskmill_planner.text.strings import shorten
+
+if TYPE_CHECKING:
+    from taskmill import Result
+    from taskmill.service.service import Service
+
+app = typer.Typer()
+
+_TURNS_RECAPPED = 3
+
+
+@app.command(epilog='Example: taskmill ask k3f9 "And its price?" --persona "a wary accountant"')
+def ask(
+    objective_id: o.Id,
+    question: Annotated[
+        str | None, Argument(metavar="QUESTION", help="Without one, each line of stdin is one.")
+    ] = None,
+    persona: Annotated[
+        str | None, Option(metavar="TEXT", help="The point of view to answer from.")
+    ] = None,
+    revise: Annotated[
+        str | None, Option(metavar="TEXT", help="Give the whole report again, changed like this.")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Hold a conversation on what an objective learned. It is kept from one time to the next."""
+    from taskmill.objectives.follow_up import TurnRequest
+    from taskmill.service.foreground import Foreground
+
+    service = o.open_service()
+    about = service.status(objective_id)
+    terminal.interrupt_on_signals()
+    turns: list[Result] = []
+    is_one_turn = question is not None or revise is not None
+    with suppress(KeyboardInterrupt, typer.Abort), Foreground(service) as foreground:
+        for message in [question] if is_one_turn else _messages(service, about):
+            foreground.ask(about.id, TurnRequest(message, persona, revise))
+            terminal.follow(foreground, fleeting=True)
+            turns.append(turn := service.status(foreground.id))
+            if turn.report and not as_json:
+                output.show(turn.markdown())
+            output.note_next_steps(turn, saved=revise is not None)
+            if revise is not None and turn.report:
+                output.note(f"Save this version with: taskmill result {turn.id} --out DIR")
+    if as_json:
+        last = service.status(foreground.id) if foreground.id else None
+        output.show_json(last if is_one_turn else turns)
+    if is_one_turn:
+        raise typer.Exit(output.exit_status(turns[0]) if turns else output.UNFINISHED)
+
+
+def _messages(service: "Service", about: "Result") -> Iterator[str]:
+    if not sys.stdin.isatty():
+        yield from (line for line in sys.stdin if line.strip())
+        return
+    output.note(f"About: {shorten(about.objective, 200)}")
+    for turn in service.conversation(about.id)[-_TURNS_RECAPPED:]:
+        output.note(f"> {shorten(turn.objective, 200)}\n{turn.answer or ''}")
+    output.note("Ask away. Ctrl-D ends the conversation for now.")
+    while True:
+        if message := terminal.typed(">"):
+            yield message

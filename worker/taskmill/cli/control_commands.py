@@ -1,0 +1,107 @@
+"""Commands that change an objective's course."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from taskmill.cli import options as o
+from taskmill.cli import output
+
+if TYPE_CHECKING:
+    from taskmill import Result
+    from taskmill.objectives.spec import BudgetSpec
+    from taskmill.service.service import Service
+
+app = typer.Typer()
+
+Request = Annotated[str | None, Option(metavar="R", help="Which request, when several wait.")]
+
+
+@app.command(epilog="Example: taskmill pause k3f9")
+def pause(objective_id: o.Id, as_json: o.Json = False) -> None:
+    """Start no new calls until it is resumed."""
+    service = o.open_service()
+    _report(service, service.pause(objective_id), as_json)
+
+
+@app.command(epilog="Example: taskmill resume k3f9 --max-cost 2")
+def resume(
+    objective_id: o.Id,
+    max_iterations: o.MaxIterations = None,
+    max_tokens: o.MaxTokens = None,
+    max_cost: o.MaxCost = None,
+    max_time: o.MaxTime = None,
+    max_parallel: o.MaxParallel = None,
+    as_json: o.Json = False,
+) -> None:
+    """Hand a paused or partial objective to the background workers. Budgets are new totals."""
+    service = o.open_service()
+    budget: BudgetSpec = {
+        "max_iterations": max_iterations,
+        "max_tokens": max_tokens,
+        "max_cost": max_cost,
+        "max_time": max_time,
+        "max_parallel": max_parallel,
+    }
+    resumed = service.resume(objective_id, budget)
+    _report(service, resumed, as_json)
+
+
+@app.command(epilog="Example: taskmill cancel k3f9")
+def cancel(objective_id: o.Id, as_json: o.Json = False) -> None:
+    """End an objective for good. Its tasks' results and its trace are kept."""
+    service = o.open_service()
+    _report(service, service.cancel(objective_id), as_json)
+
+
+@app.command(epilog="Example: taskmill delete k3f9")
+def delete(objective_id: o.Id, as_json: o.Json = False) -> None:
+    """Remove an objective, its trace, and any documents that nothing else uses."""
+    service = o.open_service()
+    whole_id = service.status(objective_id).id
+    service.delete(whole_id)
+    if as_json:
+        output.show_json({"id": whole_id})
+    else:
+        output.show(f"{whole_id} is deleted.")
+
+
+@app.command(epilog='Example: taskmill steer k3f9 "Leave out anything before 2020."')
+def steer(
+    objective_id: o.Id,
+    note: Annotated[str, Argument(metavar="NOTE", help="The guidance.")],
+    as_json: o.Json = False,
+) -> None:
+    """Add guidance that holds from the next model call on."""
+    service = o.open_service()
+    _report(service, service.steer(objective_id, note), as_json)
+
+
+@app.command(epilog="Example: taskmill approve k3f9")
+def approve(objective_id: o.Id, request: Request = None, as_json: o.Json = False) -> None:
+    """Let a waiting plan or tool call go ahead."""
+    service = o.open_service()
+    _report(service, service.approve(objective_id, request=request), as_json)
+
+
+@app.command(epilog='Example: taskmill reject k3f9 --reason "Use the 2026 figures."')
+def reject(
+    objective_id: o.Id,
+    reason: Annotated[str, Option(metavar="TEXT", help="Goes back to the planner or agent.")] = "",
+    request: Request = None,
+    as_json: o.Json = False,
+) -> None:
+    """Refuse a waiting plan or tool call, so that another way is tried."""
+    service = o.open_service()
+    _report(service, service.reject(objective_id, reason=reason, request=request), as_json)
+
+
+def _report(service: "Service", result: "Result", as_json: bool) -> None:
+    if as_json:
+        output.show_json(result)
+    else:
+        output.show(f"{result.id} is {output.state_of(result)}.")
+    for line in output.advice(result):
+        output.note(line)
+    output.warn_if_unattended(service, result.id)

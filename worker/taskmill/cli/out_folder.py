@@ -1,0 +1,53 @@
+"""Write an objective's files into the folder of --out."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from taskmill_config.errors import UsageError
+
+if TYPE_CHECKING:
+    from taskmill import Result
+    from taskmill.service.service import Service
+
+
+class OutFolder(NamedTuple):
+    folder: Path
+    reports: list[str]  # report.md, and its other forms
+    force: bool
+
+    @staticmethod
+    def of(out: Path | None, formats: Sequence[str] | None, force: bool) -> "OutFolder | None":
+        if formats and not out:
+            raise UsageError("--format says what --out writes. Add --out DIR.")
+        reports = [f"report.{form}" for form in dict.fromkeys(["md", *(formats or ())])]
+        return OutFolder(out, reports, force) if out else None
+
+    def require_room(self, names: Sequence[str]) -> None:
+        """Refuse before the work, rather than after it."""
+        out = self.folder
+        existing = next(path for path in (out, *out.absolute().parents) if os.path.lexists(path))
+        if not existing.is_dir() or not os.access(existing, os.W_OK):
+            raise UsageError(
+                f"{existing} is not a folder that you can write to. Give another --out."
+            )
+        for path in (out / name for name in names):
+            if os.path.lexists(path) and not self.force:
+                raise UsageError(f"{path} exists. Give another --out, or --force to replace it.")
+
+    def save(self, service: "Service", result: "Result") -> list[Path]:
+        names = dict.fromkeys([*(self.reports if result.report is not None else ()), *result.files])
+        files = {self.folder / name: service.file(result.id, name) for name in names}
+        try:
+            new = {p: d for p, d in files.items() if not (p.is_file() and p.read_bytes() == d)}
+            self.require_room([path.name for path in new])
+            self.folder.mkdir(parents=True, exist_ok=True)
+            for path, data in new.items():
+                draft = path.with_name(f".{path.name}.{os.getpid()}")
+                draft.write_bytes(data)
+                draft.replace(path)
+        except OSError as error:
+            mend = f"Save it elsewhere with: taskmill result {result.id} --out DIR"
+            raise UsageError(f"Can't write into {self.folder}: {error.strerror}. {mend}") from None
+        return list(files)

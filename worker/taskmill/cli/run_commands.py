@@ -1,0 +1,228 @@
+"""Commands that start work: run, rerun, submit and worker."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+from typer import Argument, Option
+
+from taskmill.cli import options as o
+from taskmill.cli import output, terminal
+from taskmill.cli.out_folder import OutFolder
+from taskmill_config.errors import UsageError
+from taskmill_planner.text.strings import counted
+
+if TYPE_CHECKING:
+    from taskmill.objectives.submission import Submission
+    from taskmill.service.foreground import Foreground
+
+app = typer.Typer()
+
+_LARGEST_INPUT_BYTES = 10_000_000
+_MOST_IN_A_BATCH = 10_000
+
+Objective = Annotated[
+    str | None, Argument(metavar="OBJECTIVE", help="What you want; - reads stdin.")
+]
+
+
+@app.command(epilog='Example: taskmill run "Who services the lift?" --docs notes/ --out results/')
+def run(
+    context: typer.Context,
+    objective: Objective = None,
+    docs: o.Docs = None,
+    encoding: o.Encoding = None,
+    index: o.Index = None,
+    web: o.Web = None,
+    model: o.Model = None,
+    max_iterations: o.MaxIterations = None,
+    max_tokens: o.MaxTokens = None,
+    max_cost: o.MaxCost = None,
+    max_time: o.MaxTime = None,
+    max_parallel: o.MaxParallel = None,
+    review_plan: o.ReviewPlan = None,
+    approve: o.Approve = None,
+    each: o.Each = None,
+    column: o.Column = None,
+    columns: o.Columns = None,
+    sample: o.Sample = None,
+    notify: o.Notify = None,
+    resume: Annotated[
+        str | None, Option(metavar="ID", help="Carry on with this objective.")
+    ] = None,
+    out: o.Out = None,
+    formats: o.Formats = None,
+    force: o.Force = False,
+    as_json: o.Json = False,
+) -> None:
+    """Work on one objective in the foreground, and print its report."""
+    saving = OutFolder.of(out, formats, force)
+    options = o.given(context)
+    _work(lambda here: here.start(_text(objective), resume, options), saving, as_json=as_json)
+
+
+@app.command(epilog='Example: taskmill rerun k3f9 --column "fee:number=What is the monthly fee?"')
+def rerun(
+    context: typer.Context,
+    objective_id: o.Id,
+    docs: o.Docs = None,
+    encoding: o.Encoding = None,
+    index: o.Index = None,
+    web: o.Web = None,
+    model: o.Model = None,
+    max_iterations: o.MaxIterations = None,
+    max_tokens: o.MaxTokens = None,
+    max_cost: o.MaxCost = None,
+    max_time: o.MaxTime = None,
+    max_parallel: o.MaxParallel = None,
+    review_plan: o.ReviewPlan = None,
+    approve: o.Approve = None,
+    each: o.Each = None,
+    column: o.Column = None,
+    columns: o.Columns = None,
+    sample: o.Sample = None,
+    notify: o.Notify = None,
+    submit: Annotated[bool, Option("--submit", help="Queue it, and print its id.")] = False,
+    out: o.Out = None,
+    formats: o.Formats = None,
+    force: o.Force = False,
+    as_json: o.Json = False,
+) -> None:
+    """Run an objective again, on its sources as they are now. Unchanged cells cost nothing."""
+    saving = OutFolder.of(out, formats, force)
+    if not submit:
+        _work(lambda here: here.rerun(objective_id, o.given(context)), saving, as_json=as_json)
+    if saving:
+        raise UsageError("With --submit there is nothing to write yet. Give --out to `result`.")
+    service = o.open_service()
+    new_id = service.rerun(objective_id, o.given(context))
+    if as_json:
+        output.show_json({"id": new_id})
+    else:
+        output.show(new_id)
+    output.warn_if_unattended(service, new_id)
+
+
+def _work(
+    start: "Callable[[Foreground], None]", saving: OutFolder | None, *, as_json: bool
+) -> NoReturn:
+    from taskmill.service.foreground import Foreground
+
+    service = o.open_service()
+    if saving:
+        saving.require_room(saving.reports)
+    terminal.interrupt_on_signals()
+    foreground = Foreground(service)
+    try:
+        with foreground:
+            start(foreground)
+            terminal.follow(foreground)
+    except (KeyboardInterrupt, typer.Abort):
+        if not foreground.id:
+            raise
+    output.conclude(service, service.result(foreground.id), as_json=as_json, saving=saving)
+
+
+@app.command(epilog="Example: taskmill submit --from-file questions.txt --docs notes/")
+def submit(
+    context: typer.Context,
+    objective: Objective = None,
+    from_file: Annotated[Path | None, Option(metavar="FILE", help="One objective a line.")] = None,
+    docs: o.Docs = None,
+    encoding: o.Encoding = None,
+    index: o.Index = None,
+    web: o.Web = None,
+    model: o.Model = None,
+    max_iterations: o.MaxIterations = None,
+    max_tokens: o.MaxTokens = None,
+    max_cost: o.MaxCost = None,
+    max_time: o.MaxTime = None,
+    max_parallel: o.MaxParallel = None,
+    review_plan: o.ReviewPlan = None,
+    approve: o.Approve = None,
+    each: o.Each = None,
+    column: o.Column = None,
+    columns: o.Columns = None,
+    sample: o.Sample = None,
+    notify: o.Notify = None,
+    as_json: o.Json = False,
+) -> None:
+    """Queue an objective for the background workers, and print its id."""
+    from taskmill.objectives.submission import checked_text
+
+    if from_file and objective is not None:
+        raise UsageError("Give either an objective or --from-file, not both.")
+    service = o.open_service()
+    texts = _lines_of(from_file) if from_file else [checked_text(_text(objective))]
+    submission = service.prepare(o.given(context))
+    output.note(f"Model: {submission.describe_model()}")
+    if from_file:
+        output.note(_worst_case(submission, len(texts)))
+    terminal.interrupt_on_signals()
+    ids = service.enqueue_all(submission, texts)
+    if from_file:
+        output.note(f"Queued all {len(ids):,}.")
+    if as_json:
+        output.show_json([{"id": one} for one in ids] if from_file else {"id": ids[0]})
+    else:
+        output.show("\n".join(ids))
+    output.warn_if_unattended(service, ids[-1])
+
+
+@app.command(epilog="Example: taskmill worker --concurrency 16")
+def worker(
+    concurrency: Annotated[int | None, Option(metavar="N", help="Steps to run at once.")] = None,
+    burst: Annotated[bool, Option("--burst", help="End when no runnable work is left.")] = False,
+) -> None:
+    """Work on submitted objectives until stopped. SIGTERM or Ctrl-C hands the work back."""
+    service = o.open_service(daemon=True, concurrency=concurrency)
+    stop = threading.Event()
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, lambda *_: threading.Thread(target=stop.set).start())
+    service.workers()  # an unreachable Redis is reported before the slow imports
+    from taskmill.service.background_worker import serve
+
+    serve(service, stop, burst=burst)
+
+
+def _text(objective: str | None) -> str | None:
+    return (
+        _decoded(sys.stdin.buffer.read(_LARGEST_INPUT_BYTES + 1), "stdin")
+        if objective == "-"
+        else objective
+    )
+
+
+def _decoded(data: bytes, name: object) -> str:
+    from taskmill.objectives.inputs import text_of
+
+    if len(data) > _LARGEST_INPUT_BYTES:
+        raise UsageError(f"{name} holds over {_LARGEST_INPUT_BYTES // 10**6} MB. Give less of it.")
+    return text_of(data, name)
+
+
+def _lines_of(path: Path) -> list[str]:
+    """Every line is checked before any is queued."""
+    from taskmill.objectives.submission import checked_text
+
+    try:
+        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+            lines = _decoded(file.read(_LARGEST_INPUT_BYTES + 1), path).split("\n")
+    except OSError as error:
+        raise UsageError(f"Can't read {path}: {error.strerror}. Check --from-file.") from None
+    numbered = [(number, line) for number, line in enumerate(lines, start=1) if line.strip()]
+    if not 0 < len(numbered) <= _MOST_IN_A_BATCH:
+        mend = f"Give it from 1 to {_MOST_IN_A_BATCH:,}, one a line."
+        raise UsageError(f"{path} holds {len(numbered):,} objectives. {mend}")
+    return [checked_text(line, f"objective on line {number}") for number, line in numbered]
+
+
+def _worst_case(submission: "Submission", count: int) -> str:
+    budget = submission.budget
+    cost = f"${budget.max_cost * count:,.2f}" if budget.max_cost else "an unknown cost"
+    total = f"{budget.max_tokens * count:,} tokens and {cost}"
+    return f"{counted(count, 'objective')}; at worst {total} in all."

@@ -1,0 +1,138 @@
+"""The `schedule` commands: objectives that run again by themselves."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from taskmill.cli import options as o
+from taskmill.cli import output
+from taskmill_config.durations import format_duration
+from taskmill_planner.text.strings import shorten
+
+if TYPE_CHECKING:
+    from taskmill import Schedule
+    from taskmill.service.schedules import Schedules
+
+app = typer.Typer(
+    help="Run an objective again and again, and be told what changed.",
+    epilog='Example: taskmill schedule add fees "What do we pay?" --docs contracts/ --every 7d',
+    no_args_is_help=True,
+)
+
+Name = Annotated[str, Argument(metavar="NAME", help="The schedule's name.")]
+
+
+@app.command(epilog=app.info.epilog)
+def add(
+    context: typer.Context,
+    name: Name,
+    objective: Annotated[str, Argument(metavar="OBJECTIVE", help="What you want.")],
+    every: Annotated[str | None, Option(metavar="TIME", help="Such as 1d. It starts now.")] = None,
+    cron: Annotated[str | None, Option(metavar="LINE", help='Such as "0 8 * * 1".')] = None,
+    timezone: Annotated[
+        str | None, Option(metavar="TZ", help="For --cron. By default, this machine's.")
+    ] = None,
+    docs: o.Docs = None,
+    encoding: o.Encoding = None,
+    index: o.Index = None,
+    web: o.Web = None,
+    model: o.Model = None,
+    max_iterations: o.MaxIterations = None,
+    max_tokens: o.MaxTokens = None,
+    max_cost: o.MaxCost = None,
+    max_time: o.MaxTime = None,
+    max_parallel: o.MaxParallel = None,
+    review_plan: o.ReviewPlan = None,
+    approve: o.Approve = None,
+    each: o.Each = None,
+    column: o.Column = None,
+    columns: o.Columns = None,
+    notify: o.Notify = None,
+    as_json: o.Json = False,
+) -> None:
+    """Add a schedule, which any background worker then fires."""
+    from taskmill.service.schedules import When
+
+    added = _open().add(name, objective, When(every, cron, timezone), o.given(context))
+    _show(added.model_copy(update={} if as_json else {"problem": None}), as_json)  # it was logged
+
+
+@app.command("list", epilog="Example: taskmill schedule list --json")
+def list_(as_json: o.Json = False) -> None:
+    """List the schedules."""
+    found = _open().all()
+    if as_json:
+        output.show_json(found)
+        return
+    if not found:
+        output.note("There are no schedules yet. Make one with: taskmill schedule add")
+    for schedule in found:
+        coming = f"next {_time(schedule.next[0])}" if schedule.next else "paused"
+        last = f"; last run {schedule.runs[0].outcome}" if schedule.runs else ""
+        output.show(f"{schedule.name} ({coming}{last}): {shorten(schedule.objective, 60)}")
+
+
+@app.command(epilog="Example: taskmill schedule show fees")
+def show(name: Name, as_json: o.Json = False) -> None:
+    """Show a schedule, with its runs and any notices that could not be delivered."""
+    _show(_open().show(name), as_json)
+
+
+@app.command(epilog="Example: taskmill schedule pause fees")
+def pause(name: Name, as_json: o.Json = False) -> None:
+    """Fire it no more until it is resumed. A run that is under way goes on."""
+    _show(_open().pause(name), as_json)
+
+
+@app.command(epilog="Example: taskmill schedule resume fees")
+def resume(name: Name, as_json: o.Json = False) -> None:
+    """Fire it again, from its next time on."""
+    _show(_open().resume(name), as_json)
+
+
+@app.command(epilog="Example: taskmill schedule run fees")
+def run(name: Name, as_json: o.Json = False) -> None:
+    """Have a worker fire it now, even if it is paused."""
+    schedule = _open().run(name)
+    output.note(f"{schedule.name} is due now.")
+    _show(schedule, as_json)
+
+
+@app.command(epilog="Example: taskmill schedule remove fees")
+def remove(name: Name, as_json: o.Json = False) -> None:
+    """Remove a schedule and its undelivered notices. Its runs' objectives stay."""
+    _open().remove(name)
+    if as_json:
+        output.show_json({"name": name})
+    else:
+        output.show(f"{name} is removed.")
+
+
+def _open() -> "Schedules":
+    from taskmill.service.schedules import Schedules
+
+    return Schedules(o.open_service())
+
+
+def _show(schedule: "Schedule", as_json: bool) -> None:
+    if as_json:
+        output.show_json(schedule)
+        return
+    every = f"Every {format_duration(schedule.every or 0)}"
+    lines = [
+        f"{schedule.name}: {schedule.objective}",
+        f"At {schedule.cron}, in {schedule.timezone}." if schedule.cron else f"{every}.",
+        f"Next: {', '.join(map(_time, schedule.next))}" if schedule.next else "It is paused.",
+        *([f"Tells: {', '.join(schedule.notify)}"] if schedule.notify else []),
+        *filter(None, [schedule.problem]),
+        *output.undelivered(schedule.undelivered),
+    ]
+    for one in schedule.runs:
+        lines.append(f"  {_time(one.at)}  {one.id or '-':8}  {one.outcome:9}  {one.reason or ''}")
+    output.show("\n".join(line.rstrip() for line in lines))
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment:%a %Y-%m-%d %H:%M %Z}"

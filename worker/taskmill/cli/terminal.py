@@ -1,0 +1,61 @@
+"""Stay with an objective that runs in the foreground: show progress, and ask for approvals."""
+
+import signal
+import sys
+from typing import TYPE_CHECKING
+
+import typer
+
+from taskmill.cli import output
+from taskmill_config.errors import UsageError
+
+if TYPE_CHECKING:
+    from taskmill import Result
+    from taskmill.service.foreground import Foreground
+    from taskmill.service.service import Service
+
+
+def interrupt_on_signals() -> None:
+    """Being terminated, or losing the terminal, pauses the objective as Ctrl-C does."""
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if ending == signal.SIGINT or signal.getsignal(ending) != signal.SIG_IGN:  # as by nohup
+            signal.signal(ending, signal.default_int_handler)
+
+
+def follow(foreground: "Foreground", *, fleeting: bool = False) -> None:
+    from taskmill.cli.progress import Progress
+    from taskmill.service.service import is_moving
+
+    can_ask = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    with Progress(fleeting=fleeting) as progress:
+        for result in foreground.follow():
+            progress.update(result)
+            if result.pending and can_ask and result.state != "paused":
+                with progress.suspended():
+                    _ask(foreground.service, result)
+            elif not is_moving(result):
+                return
+
+
+def _ask(service: "Service", result: "Result") -> None:
+    request = result.pending[0]
+    output.note(output.describe_request(request))
+    while (answer := typed("Approve? [y/n]").lower()) not in ("y", "yes", "n", "no"):
+        pass
+    approved = answer.startswith("y")
+    reason = "" if approved else typed("Why not?")
+    try:
+        if approved:
+            service.approve(result.id, request=request.id)
+        else:
+            service.reject(result.id, request=request.id, reason=reason)
+    except UsageError as error:  # it was answered elsewhere meanwhile
+        output.note(str(error))
+
+
+def typed(prompt: str) -> str:
+    """Click's prompts write a space to stdout, which is for results alone."""
+    print(prompt, end=" ", file=sys.stderr, flush=True)
+    if not (line := sys.stdin.readline()):
+        raise typer.Abort
+    return line.strip()

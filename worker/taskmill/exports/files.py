@@ -1,0 +1,37 @@
+"""The files of an objective: those that its tasks stored, and those that are made on demand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from taskmill.exports import markdown
+from taskmill.store.outputs import REPORT_FILE, SOURCES_FILE, TABLE_FILES
+from taskmill_config.errors import NotFound
+
+if TYPE_CHECKING:
+    from taskmill.service.views import Result
+
+OTHER_FORMS = ("report.html", "report.docx")
+
+
+def content(
+    result: Result, name: str, checked: Mapping[str, str], stored: Callable[[str], bytes | None]
+) -> bytes:
+    """`checked` has the texts of written files as they stand after their check."""
+    if name in OTHER_FORMS and result.report is not None:
+        from taskmill.exports import page, word
+
+        pictures = {n: stored(n) or b"" for n in result.files if n.endswith(".png")}
+        return (page.as_page if name.endswith("html") else word.as_word)(result, pictures)
+    if name not in result.files:
+        raise NotFound(f"{result.id} has no file {name!r}. It has: {', '.join(result.files)}")
+    if name in TABLE_FILES and result.table:
+        from taskmill.exports import sheets
+
+        return (sheets.as_csv if name.endswith("csv") else sheets.as_workbook)(result)
+    if name in checked:
+        return markdown.with_sources(result, checked[name], name).encode()
+    if name != REPORT_FILE and (data := stored(name)) is not None:
+        return data
+    return (markdown.all_quotes(result) if name == SOURCES_FILE else result.markdown()).encode()

@@ -1,0 +1,112 @@
+"""A deliverable as Markdown, in which nothing that a source or a model wrote is live markup."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from taskmill.store.outputs import SOURCES_FILE
+from taskmill_planner.evidence.markers import CODE
+from taskmill_planner.text.language import Phrases, language_of, phrases_in
+from taskmill_planner.text.strings import escaped, one_line, shorten, visible
+
+if TYPE_CHECKING:
+    from taskmill.service.views import Citation, Result
+
+_LIVE = re.compile(
+    rf"{CODE.pattern}|\\.|(?P<picture>!)(?=\[)|\]\((?P<target>[^)\n]*)"
+    r"|(?P<sign><(?!https?:)(?=\S)|(?<=\d)\*(?=\d)|(?<=\]):(?=\s*\S+\s*$))",
+    re.MULTILINE,
+)
+_TARGET = re.compile(r"!\[[^\]\n]*\]\(([^)\n]*)")
+_PAGE = re.compile(r"(?:page|slide) \d+")
+_SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_QUOTES_BESIDE_ANY_REPORT = 1500  # characters
+
+
+def phrases_of(result: "Result") -> Phrases:
+    """Telling the language again is slow, and needed only for what an early release stored."""
+    return phrases_in(result.language or language_of(result.objective))
+
+
+def with_sources(result: "Result", text: str, file: str | None = None) -> str:
+    """Long quotes would bury the text, so they are then left to a file of their own."""
+    phrases, cited = phrases_of(result), cited_in(result, file)
+    if file or SOURCES_FILE not in result.files:
+        lines = [_source(citation, phrases, text) for citation in cited]
+    else:
+        lines = _by_file(result, cited, phrases)
+    listed = f"\n\n## {phrases.sources}\n\n" + "\n".join(lines) if cited else ""
+    return visible(f"{inert(text, result.files)}{listed}\n")
+
+
+def all_quotes(result: "Result") -> str:
+    phrases = phrases_of(result)
+    lines = [_source(citation, phrases) for citation in result.citations]
+    return visible("\n".join([f"# {phrases.sources}", "", *lines, ""]))
+
+
+def would_bury(report: str, citations: Sequence["Citation"]) -> bool:
+    size = sum(len(_quoted(citation, report)) for citation in citations)
+    return size > max(_QUOTES_BESIDE_ANY_REPORT, len(report) // 2)
+
+
+def cited_in(result: "Result", file: str | None) -> list["Citation"]:
+    """The report and the written files share one numbering."""
+    here = {n for claim in result.claims if claim.file == file for n in claim.citations}
+    elsewhere = {n for claim in result.claims for n in claim.citations} - here
+    rows = result.table.rows if result.table else ()
+    elsewhere |= {n for row in rows for cell in row.cells.values() for n in cell.citations}
+    return [c for c in result.citations if (c.n in here if file else c.n not in elsewhere)]
+
+
+def origin(citation: "Citation", phrases: Phrases) -> str:
+    dates = {phrases.published: citation.published, phrases.retrieved: citation.retrieved}
+    details = [citation.location, *(f"{label} {day}" for label, day in dates.items() if day)]
+    said = "; ".join(detail for detail in details if detail)
+    return one_line(f"{citation.source} ({said})" if said else citation.source)
+
+
+def inert(text: str, files: Collection[str]) -> str:
+    """Without HTML, and without links or pictures but to the web's pages and its own files."""
+
+    def defused(found: re.Match[str]) -> str:
+        if found["picture"]:
+            target = _TARGET.match(text, found.start())
+            return "!" if target and unquote(target[1]) in files else "\\!"
+        if (link := found["target"]) is not None:
+            is_safe = _SAFE_LINK.match(link) or unquote(link) in files
+            return found[0] if is_safe else f"]\\({escaped(link)}"
+        return f"\\{found[0]}" if found["sign"] else found[0]
+
+    return _LIVE.sub(defused, text)
+
+
+def _source(citation: "Citation", phrases: Phrases, text: str = "") -> str:
+    mark = "" if citation.verified else f" [{phrases.unverified}]"
+    return f"{citation.n}. {escaped(origin(citation, phrases))}{_quoted(citation, text)}{mark}"
+
+
+def _quoted(citation: "Citation", text: str) -> str:
+    """Nothing, if the text has the very words before the citation's number."""
+    words = escaped(one_line(citation.quote))
+    said = words.removeprefix("- ")
+    is_there = any(f"{form} [{citation.n}]" in text for form in (said, said.removesuffix(".")))
+    return "" if is_there else f': "{words}"'
+
+
+def _by_file(result: "Result", cited: list["Citation"], phrases: Phrases) -> list[str]:
+    """Each file once, with the places. A claim that failed keeps its quotes beside it."""
+    files: dict[str, dict[str, list[str]]] = {}
+    for citation in cited:
+        page = _PAGE.match(citation.location)
+        place = page[0] if page else shorten(citation.location, 50)
+        files.setdefault(citation.source, {}).setdefault(place, []).append(f"[{citation.n}]")
+    lines = []
+    for source, places in files.items():
+        listed = (" ".join([*markers, escaped(place)]).strip() for place, markers in places.items())
+        lines.append(f"- {escaped(one_line(source))}: {'; '.join(listed)}")
+    failed = [c for c in result.claims if c.verdict in ("contradicted", "unsupported")]
+    doubted = [c for c in cited if any(c.n in claim.citations for claim in failed)]
+    lines += [f"\n[{c.n}]{_quoted(c, '').removeprefix(':')}" for c in doubted]
+    return [*lines, "", f"{phrases.quotes_in} [{SOURCES_FILE}]({SOURCES_FILE})."]

@@ -1,0 +1,1 @@
+"""This package serves Taskmill to other agents, over MCP."""

@@ -1,0 +1,82 @@
+"""Check a follow-up message, and turn it into a turn of an objective's conversation."""
+
+import time
+from typing import NamedTuple
+
+from taskmill.engine import transitions
+from taskmill.objectives.submission import checked_text
+from taskmill.store import Store
+from taskmill.store.objectives import new_id
+from taskmill.store.records import Objective, Turn
+from taskmill_config.errors import UsageError
+
+_LONGEST_PERSONA = 500
+_TURNS_REMEMBERED = 12
+_INHERITED = (
+    *("model", "budget", "collection", "indexes", "web", "approve"),
+    *("tool_sources", "python_llm", "python_tools", "check_claims", "check_model"),
+)
+
+
+class TurnRequest(NamedTuple):
+    question: str | None
+    persona: str | None = None
+    revise: str | None = None  # in place of a question: how the report is to be changed
+
+
+class Message:
+    def __init__(self, store: Store, objective_id: str, said: TurnRequest) -> None:
+        question, persona, revise = said
+        if question is not None and revise is not None:
+            raise UsageError("Give either a question or --revise, not both.")
+        self._revises = revise is not None
+        self._text = (
+            checked_text(revise, "change") if self._revises else checked_text(question, "question")
+        )
+        self._persona = checked_text(persona, "persona", _LONGEST_PERSONA) if persona else ""
+        about = store.objectives.find(objective_id)
+        self.about = about = store.objectives.load(about.turn.about) if about.turn else about
+        if not (about.iterations or about.collections or about.table):
+            mend = f"Ask once it has; `taskmill watch {about.id}` follows it."
+            raise UsageError(f"{about.id} has gathered nothing yet. {mend}")
+        self._report = _latest_report(store, about)
+        if self._revises and not self._report:
+            raise UsageError(f"{about.id} has no report to revise. Wait until it has finished.")
+
+    def create(self, store: Store, queue: str) -> str:
+        """A turn has its objective's model, sources and approvals, and a budget as large."""
+        about = self.about
+        earlier = tuple(store.objectives.turns(about.id)[-_TURNS_REMEMBERED:])
+        turn = Objective(
+            **{name: getattr(about, name) for name in _INHERITED},
+            id=new_id(),
+            text=self._text,
+            created_at=time.time(),
+            queue=queue,
+            turn=Turn(
+                about=about.id,
+                earlier=earlier,
+                persona=self._persona,
+                report=self._report,
+                revises=self._revises,
+            ),
+            settled=about.iterations,
+        )
+        transitions.schedule(turn)
+        store.objectives.create(turn)
+        return turn.id
+
+
+def _latest_report(store: Store, about: Objective) -> str | None:
+    """The id of the last revision that gave a report, or else the objective's own."""
+    for objective, _, deliverable in store.objectives.snapshots(store.objectives.turns(about.id))[
+        ::-1
+    ]:
+        revised = deliverable and objective.turn and objective.turn.revises
+        if revised and any(o.finding.found for o in store.objectives.outcomes(objective.id, 0, 1)):
+            return objective.id
+    return (
+        about.id
+        if about.state.finished and store.objectives.snapshot(about.id).deliverable
+        else None
+    )

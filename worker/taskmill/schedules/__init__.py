@@ -1,0 +1,1 @@
+"""This package fires schedules, and sends notices."""

@@ -1,0 +1,239 @@
+"""Attend to a schedule that is due: note how its last run ended, and begin the next.
+
+A run's objective is made in the same commit that moves the schedule on, so each time fires once.
+"""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from taskmill.documents.sources import Gathered, gather, is_url
+from taskmill.objectives import table_options
+from taskmill.objectives.spec import ObjectiveSpec
+from taskmill.objectives.submission import RerunSource, Submission
+from taskmill.schedules import notice_text, times
+from taskmill.store import Store
+from taskmill.store.connection import Command
+from taskmill.store.objectives import Snapshot, new_id
+from taskmill.store.records import Objective, Origin, State, StopReason
+from taskmill.store.schedules import Run, Schedule, WorkerCapabilities, notices_for
+from taskmill.store.steps import LeaseLost
+from taskmill.store.timers import Change
+from taskmill_config.errors import NotFound, ServiceError, TaskmillError, UsageError
+from taskmill_config.settings import Settings
+from taskmill_planner.text.strings import shorten
+from taskmill_planner.types import Changes
+
+log = logging.getLogger("taskmill.schedule")
+
+RUNS_KEPT = 30
+_MOST_CRASHES = 5
+_ENDINGS = (StopReason.MET, StopReason.STALLED, StopReason.NO_EVIDENCE)  # which left nothing undone
+
+Commit = Callable[[Change[Schedule]], Schedule]
+
+
+class Firing:
+    def __init__(self, store: Store, settings: Settings, offer: WorkerCapabilities) -> None:
+        self._store, self._settings, self._offer = store, settings, offer
+
+    def attend_to_those_due(self, within_s: float = 0) -> None:
+        for due in self._store.schedules.due(within_s):
+            if not self._offer.covers(due.paths) and self._may_be_anothers(due):
+                continue
+            leased = self._store.schedules.leased(due.name, self._settings.lease)
+            with suppress(LeaseLost, NotFound), leased as (schedule, commit):
+                self._attend(schedule, commit)
+
+    def _may_be_anothers(self, schedule: Schedule) -> bool:
+        is_offered = any(offer.covers(schedule.paths) for offer in self._store.queues.offers())
+        return is_offered or not self._store.connection.is_steady()
+
+    def _attend(self, schedule: Schedule, commit: Commit) -> None:
+        if schedule.draft:  # its maker died
+            self._store.abandon(*schedule.draft)
+            schedule = commit(lambda stored, _: setattr(stored, "draft", None))
+        if schedule.open_run:
+            schedule = commit(self._settle)
+        can_make_up = schedule.is_owed and self._offer.covers(schedule.paths)
+        if schedule.fires_at > self._store.schedules.now() and not can_make_up:
+            return
+        if busy := schedule.open_run:
+            commit(partial(self._record, "skipped", f"{busy.id} had not finished."))
+        else:
+            try:
+                self._begin(schedule, commit)
+            except (LeaseLost, ServiceError):
+                raise
+            except Exception as error:  # a bug too must not be tried again every second
+                if not isinstance(error, TaskmillError | OSError):
+                    log.exception("The schedule %s hit a bug in Taskmill", schedule.name)
+                commit(partial(self._record, "failed", self._settings.redact(str(error))))
+                if not self._offer.covers(schedule.paths):
+                    commit(lambda stored, _: setattr(stored, "is_owed", not stored.is_paused))
+        self._prune(commit)
+
+    def _begin(self, schedule: Schedule, commit: Commit) -> None:
+        store, baseline = self._store, schedule.baseline
+        if schedule.crashes >= _MOST_CRASHES:
+            raise UsageError(f"Its worker died {schedule.crashes} times in a row while reading.")
+        sources = self._sources(schedule)
+        digest = self._digest(schedule, sources)
+        submission = self._submission(schedule, sources)
+        if baseline and baseline.sources == digest and not submission.uses_the_web:
+            commit(
+                partial(self._record, "failed" if baseline.reason else "unchanged", baseline.reason)
+            )
+            return
+        draft = new_id(), submission.collections(store)
+        commit(lambda stored, _: setattr(stored, "draft", draft))
+
+        def create(objective: Objective) -> None:
+            def begin(stored: Schedule, now: float) -> list[Command]:
+                _fired(stored, Run(at=now, id=objective.id, outcome="running", sources=digest))
+                return store.objectives.creation(objective)
+
+            objective.schedule, objective.since = schedule.name, self._since(schedule)
+            commit(begin)
+            store.objectives.start(objective)
+            log.info("%s fired as %s", schedule.name, objective.id)
+
+        submission.create(store, schedule.text, store.queues.shared, draft[0], create)
+
+    def _since(self, schedule: Schedule) -> str | None:
+        """The last run that came to an end, or the one before if that has been deleted."""
+        ended = [run for run in schedule.runs if run.outcome in ("changed", "unchanged")]
+        ids = [run.id for run in (schedule.baseline, *ended) if run and run.id]
+        return next((one for one in ids if self._store.objectives.snapshot_if_any(one)), None)
+
+    def _sources(self, schedule: Schedule) -> Gathered | None:
+        """What has vanished is a failure, lest all that it said be reported as removed."""
+        docs, folder = schedule.options.get("docs") or [], Path(schedule.folder)
+        paths = [os.path.realpath(folder / source) for source in docs if not is_url(source)]
+        if not self._offer.covers(paths):  # as they resolve now, for a link may have changed
+            raise UsageError(
+                notice_text.no_worker_for(schedule.model_copy(update={"paths": paths}))
+            )
+        for path in map(Path, paths):
+            if not (path.is_file() or (path.is_dir() and any(path.iterdir()))):
+                raise UsageError(f"{path} has vanished, or is empty. Put it back, or mount it.")
+        settings = self._settings
+        if not schedule.allows_private_urls:
+            settings = settings.model_copy(update={"allow_private_urls": False})
+        if not docs:
+            return None
+        sources = gather(docs, settings, schedule.options.get("encoding"), folder)
+        for line in sources.unread:
+            if is_url(line) and line.partition(": ")[0] in docs:
+                raise UsageError(f"Can't read {line}")
+        return sources
+
+    def _digest(self, schedule: Schedule, sources: Gathered | None) -> str:
+        indexes = [self._store.indexes.get(name).collection for name in schedule.options["index"]]
+        own = sorted(sources.documents.items()) if sources else []
+        return hashlib.sha256(repr([own, indexes]).encode()).hexdigest()
+
+    def _submission(self, schedule: Schedule, sources: Gathered | None) -> Submission:
+        """Cells come from the last run that has some, even one that its budget cut short."""
+        options = dict(schedule.options)
+        docs, encoding = tuple(options.pop("docs", ())), options.pop("encoding", None)
+        made = self._store.objectives.snapshots([run.id for run in schedule.runs if run.id])
+        last = next(
+            (s.objective for s in made if s.objective.table and s.objective.table.done), None
+        )
+        table = None
+        if last and last.table:  # the planner may have proposed its columns
+            columns = [column.model_dump() for column in last.table.columns]
+            options |= {"each": last.table.each, "columns": columns}
+            if not (last.web and last.table.each == "row"):  # whose answers may change unseen
+                rows = list(self._store.rows.all(last.id, last.table.rows))
+                table = table_options.PreviousTable(last.table, rows)
+        origin = Origin(folder=schedule.folder, docs=docs, encoding=encoding)
+        again = RerunSource(last, table, sources, origin)
+        return Submission(self._settings, cast(ObjectiveSpec, options), again=again)
+
+    def _record(
+        self, outcome: notice_text.Ending, reason: str | None, schedule: Schedule, now: float
+    ) -> list[Command]:
+        """A firing that made no objective."""
+        run = Run(at=now, outcome=outcome, reason=reason)
+        _fired(schedule, run)
+        return (
+            []
+            if outcome == "skipped"
+            else self._tell(schedule, run, None, now, _trouble(schedule, run))
+        )
+
+    def _settle(self, schedule: Schedule, now: float) -> list[Command]:
+        if (run := schedule.open_run) is None or run.id is None:
+            return []
+        found = self._store.objectives.snapshot_if_any(run.id)
+        if found is None or found.objective.state is State.CANCELLED:
+            run.outcome, run.reason = "skipped", "It was cancelled or deleted."
+            return []
+        objective, _, deliverable = found
+        if objective.state is State.PAUSED and objective.failures:  # and not by its user
+            stuck = Run(at=run.at, id=run.id, outcome="failed", reason=notice_text.why(objective))
+            return self._tell(schedule, stuck, found, now, f"{run.id} is paused")
+        if not objective.state.finished:
+            return []
+        if objective.stop_reason in _ENDINGS and deliverable:
+            self._ended(run, objective, deliverable.changes)
+            schedule.baseline = run
+        else:
+            run.outcome, run.reason = "failed", notice_text.why(objective)
+        return self._tell(schedule, run, found, now, _trouble(schedule, run))
+
+    def _ended(self, run: Run, objective: Objective, changes: Changes | None) -> None:
+        if changes and changes.not_compared:
+            run.reason = f"It could not read {shorten(', '.join(changes.not_compared), 300)}."
+        has_news = changes is None or changes.all
+        run.outcome = "changed" if has_news else "failed" if run.reason else "unchanged"
+        if (table := objective.table) and table.failed:
+            rows = (row for _, row in self._store.rows.all(objective.id, table.rows))
+            if any(row and row.reason and not row.is_unreadable for row in rows):
+                run.sources = ""  # so that the next run tries them again
+
+    def _tell(
+        self, schedule: Schedule, run: Run, found: Snapshot | None, now: float, trouble: str
+    ) -> list[Command]:
+        """Of a change; of a failure, once; and of that failure's end."""
+        told, schedule.trouble = schedule.trouble, trouble
+        if run.outcome != "changed" and trouble == told:
+            return []
+        text = notice_text.of_a_run(schedule, run, found, has_recovered=bool(told) and not trouble)
+        news = notices_for(
+            schedule.targets, now, schedule=schedule.name, objective=run.id, text=text
+        )
+        return [write for notice in news for write in self._store.notices.writes(notice, now)]
+
+    def _prune(self, commit: Commit) -> None:
+        schedule = commit(lambda *_: None)
+        needed = {run.id for run in (schedule.baseline, schedule.open_run) if run}
+        old = [run for run in schedule.runs[RUNS_KEPT:] if not run.id or run.id not in needed]
+        for run in old:
+            with suppress(NotFound):
+                if run.id:
+                    self._store.delete(run.id)
+        if old:
+            commit(lambda s, _: setattr(s, "runs", [run for run in s.runs if run not in old]))
+
+
+def _trouble(schedule: Schedule, run: Run) -> str:
+    """Failed runs are one trouble, however they word it. Files that can't be read are another."""
+    if schedule.baseline and run.reason and run.reason == schedule.baseline.reason:
+        return run.reason
+    return "failed" if run.outcome == "failed" else ""
+
+
+def _fired(schedule: Schedule, run: Run) -> None:
+    """Times that were missed meanwhile are made up for by this one run."""
+    schedule.runs.insert(0, run)
+    schedule.is_asked_for, schedule.is_owed, schedule.draft = False, False, None
+    if schedule.next_at <= run.at:
+        schedule.next_at = times.after(schedule.times, run.at)

@@ -1,0 +1,1 @@
+"""The service layer: `Client`, and the views that it returns."""

@@ -1,0 +1,152 @@
+"""The service layer, with what only the dashboard needs: pages of lists, and the queue."""
+
+from functools import partial
+from typing import NamedTuple
+
+from taskmill.engine import transitions
+from taskmill.local import redis_server
+from taskmill.objectives.follow_up import Message, TurnRequest
+from taskmill.service import from_records, queue_overview, table_views
+from taskmill.service.queue_overview import Day, QueueOverview
+from taskmill.service.service import Service, require_portable, summaries
+from taskmill.service.table_page import RowSummary, TableBrowser
+from taskmill.service.views import Call, Citation, Result, Summary
+from taskmill.store.faults import Unreachable as Unreachable
+from taskmill.store.monitor import Totals
+from taskmill.store.records import Objective, PastDecision, State
+from taskmill.store.steps import StepRef
+from taskmill_config.errors import NotFound
+from taskmill_config.settings import Settings
+from taskmill_planner.columns import Cell, kept_name
+from taskmill_planner.text.strings import clean
+
+
+class Timeline(NamedTuple):
+    calls: dict[int, Call]  # by their position in the journal
+    first: int  # the position at which this stretch starts
+
+
+class PageDetails(NamedTuple):
+    """What an objective's page shows beside its `Result`."""
+
+    past_decisions: list[tuple[str, PastDecision]]  # each with the id of its objective or turn
+    schedule: str | None
+    kept_columns: list[str]  # those of the list that its table works down
+    limits_for_the_rest: dict[str, str]
+
+
+class OpenedCell(NamedTuple):
+    source: str
+    question: str
+    cell: Cell
+    citations: list[Citation]
+
+
+class DashboardService(Service):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._tables = TableBrowser()
+
+    def page(self, state: State | None, search: str, offset: int, limit: int) -> list[Summary]:
+        with self.store() as store:
+            ids = store.listing.page(state, search, offset, limit, store.monitor.abandoned())
+            return summaries(store, ids)
+
+    def counts(self) -> dict[State, int]:
+        with self.store() as store:
+            return store.listing.counts(store.monitor.abandoned())
+
+    def missing_worker(self) -> str | None:
+        """Which kind of worker is missed. None, while a `run` does all the work that there is."""
+        with self.store() as store:
+            if store.queues.listeners(store.queues.shared):
+                return None
+            if not store.monitor.runs_alive():
+                return "worker"
+            has_work = store.queues.unfinished_steps(store.queues.shared)
+            return "background worker" if has_work else None
+
+    def details(self, objective_id: str) -> PageDetails:
+        with self.store() as store:
+            objective, meter, _ = store.objectives.snapshot(objective_id)
+            turns = store.objectives.snapshots(store.objectives.turns(objective_id)[-1:])
+        owners = [objective, *(turn.objective for turn in turns)]
+        table = objective.table
+        has_rows_left = table is not None and table.worked < table.rows
+        return PageDetails(
+            past_decisions=[(o.id, decision) for o in owners for decision in o.past_decisions],
+            schedule=objective.schedule,
+            kept_columns=list(map(kept_name, table.kept)) if table else [],
+            limits_for_the_rest=table_views.limits_for_the_rest(objective, table, meter)
+            if table and has_rows_left
+            else {},
+        )
+
+    def lines(self, result: Result) -> list[RowSummary]:
+        """Every row of its table."""
+        assert result.table is not None
+        with self.store() as store:
+            return self._tables.lines(store.rows, result.id, result.table.counts.rows)
+
+    def cell(self, objective_id: str, row_number: int, column: str) -> OpenedCell:
+        with self.store() as store:
+            objective = store.objectives.find(objective_id)
+            table = objective.table
+            if table is None or not 1 <= row_number <= table.rows:
+                raise NotFound(f"{objective.id} has no row {row_number}.")
+            ((subject, row),) = store.rows.some(objective.id, [row_number])
+        questions = {known.name: known.question for known in table.columns}
+        if row is None or column not in row.cells or column not in questions:
+            raise NotFound(f"Row {row_number} has no cell {column[:60]!r}.")
+        cell = row.cells[column]
+        citations = [table_views.citation(n, quote) for n, quote in enumerate(cell.quotes, 1)]
+        return OpenedCell(subject.source, questions[column], cell, citations)
+
+    def today(self) -> Day:
+        with self.store() as store:
+            return queue_overview.today(store, self.settings)
+
+    def totals(self) -> Totals:
+        with self.store() as store:
+            return store.monitor.totals()
+
+    def timeline(self, objective_id: str, before: int | None, entries: int) -> Timeline:
+        """The calls among some entries of the journal, by default the latest."""
+        with self.store() as store:
+            objective = store.objectives.find(objective_id)
+            end = before or store.steps.journal_length(objective.id)
+            first = max(0, end - entries)
+            found = store.steps.journal(objective.id, first, end - 1) if end else []
+        view = partial(from_records.call, priced=objective.model.price is not None)
+        calls = {at: view(entry) for at, entry in enumerate(found, first) if entry.kind != "read"}
+        return Timeline(calls, first)
+
+    def queue_question(self, objective_id: str, said: TurnRequest) -> Result:
+        """Queue a turn of the conversation for the background workers."""
+        with self.store() as store:
+            message = Message(store, objective_id, said)
+            require_portable(message.about)
+            return self.status(message.create(store, store.queues.shared))
+
+    def retry(self, objective_id: str, step: str) -> Result:
+        with self.store() as store:
+            objective = store.objectives.find(objective_id)
+            if store.steps.hurry(StepRef(objective.id, clean(step)), objective.queue):
+                return self.status(objective.id)
+
+        def again(objective: Objective) -> None:
+            require_portable(objective)
+            transitions.retried(objective, step, self.settings.key_prefix)
+
+        return self.change(objective_id, again)
+
+    def overview(self, offset: int = 0) -> QueueOverview:
+        with self.store() as store:
+            return queue_overview.overview(store, self.settings, offset)
+
+    def _start_redis(self) -> str:
+        """A page that is left open must not undo `taskmill stop`."""
+        if self._connected is None:
+            return super()._start_redis()
+        redis_server.revive(self.settings)
+        return self._connected.connection.url

@@ -1,0 +1,246 @@
+"""What callers see of an objective. These fields are a promise; stored records are not."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from taskmill.exports import markdown
+from taskmill.store.outputs import REPORT_FILE as REPORT_FILE
+from taskmill.store.records import State, StopReason
+from taskmill_planner.types import Value
+
+
+class Usage(Value):
+    iterations: int
+    model_calls: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    seconds: float
+    estimated: bool  # some calls were charged an estimate or an upper bound
+
+
+class Budget(Value):
+    max_iterations: int
+    max_tokens: int
+    max_cost: float | None  # dollars
+    max_time: float  # seconds
+    max_parallel: int
+
+
+class Citation(Value):
+    """`verified` says that the quote is in that source, not that the claim is right."""
+
+    n: int
+    source: str
+    quote: str
+    verified: bool
+    location: str  # the page, heading or row, if there is one
+    passage: str  # the text around the quote
+    published: str | None
+    retrieved: str | None
+
+
+class Claim(Value):
+    """A sentence, list item or table cell of the deliverable, and what its check found."""
+
+    text: str
+    citations: list[int]
+    verdict: Literal["supported", "computed", "contradicted", "unsupported", "unchecked"]
+    reason: str
+    file: str | None  # the written file that it stands in; None for the report
+
+
+class Criterion(Value):
+    text: str
+    met: bool
+    tasks: list[str]
+
+
+class Task(Value):
+    id: str
+    title: str
+    state: Literal["pending", "running", "waiting", "done", "failed"]
+    depends_on: list[str]
+    result: str | None
+    parent: str | None
+    activity: str | None
+
+
+class ApprovalRequest(Value):
+    """Something that waits for `approve` or `reject`."""
+
+    id: str
+    kind: Literal["plan", "tool"]
+    task: str | None
+    tool: str | None
+    arguments: dict[str, Any]
+    reason: str
+
+
+class Column(Value):
+    name: str
+    type: str  # text, bool, number, date, or choices such as "low|high"
+    question: str
+
+
+class Cell(Value):
+    value: bool | int | float | str | None  # a date is in ISO form
+    state: Literal["found", "not_stated", "unverified"]
+    citations: list[int]
+    reason: str
+    coverage: Literal["read", "searched"]  # whether the whole document was read for it
+
+
+class Row(Value):
+    source: str
+    task: str
+    state: Literal["pending", "done", "failed"]
+    reason: str | None
+    input: dict[str, bool | int | float | str | None] | None  # its entry of the user's list
+    cells: dict[str, Cell]
+
+
+class Counts(Value):
+    rows: int
+    done: int
+    failed: int
+    pending: int
+
+
+class Estimate(Value):
+    """Of a whole table, from the rows so far."""
+
+    tokens: int
+    cost_usd: float | None
+    seconds: float
+
+
+class Table(Value):
+    """`status` leaves `rows` empty; `run` and `result` give them all."""
+
+    columns: list[Column]
+    counts: Counts
+    estimate: Estimate | None
+    rows: list[Row]
+
+
+class Change(Value):
+    """A cell or a claim in two runs. On the side that lacks it, it is None."""
+
+    source: str
+    column: str | None  # None for a claim
+    old: bool | int | float | str | None
+    new: bool | int | float | str | None
+    old_quotes: list[str]
+    new_quotes: list[str]
+
+
+class Changes(Value):
+    since: str  # the earlier objective's id
+    added: list[Change]
+    removed: list[Change]
+    changed: list[Change]
+    not_compared: list[str]  # sources that had facts, and that failed this time
+
+
+class Notice(Value):
+    """One that has not been delivered yet."""
+
+    target: str
+    at: datetime
+    id: str | None  # of the objective that it is about
+    attempts: int
+    error: str | None
+
+
+class Run(Value):
+    at: datetime
+    id: str | None  # None if no objective was made
+    outcome: Literal["changed", "unchanged", "skipped", "failed", "running"]
+    reason: str | None
+
+
+class Schedule(Value):
+    name: str
+    objective: str
+    every: float | None  # seconds
+    cron: str | None
+    timezone: str
+    paused: bool
+    next: list[datetime]  # its next three times
+    notify: list[str]
+    problem: str | None  # why no worker can fire it now
+    runs: list[Run]  # the newest first
+    undelivered: list[Notice]
+
+
+class Summary(Value):
+    """An objective in a list."""
+
+    id: str
+    objective: str
+    state: State
+    stop_reason: StopReason | None
+    reason: str | None
+    model: str
+    created_at: datetime
+    usage: Usage
+    open_tasks: int
+    needs_you: bool  # it is paused, or something waits for approval
+
+
+class Result(Summary):
+    """An objective in full. `answer` and `report` are None until it has a deliverable."""
+
+    answer: str | None
+    report: str | None
+    citations: list[Citation]
+    criteria: list[Criterion]
+    pending: list[ApprovalRequest]
+    tasks: list[Task]
+    files: list[str]
+    budget: Budget
+    activity: str | None
+    notes: list[str]
+    unread: list[str]
+    about: str | None  # for a follow-up, the id of its objective
+    language: str | None = None  # a code such as "en", once it has a deliverable
+    claims: list[Claim] = Field(default_factory=list)
+    table: Table | None = None
+    changes: Changes | None = None
+    undelivered: list[Notice] = Field(default_factory=list)
+    unused_notes: list[str] = Field(default_factory=list)  # that no model has been shown
+
+    def markdown(self) -> str:
+        """The report with its sources, as in report.md."""
+        return markdown.with_sources(self, self.report or "")
+
+
+class Call(Value):
+    """One attempt at a model call or tool call. `input` and `output` have no fixed form."""
+
+    step: str
+    kind: Literal["model", "tool"]
+    name: str
+    started_at: datetime
+    seconds: float
+    input: Any
+    output: Any
+    error: str | None
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    estimated: bool
+    cached_tokens: int = 0  # of the input
+
+
+class Index(Value):
+    """A named collection. `language` is a code such as "en"."""
+
+    name: str
+    description: str
+    language: str
+    files: int
+    passages: int

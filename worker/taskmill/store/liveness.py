@@ -1,0 +1,33 @@
+"""Whether a worker has been in steady touch with Redis, and so may take another for dead."""
+
+import time
+
+
+class Liveness:
+    """While Redis is away or stalled, or the machine sleeps, every lease runs out.
+
+    Their holders are alive, and may have replies that were paid for. So a worker takes over a
+    lease only after its own renewals have gone through for long enough that theirs could have.
+    """
+
+    def __init__(self, lease_s: float) -> None:
+        self._patience_s = 2 * renewal_interval(lease_s)
+        self._longest_gap_s = lease_s - renewal_interval(lease_s)  # a shorter one ends no lease
+        self._last_at = self._steady_since = time.time()  # the monotonic clock stops in sleep
+
+    def note_renewal(self) -> None:
+        now = time.time()
+        if self._was_broken(now):
+            self._steady_since = now
+        self._last_at = now
+
+    def is_steady(self) -> bool:
+        now = time.time()
+        return not self._was_broken(now) and now - self._steady_since >= self._patience_s
+
+    def _was_broken(self, now: float) -> bool:
+        return not 0 <= now - self._last_at <= self._longest_gap_s
+
+
+def renewal_interval(lease_s: float) -> float:
+    return min(2, lease_s / 4)

@@ -1,0 +1,120 @@
+"""What is stored of schedules and notices, and of what each worker can do for them."""
+
+import math
+import secrets
+from pathlib import PurePath
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from taskmill.store.records import Objective, State
+from taskmill.store.timers import Item
+from taskmill_planner.types import Value
+
+LONGEST_LOOK_S = 20  # between two looks at a run that is under way
+_LOOK_FOR_A_WORKER_S = 5
+Outcome = Literal["changed", "unchanged", "skipped", "failed", "running"]
+
+
+class Times(Value):
+    every: float | None = None  # seconds, counted from `start`
+    start: float = 0
+    cron: str | None = None
+    timezone: str = "UTC"
+
+
+class Run(BaseModel):
+    at: float
+    id: str | None = None
+    outcome: Outcome
+    reason: str | None = None
+    sources: str = ""  # a digest of all that it was given to read
+
+
+class Schedule(Item):
+    text: str
+    options: dict[str, Any]  # as `submit` takes them
+    folder: str  # that relative paths start from
+    paths: list[str]  # those of its sources, with links resolved
+    allows_private_urls: bool = True  # if the worker's settings do
+    times: Times
+    next_at: float
+    is_paused: bool = False
+    is_asked_for: bool = False  # by `schedule run`
+    is_owed: bool = False  # a firing, which no live worker was allowed to do
+    trouble: str = ""  # that has been told, and goes on
+    runs: list[Run] = []  # noqa: RUF012 - pydantic copies it. The newest comes first.
+    baseline: Run | None = None  # the last that came to an end, which the next is compared with
+    draft: tuple[str, list[str]] | None = None  # an objective that is being made, and its files
+
+    @property
+    def targets(self) -> list[str]:
+        return list(self.options.get("notify") or ())
+
+    @property
+    def open_run(self) -> Run | None:
+        return next((run for run in self.runs if run.outcome == "running"), None)
+
+    @property
+    def fires_at(self) -> float:
+        return 0 if self.is_asked_for else math.inf if self.is_paused else self.next_at
+
+    def due_at(self, now: float) -> float:
+        if run := self.open_run:
+            return min(self.fires_at, now + min(max(0.5, (now - run.at) / 20), LONGEST_LOOK_S))
+        return min(self.fires_at, now + _LOOK_FOR_A_WORKER_S) if self.is_owed else self.fires_at
+
+
+class Notice(Item):
+    """One message to one target. It is removed once it has been delivered."""
+
+    target: str
+    at: float
+    objective: str | None = None
+    schedule: str | None = None
+    request: str | None = None  # for approval
+    text: tuple[str, str] | None = None  # its title and body; if none, they follow from the above
+    attempts: int = 0
+    error: str | None = None
+    not_before: float = 0
+
+    def due_at(self, now: float) -> float:
+        return self.not_before or self.at
+
+
+def notices_for(targets: list[str], now: float, **fields: Any) -> list[Notice]:
+    owner = notice_prefix(fields.get("schedule"), fields.get("objective"))
+    return [Notice(name=owner + secrets.token_hex(6), target=t, at=now, **fields) for t in targets]
+
+
+def notice_prefix(schedule: str | None, objective_id: str | None = None) -> str:
+    return f"schedule.{schedule}." if schedule else f"objective.{objective_id}."
+
+
+def news_of(
+    objective: Objective, before: Objective, now: float, *, by_a_step: bool
+) -> list[Notice]:
+    """What a change of an objective has to tell. A schedule tells of its own runs' endings."""
+    about = {"objective": objective.id, "schedule": objective.schedule}
+    news = [
+        notice
+        for approval in objective.pending
+        if approval not in before.pending
+        for notice in notices_for(objective.notify, now, request=approval.id, **about)
+    ]
+    has_stopped = objective.state.finished or (by_a_step and objective.state is State.PAUSED)
+    if has_stopped and objective.state is not before.state and not objective.schedule:
+        news += notices_for(objective.notify, now, **about)
+    return news
+
+
+class WorkerCapabilities(Value):
+    """What a background worker's settings allow. Its targets' URLs stay with it."""
+
+    folders: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    max_cost_per_day: float | None = None
+    max_tokens_per_day: int | None = None
+
+    def covers(self, paths: list[str]) -> bool:
+        return all(any(map(PurePath(path).is_relative_to, self.folders)) for path in paths)

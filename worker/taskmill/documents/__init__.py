@@ -1,1 +1,1 @@
-"""Gathering sources, reading them, and cutting them into passages and tables."""
+"""This package gathers sources, reads them, and cuts them into passages and tables."""

@@ -1,4 +1,4 @@
-"""The files in a ZIP archive, and in the archives within it."""
+"""This module unpacks the files in a ZIP archive, and in the archives within it."""
 
 import io
 import zipfile
@@ -17,13 +17,16 @@ LARGEST_UNPACKED_MB = 500
 
 
 class Member(NamedTuple):
-    name: str  # such as "archive.zip/notes/a.txt": a label, which is never opened
+    name: str  # a label such as "archive.zip/notes/a.txt", never opened as a path
     data: bytes = b""
     problem: str | None = None
 
 
 def unpacked(name: str, data: bytes) -> list[Member]:
-    """The file itself, unless it is an archive. One that is over a limit is refused whole."""
+    """Return the members of an archive, or the file itself if it isn't an archive.
+
+    An archive that is over the limit on files or total size is refused whole.
+    """
     try:
         return list(_Unpacker().members(name, data, depth=0))
     except Unreadable as problem:
@@ -60,7 +63,10 @@ class _Unpacker:
                     yield from self.members(member.name, member.data, depth + 1)
 
     def _count_in(self, entries: list[zipfile.ZipInfo]) -> None:
-        """By the sizes that they declare, past which `zipfile` doesn't unpack."""
+        """Add the entries to the running totals, and raise `Unreadable` if a limit is passed.
+
+        The declared sizes can be trusted, because `zipfile` doesn't unpack past them.
+        """
         self._count += len(entries)
         self._size += sum(entry.file_size for entry in entries)
         if self._count > MOST_MEMBERS:
@@ -72,7 +78,10 @@ class _Unpacker:
 def _opened(
     archive: zipfile.ZipFile, entry: zipfile.ZipInfo, within: str, marked: set[tuple[str, ...]]
 ) -> Iterator[Member]:
-    """`marked` has the folders whose contents show them to hold dependencies."""
+    """Yield the entry's contents or the reason why it is left out, or nothing if it is hidden.
+
+    `marked` lists the folders whose contents show that they hold dependencies.
+    """
     path = PurePosixPath(one_line(clean(entry.filename)).replace("\\", "/"))
     parts = [part for part in path.parts if part not in ("/", "//", "..")]
     name, suffix = "/".join([within, *parts]), suffix_of(path.name)
@@ -96,7 +105,7 @@ def _read(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> Member
     try:
         with archive.open(entry) as file:
             data = file.read(entry.file_size + 1)
-    except Exception:  # each way of packing has errors of its own
+    except Exception:  # each compression method raises its own errors
         return Member(name, problem="it is damaged, or packed in an unknown way; unpack it first")
     if unwanted.holds_a_secret(data, suffix_of(name)):
         return Member(name, problem=unwanted.LOOKS_SECRET)

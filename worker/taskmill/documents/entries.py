@@ -1,4 +1,4 @@
-"""A table's rows as named values, for a list to work down or a file of columns."""
+"""This module turns a table's rows into named values, for a work list or a file of columns."""
 
 import re
 
@@ -9,7 +9,10 @@ _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,11})(?:\.\d{0,2}[1-9])?")
 
 
 def entries_of(listed: Listed) -> list[dict[str, CellValue]]:
-    """As they are shown. A column holds numbers only if each would be written the same again."""
+    """Return each row as a dict from column name to the value as it is shown.
+
+    A column becomes numbers only if every value in it would be written back unchanged.
+    """
     columns = {
         name: _values(["".join(cells[at : at + 1]) for cells in listed.rows.values()])
         for at, name in enumerate(listed.names)

@@ -1,4 +1,7 @@
-"""What a reader gets out of a file. It has no name, as the same bytes may have several."""
+"""This module defines `Extract`, which holds what a reader gets out of a file.
+
+An extract has no file name, because the same bytes may have several.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -10,24 +13,28 @@ from taskmill_planner.types import Passage, Value
 
 
 class Listed(NamedTuple):
-    """A table as it is written. A long one comes without its rows."""
+    """A table's column names and cells as they are written. A long table has no rows here."""
 
     names: Sequence[str]
-    rows: dict[int, tuple[str, ...]]  # by number
-    header_width: int  # 0 if it has no header
+    rows: dict[int, tuple[str, ...]]  # keyed by row number
+    header_width: int  # 0 if the table has no header
 
 
 class Extract(Value):
     passages: tuple[Passage, ...] = ()
     tables: tuple[Table, ...] = ()
     parquet: tuple[bytes, ...] = Field(default=(), exclude=True)  # one for each table
-    listed: SkipValidation[tuple[Listed, ...]] = Field(default=(), exclude=True)  # likewise
+    # One for each table.
+    listed: SkipValidation[tuple[Listed, ...]] = Field(default=(), exclude=True)
     problems: tuple[str, ...] = ()  # why the file, or a part of it, wasn't read
-    assumptions: tuple[str, ...] = ()  # what had to be guessed in order to read it
-    lacks_ocr: bool = False  # a worker that has OCR would read more
+    assumptions: tuple[str, ...] = ()  # what had to be guessed in order to read the file
+    lacks_ocr: bool = False  # whether a worker that has OCR would read more
 
     def within(self, place: str) -> "Extract":
-        """As a part of a larger file, such as "attachment a.pdf" or "slide 3"."""
+        """Return this extract relabelled as a part of a larger file.
+
+        `place` names the part, such as "attachment a.pdf" or "slide 3".
+        """
 
         def inside(location: str) -> str:
             return ", ".join(filter(None, [place, location]))

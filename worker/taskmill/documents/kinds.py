@@ -1,19 +1,23 @@
-"""The kinds of file that are read, and the name under which a file and its reading are stored."""
+"""This module lists the kinds of file that are read, and makes a file's digest.
+
+The digest is the name under which the file and its extract are stored.
+"""
 
 import hashlib
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-# Raise it whenever the same bytes would give other passages or tables. It is part of each new
-# file's digest, so work that was submitted earlier keeps the reading that it has cited.
+# Raise this version whenever the same bytes would give other passages or tables. It is part of each
+# new file's digest, so work that was submitted earlier keeps the passages that it has cited.
 READER_VERSION = 3
-_UNMARKED_VERSION = 2  # of a digest that names none
+_UNMARKED_VERSION = 2  # the version assumed for a digest that names none
 
 
 class Kind(NamedTuple):
-    reader: str  # a module of `readers`, imported when needed, as their libraries load slowly
+    # A module of `readers`, imported only when needed because its libraries load slowly.
+    reader: str
     largest_mb: int
-    is_text: bool = False  # its reader is given text, not bytes
+    is_text: bool = False  # whether its reader is given text instead of bytes
 
 
 def _each(suffixes: str, kind: Kind) -> dict[str, Kind]:
@@ -52,12 +56,15 @@ _SAVE_AS |= dict.fromkeys((".7z", ".rar", ".tar", ".tgz", ".gz"), "ZIP")
 class File(NamedTuple):
     data: bytes
     suffix: str
-    encoding: str = ""  # the user's word, for a file that isn't Unicode
-    depth: int = 0  # how many mails it lies within
+    encoding: str = ""  # the encoding that the user named, for a file that isn't Unicode
+    depth: int = 0  # how many mails the file is nested in
 
 
 def suffix_of(name: str) -> str:
-    """A number, as in "server.log.1" or "Minutes 12.3", is no suffix."""
+    """Return the name's suffix in lower case, or "" if it has none.
+
+    A number at the end, as in "server.log.1" or "Minutes 12.3", doesn't count as a suffix.
+    """
     path = PurePosixPath(name)
     if path.suffix[1:].isdigit():
         return suffix_of(path.stem)
@@ -74,7 +81,10 @@ def unsuitable(suffix: str, size: int) -> str | None:
 
 
 def digest_of(file: File) -> str:
-    """Such as "9f86…+3+cp1250.csv": the hash, the readers' version, the encoding, the suffix."""
+    """Return the name under which the file is stored, such as "9f86…+3+cp1250.csv".
+
+    Its parts are the hash, the readers' version, the encoding if one was named, and the suffix.
+    """
     parts = [hashlib.sha256(file.data).hexdigest(), str(READER_VERSION)]
     if file.encoding:
         parts.append(file.encoding)
@@ -82,7 +92,7 @@ def digest_of(file: File) -> str:
 
 
 class Stored(NamedTuple):
-    """What a digest says of its file."""
+    """The facts about a file that its digest records."""
 
     suffix: str
     version: int

@@ -1,4 +1,7 @@
-"""Text in pictures, by RapidOCR, whose models come in its package. It is the extra `ocr`."""
+"""This module reads the text in pictures with RapidOCR.
+
+RapidOCR is installed by the extra `ocr`, and its models come in its package.
+"""
 
 from functools import cache
 from importlib.util import find_spec
@@ -16,7 +19,7 @@ HOW_TO_INSTALL = "to have it read, run `pip install '.[ocr]'` in Taskmill's fold
 MOST_PAGES = 300
 LONGEST_SIDE = 2000  # pixels
 _SURE = 0.9
-_WORDS_IN_PROSE = 5  # a line
+_WORDS_IN_PROSE = 5  # the fewest words in a line of prose
 
 _is_switched_off = False
 
@@ -26,16 +29,16 @@ def is_installed() -> bool:
 
 
 def switch_off() -> None:
-    """For the rest of this process, read as if the extra were missing."""
+    """Make the rest of this process read files as if the `ocr` extra weren't installed."""
     global _is_switched_off
     _is_switched_off = True
 
 
 def fragments(picture: "Image") -> list[Fragment]:
-    """In the order of reading, whichever way up the picture is."""
+    """Return the picture's text in reading order, whichever way up the picture is."""
     from PIL import Image
 
-    upright = Image.new("RGBA", picture.size, "white")  # what is transparent would turn black
+    upright = Image.new("RGBA", picture.size, "white")  # transparent areas would turn black
     upright.alpha_composite(picture.convert("RGBA"))
     upright.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     attempts = []
@@ -47,7 +50,7 @@ def fragments(picture: "Image") -> list[Fragment]:
 
 
 def _recognized(picture: "Image") -> tuple[float, list[Fragment]]:
-    """With how sure it is that this is text, the right way up."""
+    """Return the confidence that the picture shows upright text, and the fragments found."""
     result = _engine()(picture, use_cls=False, text_score=0)
     if not getattr(result, "txts", None):
         return 1, []
@@ -59,7 +62,7 @@ def _recognized(picture: "Image") -> tuple[float, list[Fragment]]:
         sure += score
         if score >= 0.5 and any(map(str.isalnum, text)):
             found.append(Fragment(text.strip(), left, top, right, bottom))
-    # A box's height goes by its letters, and says little of the size of the type.
+    # A box's height depends on which letters it holds, and says little about the font size.
     half = median([fragment.height for fragment in found] or [0]) / 2
     evened = [
         f._replace(top=f.middle - half, bottom=f.middle + half) if f.height < 3 * half else f
@@ -76,7 +79,8 @@ def _engine() -> Any:
 
 
 def _in_order(found: list[Fragment]) -> list[Fragment]:
-    """Line by line, but where prose stands in columns, one column after the other."""
+    """Return the fragments line by line, but one column after the other where prose is in
+    columns."""
     lines = lines_of(sorted(found, key=lambda fragment: fragment.middle))
     lines = [sorted(line, key=lambda fragment: fragment.left) for line in lines]
     gutters = [

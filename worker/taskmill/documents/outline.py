@@ -1,4 +1,4 @@
-"""Headings, paragraphs and tables, in a document's order, gathered into passages."""
+"""This module gathers a document's headings, paragraphs and tables, in order, into passages."""
 
 import re
 import unicodedata
@@ -29,7 +29,10 @@ def cell(text: str, *, is_header: bool = False) -> Cell:
 
 
 def item_label(number: int, style: str) -> str:
-    """`style` is how the list's first item is numbered: 1, a, A, i or I."""
+    """Return the label of a list's item, such as "3." or "iv.".
+
+    `style` is how the list's first item is numbered: 1, a, A, i or I.
+    """
     label = str(number)
     if style in ("a", "A"):
         label = ascii_lowercase[(number - 1) % 26] * ((number - 1) // 26 + 1)
@@ -43,7 +46,7 @@ def item_label(number: int, style: str) -> str:
 
 class Outline:
     def __init__(self, title: str = "") -> None:
-        """The title heads whatever comes before the first heading."""
+        """Start an outline in which `title` heads whatever comes before the first heading."""
         self._parts: list[Extract] = []
         self._trail = {1: tidy(title)} if tidy(title) else {}
         self._location = ""
@@ -52,7 +55,7 @@ class Outline:
         self._tables = 0
 
     def move_to(self, location: str) -> None:
-        """Such as "page 3". Earlier headings don't hold there."""
+        """Continue at another location, such as "page 3", where earlier headings don't apply."""
         if location != self._location:
             self._close(0)
             self._location, self._trail = location, {}
@@ -69,13 +72,16 @@ class Outline:
             self._bare = None
 
     def lines(self, lines: Sequence[str]) -> None:
-        """Lines that may each stand alone, or have been wrapped to fit."""
+        """Add lines as paragraphs, rejoining those that were only wrapped to fit."""
         text = "\n".join(map(tidy, lines))
         for start, end in unwrapped(text):
             self.paragraph(text[start:end])
 
     def table(self, grid: Grid, caption: str = "", locations: Sequence[str] = ()) -> None:
-        """`locations` has each row's, for a table that runs over several pages."""
+        """Add a table.
+
+        `locations` gives each row's location, for a table that runs over several pages.
+        """
         caption = tidy(caption) or self._caption()
         self._bare = None
         self._close(0)
@@ -89,7 +95,8 @@ class Outline:
         return joined(self._parts)
 
     def _caption(self) -> str:
-        """The lines right above a table, unless they are ordinary sentences."""
+        """Return the lines right above a table as its caption, unless they are ordinary
+        sentences."""
         lines: list[str] = []
         for paragraph in reversed(self._paragraphs[-_CAPTION_LINES:]):
             *earlier, last = sentences(paragraph)

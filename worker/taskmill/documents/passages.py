@@ -1,4 +1,4 @@
-"""Cut a text into passages of whole sentences, each under the headings above it."""
+"""This module cuts a text into passages of whole sentences, each under the headings above it."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,8 @@ _STRUCTURE = re.compile(
 
 
 def split(text: str) -> list[tuple[str, str]]:
-    """(heading, text) pairs. Each text is an exact stretch of the original."""
+    """Return the text's passages as (heading, text) pairs, each text an exact part of the
+    original."""
     return [(heading, piece) for heading, body in _sections(text) for piece in pieces(body)]
 
 
@@ -54,7 +55,7 @@ def heading_path(trail: dict[int, str]) -> str:
 
 
 def pieces(body: str) -> Iterator[str]:
-    """Pieces of about one size, so that no short tail is left without its context."""
+    """Yield pieces of about equal size, so that no short tail is left without its context."""
     spans = sentence_spans(body)
     sizes = [estimate_tokens(body[start:end]) for start, end in spans]
     target = sum(sizes) / max(1, round(sum(sizes) / PASSAGE_TOKENS))

@@ -1,4 +1,4 @@
-"""How far the reading of files has come, in words."""
+"""This module words the progress message that is shown while files are read."""
 
 from taskmill_config.durations import format_duration
 

@@ -1,4 +1,7 @@
-"""A table of a collection, as the tools see it. Its rows are stored as Parquet."""
+"""This module describes a collection's table as the tools see it.
+
+The rows are stored as Parquet.
+"""
 
 import re
 from collections.abc import Iterable
@@ -14,16 +17,17 @@ class Column(Value):
 
 
 class Table(Value):
-    name: str  # for SQL: lower case, without spaces or signs, and unique among an objective's
+    # The name for SQL is in lower case, has no spaces or signs, and is unique within an objective.
+    name: str
     source: str  # the file's name, as citations give it
     document: str  # the file's digest
     part: int = 0  # which of the file's tables it is
-    sheet: str = ""  # or its place in a document, such as "page 3, table 2"
-    in_text: bool = False  # it stands in a document, among text
+    sheet: str = ""  # the sheet's name, or a place in a document, such as "page 3, table 2"
+    in_text: bool = False  # whether it stands among the text of a document
     caption: str = ""
     rows: int
     columns: tuple[Column, ...]
-    notes: tuple[str, ...] = ()  # what reading it assumed, such as "T" being a gap among numbers
+    notes: tuple[str, ...] = ()  # what the reader assumed, such as "T" being a gap among numbers
 
 
 # The words that DuckDB doesn't take for a table's name unless they are quoted.
@@ -47,7 +51,10 @@ _LONGEST_STEM = 35
 
 
 def named(tables: Iterable[Table]) -> list[Table]:
-    """Each under a name of its own, from its file and, if that holds several, its sheet."""
+    """Return the tables, each with a unique SQL name.
+
+    The name comes from the table's file, and also from its sheet if the file holds several tables.
+    """
     tables = list(tables)
     several = {table.source for table in tables if table.part or table.in_text}
     found: dict[str, Table] = {}

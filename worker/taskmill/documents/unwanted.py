@@ -1,4 +1,7 @@
-"""What is left out of a folder or an archive, though it could be read: keys, and others' code."""
+"""This module decides which readable files of a folder or an archive are left out.
+
+These are keys, hidden files and third-party code.
+"""
 
 import os
 import re
@@ -11,7 +14,8 @@ LOOKS_SECRET = "it looks like a key or credentials; to have it read, name the fi
 HOLDS_DEPENDENCIES = "it is a folder of dependencies; to have it read, name the folder itself"
 
 DEPENDENCY_FOLDERS = {"node_modules", "bower_components", "site-packages", "__pycache__"}
-# A folder called "vendor" or "env" may as well hold contracts, so these go by what is in them.
+# A folder called "vendor" or "env" may just as well hold contracts, so such folders are recognized
+# by the files in them.
 DEPENDENCY_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _VENDOR_MARKS = ("modules.txt", "autoload.php")
 _SECRET_NAMES = (

@@ -1,1 +1,4 @@
-"""From text and where it stands on a page, to paragraphs and tables. For PDF and for OCR."""
+"""This package turns text and its position on a page into paragraphs and tables.
+
+Both the PDF reader and OCR use it.
+"""

@@ -1,4 +1,4 @@
-"""Tables that are known only by their figures standing below one another."""
+"""This module finds tables that show only in how their figures line up below one another."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,8 @@ from taskmill_planner.text.numbers import number
 
 Span = tuple[float, float]
 
-_FEWEST_COLUMNS = 3  # two are as likely to be labels and their values, and read well as lines
+# Two columns are as likely to be labels and their values, which read well as lines.
+_FEWEST_COLUMNS = 3
 _MOST_HEADER_LINES = 8
 _DIGIT = re.compile(r"\d")
 _RANGE = re.compile(r" ?[-–] ?(?=[\d$€£])")
@@ -24,7 +25,7 @@ class Found(NamedTuple):
     grid: Grid
     columns: list[Span]
     fragments: list[Fragment]
-    lacks_header: bool = False  # so it is a table only if it continues one
+    lacks_header: bool = False  # if so, it counts as a table only when it continues another
 
 
 def is_figure(text: str) -> bool:
@@ -78,7 +79,7 @@ def _cells(line: Line) -> Line:
 
 
 def _figures(row: Line) -> Line:
-    """Those after its first cell. Years in a run are a header."""
+    """Return the figures after the row's first cell, or none if they are a header of years."""
     found = [fragment for fragment in row[1:] if is_figure(fragment.text)]
     if not found:
         return []
@@ -93,7 +94,10 @@ def _follows(row: Line, above: Line) -> bool:
 
 
 def _end_of_body(rows: list[Line], start: int) -> int:
-    """Lines without figures belong to it if they keep clear of the figures' columns."""
+    """Return the index after the last row of the table body that begins at `start`.
+
+    Lines without figures belong to the body if they keep clear of the figures' columns.
+    """
     end, figures = start + 1, _figures(rows[start])
     for at in range(start + 1, len(rows)):
         if not _follows(rows[at], rows[at - 1]) or at - end > 3:
@@ -106,7 +110,10 @@ def _end_of_body(rows: list[Line], start: int) -> int:
 
 
 def _reaches(text: Fragment, figures: Line, label: Fragment) -> bool:
-    """A long heading of some rows may run a little under the first figures."""
+    """Return whether the text reaches into the columns of figures.
+
+    A long heading over a group of rows is allowed to run a little way into the first column.
+    """
     if text.left < label.right:
         return text.right >= min(figure.right for figure in figures)
     return any(map(text.shares_columns_with, figures))
@@ -144,7 +151,10 @@ def _body(rows: Sequence[Line], columns: list[Span]) -> Grid | None:
 
 
 def _header(free: list[Fragment], first: Fragment, columns: list[Span]) -> list[Fragment]:
-    """Going up from the first row: its headings, then the lines that stand over the columns."""
+    """Return the fragments above the first row that belong to the table's header.
+
+    The search goes upwards: first the row's headings, then the lines that stand over the columns.
+    """
     left, right = columns[0][0] - first.height, columns[-1][1] + first.height
     above = [f for f in free if f.middle < first.top and f.left < right and left < f.right]
     found: list[Fragment] = []
@@ -168,13 +178,16 @@ def _header(free: list[Fragment], first: Fragment, columns: list[Span]) -> list[
 
 
 def _is_whole(header: list[Fragment], names: list[Fragment]) -> bool:
-    """Whether it needs no line above: its names differ, and it has none for the first column."""
+    """Return whether the header is complete without the line above it.
+
+    It is complete if its names all differ and it has no name for the first column.
+    """
     has_a_corner = any(f.is_level_with(names[-1]) for f in header if f not in names)
     return not has_a_corner and len({name.text for name in names}) == len(names) > 1
 
 
 def _with_header(above: Sequence[Fragment], body: Grid, columns: list[Span]) -> Grid | None:
-    """None unless each column of figures has a name of its own."""
+    """Return the body with its header on top, or None if a column of figures lacks its own name."""
     fragments = sorted(above, key=lambda fragment: fragment.middle)
     floor = max((f.bottom for f in fragments if f.right > columns[1][0]), default=0)
     names: list[list[Fragment]] = [[] for _ in columns]
@@ -203,7 +216,10 @@ def _with_header(above: Sequence[Fragment], body: Grid, columns: list[Span]) -> 
 
 
 def _nameless_beside(name: Fragment, columns: list[Span], names: list[list[Fragment]]) -> list[int]:
-    """A name may be set to the left and its figures to the right, so that they don't meet."""
+    """Return the unnamed column beside this name, in a list that is empty if there is none.
+
+    A name may be left-aligned and its figures right-aligned, so that they don't overlap.
+    """
     after = sum(right <= name.left for _, right in columns)
     beside = [at for at in (after - 1, after) if 0 <= at < len(columns)]
     free = [at for at in beside if not any(name.is_level_with(other) for other in names[at])]

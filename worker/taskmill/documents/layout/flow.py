@@ -1,4 +1,7 @@
-"""Pages to passages. Sentences and tables stay whole across columns, pages and what is between."""
+"""This module turns pages into passages.
+
+Sentences and tables stay whole across columns, pages and anything that interrupts them.
+"""
 
 import re
 from collections import Counter
@@ -61,7 +64,7 @@ def read_pages(pages: Sequence[Page]) -> Extract:
 
 
 def _blocks(page: Page, running: "_Running") -> tuple[list[Paragraph | Found], list[str]]:
-    """The page's paragraphs and tables in order, and its header and footer."""
+    """Return the page's paragraphs and tables in order, and its header and footer lines."""
     tables = list(ruled_tables(page))
     ruled = {fragment for table in tables for fragment in table.fragments}
     rest = _without_line_numbers([f for f in page.fragments if f not in ruled])
@@ -84,7 +87,10 @@ def _blocks(page: Page, running: "_Running") -> tuple[list[Paragraph | Found], l
 
 
 def _with_captions_first(blocks: list[Paragraph | Found]) -> list[Paragraph | Found]:
-    """Some programs draw a table before the text that stands above it."""
+    """Return the blocks with the text that stands above each table moved before that table.
+
+    Some programs draw a table before the text that stands above it.
+    """
     for table in [block for block in blocks if isinstance(block, Found)]:
         area, at = merged(table.fragments), blocks.index(table)
         above = [
@@ -101,7 +107,10 @@ def _with_captions_first(blocks: list[Paragraph | Found]) -> list[Paragraph | Fo
 
 
 def _without_line_numbers(fragments: list[Fragment]) -> list[Fragment]:
-    """Those of a transcript or a bill, which count from 1 down the left edge."""
+    """Return the fragments without the line numbers of a transcript or a bill.
+
+    Line numbers are recognized by counting up from 1 down the left edge.
+    """
     numbers = sorted((f for f in fragments if f.text.isdecimal()), key=lambda f: f.top)
     edge = min((f.left for f in fragments if not f.text.isdecimal()), default=0)
     numbers = [f for f in numbers if f.right < edge]
@@ -113,7 +122,7 @@ def _without_line_numbers(fragments: list[Fragment]) -> list[Fragment]:
 
 
 class _Running:
-    """Headers and footers: the outermost lines, if they stand again on other pages."""
+    """This class finds running headers and footers: outermost lines that recur on other pages."""
 
     def __init__(self, pages: Sequence[Page]) -> None:
         self._outermost = {page.location: _outermost(page) for page in pages}
@@ -134,7 +143,10 @@ class _Running:
         return found.issuperset
 
     def unsaid(self, margins: list[str]) -> Iterator[str]:
-        """Each is kept once, as it may give a date or an invoice's number."""
+        """Yield the headers and footers that haven't been yielded before, except page numbers.
+
+        Each is kept once, because it may give a date or an invoice's number.
+        """
         for text in margins:
             if text not in self._said and not _PAGE_NUMBER.fullmatch(text):
                 self._said.add(text)
@@ -157,9 +169,9 @@ def _outermost(page: Page) -> list[Line]:
 class _Flow:
     def __init__(self) -> None:
         self.items: list[_Text | _Table] = []
-        self._open: list[tuple[_Text, Paragraph]] = []  # whose last sentence may go on
-        self._inherited: list[_Text] = []  # those of them that earlier pages left
-        self._table: _Table | None = None  # that the last page ended with
+        self._open: list[tuple[_Text, Paragraph]] = []  # texts whose last sentence may go on
+        self._inherited: list[_Text] = []  # the open texts that began on earlier pages
+        self._table: _Table | None = None  # the table that the last page ended with
 
     def add(self, location: str, blocks: list[Paragraph | Found], asides: list[str]) -> None:
         self._inherited = [text for text, _ in self._open]
@@ -224,7 +236,10 @@ def _repeated_rows(rows: Grid, earlier: Grid) -> int:
 
 
 def _resumes(paragraph: Paragraph, before: Paragraph, *, is_new_page: bool) -> bool:
-    """Whether it takes up the open sentence, on a new page, in a new column or after a gap."""
+    """Return whether the paragraph continues the sentence that `before` left open.
+
+    It may do so on a new page, in a new column or after a gap.
+    """
     first, last = paragraph.lines[0], before.lines[-1]
     if (
         paragraph.is_row
@@ -244,14 +259,20 @@ def _resumes(paragraph: Paragraph, before: Paragraph, *, is_new_page: bool) -> b
 
 
 def _is_an_aside(paragraph: Paragraph, before: Paragraph) -> bool:
-    """A footnote, a caption or a stamp in the margin, which an open sentence passes."""
+    """Return whether the paragraph is a footnote, a caption or a stamp in the margin.
+
+    An open sentence may continue after such a paragraph.
+    """
     line = paragraph.lines[0]
     is_in_the_margin = line.text.count(" ") < 3 and not line.shares_columns_with(before.lines[-1])
     return paragraph.is_row or is_in_the_margin or paragraph.height < 0.93 * before.height
 
 
 def _move_first_sentence(text: _Text, earlier: _Text) -> bool:
-    """So that the rest is cited by its own page. False if there is no rest."""
+    """Move the first sentence of `text` to `earlier`, and return whether any text remains.
+
+    Only that sentence moves, so that the rest is cited by its own page.
+    """
     whole = "\n".join(text.lines)
     spans = sentence_spans(whole.replace("\n", " "))
     if len(spans) < 2:
@@ -264,7 +285,10 @@ def _move_first_sentence(text: _Text, earlier: _Text) -> bool:
 
 
 class _Words:
-    """Whether a hyphen at a line's end is part of its word, by the rest of the document."""
+    """This class joins wrapped lines into one text.
+
+    It uses the rest of the document to decide whether a hyphen at a line's end is part of its word.
+    """
 
     def __init__(self, pages: Sequence[Page]) -> None:
         self._text = "\n".join(f.text for page in pages for f in page.fragments).lower()

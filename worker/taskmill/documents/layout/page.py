@@ -1,4 +1,7 @@
-"""What is on a page. Coordinates grow to the right and downwards, as the text is read."""
+"""This module defines what is on a page.
+
+Coordinates grow to the right and downwards, in the direction in which the text is read.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +9,7 @@ from typing import NamedTuple
 
 
 class Fragment(NamedTuple):
-    """Text on one line, with no wide gap in it."""
+    """A piece of text on one line, with no wide gap in it."""
 
     text: str
     left: float
@@ -33,7 +36,7 @@ class Fragment(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """A drawn line, across or down."""
+    """A drawn line, either horizontal or vertical."""
 
     at: float
     start: float

@@ -1,4 +1,4 @@
-"""Lines to paragraphs, within one page."""
+"""This module groups the lines of one page into paragraphs."""
 
 import re
 from collections.abc import Sequence
@@ -13,18 +13,20 @@ _BULLET = re.compile(r"[•◦▪■●○‣・☐☒\uf000-\uf8ff]|[-–*] ")
 _ITEM = re.compile(r"\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{1,5})[.)] |\d+(?:\.\d+)+ ")
 _LABELLED = re.compile(r"[A-Z][\w ]{0,24}: ")
 UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u9fff\uff00-\uffef]")
-_LONG_ENOUGH_FOR_ONE_MORE = 22  # characters: a line of long words counts as having another
-_FEWEST_WORDS = 4  # in a line that was wrapped; a shorter one is a label or an address
+# A line of more characters than this counts as having one more word.
+_LONG_ENOUGH_FOR_ONE_MORE = 22
+# A wrapped line has at least this many words. A shorter line is a label or an address.
+_FEWEST_WORDS = 4
 _LONG_LINE = 65  # characters
 _NEIGHBOURS = 4
-_WIDEST_SPACE = 1.7  # of a line's height: three spaces of a typewriter
+_WIDEST_SPACE = 1.7  # times the line's height, which is three typewriter spaces
 
 
 @dataclass(eq=False)
 class Paragraph:
     lines: list[Fragment]
-    is_open: bool = False  # its last line is full, and ends no sentence
-    is_row: bool = False  # of a table that couldn't be made out
+    is_open: bool = False  # whether it is prose whose last line ends no sentence
+    is_row: bool = False  # whether it is a row of a table that couldn't be recognized
 
     @property
     def height(self) -> float:
@@ -49,7 +51,7 @@ def paragraphs(lines: Sequence[Line]) -> list[Paragraph]:
 
 
 def unjustified(page: Page) -> list[Fragment]:
-    """Its fragments, but whole where a line of prose was only stretched to reach the margin."""
+    """Return the page's fragments, rejoining lines of prose that were stretched to the margin."""
     lines = lines_of(page.fragments)
     found: list[Fragment] = []
     for at, line in enumerate(lines):
@@ -60,7 +62,10 @@ def unjustified(page: Page) -> list[Fragment]:
 
 
 def _in_phrases(line: Line) -> Line:
-    """A typewriter's one space is as wide as a letter, but parts only figures into cells."""
+    """Return the line with fragments merged where only one typewriter space separates them.
+
+    Such a space is as wide as a letter, but it marks a new cell only between two figures.
+    """
     phrases = line[:1]
     for before, fragment in pairwise(line):
         are_figures = is_figure(before.text) and is_figure(fragment.text)
@@ -86,7 +91,10 @@ def _is_typed_wide(line: Line) -> bool:
 
 
 def _is_set_wide(line: Line, near: Sequence[Line]) -> bool:
-    """Single words at even gaps, between the same edges as a line of prose nearby."""
+    """Return whether the line is justified prose.
+
+    Such a line has single words at even gaps, between the same edges as a line of prose nearby.
+    """
     return _is_evenly_spaced(line) and any(
         abs(other[0].left - line[0].left) < 1.5 and abs(other[-1].right - line[-1].right) < 1.5
         for other in (line, *near)
@@ -108,7 +116,10 @@ def is_same_size(height: float, other: float) -> bool:
 
 
 def starts_an_item(line: Fragment, above: Fragment) -> bool:
-    """A line may start with "(30) days", so a number counts only after the end of a clause."""
+    """Return whether the line starts a list item.
+
+    A wrapped line may start with "(30) days", so a number counts only after the end of a clause.
+    """
     if _BULLET.match(line.text):
         return True
     ends_a_clause = _END.search(above.text) or re.search(r"[;,] ?(?:and|or)?$", above.text)
@@ -150,14 +161,18 @@ def _goes_on(paragraph: Paragraph, line: Fragment, near: Sequence[Fragment]) -> 
 
 
 def _ends_an_indented_line(paragraph: Paragraph, line: Fragment) -> bool:
-    """Last words may stop short of a deep indent. A label in the margin ends no clause."""
+    """Return whether `line` ends a sentence that began on one long, deeply indented line.
+
+    The last words may be too short to reach under the indent. They must end a clause, which a label
+    in the margin doesn't.
+    """
     first, *others = paragraph.lines
     is_open = not others and len(first.text) >= _LONG_LINE and not _END.search(first.text)
     return is_open and line.left < first.left and line.text.endswith((".", ";"))
 
 
 def _is_full(line: Fragment, following: Fragment, near: Sequence[Fragment], slack: int) -> bool:
-    """Whether the next word wouldn't have fitted, give or take `slack` characters."""
+    """Return whether the next word wouldn't have fitted, give or take `slack` characters."""
     column = [
         other
         for other in near

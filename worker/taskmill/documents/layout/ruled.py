@@ -1,4 +1,4 @@
-"""Tables whose cells are boxed in by drawn lines."""
+"""This module finds tables whose cells are boxed in by drawn lines."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,8 +10,8 @@ from taskmill.documents.layout.page import Fragment, Page, Rule
 from taskmill.documents.outline import cell
 from taskmill.documents.tables.embedded import Cell
 
-_NEAR = 3.0  # points within which two lines are one
-_MOST_RULES = 400  # more are a drawing
+_NEAR = 3.0  # lines within this many points of each other count as one
+_MOST_RULES = 400  # a page with more lines than this is taken for a drawing
 _MOST_CELLS = 20_000
 
 
@@ -43,7 +43,10 @@ def ruled_tables(page: Page) -> Iterator[Found]:
 
 
 def _joined(rules: Sequence[Rule]) -> list[Rule]:
-    """Programs draw a long line in pieces, and a thick one as two."""
+    """Return the rules with those that form one line joined together.
+
+    Programs draw a long line in pieces, and a thick line as two.
+    """
     levels: list[list[Rule]] = []
     for rule in sorted(rules):
         if not levels or rule.at - levels[-1][0].at > _NEAR:
@@ -67,7 +70,7 @@ def _around(rules: list[Rule], at: float, along: float) -> tuple[float, float] |
 
 
 def _touching(boxes: list[_Box]) -> list[list[_Box]]:
-    """Runs of rows with no space between them."""
+    """Group the boxes into runs of rows that have no space between them."""
     groups: list[list[_Box]] = []
     bottom = float("-inf")
     for box in sorted(boxes, key=lambda box: box.top):
@@ -92,7 +95,7 @@ def _table(boxed: dict[_Box, list[Fragment]]) -> Found | None:
         for row in grid[ys.index(box.top) : ys.index(box.bottom)]:
             for column in range(xs.index(box.left), xs.index(box.right)):
                 if row[column].text:
-                    return None  # boxes within boxes
+                    return None  # boxes within boxes aren't a table
                 row[column] = content
     # A form's boxes are of every width, and its first row names no columns.
     if sum(len(set(row)) == len(row) for row in grid) * 2 < len(grid):

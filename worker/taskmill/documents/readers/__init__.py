@@ -1,4 +1,7 @@
-"""One reader for each kind of file. Each turns it into passages, and some also into tables."""
+"""This package has one reader for each kind of file.
+
+Each reader turns a file into passages, and some also find tables.
+"""
 
 import errno
 import gc
@@ -16,18 +19,19 @@ from taskmill_planner.types import Passage
 _SECONDS, _SECONDS_A_MB = 120, 5
 _SECONDS_WITH_OCR = 3600
 MEMORY_MB = 4000
+# These parse nothing, so they need no process of their own.
 _PLAIN_READERS = (
     "text",
     "markdown",
     "lines",
-)  # which parse nothing, and so need no process of their own
+)
 _MAY_NEED_OCR = ("pdf", "picture", "mail")
 _OLD_OFFICE, _ENCRYPTED = b"\xd0\xcf", "EncryptedPackage".encode("utf-16-le")
-_COLOURS = re.compile(rb"\x1b\[[0-9;]*[mK]")  # a terminal's, in a log
+_COLOURS = re.compile(rb"\x1b\[[0-9;]*[mK]")  # a terminal's colour codes, as found in logs
 
 
 def read_passages(data: bytes, suffix: str, source: str) -> list[Passage]:
-    """The passages of one file, under the name `source`. Raises `Unreadable`."""
+    """Return the passages of one file, under the name `source`, or raise `Unreadable`."""
     (extract,) = read_files([File(data, suffix.lower())])
     if extract.problems and not extract.passages:
         raise Unreadable("; ".join(extract.problems))
@@ -35,7 +39,10 @@ def read_passages(data: bytes, suffix: str, source: str) -> list[Passage]:
 
 
 def read_files(files: Sequence[File]) -> list[Extract]:
-    """Files share one process, as starting it takes longer than reading most of them."""
+    """Return an extract for each file, read in a child process unless all are plain text.
+
+    The files share one process, because starting it takes longer than reading most of them.
+    """
     if all(file.suffix and _reader(file) in _PLAIN_READERS for file in files):
         return list(map(read, files))
     try:
@@ -47,7 +54,7 @@ def read_files(files: Sequence[File]) -> list[Extract]:
 
 
 def read(file: File) -> Extract:
-    """In this process, with no limit on time or memory."""
+    """Read a file in this process, with no limit on time or memory."""
     if problem := unsuitable(file.suffix, len(file.data)):
         return Extract(problems=(problem,))
     if not file.data:
@@ -56,13 +63,13 @@ def read(file: File) -> Extract:
         extract = _read(file._replace(suffix=_true_suffix(file)))
     except Unreadable as problem:
         return Extract(problems=(str(problem),))
-    except OSError as error:  # no fault of the file, which mustn't be remembered as damaged
+    except OSError as error:  # a full disk mustn't get the file remembered as damaged
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise SetupError("The temporary folder is full. Free it, or set TMPDIR.") from None
         return _damaged(file.suffix, error)
     except (ImportError, SetupError):
         raise
-    except Exception as error:  # parsers raise all kinds of things at a damaged file
+    except Exception as error:  # parsers raise all kinds of errors on a damaged file
         return _damaged(file.suffix, error)
     if extract.passages or extract.problems or _reader(file) in _PLAIN_READERS:
         return extract
@@ -87,7 +94,10 @@ def _read_in_child(files: Sequence[File]) -> list[Extract]:
 
 
 def _true_suffix(file: File) -> str:
-    """Programs often export one format under another's suffix."""
+    """Return the suffix that fits the file's contents.
+
+    Programs often export one format under another's suffix.
+    """
     if file.suffix not in ("", ".csv", ".doc", ".xls"):
         return file.suffix
     import anydoc

@@ -1,4 +1,7 @@
-"""Subtitles and transcripts. A sentence is quoted whole, under the time at which it starts."""
+"""This module reads subtitles and transcripts.
+
+A sentence is quoted whole, under the time at which it starts.
+"""
 
 import html
 import re

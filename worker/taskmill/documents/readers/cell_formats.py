@@ -1,6 +1,6 @@
-"""How a workbook's cells look: their number formats, and which are hidden or struck.
+"""This module reads a workbook's number formats, and which of its cells are hidden or struck.
 
-calamine gives values alone. Rows and columns count from 0.
+It is needed because calamine gives only the values. Rows and columns count from 0.
 """
 
 import io
@@ -18,7 +18,7 @@ from lxml import etree
 from taskmill.documents.tables.grid import MOST_COLUMNS, MOST_ROWS, SEARCHED_ROWS
 
 _STYLED_ROWS = SEARCHED_ROWS + 100  # later rows are never quoted
-# These depend on the reader's country, or show the value as it is.
+# These formats depend on the user's country, or show the value as it is.
 _UNFORMATTED = (0, 14, 22, "General", "@")
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
@@ -42,7 +42,7 @@ class Looks:
             self.formats[row][column] = number_format
 
     def shown(self, row: int, values: Sequence[Any]) -> dict[int, str]:
-        """The text of each number and date in the row that has a format."""
+        """Return the displayed text of each formatted number and date in the row, by column."""
         if row >= _STYLED_ROWS:
             return {}
         found = {}
@@ -52,13 +52,13 @@ class Looks:
             if column in self.texts[row]:
                 found[column] = self.texts[row][column]
             elif column in self.formats[row]:
-                with suppress(Exception):  # of a format that isn't understood, the value will do
+                with suppress(Exception):  # if the format isn't understood, the raw value is used
                     found[column] = _formatted(value, self.formats[row][column])
         return found
 
 
 def looks_of(data: bytes) -> defaultdict[str, Looks]:
-    """By the sheet's name. XLSB's aren't known."""
+    """Return the looks of each sheet, by the sheet's name. Nothing is found for XLSB files."""
     looks: defaultdict[str, Looks] = defaultdict(Looks)
     if not data.startswith(b"PK"):
         _xls(data, looks)
@@ -152,7 +152,7 @@ def _xls(data: bytes, looks: defaultdict[str, Looks]) -> None:
 
 
 def _ods(archive: zipfile.ZipFile, looks: defaultdict[str, Looks]) -> None:
-    """This format stores each cell's text beside its value."""
+    """Fill in `looks` from an ODS file, which stores each cell's text beside its value."""
     root = etree.fromstring(archive.read("content.xml"))
     struck = root.xpath(
         "//*[*/@*[local-name()='text-line-through-style'] != 'none']/@*[local-name()='name']"
@@ -174,7 +174,7 @@ def _ods(archive: zipfile.ZipFile, looks: defaultdict[str, Looks]) -> None:
 
 
 def _repeated(elements: Any, what: str) -> list[tuple[range, Any]]:
-    """Each with the rows or columns that it stands for."""
+    """Pair each element with the range of rows or columns that it stands for."""
     found, start = [], 0
     for element in elements:
         end = start + min(int(element.get(f"{_TABLE}number-{what}-repeated", 1)), MOST_ROWS)

@@ -1,4 +1,7 @@
-"""CSV and TSV. The separator is found from the text, as the suffix often misleads."""
+"""This module reads CSV and TSV files.
+
+The separator is detected from the text, because the suffix often misleads.
+"""
 
 import csv
 import re
@@ -43,11 +46,16 @@ def _separator(lines: list[str]) -> str:
     if one_column and all(re.fullmatch(r"-?[\d.]+(?:,\d+)?\s*", line) for line in sample[1:]):
         return ";"  # the commas are decimal signs
     best = max(_SEPARATORS, key=lambda separator: _fit(sample, separator))
-    return best if _fit(sample, best)[0] else "\x1f"  # one column: a sign that no text has
+    # With one column, use a separator that no text contains.
+    return best if _fit(sample, best)[0] else "\x1f"
 
 
 def _fit(sample: list[str], separator: str) -> tuple[int, int]:
-    """How many rows it cuts into one and the same number of cells, and how many it cuts at all."""
+    """Return a score for how well the separator fits the sample, and how many rows it splits.
+
+    The score is the number of rows that it splits, plus the number that it splits into the most
+    common number of cells.
+    """
     try:
         widths = [
             len(row) for row in csv.reader(sample, delimiter=separator, skipinitialspace=True)
@@ -57,7 +65,7 @@ def _fit(sample: list[str], separator: str) -> tuple[int, int]:
     counts = Counter(width for width in widths if width > 1)
     if not counts or (counts.total() * 3 < len(widths) and 1 in widths[-2:]):
         return 0, 0
-    # The header must be cut too: a list inside each row's cell doesn't make a separator.
+    # The header must be split too, or a list inside each row's cell would pass for columns.
     evenly_cut = max(counts.values()) if widths[0] != 1 else 0
     return counts.total() + evenly_cut, counts.total()
 

@@ -1,4 +1,4 @@
-"""E-books, which are web pages in an archive."""
+"""This module reads EPUB books, which are web pages in an archive."""
 
 import io
 import posixpath
@@ -13,7 +13,7 @@ from taskmill.documents.extract import Extract, joined
 from taskmill.documents.kinds import File
 from taskmill.documents.readers import html
 
-_SELF_CLOSED = re.compile(r"<(?!br\b)(\w+)([^<>]*)/>")  # which HTML's parser would leave open
+_SELF_CLOSED = re.compile(r"<(?!br\b)(\w+)([^<>]*)/>")  # an HTML parser would leave these open
 
 
 def read(file: File) -> Extract:

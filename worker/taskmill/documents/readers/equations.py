@@ -1,4 +1,4 @@
-"""An equation's LaTeX as a line that a person can read, such as V=πr^2h."""
+"""This module turns an equation's LaTeX into a line that a person can read, such as V=πr^2h."""
 
 import re
 
@@ -15,9 +15,12 @@ def readable(latex: str) -> str:
 
 
 def _bracketed(latex: str) -> str:
-    """On one line, a sum needs brackets to stay above a fraction's bar, or in a power."""
-    groups = [""]  # those that are open
-    owed = [0]  # in each, how many of the next groups are such operands
+    """Return the LaTeX with brackets around the compound parts of fractions, powers and indices.
+
+    On one line, a sum needs brackets to stay above a fraction's bar, or in a power.
+    """
+    groups = [""]  # the text of each brace group that is still open
+    owed = [0]  # for each open group, how many of its next groups are such operands
     for piece in _PIECE.findall(latex):
         if piece == "{":
             groups.append("")

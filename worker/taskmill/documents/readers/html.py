@@ -1,4 +1,7 @@
-"""Web pages. All visible text is kept but the menus: article extractors drop prices and tables."""
+"""This module reads web pages.
+
+It keeps all visible text except the menus, because article extractors drop prices and tables.
+"""
 
 import re
 from contextlib import suppress
@@ -28,8 +31,8 @@ _ON_ITS_OWN = re.compile(
     r"display: *(?:block|flex|grid|table|list-item)|float: *[lr]", re.IGNORECASE
 )
 _LAYS_OUT = re.compile(r"display: *(?:inline-)?(?:flex|grid)", re.IGNORECASE)
-_BETWEEN = {"mfrac": "/", "msup": "^", "msub": "_"}  # the two parts of a formula
-_NO_SIZE = re.compile(r"font-size: *0(?![.\d])")  # which holds only until a child sets another
+_BETWEEN = {"mfrac": "/", "msup": "^", "msub": "_"}  # the sign between a formula's two parts
+_NO_SIZE = re.compile(r"font-size: *0(?![.\d])")  # a child may set another size
 _RAISED = re.compile(r"vertical-align: *super|position: *relative; *top: *-", re.IGNORECASE)
 _BOLD = re.compile(r"font-weight: *(?:bold|[6-9]00)", re.IGNORECASE)
 _AROUND_THE_MAIN_TEXT = "(//header | //footer | //aside)[not(ancestor::main or ancestor::article)]"
@@ -65,7 +68,7 @@ def read(text: str) -> Extract:
 
 
 def _with_styles_applied(text: str) -> str:
-    """The page's style sheets, written into each element that they reach. Nothing is fetched."""
+    """Return the page with its style sheets inlined into the elements. Nothing is fetched."""
     if re.search("<style", text, re.IGNORECASE):
         with suppress(ValueError):  # a browser also ignores a sheet that it can't make sense of
             return css_inline.inline(text, load_remote_stylesheets=False)
@@ -91,13 +94,13 @@ def _prune(page: HtmlElement) -> None:
         unwanted += [part for part in page.xpath(_AROUND_THE_MAIN_TEXT) if not part.xpath(".//h1")]
     for element in [*unwanted, *filter(_is_menu, page.xpath("//ul[not(ancestor::main)]"))]:
         if element.tag in ("td", "th") and not _NO_PLACE.search(element.get("style", "")):
-            element.text, element[:] = "", []  # the later cells keep their columns
+            element.text, element[:] = "", []  # emptied, so that later cells keep their columns
         elif element.getparent() is not None and element.tag != "body":
             element.drop_tree()
 
 
 def _write_out(page: HtmlElement) -> None:
-    """What a browser draws, though the text lacks it: gaps, items' numbers, a fraction's bar."""
+    """Write into the text what a browser only draws: gaps, item numbers and fraction bars."""
     for styled in page.xpath("//*[@style]"):
         style = styled.get("style")
         apart = list(styled) if _LAYS_OUT.search(style) else []
@@ -126,7 +129,10 @@ def _is_menu(element: HtmlElement) -> bool:
 
 
 def _walk(element: HtmlElement, outline: Outline, pending: list[str]) -> None:
-    """`pending` holds the text of the paragraph that is being read."""
+    """Add the element's content to the outline.
+
+    `pending` holds the text of the paragraph that is being read.
+    """
     tag = element.tag
     if tag in _BLOCKS and tag not in ("dd", "br"):
         _flush(outline, pending)
@@ -150,13 +156,19 @@ def _walk(element: HtmlElement, outline: Outline, pending: list[str]) -> None:
 
 
 def _flush(outline: Outline, pending: list[str]) -> None:
-    """A line that was broken by hand may end a sentence, or only have been wrapped."""
+    """Move the pending text into the outline.
+
+    It goes in as lines, because a <br> may either end a sentence or only wrap it.
+    """
     outline.lines("".join(pending).split("\r"))
     pending.clear()
 
 
 def _own_text(element: HtmlElement) -> str:
-    """A raised figure is set apart, or 10² would read as 102."""
+    """Return the element's text before its first child, or the value of an input.
+
+    A raised figure gets a caret, because 10² would otherwise read as 102.
+    """
     text = element.text or ""
     if element.tag == "input" and element.get("type") in ("checkbox", "radio"):
         return "☐ " if element.get("checked") is None else "☒ "
@@ -173,7 +185,7 @@ def _text(element: HtmlElement) -> str:
 
 
 def _holds_data(table: HtmlElement) -> bool:
-    """Older pages and e-mails use tables for their layout."""
+    """Return whether the table holds data. Older pages and e-mails use tables for layout."""
     if table.get("role") == "presentation" or table.xpath(".//td//h1 | .//td//h2"):
         return False
     if table.xpath(".//table") and not table.xpath("tr/th | */tr/th"):
@@ -182,7 +194,10 @@ def _holds_data(table: HtmlElement) -> bool:
 
 
 def _table(table: HtmlElement, outline: Outline, above: str = "") -> None:
-    """A table within a cell follows, under the first cell of that row."""
+    """Add a table to the outline, followed by any tables nested in its cells.
+
+    A nested table is captioned with the first cell of the row that held it.
+    """
     rows, nested = table.xpath("tr | */tr"), []
     for row in rows:
         while (inner := row.find(".//table")) is not None:

@@ -1,4 +1,7 @@
-"""Source code, settings and logs, where each line is quoted by itself, under its number."""
+"""This module reads source code, settings and logs.
+
+Each line is quoted by itself, under its line number.
+"""
 
 import textwrap
 

@@ -1,4 +1,4 @@
-"""A mail, as a mail program saves it or as Outlook does, and its attachments."""
+"""This module reads a mail and its attachments, in the standard format or in Outlook's."""
 
 import email
 import email.policy
@@ -17,16 +17,16 @@ from taskmill.documents.outline import Outline, tidy
 from taskmill.documents.readers import html
 
 MOST_ATTACHMENTS = 100
-_QUOTED = re.compile(r"^(?:> ?)+(?! ?\d)")  # but not "> 5 mg"
+_QUOTED = re.compile(r"^(?:> ?)+(?! ?\d)")  # "> 5 mg" isn't a quotation
 
 
 class _Mail(NamedTuple):
     headers: dict[str, str]
     sent: datetime | None
     plain: str
-    page: str  # the body as HTML, which alone shows tables and what is struck
+    page: str  # the HTML body, the only version that shows tables and struck text
     attachments: list[tuple[str, bytes]]
-    assumed: str = ""  # the encoding, if it names none that is known
+    assumed: str = ""  # the encoding that was guessed, if the mail names no known one
 
 
 def read(file: File) -> Extract:
@@ -49,7 +49,7 @@ def read(file: File) -> Extract:
 
 
 def _write_plain(text: str, outline: Outline) -> None:
-    """What the sender quotes from an earlier mail is cited as such."""
+    """Add a plain-text body to the outline, marking what it quotes from an earlier mail."""
     for is_quoted, run in groupby(text.splitlines(), lambda line: bool(_QUOTED.match(line))):
         outline.move_to("quoted from an earlier mail" if is_quoted else "")
         outline.lines([_QUOTED.sub("", line) for line in run])
@@ -92,7 +92,7 @@ def _standard(file: File) -> _Mail:
 
 
 def _body(part: Any) -> Iterator[Any]:
-    """Its text may be in several parts, with attachments between them."""
+    """Yield the parts that make up the mail's text, which may have attachments between them."""
     if part.get_content_type() == "multipart/alternative":
         versions = [list(_body(inner)) for inner in part.iter_parts()]
         yield from next(filter(None, reversed(versions)), [])
@@ -112,7 +112,7 @@ def _content(part: Any, encoding: str) -> Decoded:
 
 
 def _files(part: Any) -> Iterator[tuple[str, bytes]]:
-    """Pictures within the body, such as a signature's logo, are no attachments."""
+    """Yield each attachment's name and bytes, leaving out inline pictures such as a logo."""
     if part.get_content_type() == "message/rfc822":
         inner = part.get_payload(0)
         yield f"{inner.get('Subject', 'mail')}.eml", inner.as_bytes()

@@ -1,4 +1,4 @@
-"""Markdown, as it is written, but without what its rendered page would strike or hide."""
+"""This module reads Markdown as it is written, without what rendering would strike or hide."""
 
 import re
 

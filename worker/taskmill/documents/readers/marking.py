@@ -1,7 +1,7 @@
-"""Make an office file say what anydoc would otherwise lose.
+"""This module edits an office file so that anydoc reports what it would otherwise lose.
 
-It reports struck and italic text, through every kind of style. So before it reads a file, what is
-hidden or deleted is made struck, and what is raised is made italic, in place of the real italics.
+anydoc reports struck and italic text, through every kind of style. So before it reads a file,
+hidden or deleted text is made struck, and raised text is made italic, in place of the real italics.
 Slides, headers and footers get a paragraph that marks them.
 """
 
@@ -51,7 +51,7 @@ def marked(data: bytes, kind: str) -> bytes:
 def edited(
     data: bytes, wanted: str, edit: Callable[[Parts], None], only_with: re.Pattern[bytes] = _ANY
 ) -> bytes:
-    """The archive, after `edit` has changed the files whose names and contents match."""
+    """Return the archive after `edit` has changed the files whose names and contents match."""
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(out := io.BytesIO(), "w") as new:
         names = old.namelist()
         found = ((name, old.read(name)) for name in names if re.fullmatch(wanted, name))
@@ -65,7 +65,7 @@ def edited(
 
 
 def _spell_out_signs(root: Any, w: str) -> None:
-    """Word keeps some characters as elements of their own."""
+    """Turn into text the hyphens, symbols and check boxes that Word stores as special elements."""
     for element in list(root.iter(f"{w}noBreakHyphen", f"{w}sym")):
         code = int(element.get(f"{w}char", "0"), 16) & 0xFF
         signs = _SIGNS.get(element.get(f"{w}font", ""), {})
@@ -162,8 +162,8 @@ def _rtf(data: bytes) -> bytes:
 
 # The numbers of character properties in Word's binary format, as [MS-DOC] 2.6.1 lists them.
 _STRUCK, _ITALIC, _OUTLINED, _SCRIPT = 0x0837, 0x0836, 0x0838, 0x2A48
-_UNSEEN = (0x083C, 0x0800, 0x2A53)  # hidden, deleted, struck twice
-_OPERAND_BYTES = (1, 1, 2, 4, 2, 2, None, 3)  # by a property's top three bits
+_UNSEEN = (0x083C, 0x0800, 0x2A53)  # hidden, deleted, and double strikethrough
+_OPERAND_BYTES = (1, 1, 2, 4, 2, 2, None, 3)  # indexed by a property's top three bits
 _PAGE_BYTES = 512
 
 
@@ -186,7 +186,7 @@ def _doc(data: bytes) -> bytes:
 
 
 def _doc_properties(stream: bytearray, table: bytes) -> Iterator[int]:
-    """Where each character property starts, in the pages that the file's table lists."""
+    """Yield the offset of each character property, in the pages that the file's table lists."""
     start, size = struct.unpack_from("<II", stream, 0xFA)
     count = max(0, size - 4) // 8
     for number in struct.unpack_from(f"<{count}I", table, start + 4 * (count + 1)):

@@ -1,4 +1,4 @@
-"""Jupyter notebooks: the text, the code and what it printed, cell by cell."""
+"""This module reads Jupyter notebooks cell by cell: the text, the code and what it printed."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Text documents and slides, by anydoc, as they read with tracked changes accepted."""
+"""This module reads text documents and slides with anydoc, with tracked changes accepted."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ def read(file: File) -> Extract:
     if kind is None:
         raise ValueError("its format is unknown")
     try:
-        # Of anydoc's functions, this one has no way to send a file anywhere.
+        # Unlike some of anydoc's functions, this one has no way to send a file anywhere.
         document = anydoc.to_document(marking.marked(file.data, kind), kind)
     except anydoc.EncryptedError:
         raise Unreadable("it is encrypted; save a copy without the password") from None
@@ -37,7 +37,7 @@ class _Reader:
     def __init__(self, document: anydoc.Document, *, has_slides: bool) -> None:
         self._document, self._has_slides = document, has_slides
         self._outline = Outline()
-        self._notes: dict[str, int] = {}  # the number of each that the text refers to
+        self._notes: dict[str, int] = {}  # the number of each note that the text refers to
 
     def read(self) -> Extract:
         if self._has_slides:
@@ -52,7 +52,10 @@ class _Reader:
         return self._outline.extract()
 
     def _slides(self) -> None:
-        """A slide's mark is its last shape. What is quoted after that is the speaker's notes."""
+        """Add the slides to the outline, each under its number.
+
+        A slide's marker is its last shape. A block quote right after it holds the speaker's notes.
+        """
         pending: list[Block] = []
         slide = ""
         for block in self._document.blocks:
@@ -69,7 +72,7 @@ class _Reader:
         self._blocks(pending)
 
     def _blocks(self, blocks: Sequence[Block], label: str = "") -> None:
-        """`label` is the number of the list item that these blocks are."""
+        """Add blocks to the outline. If they form a list item, `label` is that item's number."""
         for block in blocks:
             if block.table:
                 self._table(block.table)
@@ -88,7 +91,10 @@ class _Reader:
                     self._outline.lines(text.split("\n"))
 
     def _table(self, table: anydoc.Table, above: str = "") -> None:
-        """A table within a cell follows, under that cell's row and column."""
+        """Add a table to the outline, followed by any tables nested in its cells.
+
+        A nested table is captioned with the labels of its cell's row and column.
+        """
         slots = table.grid
         if table.kind == "layout" or all(len(row) < 2 for row in slots):  # a box around some text
             self._blocks([b for row in slots for s in row if s.cell for b in s.cell.blocks])
@@ -140,7 +146,9 @@ class _Reader:
             piece = self._piece(inline)
             is_a_figure = re.match(r"[-−]?\d", piece) and re.match(r"[\w.,)%€]", text[-1:])
             if style and style.italic and is_a_figure:
-                text += "^"  # see `marking`; or 10 with a raised 6 would read as 106
+                # Italic means raised here (see `marking`). Without the caret, 10⁶ would read as
+                # 106.
+                text += "^"
             text += piece
         return text
 

@@ -1,4 +1,4 @@
-"""Photographs and scans of text."""
+"""This module reads photographs and scans of text by OCR."""
 
 import io
 

@@ -1,4 +1,7 @@
-"""JSON and JSON Lines. An array of records is a table; other values are lines under their paths."""
+"""This module reads JSON and JSON Lines.
+
+An array of records becomes a table, and other values become lines under their paths.
+"""
 
 import json
 import re
@@ -15,7 +18,7 @@ from taskmill.documents.tables.layout import Layout
 from taskmill.documents.tables.rows import Line, line_passages, row_lines
 from taskmill_planner.text.strings import clean
 
-MOST_VALUES = 20_000  # outside tables
+MOST_VALUES = 20_000  # counting only the values outside tables
 MOST_TABLES = 50
 _SPACE = re.compile(r"\s*")
 
@@ -33,7 +36,10 @@ def read_value(value: Any) -> Extract:
 
 
 def _load(text: str) -> Any:
-    """Several values in a row, as in JSON Lines, are an array. Numbers keep their digits."""
+    """Parse the text as JSON, keeping numbers as strings so that their digits don't change.
+
+    Several values in a row, as in JSON Lines, are returned as an array.
+    """
     decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
     values, position = [], 0
     try:
@@ -54,7 +60,7 @@ def _past_spaces(text: str, position: int) -> int:
 
 
 def _lines(value: Any, path: str, tables: list[Extract]) -> Iterator[Line]:
-    """The lines for `value`. Its arrays of records are added to `tables` instead."""
+    """Yield the lines for `value`. Its arrays of records are added to `tables` instead."""
     if len(tables) < MOST_TABLES and (table := _table(value, path)):
         tables.append(table)
     elif isinstance(value, dict):

@@ -1,4 +1,5 @@
-"""Cells in which only some characters are struck or raised. calamine would run them together."""
+"""This module mends workbook cells in which only some characters are struck or raised. calamine
+would run those characters together with the rest."""
 
 import re
 from typing import Any
@@ -11,7 +12,7 @@ _SIGNS = re.compile(rb"<(?:\w+:)?(?:rPr>|span )")
 
 
 def as_they_read(data: bytes) -> bytes:
-    """The workbook without its struck characters, and with a caret before the raised ones."""
+    """Return the workbook without its struck characters, and with a caret before raised figures."""
     wanted = r"xl/sharedStrings\.xml|xl/worksheets/\w+\.xml|content\.xml"
     return edited(data, wanted, _mend, only_with=_SIGNS) if data.startswith(b"PK") else data
 

@@ -1,4 +1,4 @@
-"""Plain text and Markdown."""
+"""This module reads plain text and Markdown."""
 
 from taskmill.documents import passages
 from taskmill.documents.extract import Extract

@@ -1,4 +1,7 @@
-"""Workbooks. Each sheet is a table. A cell is quoted as it is shown, and SQL gets its value."""
+"""This module reads each sheet of a workbook as a table.
+
+A cell is quoted as it is shown, and SQL gets its value.
+"""
 
 import io
 import re
@@ -41,7 +44,10 @@ def read(file: File) -> Extract:
 
 
 def _has_uncomputed_formulas(data: bytes) -> bool:
-    """Programs that write workbooks leave the computing to Excel."""
+    """Return whether some formula has no saved value.
+
+    Programs that write workbooks often leave the computing to Excel.
+    """
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         for name in archive.namelist():
             if name.startswith("xl/worksheets/"):
@@ -76,7 +82,7 @@ def _read(sheet: CalamineSheet, looks: Looks) -> Extract:
 
 
 def _blank_out_unseen(values: list[list[Any]], looks: Looks) -> int:
-    """Returns how many of those cells held something."""
+    """Empty the hidden and struck cells, and return how many of them held something."""
     if not (looks.hidden_rows or looks.hidden_columns or looks.struck):
         return 0
     count = 0

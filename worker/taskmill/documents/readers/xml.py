@@ -1,4 +1,7 @@
-"""XML, read as JSON is: repeated elements are a table, and the rest are lines under paths."""
+"""This module reads XML in the same way as JSON.
+
+Repeated elements become a table, and the rest become lines under their paths.
+"""
 
 from typing import Any
 
@@ -28,7 +31,7 @@ def _name(tag: str) -> str:
 def _value(element: Any) -> Any:
     fields: dict[str, Any] = {f"@{_name(name)}": value for name, value in element.attrib.items()}
     own_text = "".join(element.xpath("text()")).strip()
-    if own_text or not len(element):  # with any markup within it, as in "is <b>not</b> for"
+    if own_text or not len(element):  # the text includes inner markup, as in "is <b>not</b> for"
         text = one_line("".join(element.itertext()))
         return {"": text, **fields} if fields else text
     children: dict[str, list[Any]] = {}

@@ -1,1 +1,1 @@
-"""From rows of cells to lines that can be quoted, and to typed tables for SQL."""
+"""This package turns rows of cells into lines that can be quoted, and into typed tables for SQL."""

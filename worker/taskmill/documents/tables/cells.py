@@ -1,4 +1,4 @@
-"""A row of a sheet, and a first look at what its cells hold."""
+"""This module defines a sheet's row, and sorts cells into gaps, numbers, dates and text."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -13,8 +13,8 @@ CellKind = Literal["gap", "number", "date", "text"]
 class Row(NamedTuple):
     number: int
     cells: tuple[str, ...]
-    shown: tuple[str, ...] = ()  # as a spreadsheet shows them, if that differs
-    spans: bool = False  # one of its cells is merged across columns
+    shown: tuple[str, ...] = ()  # the cells as a spreadsheet shows them, if that differs
+    spans: bool = False  # whether one of its cells is merged across columns
 
     @property
     def filled(self) -> list[str]:
@@ -35,7 +35,7 @@ def is_year(cell: str) -> bool:
 
 
 def typed_columns(rows: Sequence[Row]) -> dict[int, CellKind]:
-    """The columns that hold mostly numbers, or mostly dates."""
+    """Return the kind of each column that holds mostly numbers or mostly dates, by index."""
     found: dict[int, CellKind] = {}
     for index in range(max((len(row.cells) for row in rows), default=0)):
         kinds = [kind for row in rows if (kind := kind_of(row.cell(index))) != "gap"]

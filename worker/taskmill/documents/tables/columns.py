@@ -1,4 +1,7 @@
-"""The type of each column and its values in standard form, with a note of all that was assumed."""
+"""This module infers each column's type and puts its values in standard form.
+
+Everything that it had to assume is recorded in a note.
+"""
 
 import re
 from collections import Counter
@@ -18,7 +21,7 @@ _GAP = re.compile(
     re.IGNORECASE,
 )
 _IDENTIFIER = re.compile(r"0\d+|\d{19,}|\+\d{9,}")
-_MOST_MARKS = 3  # different words, such as "T", that may stand for a gap among numbers
+_MOST_MARKS = 3  # how many different words, such as "T", may stand for a gap among numbers
 _LARGEST_SHARE_OF_MARKS = 0.25
 _MOST_STRAYS = 50
 _SAMPLE = 2000
@@ -58,7 +61,10 @@ def habits_of(columns: Sequence[Sequence[str]], usual: Habits) -> Habits:
 
 
 def typed(cells: Sequence[str], habits: Habits, place: Callable[[str], str]) -> Typed:
-    """`place` says where a value first stands, for the notes."""
+    """Return the column's type, the changes that put its values in standard form, and notes.
+
+    `place` says where a value first appears, for use in the notes.
+    """
     counts = Counter(cells)
     gaps = list(filter(_GAP.fullmatch, counts))
     values = list(filterfalse(set(gaps).__contains__, counts))
@@ -81,7 +87,11 @@ def _settled(
     counts: Counter[str],
     place: Callable[[str], str],
 ) -> Typed:
-    """A few words among numbers are gaps. Anything with a digit may be a value, so isn't lost."""
+    """Return the column with its stray values read as gaps, or else as a column of text.
+
+    A few words among numbers are gaps. A stray with a digit may be a value, so the column stays
+    text and the value isn't lost.
+    """
     if found.type == "VARCHAR":
         return found
     figures = [stray for stray in strays if re.search(r"\d", stray)]
@@ -107,7 +117,10 @@ def _shown(value: str) -> str:
 def _parsed(
     values: Iterable[str], parse: Callable[[str], T | None]
 ) -> tuple[dict[str, T], list[str]]:
-    """Gives up early on a column of text, which may have a million values."""
+    """Return the values that `parse` accepts, with their results, and the values that it rejects.
+
+    It gives up early on a column of text, which may have a million values.
+    """
     found: dict[str, T] = {}
     strays: list[str] = []
     for value in values:
@@ -146,7 +159,8 @@ def _numbers(values: list[str], habits: Habits) -> tuple[Typed, list[str]] | Non
 
 
 def _is_plain(values: list[str]) -> bool:
-    """The quick way, for numbers in standard form that can't be read in another."""
+    """Return whether all values are unambiguous numbers in standard form, which need no
+    converting."""
     if not all(map(PLAIN.fullmatch, values)):
         return False
     pointed = [number(value) for value in islice((v for v in values if "." in v), _SAMPLE)]

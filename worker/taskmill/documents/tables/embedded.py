@@ -1,6 +1,6 @@
-"""A table within a document: which rows are its header, and what each column is called.
+"""This module reads a table within a document, finding its header rows and column names.
 
-A wrong label is worse than none, so in doubt the rows are given without.
+A wrong label is worse than none, so in doubt the rows are given without labels.
 """
 
 import re
@@ -19,24 +19,28 @@ from taskmill_planner.types import Passage
 _MOST_HEADER_ROWS = 5
 _LONGEST_NAME = 150
 _LONGEST_HEADING = 400
-_CODE = re.compile(r"(?!(?:19|20)\d\d[-–/])[\d\W]{7,}")  # but not "2023/24"
-OPENING_SIGN = re.compile(r"[A-Z]{0,2}[$€£¥₹] ?\(?|\(")  # set apart from its figure, in accounts
+_CODE = re.compile(r"(?!(?:19|20)\d\d[-–/])[\d\W]{7,}")  # "2023/24" isn't a code
+# Financial statements set these signs apart from their figures.
+OPENING_SIGN = re.compile(r"[A-Z]{0,2}[$€£¥₹] ?\(?|\(")
 CLOSING_SIGN = re.compile(r"\)?%\)?|\)")
 
 
 @dataclass(eq=False)
 class Cell:
-    """A merged cell is the same object in each place that it covers."""
+    """A cell of a table. A merged cell is the same object in each place that it covers."""
 
     text: str = ""
-    is_header: bool = False  # the document marks it so, or sets it in bold
+    is_header: bool = False  # whether the document marks it as a header, or sets it in bold
 
 
 Grid = list[list[Cell]]
 
 
 def read_grid(grid: Grid, name: str, heading: str, locations: Sequence[str]) -> Extract:
-    """`name` is such as "table 2", and `locations` has each row's page or slide, if any."""
+    """Return the grid's rows as passages and, if it has a header, also as a table for SQL.
+
+    `name` is a label such as "table 2", and `locations` has each row's page or slide, if any.
+    """
     numbers = [number for number, row in enumerate(grid, 1) if _filled(row)]
     rows = _without_spacers([_with_signs_attached(grid[number - 1]) for number in numbers])
     titles = next((at for at, row in enumerate(rows) if not _is_title(row)), 0)
@@ -72,12 +76,18 @@ def _filled(row: Sequence[Cell]) -> list[Cell]:
 
 
 def _texts(row: Sequence[Cell]) -> tuple[str, ...]:
-    """A label that spans columns is said once. A value that does is true of each."""
+    """Return the text of each cell in the row.
+
+    A label that spans columns is given once. A value that spans columns is repeated in each.
+    """
     return tuple("" if at and cell is row[0] else cell.text for at, cell in enumerate(row))
 
 
 def _labels(row: Row, names: list[str]) -> list[str]:
-    """A lone first cell heads the rows below it, and is no value of its column."""
+    """Return the column names to label this row with, or none if it is a subheading.
+
+    A lone first cell heads the rows below it, and isn't a value of its column.
+    """
     return [] if len(names) > 2 and not any(row.cells[1:]) else names
 
 
@@ -95,7 +105,7 @@ def _with_signs_attached(row: list[Cell]) -> list[Cell]:
 
 
 def _without_spacers(rows: Grid) -> Grid:
-    """Columns that only serve the layout go: empty ones, and the halves of a split one."""
+    """Return the rows without layout-only columns: drop empty ones, and rejoin split ones."""
     columns: Grid = []
     for column in map(list, zip_longest(*rows, fillvalue=Cell())):
         if not _filled(column):
@@ -142,7 +152,10 @@ def _starts_with_a_header(rows: Grid) -> bool:
 
 
 def _could_be_pairs(rows: Grid) -> bool:
-    """Labels and values side by side: columns of words, each beside one of mixed kinds."""
+    """Return whether the rows could be pairs of labels and values, set side by side.
+
+    The sign of this is columns of words, each beside a column of mixed kinds.
+    """
     kinds = [
         {kind_of(cell.text) for cell in column} - {"gap"} for column in zip(*rows[1:], strict=True)
     ]
@@ -152,7 +165,10 @@ def _could_be_pairs(rows: Grid) -> bool:
 
 
 def _could_name(row: list[Cell]) -> bool:
-    """Words, dates and years can. Other figures and codes are values."""
+    """Return whether the row's cells could be column names.
+
+    Words, dates and years can be names. Other figures and codes are values.
+    """
     return all(
         is_year(text) or kind_of(text) in ("date", "gap") or not _is_a_value(text)
         for text in (cell.text for cell in _filled(row))
@@ -164,7 +180,7 @@ def _is_a_value(text: str) -> bool:
 
 
 def _is_like_the_next(row: list[Cell], following: list[Cell]) -> bool:
-    """A date above a date, or a year above a year, is data."""
+    """Return whether the row has a date above a date or a year above a year, and so is data."""
     return any(
         (kind_of(a.text) == kind_of(b.text) == "date") or (is_year(a.text) and is_year(b.text))
         for a, b in zip(row, following, strict=True)
@@ -173,7 +189,7 @@ def _is_like_the_next(row: list[Cell], following: list[Cell]) -> bool:
 
 
 def _goes_on(above: list[Cell], row: list[Cell]) -> bool:
-    """Whether this row is part of the header too, telling apart the columns of a merged cell."""
+    """Return whether `row` continues the header, as when it names the columns of a merged cell."""
     if _is_title(row):
         return False
     divides = any(

@@ -1,4 +1,7 @@
-"""Rows of cells to tables: passages of the first rows for search, and Parquet of all for SQL."""
+"""This module turns rows of cells into tables.
+
+The first rows become passages for search, and all rows become Parquet for SQL.
+"""
 
 import csv
 import sys
@@ -25,16 +28,16 @@ MOST_COLUMNS = 1000
 MOST_CELLS = 30_000_000
 SEARCHED_ROWS = 2000
 SEARCHED_CELLS = 50_000
-_MOST_LISTED_ROWS = 20_000  # as many as --each row works down
+_MOST_LISTED_ROWS = 20_000  # the most rows that --each row works through
 _LONGEST_TITLE = 200
 
 
 def numbered(rows: Iterable[Sequence[str]]) -> list[Row]:
-    """The rows that aren't blank, under the numbers that a spreadsheet shows beside them."""
+    """Return the rows that aren't blank, with the numbers that a spreadsheet shows beside them."""
     found: list[Row] = []
     widest = 0
     for number, row in enumerate(rows, 1):
-        cells = tuple(map(sys.intern, map(str.strip, row)))  # most values repeat
+        cells = tuple(map(sys.intern, map(str.strip, row)))  # interned because most values repeat
         if not any(cells):
             continue
         found.append(Row(number, cells))
@@ -71,7 +74,7 @@ def listed(layout: Layout) -> Listed:
 
 
 def sql_table(layout: Layout, habits: Habits, sheet: str, unit: str = "row") -> tuple[Table, bytes]:
-    """Its description, and its rows as Parquet."""
+    """Return the table's description, and its rows as Parquet."""
     header = _header(layout)
     names, columns = _unique(header), _columns(layout, len(header))
     kept = {name: cells for name, cells in zip(names, columns, strict=True) if name}
@@ -96,7 +99,7 @@ def sql_table(layout: Layout, habits: Habits, sheet: str, unit: str = "row") -> 
 
 
 def _header(layout: Layout) -> list[str]:
-    """Each column's name. Only one that is wholly empty is left without."""
+    """Return each column's name. Only an unnamed column that is wholly empty gets no name."""
     given = [one_line(name) for name in layout.header]
     given += [""] * (max(len(row.cells) for row in layout.body) - len(given))
     return [
@@ -111,7 +114,7 @@ def _columns(layout: Layout, width: int) -> list[tuple[str, ...]]:
 
 
 def _unique(header: list[str]) -> list[str]:
-    """SQL doesn't tell names apart by their case."""
+    """Return the names made unique regardless of case, because SQL ignores the case of names."""
     taken: set[str] = set()
     names = []
     for given in header:
@@ -143,7 +146,7 @@ def _searched(names: list[str]) -> int:
 def _passages(layout: Layout, names: list[str], sheet: str, unit: str) -> Iterator[Passage]:
     most = _searched(names)
     labels = [f"{name} {given}" for name, given in zip_longest(names, layout.units, fillvalue="")]
-    if labels and layout.header and not layout.header[0]:  # the rows' own labels need none
+    if labels and layout.header and not layout.header[0]:  # a column of row labels needs no name
         labels[0] = ""
     rows = [(row, labels) for row in (*layout.body[:most], *layout.totals[-most:])]
     rows += [(row, []) for row in (*layout.titles, *layout.remarks[:most])]
@@ -158,7 +161,10 @@ def _passages(layout: Layout, names: list[str], sheet: str, unit: str) -> Iterat
 
 
 def _title(layout: Layout) -> str:
-    """The last lines are kept, as they are the likeliest to give the scale."""
+    """Return the table's title lines, joined and cut to length.
+
+    The last lines are kept, because they are the likeliest to give the scale.
+    """
     lines = [one_line(" ".join(filter(None, row.shown or row.cells))) for row in layout.titles]
     while len(lines) > 1 and len(" > ".join(lines)) > _LONGEST_TITLE:
         lines.pop(0)
@@ -185,7 +191,10 @@ def _parquet(columns: dict[str, tuple[str, ...]], types: dict[str, Typed]) -> by
 
 @cache
 def _database() -> Any:
-    """Connecting takes longer than converting most tables, and a report may have hundreds."""
+    """Return the one DuckDB connection that all conversions share.
+
+    Connecting takes longer than converting most tables, and a report may have hundreds.
+    """
     import duckdb
 
     return duckdb.connect(config={"threads": 2, "temp_directory": ""})

@@ -1,4 +1,5 @@
-"""Find the tables in a sheet's rows: the header, and the titles, totals and remarks around them."""
+"""This module finds the tables in a sheet's rows, with their headers, titles, totals and
+remarks."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -29,7 +30,10 @@ class Layout:
 
 
 def layouts(rows: list[Row]) -> Iterator[Layout]:
-    """`rows` has no blank ones: they show as jumps in the numbers."""
+    """Yield the layout of each table in the rows.
+
+    `rows` has no blank rows, which show only as jumps in the row numbers.
+    """
     while rows:
         start = _header_index(rows[:_SAMPLE])
         end = _end(rows, start)
@@ -66,7 +70,7 @@ def _listed(what: str, rows: list[Row]) -> list[str]:
 
 
 def _names_columns(row: Row, below: Sequence[Row]) -> bool:
-    """Whether it is all words, with one of them above a column of numbers or dates."""
+    """Return whether the row is all words, with one of them above a column of numbers or dates."""
     if not _is_words(row):
         return False
     return any(kind_of(row.cell(index)) == "text" for index in typed_columns(below))
@@ -107,7 +111,7 @@ def _is_title(row: Row, below: list[Row], usual_width: int) -> bool:
 
 
 def _is_units(row: Row, below: Sequence[Row], header: Row) -> bool:
-    """A second line of the header, with words such as "kg" above all the numbers."""
+    """Return whether the row is a second header line, with units such as "kg" above the numbers."""
     if row.number != header.number + 1 or not _names_columns(row, below):
         return False
     columns = typed_columns(below)
@@ -121,7 +125,7 @@ def _is_units(row: Row, below: Sequence[Row], header: Row) -> bool:
 
 
 def _is_corner_header(row: Row, following: Row) -> bool:
-    """Two columns, of which only the second has a name."""
+    """Return whether the row is a header of two columns, of which only the second has a name."""
     return len(row.cells) == 2 and not row.cells[0] and kind_of(following.cell(1)) == "number"
 
 
@@ -141,13 +145,16 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _counts_up(cells: list[str]) -> bool:
-    """As years or weeks do in a header."""
+    """Return whether the cells are consecutive numbers, as years or weeks are in a header."""
     numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) <= 4]
     return len(numbers) == len(cells) and all(b == a + 1 for a, b in pairwise(numbers))
 
 
 def _group_names(layout: Layout, header: Row) -> None:
-    """A row of merged cells right above the header tells apart the names that repeat in it."""
+    """Prefix the column names with the group names in the row right above the header.
+
+    Such a row of merged cells tells apart the names that repeat in the header.
+    """
     above = layout.titles[-1] if layout.titles else None
     if not above or above.number + 1 != header.number or len(above.filled) < 2:
         return
@@ -163,7 +170,10 @@ def _group_names(layout: Layout, header: Row) -> None:
 
 
 def _end(rows: list[Row], start: int) -> int:
-    """Where another table begins: after a blank row, with a header of its own."""
+    """Return the index at which the next table begins, or the number of rows if there is none.
+
+    A new table comes after a blank row, and has a header of its own.
+    """
     columns = typed_columns(rows[start + 1 : start + 6])
     for index in range(start + 2, len(rows) - 1):
         if rows[index].number == rows[index - 1].number + 1:
@@ -180,7 +190,7 @@ def _end(rows: list[Row], start: int) -> int:
 
 
 def _take_remarks(layout: Layout) -> None:
-    """Lone cells at the end, such as a source or a count of rows."""
+    """Move lone cells at the end of the body, such as a source or a row count, to the remarks."""
     body = layout.body
     first = len(body)
     while first > 1 and len(body[first - 1].filled) == 1:

@@ -1,4 +1,4 @@
-"""Rows of a table as lines that make sense alone, such as `| Name: Ida | Age: 41 |`."""
+"""This module writes table rows as lines that make sense alone, like `| Name: Ida | Age: 41 |`."""
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,11 +13,11 @@ LONGEST_LINE = 690  # so that a citation of a long row stays readable
 _LONGEST_NAME = 100
 _LONGEST_KEY = 120
 
-Line = tuple[str, str]  # where it stands, and its text
+Line = tuple[str, str]  # the line's location and its text
 
 
 def row_lines(place: str, names: Sequence[str], cells: Sequence[str]) -> list[Line]:
-    """One line, or for a very long row several, which each begin with the row's first cell."""
+    """Return the row as one line, or a very long row as several that begin with its first cell."""
     named = [
         (f"{one_line(name)[:_LONGEST_NAME]}: " if name.strip() else "", one_line(cell))
         for name, cell in zip_longest(names, cells, fillvalue="")

@@ -1,4 +1,4 @@
-"""Rows that add up other rows. Left among them, they would double every sum."""
+"""This module finds rows that add up other rows. Left in the data, they would double every sum."""
 
 import math
 import re
@@ -19,20 +19,21 @@ _SUM, _SUBTOTAL, _AVERAGE = (
 )
 _MENTION = re.compile(rf"\b(?:{_SUMS}|{_SUBTOTALS})\b", re.IGNORECASE)
 _LAST_ROWS = 3
-_MOST_ROWS_ADDED = 200_000  # to check rows in the middle, which a table may be full of
+# This limits the work of checking totals in the middle of a table, which may be full of them.
+_MOST_ROWS_ADDED = 200_000
 
 
 class Split(NamedTuple):
     body: list[Row]
     totals: list[Row]
-    doubtful: list[Row]  # those of the body that are only called a total
+    doubtful: list[Row]  # rows kept in the body that are called a total but don't add up
 
 
 def without_totals(rows: list[Row]) -> Split:
     body: list[Row] = []
     totals: list[Row] = []
     doubtful: list[Row] = []
-    since = added = 0  # where the rows begin that a subtotal would add up
+    since = added = 0  # `since` is the first row that a subtotal would add up
     for index, row in enumerate(rows):
         label = row.filled[0]
         last = index >= len(rows) - _LAST_ROWS
@@ -50,7 +51,10 @@ def without_totals(rows: list[Row]) -> Split:
 
 
 def _is_total(row: Row, run: list[Row], body: list[Row], below: list[Row]) -> bool:
-    """A firm may be called Total and a rating Average, so most rows must also add up."""
+    """Return whether the row is a total, a subtotal or an average of the rows above it.
+
+    A firm may be called Total and a rating Average, so in most cases the figures must also add up.
+    """
     label = row.filled[0]
     words = [cell for cell in row.filled if kind_of(cell) in ("text", "date")]
     closing = all(_SUM.fullmatch(r.filled[0]) or _AVERAGE.fullmatch(r.filled[0]) for r in below)
@@ -65,7 +69,7 @@ def _is_total(row: Row, run: list[Row], body: list[Row], below: list[Row]) -> bo
 
 
 def _share_added(row: Row, above: Sequence[Row], divisor: int = 1) -> float:
-    """The share of the row's numbers that are the sums of the cells above them."""
+    """Return the share of the row's numbers that equal the sum above them divided by `divisor`."""
     numbers = [
         index for index, cell in enumerate(row.cells) if _amount(cell, ".") or _amount(cell, ",")
     ]

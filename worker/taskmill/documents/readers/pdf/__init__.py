@@ -1,4 +1,4 @@
-"""PDF files, by PDFium. A page that has no text of its own is read by OCR."""
+"""This package reads PDF files with PDFium. A page that has no text of its own is read by OCR."""
 
 import re
 from contextlib import suppress
@@ -19,7 +19,8 @@ from taskmill.documents.readers.pdf.text import read_page
 
 MOST_PAGES = 2000
 _STAMP_LETTERS = 100  # a scanner or a court may add this much text, such as a number or its name
-_NO_CHARACTER = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")  # a font without a map to text
+# A font that has no mapping to text gives these characters.
+_NO_CHARACTER = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 
 
 def read(file: File) -> Extract:
@@ -84,7 +85,7 @@ def _published(document: pdfium.PdfDocument) -> str:
 
 
 def _pages(numbers: list[int]) -> str:
-    """Such as "pages 2-4, 7 are"."""
+    """Return the start of a sentence about these pages, such as "pages 2-4, 7 are"."""
     runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0])]
     listed = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
     return f"pages {listed} are" if len(numbers) > 1 else f"page {listed} is"

@@ -1,4 +1,4 @@
-"""What was added to a page afterwards: a form's values, typed text, and strokes through words."""
+"""This module reads what was added to a PDF page: form values, typed text and strikeouts."""
 
 import ctypes
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 class Field(NamedTuple):
     box: Box
     value: str
-    name: str = ""  # what the form calls it, for people
+    name: str = ""  # the form's human-readable name for the field
     is_tick: bool = False
 
 
@@ -56,7 +56,10 @@ class Annotations:
 
 
 def labelled(field: Field, place: Fragment, fragments: Sequence[Fragment]) -> str:
-    """Its value, with the nearest text beside or above it, or else the form's own name for it."""
+    """Return the field's value with a label.
+
+    The label is the nearest text beside or above the field, or else the form's own name for it.
+    """
     distances = {}
     for fragment in fragments:
         is_level = fragment.is_level_with(place)

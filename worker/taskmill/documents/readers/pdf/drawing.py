@@ -1,4 +1,4 @@
-"""What a page draws besides its text: lines and pictures. Text that can't be seen is turned off."""
+"""This module finds the lines and pictures on a PDF page, and turns off text that can't be seen."""
 
 from collections.abc import Iterator
 from ctypes import c_float, c_int, c_uint
@@ -11,18 +11,19 @@ Box = tuple[float, float, float, float]  # left, bottom, right, top
 
 _THIN = 3.0  # points
 _MOST_SEGMENTS = 20_000
-_SEGMENTS_OF_LETTERS = 1000  # a page with more, and no text, may have text that was drawn
+# A page with more segments than this, and no text, may have its letters drawn as shapes.
+_SEGMENTS_OF_LETTERS = 1000
 _DEEPEST_FORM = 10
-_WHITE, _BLACK = 250, 40  # of 255
+_WHITE, _BLACK = 250, 40  # colour levels, out of 255
 
 
 class Drawing:
     def __init__(self, page: pdfium.PdfPage) -> None:
         self.lines: list[Box] = []
         self.blacked_out: list[Box] = []
-        self.has_recognized_text = False  # a scan with another program's OCR laid over it
+        self.has_recognized_text = False  # whether it is a scan overlaid with another program's OCR
         self._pictures: list[Box] = []
-        self._grounds: list[Box] = []  # on which white text can be read
+        self._grounds: list[Box] = []  # filled areas, on which white text can be read
         self._segments = 0
         texts = []
         for item, kind, matrix in _objects(page.raw, None):
@@ -73,7 +74,8 @@ class Drawing:
 
 
 def colour_of(getter: Any, *of: Any) -> tuple[int, int, int, int]:
-    """Red, green, blue and opacity. Grey if it has no one colour, as a pattern hasn't."""
+    """Return red, green, blue and opacity, or grey if there is no single colour, as in a
+    pattern."""
     red, green, blue, opacity = c_uint(), c_uint(), c_uint(), c_uint()
     if not getter(*of, red, green, blue, opacity):
         return 128, 128, 128, 255
@@ -87,7 +89,7 @@ def is_dark(colour: tuple[int, int, int, int]) -> bool:
 def _objects(
     parent: Any, matrix: PdfMatrix | None, depth: int = 0
 ) -> Iterator[tuple[Any, int, PdfMatrix | None]]:
-    """Each with its kind, and the matrix of the forms that it lies in."""
+    """Yield each page object with its kind and the combined matrix of the forms that it lies in."""
     count = raw.FPDFFormObj_CountObjects if depth else raw.FPDFPage_CountObjects
     get = raw.FPDFFormObj_GetObject if depth else raw.FPDFPage_GetObject
     for index in range(count(parent)):

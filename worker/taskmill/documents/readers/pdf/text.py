@@ -1,6 +1,7 @@
-"""A page's characters, gathered into fragments by where each stands.
+"""This module gathers a PDF page's characters into fragments, by their positions.
 
-A page has thousands, so they are handled as arrays. A box is a row: left, top, right, bottom.
+A page has thousands of characters, so they are handled as arrays. Each box is a row of left, top,
+right and bottom.
 """
 
 import ctypes
@@ -24,7 +25,7 @@ Boxes = NDArray[np.float32]
 Flags = NDArray[np.bool_]
 Turn = Callable[[Any], Boxes]
 
-_WIDE_GAP = 0.65  # of the line's height: more than a space between words
+_WIDE_GAP = 0.65  # times the line's height, which is more than a space between words
 _NARROW_GAP = 0.12
 _LINE_END_HYPHENS = (0x02, 0xFFFE)  # as PDFium gives them
 _SPACES = (0, 0x09, 0x0A, 0x0D, 0x20, 0xA0, 0x3000)
@@ -64,14 +65,17 @@ def _codes(characters: pdfium.PdfTextPage) -> NDArray[np.uint32]:
     count, text = characters.count_chars(), characters.get_text_range(errors="surrogatepass")
     if len(text) == count:
         codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").copy()
-    else:  # it has left some out, so that the places no longer agree
+    else:  # PDFium left some characters out of the text, so the indexes no longer agree
         codes = np.array([raw.FPDFText_GetUnicode(characters, at) for at in range(count)], "<u4")
     codes[_is_among(codes, _LINE_END_HYPHENS)] = ord("-")
     return codes
 
 
 def _is_among(codes: NDArray[np.uint32], few: Sequence[int]) -> Flags:
-    """Several times faster than np.isin, at a page's size."""
+    """Return which codes are among `few`.
+
+    For one page, this is several times faster than np.isin.
+    """
     found: Flags = reduce(np.logical_or, (codes == code for code in few))
     return found
 
@@ -85,7 +89,7 @@ def _boxes(characters: pdfium.PdfTextPage, indexes: NDArray[np.intp]) -> Boxes:
 
 
 def _turn(boxes: Boxes, rotation: int) -> Turn:
-    """From PDF's coordinates to ones in which most of the text runs across."""
+    """Return a function that maps PDF coordinates to ones in which most text runs horizontally."""
     steps = np.diff(boxes[:400, :2], axis=0)
     across, up = np.median(steps, axis=0) if len(steps) else (1, 0)
     if abs(up) > abs(across):
@@ -122,7 +126,11 @@ def _within(boxes: Boxes, area: Boxes, margin: float = 0) -> Flags:
 
 
 def _struck(boxes: Boxes, across: list[Rule]) -> Flags:
-    """Under a line that starts and ends with its text, as a chart's or a table's doesn't."""
+    """Return which characters are struck through.
+
+    A line counts only if it starts and ends with the text under it, which the lines of a chart or a
+    table don't.
+    """
     struck = np.zeros(len(boxes), bool)
     left, top, right, bottom = boxes.T
     height, centre = bottom - top, (left + right) / 2
@@ -137,7 +145,7 @@ def _struck(boxes: Boxes, across: list[Rule]) -> Flags:
 
 
 def _typical(starts: NDArray[np.intp], heights: Boxes) -> NDArray[np.intp]:
-    """For each fragment, a character whose height stands for all: not a footnote's mark."""
+    """Return, for each fragment, a character of typical height, and so not a footnote's mark."""
     lengths = np.diff(np.r_[starts, len(heights)])
     samples = starts[:, None] + (lengths[:, None] * np.array([0.1, 0.3, 0.5, 0.7, 0.9])).astype(int)
     order = np.argsort(heights[samples], axis=1)
@@ -148,7 +156,10 @@ def _typical(starts: NDArray[np.intp], heights: Boxes) -> NDArray[np.intp]:
 def _fragments(
     codes: NDArray[np.uint32], shown: NDArray[np.intp], boxes: Boxes, seen: Flags, down: list[Rule]
 ) -> list[Fragment]:
-    """Each array here says something of a character and the one before it."""
+    """Return the visible characters joined into fragments.
+
+    Most arrays here compare each character with the one before it.
+    """
     spaces_so_far = np.cumsum(_is_among(codes, _SPACES[4:]))
     dropped_width = np.cumsum(np.where(seen, 0, boxes[:, 2] - boxes[:, 0]))[seen]
     shown, boxes = shown[seen], boxes[seen]
@@ -170,7 +181,8 @@ def _fragments(
     is_minus = _is_among(letters, (ord("-"), ord("−"))) & np.r_[is_digit[1:], False]
     is_raised = (is_digit | is_minus)[1:] & (rise > 0.2) & (height[1:] < height[:-1])
     is_spaced |= is_digit[:-1] & (rise < -0.2) & (is_digit[1:] | (letters[1:] >= ord("A")))
-    # PDFium turns Arabic round letter by letter, and so also the two letters of this one sign.
+    # PDFium reverses Arabic letter by letter, which also swaps the two letters of the lam-alef
+    # ligature.
     turned = np.flatnonzero(
         _is_among(letters[:-1], _ALEFS) & (letters[1:] == _LAM) & (left[1:] == left[:-1])
     )

@@ -1,1 +1,1 @@
-"""Web search providers, and fetching pages safely."""
+"""This package searches the web, and fetches pages safely."""

@@ -1,4 +1,4 @@
-"""Which addresses a page may be fetched from."""
+"""This module decides which IP addresses a page may be fetched from."""
 
 import socket
 import threading
@@ -7,12 +7,15 @@ from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_netw
 
 _NAT64 = IPv6Network("64:ff9b::/96")
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
-# Python's releases disagree about the first three. The last is Azure's host agent.
+# Python's releases disagree on whether the first three are global. The last is Azure's host agent.
 _SPECIAL = tuple(map(ip_network, ("192.0.0.0/24", "2001::/23", "3fff::/20", "168.63.129.16/32")))
 
 
 def is_public(address: str) -> bool:
-    """An IPv6 address that carries an IPv4 one is judged by what it carries."""
+    """Return whether an IP address is on the public internet.
+
+    An IPv6 address that carries an IPv4 one is judged by the IPv4 address.
+    """
     ip = ip_address(address)
     if isinstance(ip, IPv6Address):
         if (carried := _carried(ip)) is not None:
@@ -23,7 +26,10 @@ def is_public(address: str) -> bool:
 
 
 def resolve(host: str, seconds: float) -> list[str]:
-    """The resolver takes no time-out, so it is asked in a thread that can be left behind."""
+    """Return the host's IP addresses, waiting at most `seconds`.
+
+    The resolver takes no time-out, so it is called in a thread that can be abandoned.
+    """
     answer: Future[list[str]] = Future()
 
     def ask() -> None:

@@ -1,4 +1,7 @@
-"""HTTP clients for the services that the settings name. A reply has one size and one deadline."""
+"""This module sets up HTTP clients for the services that the settings name.
+
+Each reply has a size limit, and one deadline for the whole of it.
+"""
 
 import ipaddress
 import json
@@ -38,7 +41,11 @@ class ReplyTooLarge(Exception):
 
 
 class _Bounded(httpx.SyncByteStream, httpx2.SyncByteStream):
-    """Providers' clients use either library. Both close the socket when this raises."""
+    """A response stream that raises when it passes the size limit or the deadline.
+
+    It serves both httpx and httpx2, as providers' clients use either. Both close the socket when it
+    raises.
+    """
 
     def __init__(self, stream: Any, deadline: float, *, is_packed: bool) -> None:
         self._stream, self._deadline = stream, deadline
@@ -47,7 +54,7 @@ class _Bounded(httpx.SyncByteStream, httpx2.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         size = 0
         for chunk in self._stream:
-            if self._unpacker:  # here, as the library would unpack it to any size
+            if self._unpacker:  # done here, as the library would unpack it to any size
                 chunk = self._unpacker.decompress(chunk, LARGEST_REPLY_BYTES + 1 - size)
             if (size := size + len(chunk)) > LARGEST_REPLY_BYTES:
                 raise ReplyTooLarge
@@ -60,14 +67,20 @@ class _Bounded(httpx.SyncByteStream, httpx2.SyncByteStream):
 
 
 def client_options(url: str, *, unmasks: bool = True) -> dict[str, Any]:
-    """The time-out of a read becomes that of the whole reply too."""
+    """Return the options for an HTTP client that limits each reply's size and time.
+
+    The client's time-out for one read also becomes the deadline for the whole reply.
+    """
     on_response = [_read_within_limits, _unmask_error] if unmasks else [_read_within_limits]
     hooks = {"request": [_set_deadline], "response": on_response}
     return {"trust_env": uses_proxy_settings(url), "event_hooks": hooks}
 
 
 def uses_proxy_settings(url: str) -> bool:
-    """A server on this machine is never reached through a proxy."""
+    """Return whether proxy settings apply to the URL.
+
+    They never do for a server on this machine.
+    """
     host = urlsplit(url).hostname or ""
     with suppress(ValueError):
         address = ipaddress.ip_address(host)
@@ -83,7 +96,10 @@ def uses_proxy_settings(url: str) -> bool:
 
 
 def openai_options(url: str, key: str | None) -> dict[str, Any]:
-    """For OpenAI's client and for LangChain's around it. Azure has its version in the query."""
+    """Return the options for OpenAI's client, or for LangChain's wrapper around it.
+
+    The URL's query is passed on, because Azure has its API version there.
+    """
     base, _, query = url.partition("?")
     return {
         "base_url": base,
@@ -117,13 +133,17 @@ def _read_within_limits(response: Any) -> None:
 
 
 def _unmask_error(response: Any) -> None:
-    """A gateway in trouble may answer 200, with an error object, a web page or a line of text."""
+    """Give an error status to a 200 response that is really an error.
+
+    A gateway in trouble may answer 200 with an error object, a web page or a line of text.
+    """
     if response.status_code != 200:
         return
     try:
         error = _error_in(json.loads(response.content))
     except (ValueError, RecursionError):
-        is_a_broken_reply = response.content.lstrip().startswith((b"{", b"data:"))  # and paid for
+        # A broken reply was still paid for, so it keeps its status.
+        is_a_broken_reply = response.content.lstrip().startswith((b"{", b"data:"))
         error = None if is_a_broken_reply else {}
     if error is not None:
         code = str(error.get("code"))

@@ -1,4 +1,4 @@
-"""Download one page, from a public address and within limits of size and time."""
+"""This module downloads one page, from a public address and within limits of size and time."""
 
 import codecs
 import socket
@@ -60,7 +60,10 @@ _WIDER = {"iso-8859-1": "cp1252", "shift_jis": "cp932", "gb2312": "gb18030"}
 
 
 class FetchError(TaskmillError):
-    """The message says why, without the URL, and reads on from "URL can't be read:"."""
+    """A page couldn't be fetched.
+
+    The message says why, without the URL, and is worded to follow "URL can't be read:".
+    """
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,11 @@ def _checked_addresses(url: "URL", settings: Settings, deadline: float) -> list[
 
 @contextmanager
 def _get(url: "URL", checked: list[str], deadline: float) -> Iterator[HTTPResponse]:
-    """The socket is opened here, as a client that looked the name up again could be misled."""
+    """Send a GET request to one of the checked addresses, and yield the response.
+
+    The socket is opened here, because a client that looked the name up again could be given another
+    address.
+    """
     with ExitStack() as stack:
         link = stack.enter_context(_connect(checked, _port(url), deadline))
         stack.enter_context(_cut_off_at(deadline, link))
@@ -140,14 +147,17 @@ def _connect(checked: list[str], port: int, deadline: float) -> socket.socket:
 
 @contextmanager
 def _cut_off_at(deadline: float, link: socket.socket) -> Iterator[None]:
-    """A socket's time-out only bounds each read, so a server that drips would never meet it."""
+    """Shut the socket down at the deadline.
+
+    A socket's time-out only bounds each read, so a server that trickles data would never hit it.
+    """
 
     def cut() -> None:
         with suppress(OSError):
             twin.shutdown(socket.SHUT_RDWR)
 
     link.settimeout(_left(deadline))
-    with link.dup() as twin:  # TLS takes the original over
+    with link.dup() as twin:  # TLS takes over the original socket
         timer = threading.Timer(_left(deadline), cut)
         timer.daemon = True
         timer.start()
@@ -173,12 +183,12 @@ def _body(response: HTTPResponse, deadline: float) -> bytes:
     too_large = FetchError(f"it is over {LARGEST_PAGE_MB} MB")
     if (response.length or 0) > most or len(data := response.read(most + 1)) > most:
         raise too_large
-    _left(deadline)  # being cut off looks like the end of the page
+    _left(deadline)  # raises if the deadline cut the page off, which looks like its end
     if response.length:
         raise FetchError("the connection broke before its end")
     packing = response.getheader("Content-Encoding", "").strip().lower()
     if packing in ("gzip", "x-gzip", "deflate"):
-        unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)  # either header
+        unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)  # accepts a gzip or a zlib header
         if len(data := unpacker.decompress(data, most + 1)) > most:
             raise too_large
         if not unpacker.eof:
@@ -189,7 +199,10 @@ def _body(response: HTTPResponse, deadline: float) -> bytes:
 
 
 def _suffix(media_type: str, path: str, data: bytes) -> str:
-    """Servers often call any file plain text or plain bytes."""
+    """Return the suffix that the page is read under, from its contents, media type or path.
+
+    The media type isn't enough, as servers often call any file plain text or plain bytes.
+    """
     if data.startswith(b"%PDF-"):
         return ".pdf"
     if media_type in _SUFFIXES or media_type.endswith("+json"):
@@ -204,7 +217,10 @@ def _suffix(media_type: str, path: str, data: bytes) -> str:
 
 
 def _in_utf8(data: bytes, charset: str | None) -> bytes:
-    """IngestLimit get only the bytes, so an encoding that only the header names is applied here."""
+    """Return the data as UTF-8 if the HTTP header names another encoding that fits it.
+
+    The document readers get only the bytes, so the header's encoding must be applied here.
+    """
     with suppress(UnicodeError):
         data.decode()
         return data

@@ -1,4 +1,4 @@
-"""An HTML page's title and links."""
+"""This module reads an HTML page's title and links."""
 
 from contextlib import suppress
 from typing import Any
@@ -14,7 +14,7 @@ _LONGEST_LABEL = 80
 
 
 def links_of(page: Page) -> dict[str, str]:
-    """The label of each URL that an HTML page links to, in the page's order."""
+    """Return the label of each URL that an HTML page links to, in the page's order."""
     if (root := _tree(page)) is None:
         return {}
     base = _joined(page.url, root.xpath("string(//base/@href)")) or page.url
@@ -43,7 +43,10 @@ def _tree(page: Page) -> Any:
 
 
 def _known_encoding(data: bytes) -> str | None:
-    """Left to itself, the parser reads undeclared UTF-8 as Latin-1."""
+    """Return "utf-8" if the data is valid UTF-8, or else None.
+
+    Left to itself, the parser reads undeclared UTF-8 as Latin-1.
+    """
     with suppress(UnicodeError):
         data.decode()
         return "utf-8"

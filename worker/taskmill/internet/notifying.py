@@ -1,4 +1,7 @@
-"""Send one message through Apprise. Its URL holds secrets, so no part of that comes out of here."""
+"""This module sends a notification through Apprise.
+
+A target's URL holds secrets, so no part of it is returned or logged.
+"""
 
 import logging
 import re
@@ -11,7 +14,7 @@ from taskmill_planner.text.strings import one_line, visible
 
 _TIMEOUT_S = 60
 _SHORTEST_SECRET = 4
-# Chat services call people by these. A space of no width leaves them as text.
+# Chat services read these as mentions of people. A zero-width space keeps them plain text.
 _MENTION = re.compile(r"(?<![\w.+-])@(?=\w)|<(?=[!@#])")
 
 
@@ -23,7 +26,7 @@ def require_usable_targets(settings: Settings) -> None:
 
 
 def send(url: str, title: str, body: str) -> str | None:
-    """Why it wasn't delivered, if it wasn't."""
+    """Send a message, and return None if it was delivered, or else the reason why not."""
     text = _MENTION.sub(lambda sign: f"{sign[0]}\u200b", visible(body))
     options = {"body_format": "text", "interpret_escapes": False, "timeout": _TIMEOUT_S}
     with _service(url).notify(text, title, log_level=logging.WARNING, **options) as result:

@@ -1,4 +1,7 @@
-"""One search: from the cache, or from the first provider that answers when its turn comes."""
+"""This module runs a web search, from the cache or from the first provider that answers.
+
+A search waits its turn at each provider.
+"""
 
 import time
 from dataclasses import dataclass, field
@@ -14,7 +17,7 @@ from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import clean, one_line
 from taskmill_planner.types import Charge, Value
 
-_LONGEST_QUERY = 400  # Tavily refuses more
+_LONGEST_QUERY = 400  # Tavily refuses longer queries
 _LONGEST_WAIT_S = 20
 _LONGEST_REST_S = 300
 _LONGEST_REASON = 300
@@ -49,7 +52,7 @@ class Searcher:
                 break
             try:
                 self._wait_for_turn(provider)
-                # A neighbour may have asked the same while this one waited.
+                # Another search may have cached the same query while this one waited.
                 searched.found = self._cached(query) or self._ask(provider, query, searched)
             except ProviderError as error:
                 searched.failures.append(f"{provider}: {error}")
@@ -71,7 +74,11 @@ class Searcher:
         return Found.model_validate_json(stored) if stored else None
 
     def _name(self, query: Query) -> list[object]:
-        """Workers that search in different places don't share results."""
+        """Return the query's cache key.
+
+        It includes the providers' settings, so workers that search in different places don't share
+        results.
+        """
         settings = self.settings
         places = [settings.google_url, settings.google_cse_id, settings.tavily_url]
         region = duckduckgo.region_of(query) if "duckduckgo" in self.providers else None
@@ -86,18 +93,21 @@ class Searcher:
 
 
 def try_search(provider: str, settings: Settings, model: ModelRef | None = None) -> int:
-    """Make one real search, past the cache. Returns the number of hits, or raises ProviderError."""
+    """Make one real search, bypassing the cache, and return the number of hits.
+
+    A failure raises `ProviderError`.
+    """
     return len(_call(provider, Query("weather", model), settings).hits)
 
 
 def _call(provider: str, query: Query, settings: Settings) -> Results:
-    """Whatever a provider sends back, no key comes out of here."""
+    """Call a provider, and remove any API key from its results and errors."""
     try:
         hits, charge = PROVIDERS[provider](query, settings)
     except ProviderError as error:
         why = _without_keys(str(error), settings)[:_LONGEST_REASON]
         raise ProviderError(why, rest_s=error.rest_s, charge=error.charge) from None
-    except SetupError as error:  # of a proxy
+    except SetupError as error:  # a proxy setting is wrong
         raise ProviderError(str(error)) from None
     except Exception as error:  # a client library may raise anything, with the key in its text
         raise ProviderError(f"its client failed with {type(error).__name__}") from None
@@ -109,6 +119,6 @@ def _call(provider: str, query: Query, settings: Settings) -> Results:
 
 
 def _without_keys(text: str, settings: Settings) -> str:
-    if settings.google_api_key:  # it travels in the URL, where it may be escaped
+    if settings.google_api_key:  # the key travels in the URL, where it may be escaped
         text = text.replace(quote_plus(settings.google_api_key.get_secret_value()), "[hidden]")
     return settings.redact(text)

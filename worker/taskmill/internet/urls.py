@@ -1,4 +1,4 @@
-"""URLs as they are written in text."""
+"""This module finds URLs in text and normalizes them."""
 
 import re
 from urllib.parse import urlsplit
@@ -21,7 +21,10 @@ def is_web_url(url: str) -> bool:
 
 
 def as_sent(url: str) -> str:
-    """Only what never reaches a server may differ between two spellings of one URL."""
+    """Return the URL in the form in which it is requested.
+
+    Two spellings become equal only if they differ in what never reaches a server.
+    """
     url = url.strip().partition("#")[0].replace(" ", "%20")
     url = f"https://{url}" if url.lower().startswith("www.") else url
     return f"{url}/" if re.fullmatch(r"\w+://[^/?]+", url) else url
@@ -34,7 +37,10 @@ def urls_in(text: str) -> list[str]:
 
 
 def _without_punctuation(url: str) -> str:
-    """A closing bracket belongs to the URL only if it was opened there."""
+    """Return the URL without trailing punctuation.
+
+    A closing bracket belongs to the URL only if it was opened there.
+    """
     while True:
         url = url.rstrip(".,;:!?*'’”")
         last = url[-1:]

@@ -1,1 +1,1 @@
-"""On this machine: the private Redis, the built-in model, downloads and child processes."""
+"""This package manages the private Redis, the built-in model, downloads and child processes."""

@@ -1,4 +1,7 @@
-"""Convert a Llama-architecture checkpoint with SmolLM's tokenizer to a quantized GGUF file."""
+"""This module converts a Llama-architecture checkpoint to a quantized GGUF file.
+
+The checkpoint must have SmolLM's tokenizer.
+"""
 
 import json
 from collections.abc import Callable
@@ -23,7 +26,10 @@ def is_supported(checkpoint: Path) -> bool:
 
 
 def convert(checkpoint: Path, target: Path, advance: Callable[[float], object]) -> None:
-    """Write `target`, which appears only once it is whole. `advance` gets the share done."""
+    """Convert the checkpoint to the file `target`, which appears only once it is whole.
+
+    `advance` is called with the share that is done.
+    """
     config = _read_json(checkpoint / "config.json")
     partial = target.with_suffix(".partial")
     writer = gguf.GGUFWriter(partial, "llama")
@@ -102,7 +108,10 @@ def _add_tensors(
 
 
 def _map_bfloat16(path: Path) -> dict[str, NDArray[np.uint16]]:
-    """NumPy has no bfloat16, so the safetensors library can't hand these over: map the raw bits."""
+    """Return each tensor of a safetensors file as memory-mapped raw bits.
+
+    NumPy has no bfloat16, so the safetensors library can't load these tensors.
+    """
     with path.open("rb") as file:
         header_bytes = int.from_bytes(file.read(8), "little")
         header = json.loads(file.read(min(header_bytes, 10**7)))

@@ -1,4 +1,4 @@
-"""Folders that Taskmill writes to, and locks on what is in them."""
+"""This module creates the folders that Taskmill writes to, and locks what is in them."""
 
 import errno
 import logging
@@ -17,7 +17,10 @@ _LEAST_FREE_BYTES = 2_000_000
 
 
 def require_room(path: Path) -> None:
-    """For a step that has failed: a full disk goes before any other cause."""
+    """Raise `SetupError` if the disk that holds `path` is full.
+
+    Call it after a failure, so that a full disk is reported before any other cause.
+    """
     existing = next(place for place in (path, *path.parents) if place.exists())
     if shutil.disk_usage(existing).free < _LEAST_FREE_BYTES:
         mend = "Free some space there, and run the command again."
@@ -38,7 +41,7 @@ def folder(path: Path, setting: str, mode: int = 0o777) -> Path:
 
 
 def private_folder(path: Path) -> Path:
-    """A folder that no other user of this machine can enter."""
+    """Return a folder that no other user of this machine can enter, creating it if need be."""
     found = folder(path, "TASKMILL_HOME", 0o700).lstat()
     if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):
         raise SetupError(f"{path} is not a folder of yours. Remove it, or set TASKMILL_HOME.")
@@ -49,7 +52,7 @@ def private_folder(path: Path) -> Path:
 
 @contextmanager
 def exclusively(path: Path, what: str) -> Iterator[None]:
-    """Hold a lock that dies with its process, saying so if another command makes us wait."""
+    """Hold a file lock that ends with this process, and log it if another command makes us wait."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(path)

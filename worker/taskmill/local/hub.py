@@ -1,4 +1,4 @@
-"""Downloads from the Hugging Face hub, with progress and one clear message when they fail."""
+"""This module downloads from the Hugging Face hub, with progress and a clear message on failure."""
 
 import logging
 import sys
@@ -22,11 +22,11 @@ _SMALL_FILE_BYTES = 5_000_000
 
 
 class Refused(SetupError):
-    """The hub answered, and won't give us this file."""
+    """The hub answered, but refused to give us the file."""
 
 
 class Progress(tqdm):  # type: ignore[type-arg]
-    """A bar on a terminal; elsewhere, a log line every few seconds."""
+    """A progress bar that logs a line every few seconds instead when there is no terminal."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
         options.pop("name", None)
@@ -46,13 +46,17 @@ class Progress(tqdm):  # type: ignore[type-arg]
 
 
 def download(repo: str, files: Sequence[str], target: Path) -> Path:
-    """Put the files in `target`. Each appears only once it is whole. The caller holds a lock."""
+    """Download the missing files into `target`, where each appears only once it is whole.
+
+    The caller must hold a lock.
+    """
     missing = [name for name in files if not (target / name).exists()]
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     for leftover in target.rglob("*.incomplete"):
         leftover.unlink()
     try:
-        # Asked first, because this fails at once where the download would retry for a minute.
+        # The sizes are asked for first, as this fails at once where a download retries for a
+        # minute.
         sizes = [get_hf_file_metadata(hf_hub_url(repo, name), timeout=8).size for name in missing]
         if missing:
             megabytes = sum(size or 0 for size in sizes) // 10**6

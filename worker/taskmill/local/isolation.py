@@ -1,4 +1,4 @@
-"""Call a function in a process of its own, which can be killed when a thread could not."""
+"""This module calls a function in a process of its own, which unlike a thread can be killed."""
 
 import os
 import pickle
@@ -19,11 +19,15 @@ T = TypeVar("T")
 
 
 class Killed(Exception):
-    """The call didn't come to its end. The message says why, and reads on from "it"."""
+    """The call was killed or crashed. The message says why, and is worded to follow "it"."""
 
 
 def isolated(function: Callable[..., T], *arguments: Any, seconds: float, memory_mb: int) -> T:
-    """The function must be importable by name. What it raises is raised here."""
+    """Call the function in a child process, within limits of time and memory, and return its
+    result.
+
+    The function must be importable by name. What it raises is raised here.
+    """
     payload = pickle.dumps((function, arguments))
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
@@ -31,7 +35,7 @@ def isolated(function: Callable[..., T], *arguments: Any, seconds: float, memory
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         env=environment_without_secrets(),
-        start_new_session=True,  # Ctrl-C is for the worker, which lets calls end
+        start_new_session=True,  # Ctrl-C goes only to the worker, which lets calls finish
     ) as child:
         done = threading.Event()
         verdict: list[str] = []
@@ -67,14 +71,14 @@ def _watch(
             elif process.memory_info().rss > memory_mb * 10**6:
                 verdict.append(f"needed over {memory_mb:,} MB of memory")
         if verdict:
-            with suppress(OSError):  # it has just ended
+            with suppress(OSError):  # the child has just ended
                 os.killpg(child.pid, signal.SIGKILL)
 
 
 def _die_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.5)
-    os.killpg(0, signal.SIGKILL)  # with whatever it has started
+    os.killpg(0, signal.SIGKILL)  # also kills whatever this process has started
 
 
 def _serve() -> None:
@@ -87,7 +91,7 @@ def _serve() -> None:
     except Exception as error:
         try:
             pickle.loads(outcome := pickle.dumps((False, error)))
-        except Exception:  # not every exception survives the trip
+        except Exception:  # not every exception survives pickling
             outcome = pickle.dumps((False, RuntimeError(f"{type(error).__name__}: {error}")))
     results.write(outcome)
     results.close()

@@ -1,4 +1,4 @@
-"""The built-in model server, as its callers see it: one slot, started on demand."""
+"""This module starts the built-in model server on demand, and lends it to one caller at a time."""
 
 import hashlib
 import logging
@@ -34,9 +34,13 @@ class ModelServer:
 
     @contextmanager
     def slot(self, while_waiting: Callable[[], None]) -> Iterator[Address]:
-        """Have the server to ourselves. It won't end for idleness while the slot is held."""
+        """Wait for sole use of the server, and yield its address.
+
+        The server won't stop for being idle while the slot is held.
+        """
         lock = FileLock(self._workdir / SLOT_FILE)
-        turn = FileLock(self._workdir / "turn.lock")  # so that the last holder can't jump the line
+        # This second lock keeps the slot's last holder from jumping the line.
+        turn = FileLock(self._workdir / "turn.lock")
         _wait_for(turn, while_waiting)
         try:
             _wait_for(lock, while_waiting)

@@ -1,4 +1,4 @@
-"""Background processes that outlive the command that started them."""
+"""This module manages background processes that outlive the command that started them."""
 
 import os
 import re
@@ -17,7 +17,7 @@ from taskmill_config.errors import SetupError
 
 
 class Running(BaseModel):
-    """A process on record. Its start time tells it from a later one that got the same id."""
+    """The record of a process. Its start time tells it from a later one that got the same id."""
 
     pid: int
     started: float
@@ -71,7 +71,7 @@ def await_ready(workdir: Path, name: str, ready: Callable[[], bool], mend: str) 
 
 
 def terminate(workdir: Path, name: str) -> bool:
-    """Whether there was a process to stop."""
+    """Stop the recorded process, and return whether there was one to stop."""
     process = find(workdir, name)
     (workdir / f"{name}.pid").unlink(missing_ok=True)
     if process is None:

@@ -1,4 +1,7 @@
-"""The private Redis: persistent, and reachable only through a socket in the user's own folder."""
+"""This module runs the private Redis.
+
+It is persistent, and reachable only through a socket in the user's own folder.
+"""
 
 import asyncio
 import hashlib
@@ -22,7 +25,8 @@ _MEND = "Install redis-server or valkey-server, or set TASKMILL_REDIS_URL."
 
 
 def url_for(settings: Settings) -> str:
-    """The URL of the configured Redis, or of the private one, which is started if need be."""
+    """Return the URL of the configured Redis, or of the private one, which is started if need
+    be."""
     if settings.redis_url:
         return settings.redis_url.get_secret_value()
     workdir = folders.private_folder(settings.home / _NAME)
@@ -50,7 +54,10 @@ def stop(settings: Settings) -> bool:
 
 
 def program(settings: Settings) -> str:
-    """A server on the PATH, or else conda-forge's build of Valkey, which is fetched once."""
+    """Return the path of the server program.
+
+    This is a server on the PATH, or else conda-forge's build of Valkey, which is fetched once.
+    """
     if installed := shutil.which("redis-server") or shutil.which("valkey-server"):
         return installed
     cache = folders.folder(settings.cache_dir, "TASKMILL_CACHE_DIR")
@@ -114,7 +121,7 @@ def _socket_path(workdir: Path) -> Path:
 
 
 def _answers(path: Path) -> bool:
-    """False too while the server is still loading its data."""
+    """Return whether the server answers a PING, which it doesn't while it is loading its data."""
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(3)

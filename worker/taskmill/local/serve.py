@@ -1,4 +1,4 @@
-"""The model server's own process: `python -m taskmill.local.serve GGUF IDLE_SECONDS`."""
+"""This module is the model server's process: `python -m taskmill.local.serve GGUF IDLE_SECONDS`."""
 
 import os
 import secrets
@@ -17,14 +17,17 @@ _PROMPT_CACHE_MIB = 1024
 
 
 def serve(gguf: str, idle_s: float) -> None:
-    """Runs in a private folder, which is the only place where its key is written."""
+    """Serve the model until it has been idle for `idle_s` seconds.
+
+    The process runs in a private folder, which is the only place where its API key is written.
+    """
     key = secrets.token_urlsafe(24)
     server = xllamacpp.Server(_parameters(gguf, key))
     Path(USED_FILE).touch()
     draft = Path(ADDRESS_FILE).with_suffix(".partial")
     draft.write_text(Address(url=f"{server.listening_address}/v1", key=key).model_dump_json())
     draft.replace(ADDRESS_FILE)
-    with suppress(FileNotFoundError):  # the home was removed
+    with suppress(FileNotFoundError):  # Taskmill's home folder was removed
         while True:
             time.sleep(min(idle_s / 2, 5))
             with suppress(Timeout), FileLock(SLOT_FILE, timeout=0):
@@ -50,7 +53,10 @@ def _parameters(gguf: str, key: str) -> xllamacpp.CommonParams:
 
 
 def _threads() -> int:
-    """Hyperthreads add little on a large machine, but a small one has nothing else."""
+    """Return how many threads the model should use.
+
+    Hyperthreads add little on a large machine, so only a small one uses them.
+    """
     allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     return min(allowed, max(4, psutil.cpu_count(logical=False) or allowed))
 

@@ -1,4 +1,4 @@
-"""Work that may have to be left behind, as a thread can't be killed."""
+"""This module runs work in threads that can be abandoned, since a thread can't be killed."""
 
 import contextvars
 import threading
@@ -14,7 +14,10 @@ class Overdue(Exception):
 
 
 def in_a_thread(work: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's thread, this one doesn't keep the process from ending."""
+    """Start the work in a daemon thread, and return its future.
+
+    Unlike an executor's thread, this one doesn't keep the process from ending.
+    """
     future: Future[T] = Future()
 
     def run() -> None:
@@ -30,7 +33,10 @@ def in_a_thread(work: Callable[[], T]) -> Future[T]:
 
 
 def within(seconds: float, work: Callable[[], T]) -> T:
-    """A deadline for the whole of it. A client's own time-out only bounds each read."""
+    """Return the work's result, or raise `Overdue` after `seconds`.
+
+    This bounds the whole call, whereas a client's own time-out only bounds each read.
+    """
     if not wait([future := in_a_thread(work)], seconds).done:
         raise Overdue
     return future.result()

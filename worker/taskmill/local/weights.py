@@ -1,4 +1,4 @@
-"""Find, download or convert the GGUF file that a `local` model name stands for."""
+"""This module finds, downloads or converts the GGUF file that a `local` model name stands for."""
 
 import json
 import logging
@@ -29,7 +29,10 @@ def is_self_hosted(name: str) -> bool:
 
 
 def canonical(name: str) -> str:
-    """A path is made absolute, so that the name means the same to a worker in another folder."""
+    """Return the model's name with any file path in it made absolute.
+
+    The name then means the same to a worker in another folder.
+    """
     target = name.removeprefix("local:")
     path = Path(os.path.expanduser(target))  # noqa: PTH111 - Path.expanduser raises on "~nobody"
     if name == "local" or (not _is_readable(path) and _is_hub_name(target)):
@@ -41,7 +44,7 @@ def canonical(name: str) -> str:
 
 
 def built_in_choice(settings: Settings) -> dict[str, str] | None:
-    """The `name` that `local` was found to mean on this machine, and `why`."""
+    """Return the `name` that `local` was found to mean on this machine, and `why`, if known yet."""
     try:
         return dict(json.loads((settings.cache_dir / "models" / "built-in.json").read_text()))
     except (OSError, ValueError):

@@ -1,1 +1,1 @@
-"""Which model the settings mean, how to reach it, and what it costs."""
+"""This package works out which model the settings mean, how to reach it, and what it costs."""

@@ -1,4 +1,4 @@
-"""LangChain's OpenAI client, made to return the fields that other servers add to their calls."""
+"""This module makes LangChain's OpenAI client send back the extra fields in a server's replies."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from langchain_openai import ChatOpenAI
 
 from taskmill.internet.clients import openai_options
 
-# Reasoning, as DeepSeek and OpenRouter name it, and Gemini's signatures.
+# These hold reasoning, as DeepSeek and OpenRouter name it, and Gemini's signatures.
 _ADDED = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 _KEPT = "server_fields"
 
@@ -38,9 +38,13 @@ class _Echoing(ChatOpenAI):
 
 
 def chat_model(model: str, url: str, key: str | None, *, responses: bool = False) -> ChatOpenAI:
-    """The API is always named, or LangChain would choose one by the model's name."""
+    """Return a LangChain client for a model at an OpenAI-compatible server.
+
+    The API is always stated, because LangChain would otherwise choose one by the model's name.
+    """
     options = openai_options(url, key)
-    options["http_async_client"] = httpx2.AsyncClient(trust_env=False)  # unused, but always made
+    # LangChain always makes an async client, though we never use it.
+    options["http_async_client"] = httpx2.AsyncClient(trust_env=False)
     if responses:
         options["store"] = False
     return _Echoing(name="ChatOpenAI", model=model, use_responses_api=responses, **options)

@@ -1,4 +1,4 @@
-"""Models as a worker holds them: a client for each, and how much to ask of it."""
+"""This module gives a worker an endpoint for each model: a client, and the limits on its use."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -21,20 +21,20 @@ from taskmill_planner.strategy import Strategy
 from taskmill_planner.types import AgentProtocol, Limits
 
 _ASSUMED_CONTEXT_TOKENS = 8192
-_PARAMETERS_A_BYTE = 1.5  # of a model file, at 4 bits
+_PARAMETERS_A_BYTE = 1.5  # for a model file quantized to 4 bits
 
 
 class Endpoint(Protocol):
     strategy: Strategy
-    guessed: bool = False  # its server was away, and couldn't say how large its context is
+    guessed: bool = False  # whether the context size is a guess, as the server was unreachable
 
     def limits(self) -> Limits: ...
 
     def open(self, while_waiting: Callable[[], None]) -> AbstractContextManager[ChatModel]:
-        """The model, once it is free to take a call."""
+        """Return a context that gives the model once it is free to take a call."""
 
     def outage(self) -> ServiceError | None:
-        """Why its server can't be reached, if that can be found out at no cost."""
+        """Return why the server can't be reached, if that can be found out at no cost."""
 
 
 class _Hosted(Endpoint):
@@ -72,7 +72,7 @@ class _BuiltIn(Endpoint):
         self.strategy = choose_strategy(settings.prompts, gguf.stat().st_size * _PARAMETERS_A_BYTE)
 
     def outage(self) -> None:
-        """Opening it starts its server again."""
+        """Return None, because opening this endpoint restarts its server."""
 
     def limits(self) -> Limits:
         context = min(self._settings.context_tokens or CONTEXT_TOKENS, CONTEXT_TOKENS)
@@ -133,6 +133,6 @@ def _with_chosen_protocol(limits: Limits, settings: Settings) -> Limits:
 
 
 def _parameters_in(name: str) -> float:
-    """The size that a name such as llama3.2:3b or SmolLM2-135M states; 0 if it states none."""
+    """Return the parameter count in a name such as llama3.2:3b or SmolLM2-135M, or 0 if none."""
     sizes = re.findall(r"(?<![a-z\d.])(\d+(?:\.\d+)?(?=b)|\d{3}(?=m))([bm])(?![a-z])", name.lower())
     return max((float(size) * (1e9 if unit == "b" else 1e6) for size, unit in sizes), default=0)

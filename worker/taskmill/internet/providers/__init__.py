@@ -1,4 +1,4 @@
-"""The search providers, one a module, and which of them the settings choose."""
+"""This package has one module for each search provider, and chooses among them by the settings."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,10 @@ PROVIDERS: dict[str, Callable[[Query, Settings], Results]] = {
 
 
 def chosen(settings: Settings, model_name: str | None) -> list[str]:
-    """The providers to try, in order. A model that was given in Python has no name here."""
+    """Return the providers to try, in order.
+
+    `model_name` is None for a model that was given in Python.
+    """
     if settings.search_providers:
         return list(dict.fromkeys(settings.search_providers))
     configured = {

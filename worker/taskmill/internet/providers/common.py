@@ -1,4 +1,4 @@
-"""What every provider takes, gives and raises."""
+"""This module holds the types and helpers that all search providers share."""
 
 import json
 import re
@@ -21,13 +21,13 @@ _LONGEST_SNIPPET = 600
 class Query(NamedTuple):
     text: str
     model: ModelRef | None = None  # only hosted search needs it
-    objective: str = ""  # whose language chooses the region
+    objective: str = ""  # its language chooses the region
 
 
 class Hit(Value):
     url: str
     title: str = ""
-    snippet: str = ""  # the page's own words, so never a model's summary
+    snippet: str = ""  # the page's own words, never a model's summary
     published: str = ""
 
 
@@ -45,7 +45,7 @@ class ProviderError(TaskmillError):
 
 
 def hits_from(items: object, url: str, snippet: str = "", date: str = "") -> list[Hit]:
-    """The usable items of a reply, given the names of their fields."""
+    """Return the usable items of a reply as hits, given the names of their fields."""
     if not isinstance(items, list):
         raise ProviderError("its reply holds no list of results")
     found: dict[str, Hit] = {}
@@ -63,7 +63,10 @@ def hits_from(items: object, url: str, snippet: str = "", date: str = "") -> lis
 
 
 def request_json(method: str, url: str, mends: Mapping[int, str], **options: Any) -> dict[str, Any]:
-    """Redirects are not followed: they would carry the query to another host."""
+    """Make a request and return its JSON object, or raise `ProviderError`.
+
+    Redirects are not followed, because they would carry the query to another host.
+    """
     import httpx2
 
     from taskmill.internet.clients import client_options
@@ -113,7 +116,7 @@ def _text(value: object) -> str:
 
 
 def _shortened(snippet: str) -> str:
-    """Cut between words, as half of a figure would be a wrong figure."""
+    """Shorten a long snippet between words, because half of a figure would be a wrong figure."""
     if len(snippet) <= _LONGEST_SNIPPET:
         return snippet
     return re.sub(r"[!-~]{0,80}$", "", snippet[:_LONGEST_SNIPPET]).rstrip() + " …"

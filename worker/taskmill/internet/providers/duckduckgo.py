@@ -1,4 +1,7 @@
-"""DuckDuckGo and the other engines that ddgs scrapes. It needs no key and promises nothing."""
+"""This module searches DuckDuckGo and the other engines that ddgs scrapes.
+
+It needs no key, but it isn't dependable.
+"""
 
 from taskmill.internet.providers.common import MOST_HITS, ProviderError, Query, Results, hits_from
 from taskmill_config.settings import Settings
@@ -6,7 +9,7 @@ from taskmill_planner.text.language import language_of
 
 _MEND = "for a dependable search, set TAVILY_API_KEY or SEARXNG_URL"
 _WRITTEN_BY_A_MODEL = "grokipedia"
-_COUNTRIES = {  # of the languages whose code isn't their country's
+_COUNTRIES = {  # for the languages whose code differs from their country's
     "ar": "xa",
     "bn": "bd",
     "ca": "es",

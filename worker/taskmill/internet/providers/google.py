@@ -1,4 +1,7 @@
-"""Google Custom Search. Its client's errors hold the key, so their text is never passed on."""
+"""This module searches with Google Custom Search.
+
+Its client's errors hold the API key, so their text is never passed on.
+"""
 
 from contextlib import closing
 from datetime import date
@@ -34,7 +37,7 @@ def search(query: Query, settings: Settings) -> Results:
     from taskmill.internet.clients import uses_proxy_settings
 
     direct = {} if uses_proxy_settings(settings.google_url) else {"proxy_info": None}
-    # A client that threads share hands them each other's replies.
+    # Each search has its own client, as threads that share one get each other's replies.
     with closing(httplib2.Http(timeout=TIMEOUT_S, **direct)) as http:
         http.follow_redirects = False
         service = build(

@@ -1,4 +1,4 @@
-"""OpenAI's hosted search. A model writes its text, so only the URLs are kept."""
+"""This module uses OpenAI's hosted search. A model writes its text, so only the URLs are kept."""
 
 import re
 from typing import Any
@@ -18,7 +18,10 @@ _INSTRUCTIONS = "Search the web for the input. Name the best pages in a line eac
 
 
 def can_use(model_name: str | None) -> bool:
-    """Not with the built-in model, nor with one that names another provider."""
+    """Return whether the model may have hosted search.
+
+    The built-in model doesn't, nor does one whose name has another provider's prefix.
+    """
     return bool(model_name) and not re.match(r"local$|(?!ft:)[a-z]+:", model_name or "")
 
 
@@ -46,7 +49,8 @@ def search(query: Query, settings: Settings) -> Results:
     hits = [hit for hit in hits_from(named, url="url") if _untagged(hit.url) not in echoes]
     if not hits and reply.get("status") == "incomplete":
         raise ProviderError("its reply was cut off", charge=charge)
-    if named and not hits_from(named, url="url"):  # as with its own feeds of weather and prices
+    # OpenAI's own feeds of weather and prices have no URL.
+    if named and not hits_from(named, url="url"):
         raise ProviderError("none of its sources has a URL", charge=charge)
     return Results(hits, charge)
 

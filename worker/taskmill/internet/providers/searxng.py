@@ -1,4 +1,4 @@
-"""A SearXNG instance."""
+"""This module searches a SearXNG instance."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Tavily."""
+"""This module searches with Tavily."""
 
 from taskmill.internet.providers.common import (
     MOST_HITS,

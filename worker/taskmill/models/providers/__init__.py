@@ -1,4 +1,7 @@
-"""The table of providers. Each module is one entry, and imports its client only when it is used."""
+"""This package has one module for each model provider.
+
+Each imports its client library only when it is used.
+"""
 
 from taskmill.models.providers import anthropic, google, ollama, openai
 from taskmill.models.providers.common import Provider
@@ -12,6 +15,6 @@ def provider_of(name: str) -> Provider:
 
 
 def provider_behind(llm: object) -> Provider | None:
-    """Of a LangChain model that was given in Python."""
+    """Return the provider of a LangChain model that was given in Python, or None if unknown."""
     classes = {kind.__name__ for kind in type(llm).__mro__}
     return next((p for p in (*NAMED, DEFAULT) if p.langchain_class in classes), None)

@@ -1,4 +1,4 @@
-"""Anthropic's Messages API."""
+"""This module connects to Anthropic's Messages API."""
 
 from typing import Any
 

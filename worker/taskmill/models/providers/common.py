@@ -1,4 +1,4 @@
-"""What an entry in the table of providers holds."""
+"""This module defines `Provider`, and the types and helpers that all model providers share."""
 
 import zlib
 from collections.abc import Callable, Mapping
@@ -31,14 +31,14 @@ class Remote(NamedTuple):
 
 
 class Stated(NamedTuple):
-    """What a server says of a model; 0 where it says nothing."""
+    """The sizes that a server reports for a model. A size that it doesn't report is 0."""
 
     context_tokens: int = 0
     parameters: int = 0
 
 
 class Adopted(NamedTuple):
-    """A model that was given in Python, with its own retries off."""
+    """A model that was given in Python, with its own retries turned off."""
 
     llm: Any
     context_tokens: int = 0
@@ -47,14 +47,16 @@ class Adopted(NamedTuple):
 
 @dataclass(frozen=True)
 class Provider:
-    prefix: str  # of its models' names
+    prefix: str  # what its models' names start with
     key_setting: str | None
     url_setting: str
     default_url: str
     price_list: str | None  # its id at genai-prices; None if its models cost nothing
     langchain_class: str
-    ask: Callable[[Remote], Stated]  # at no cost; raises ServiceError if the server is away
-    connect: Callable[[Remote, Settings, int], Any]  # to a LangChain model with that window
+    # Asks the server about a model at no cost. Raises ServiceError if the server can't be reached.
+    ask: Callable[[Remote], Stated]
+    # Returns a LangChain model with the given context window.
+    connect: Callable[[Remote, Settings, int], Any]
     adopt: Callable[[Any], Adopted]
     dialect: Dialect
 
@@ -69,7 +71,10 @@ class Provider:
 def ask_for_json(
     server: Remote, url: str, headers: Mapping[str, str], body: object = None
 ) -> dict[str, Any]:
-    """Empty if the server won't say. Raises ServiceError if it can't be reached."""
+    """Return the server's JSON reply, or an empty dict if it gives no usable one.
+
+    `ServiceError` is raised if the server can't be reached.
+    """
     import httpx2
 
     from taskmill.internet.clients import ReplyTooLarge, client_options
@@ -79,7 +84,7 @@ def ask_for_json(
             ask = partial(
                 client.request, "POST" if body else "GET", url, headers=headers, json=body
             )
-            reply = within(_ASKING_S, ask)  # its headers too may trickle
+            reply = within(_ASKING_S, ask)  # even the headers may trickle in
         said = reply.json() if reply.is_success else {}
     except (ValueError, RecursionError, ReplyTooLarge, zlib.error):
         return {}

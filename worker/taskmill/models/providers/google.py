@@ -1,4 +1,4 @@
-"""Google's Gemini API. It caches a repeated prefix unasked."""
+"""This module connects to Google's Gemini API, which caches a repeated prefix by itself."""
 
 from typing import Any
 
@@ -42,7 +42,7 @@ def _adopt(llm: Any) -> Adopted:
 def _prepare(llm: Any, options: Options, timeout_s: float) -> Prepared:
     llm, options = with_cap_as_a_field(llm, options, timeout_s)
     one_attempt = {"max_retries": 1, "automatic_function_calling": {"disable": True}}
-    # It refuses a deadline that is under 10 s.
+    # The API refuses a deadline that is under 10 s.
     return llm, options | one_attempt | {"timeout": max(timeout_s, 10)}
 
 

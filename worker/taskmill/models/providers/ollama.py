@@ -1,4 +1,7 @@
-"""Ollama's own API, as only that lets us set the window. Past it, Ollama cuts a prompt silently."""
+"""This module connects to Ollama's own API, because only that lets us set the context window.
+
+Ollama silently cuts a prompt that is longer than the window.
+"""
 
 from typing import Any
 
@@ -18,7 +21,10 @@ _WINDOW_TOKENS = 16_384  # a model's whole window may not fit in memory
 
 
 def _ask(server: Remote) -> Stated:
-    """A model that is loaded with a larger window keeps it, as a change would load it again."""
+    """Return the context window to use for the model, and its parameter count.
+
+    A model that is loaded with a larger window keeps it, as a change would load it again.
+    """
     running = entries_in(ask_for_json(server, f"{_root(server)}/api/ps", {}), "models")
     ours = [m for m in running if m.get("name") in (server.model, f"{server.model}:latest")]
     loaded = number_in(ours[0], "context_length") if ours else 0

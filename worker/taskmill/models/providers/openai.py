@@ -1,4 +1,4 @@
-"""OpenAI, and every server that speaks its API."""
+"""This module connects to OpenAI, and to every server that speaks its API."""
 
 from typing import Any
 
@@ -18,12 +18,13 @@ from taskmill_planner.llm.dialect import Dialect, Options, Prepared
 
 _WINDOWS = ("max_model_len", "context_length", "context_window", "max_context_length", "n_ctx")
 _NO_CREDIT = "insufficient_quota|credit_balance_exhausted|billing_not_active|_spend_limit_exceeded"
-# Both have a compatible endpoint too, which words its errors in their way.
+# Both also have an OpenAI-compatible endpoint, which words its errors in their own way.
 _ANTHROPIC, _GOOGLE = anthropic.PROVIDER.dialect, google.PROVIDER.dialect
 
 
 def listed_models(server: Remote) -> dict[str, dict[str, Any]]:
-    """What the server says that it has, by name. Raises ServiceError if it can't be reached."""
+    """Return the models that the server lists, by name, or raise `ServiceError` if it is
+    unreachable."""
     base, mark, query = server.url.partition("?")
     headers = {"Authorization": f"Bearer {server.key}"} if server.key else {}
     said = ask_for_json(server, f"{base.rstrip('/')}/models{mark}{query}", headers)
@@ -57,7 +58,8 @@ def _prepare(llm: Any, options: Options, timeout_s: float) -> Prepared:
         options.pop("temperature", None)
     if not llm.use_responses_api:
         options.pop("include", None)
-        # In the body as they are: the client would rename one, and raise on cut-off JSON.
+        # These go straight into the request body, because the client would rename `max_tokens`, and
+        # with `response_format` would raise on cut-off JSON.
         raw = {k: options.pop(k) for k in ("max_tokens", "response_format") if k in options}
         options["extra_body"] = {**(llm.extra_body or {}), **raw}
     return llm, options | {"timeout": timeout_s}

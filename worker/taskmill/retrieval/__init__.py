@@ -1,1 +1,1 @@
-"""Searching passages and findings, by meaning with FAISS and by keyword."""
+"""This package searches passages and findings, by meaning with FAISS and by keyword."""

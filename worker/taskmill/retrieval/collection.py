@@ -1,4 +1,4 @@
-"""Search in a collection's passages."""
+"""This module searches a collection's passages."""
 
 from functools import cached_property
 from statistics import mode
@@ -13,12 +13,12 @@ from taskmill_planner.types import Observation, Passage
 class Collection:
     def __init__(self, width: int) -> None:
         self.passages: list[Passage] = []
-        self.files: dict[str, list[int]] = {}  # the positions of each one's passages
+        self.files: dict[str, list[int]] = {}  # the positions of each file's passages
         self._index = Index(width)
 
     @cached_property
     def language(self) -> str:
-        """That of most of a sample of the passages, when it is first asked for."""
+        """Return the most common language in a sample of the passages, as of the first call."""
         sample = self.passages[:: len(self.passages) // 20 + 1]
         return mode([language_of(passage.text[:500]) for passage in sample] or ["en"])
 
@@ -29,7 +29,7 @@ class Collection:
         self._index.add([f"{title(passage)}\n{passage.text}" for passage in passages], vectors)
 
     def search(self, query: str, vector: Vectors | None, most: int) -> Observation:
-        """The passages that answer the query together come first, then the other hits."""
+        """Return the passages that answer the query together, followed by the other hits."""
         hits = [self.passages[position] for position in self._index.search(query, vector)]
         best = Matcher(self._index, self.passages, query, hits).best()
         others = [hit for hit in hits[:most] if hit not in best.passages]

@@ -1,4 +1,4 @@
-"""Text to unit vectors, by a local ONNX model or at an OpenAI-compatible endpoint."""
+"""This module embeds text as unit vectors, by a local ONNX model or an OpenAI-compatible API."""
 
 import os
 import re
@@ -34,7 +34,8 @@ _LONGEST_INPUT_TOKENS = 1000
 _VECTORS_KEPT = 4096
 _MOST_CORES = 8
 _QUESTION = "Represent this sentence for searching relevant passages: "
-_PREFIXES = {  # by a model's name: what its makers put before a query, and before a passage
+# The prefixes that a model's makers put before a query and before a passage, by model name.
+_PREFIXES = {
     r"\be5-": ("query: ", "passage: "),
     r"nomic-embed-text": ("search_query: ", "search_document: "),
     r"bge-\w+-en|arctic-embed|mxbai-embed": (_QUESTION, ""),
@@ -44,7 +45,10 @@ _loading = threading.Lock()
 
 
 class Embedder:
-    """Loads its model on first use, so that work which needs none doesn't wait for it."""
+    """This class embeds texts with the configured model.
+
+    The model is loaded on first use, so that work which needs none doesn't wait for it.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -52,7 +56,7 @@ class Embedder:
         fitting = (pair for pattern, pair in _PREFIXES.items() if re.search(pattern, name))
         self._before_a_query, self._before_a_passage = next(fitting, ("", ""))
         self._loaded: _Embed | None = None
-        self._recent: dict[str, Vectors] = {}  # the last used comes last
+        self._recent: dict[str, Vectors] = {}  # the most recently used comes last
         self._remembering = threading.Lock()
         # Each of a round's proposals is compared with the same list of earlier tasks.
         self._compared_with = lru_cache(maxsize=4)(self._vectors_if_read)
@@ -63,7 +67,7 @@ class Embedder:
 
     @property
     def identity(self) -> str:
-        """Stored vectors are filed under this, so those of two models are never mixed."""
+        """Return the key that stored vectors are filed under, so two models' vectors never mix."""
         name = self._settings.embedding_model
         is_as_released = name == _DEFAULT or (self._is_remote and not self._before_a_passage)
         return f"{name}/{self.width}" if is_as_released else f"{name}/{self.width}/2"
@@ -73,7 +77,10 @@ class Embedder:
         return self._settings.embedding_model.startswith(remote_embedding.PREFIX)
 
     def reads(self, text: str) -> bool:
-        """The default model knows only English, and its scores on other scripts are noise."""
+        """Return whether the model can embed this text meaningfully.
+
+        The default model knows only English, and its scores on other scripts are noise.
+        """
         return self._settings.embedding_model != _DEFAULT or is_latin(text)
 
     def query_vector(self, query: str) -> Vectors | None:
@@ -104,7 +111,10 @@ class Embedder:
         return self._remembered(texts) if all(map(self.reads, texts)) else None
 
     def _remembered(self, texts: Sequence[str]) -> Vectors:
-        """The same titles and descriptions are compared again and again."""
+        """Return the texts' vectors, from a cache of recent ones where possible.
+
+        The same titles and descriptions are compared again and again.
+        """
         with self._remembering:
             known = {text: self._recent.pop(text) for text in texts if text in self._recent}
             self._recent |= known
@@ -125,7 +135,10 @@ class Embedder:
 
 
 def _in_pieces(model: Any, texts: list[str]) -> Iterable[Any]:
-    """Some models read only 128 tokens. A longer text gets the mean of its pieces."""
+    """Embed the texts, giving one that is too long for the model the mean of its pieces.
+
+    Some models read only 128 tokens.
+    """
     pieces = [_pieces(model.model.tokenizer, text) for text in texts]
     vectors = iter(_one_by_one(model, [piece for some in pieces for piece in some]))
     return [
@@ -141,9 +154,10 @@ def _pieces(tokenizer: Any, text: str) -> list[str]:
 
 
 def _one_by_one(model: Any, texts: list[str]) -> Iterable[Any]:
-    """Padding would make a quantized model's vector depend on the other texts in its batch.
+    """Embed each text in a call of its own, on one core.
 
-    Each text gets one core. Given more, ONNX Runtime keeps them spinning between calls.
+    In a batch, padding would make a quantized model's vector depend on the other texts. Given more
+    than one core, ONNX Runtime keeps them spinning between calls.
     """
     if len(texts) < 2:
         return list(model.embed(texts))

@@ -1,4 +1,7 @@
-"""An index that grows: FAISS for meaning, BM25 for names and numbers, their ranks fused."""
+"""This module is a search index that can grow.
+
+It fuses the rankings of FAISS, for meaning, and BM25, for names and numbers.
+"""
 
 import math
 from array import array
@@ -27,7 +30,7 @@ faiss.omp_set_num_threads(1)  # searches already run in many threads
 
 
 class _Posting(NamedTuple):
-    """The texts that have a term, in order, and how often each has it."""
+    """The positions of the texts that have a term, in order, and how often each has it."""
 
     positions: "array[int]"
     counts: "array[int]"
@@ -37,7 +40,10 @@ _NOWHERE = _Posting(array("i"), array("i"))
 
 
 class Index:
-    """Texts are known by their position. Not safe to search while another thread adds."""
+    """A search index that identifies texts by the position at which they were added.
+
+    It isn't safe to search while another thread adds.
+    """
 
     def __init__(self, width: int) -> None:
         self._vectors = faiss.IndexFlatIP(width)
@@ -61,7 +67,7 @@ class Index:
         self._vectors.add(vectors)
 
     def weight(self, term: str) -> float:
-        """How rare a term is; 0 if no text has it."""
+        """Return how rare a term is, or 0 if no text has it."""
         having = len(self._postings.get(term, _NOWHERE).positions)
         return self._rarity(having) if having else 0
 
@@ -87,9 +93,11 @@ class Index:
         return [positions[at] for at in fused(rankings)]
 
     def fit(self, query: str, vector: Vectors | None) -> float:
-        """How well the best texts suit a query, from 0 to 2, on the same scale in every index.
+        """Return how well the best texts suit a query, from 0 to 2, on the same scale in every
+        index.
 
-        It is the share of the terms that one text has, squared, plus the nearest one's cosine.
+        The score is the squared share of the query's terms that one text has, plus the cosine of
+        the nearest text.
         """
         wanted = set(terms(query))
         best = _top(self._keyword_scores(wanted), 5)
@@ -98,7 +106,10 @@ class Index:
         return share**2 + max(0, float(near))
 
     def having(self, required: Iterable[str], wanted: Iterable[str], most: int) -> list[int]:
-        """Texts with every required term: the best with the wanted ones, then the best without."""
+        """Return the positions of the best texts that have every required term.
+
+        First come up to `most` ranked with the wanted terms, then up to `most` ranked without them.
+        """
         required = set(required)
         found, *others = sorted((self._posting(term)[0] for term in required), key=len)
         for positions in others:
@@ -142,7 +153,7 @@ class Index:
 
 
 def fused(rankings: Iterable[Sequence[int]]) -> list[int]:
-    """One ranking from several, by reciprocal rank."""
+    """Merge several rankings into one, by reciprocal rank."""
     scores: dict[int, float] = {}
     for ranking in rankings:
         for rank, position in enumerate(ranking):
@@ -151,7 +162,7 @@ def fused(rankings: Iterable[Sequence[int]]) -> list[int]:
 
 
 def _nearest(positions: _Integers, wanted: _Integers) -> NDArray[np.intp]:
-    """Where each wanted position is among these, if it is there at all."""
+    """Return the index in `positions` at which each wanted position is, if it is there at all."""
     return np.minimum(positions.searchsorted(wanted), len(positions) - 1)
 
 

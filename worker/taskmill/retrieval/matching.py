@@ -1,4 +1,7 @@
-"""Which passages answer a query together: two that it names, or one that leads to another."""
+"""This module finds the passages that answer a query together.
+
+They are either two that the query names, or one that leads to another.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,9 +18,10 @@ from taskmill_planner.types import Link, Passage, Quote
 _HITS_FOLLOWED = 5
 _NAMES_A_HIT = 12
 _TARGETS_A_NAME = 4
-# A choice is worth the rarity of the query's terms that it covers, and these many rarest terms:
+# A choice scores the rarity of the query's terms that it covers, plus the amounts below. Their unit
+# is the weight of the rarest possible term.
 _LEADS_TO_SUBJECT = 1.8
-_FIRST_HIT = 0.6  # half of it for the second, a third for the third
+_FIRST_HIT = 0.6  # the second hit gets half of this, the third a third
 _EACH_PASSAGE = -0.9
 _EACH_OTHER_TITLE_TERM = -0.02  # so that "Leeds" comes before "Leeds archive"
 
@@ -29,7 +33,7 @@ class Choice(NamedTuple):
 
 
 def title(passage: Passage) -> str:
-    """A passage without a heading is known by its file's name."""
+    """Return the passage's heading, or its file's name if it has no heading."""
     return passage.heading or PurePosixPath(passage.source).stem
 
 
@@ -45,12 +49,12 @@ def _sentence_terms(passage: Passage) -> list[tuple[str, set[str]]]:
 
 
 def _subject(passage: Passage) -> set[str]:
-    """Of "Leeds (head office)", just "Leeds"."""
+    """Return the terms of the title before any bracket: "Leeds" for "Leeds (head office)"."""
     return term_set(title(passage).partition("(")[0])
 
 
 class Matcher:
-    """For one query."""
+    """This class chooses the passages that best answer one query together."""
 
     def __init__(
         self, index: Index, passages: Sequence[Passage], query: str, hits: Sequence[Passage]
@@ -68,7 +72,8 @@ class Matcher:
             for one, other in combinations(singles, 2)
             if all(map(self.on_subject, one.passages + other.passages))
         ]
-        # One sentence with every term needs no lead, and a second passage would offer a rival.
+        # If one sentence has every term, no lead is followed: a second passage would only offer a
+        # rival answer.
         settled = any(said == self.asked for start in starts for _, said in self._matches(start))
         chains = [] if settled else [chain for start in starts for chain in self._chains(start)]
         return max([*singles, *chains, *pairs], key=self._merit, default=Choice((), frozenset()))
@@ -77,7 +82,8 @@ class Matcher:
         return self.asked & _terms(passage)
 
     def on_subject(self, passage: Passage) -> bool:
-        """Whether it mentions something that the query names, if the query names anything."""
+        """Return whether the passage mentions something that the query names, if it names
+        anything."""
         matched = self.matched(passage)
         return not self._names or any(len(name & matched) * 2 > len(name) for name in self._names)
 
@@ -85,7 +91,7 @@ class Matcher:
         return sum(self._index.weight(term) for term in sorted(terms))
 
     def _merit(self, choice: Choice) -> float:
-        """Terms count twice if they spell out a passage's subject."""
+        """Return the choice's score. Terms count twice if they spell out a passage's subject."""
         subjects = [_subject(passage) for passage in choice.passages]
         named = {term for subject in subjects if subject <= self.asked for term in subject}
         extras = sum(
@@ -107,7 +113,7 @@ class Matcher:
                     yield self._passages[at]
 
     def _matches(self, hit: Passage) -> list[tuple[str, frozenset[str]]]:
-        """Each sentence, and the query's terms that it has, or its heading."""
+        """Return each sentence of the hit, with the query's terms that it or its heading has."""
         return [(said, self.asked & terms) for said, terms in _sentence_terms(hit)]
 
     def _chains(self, hit: Passage) -> Iterator[Choice]:
@@ -128,7 +134,10 @@ class Matcher:
             yield from self._leads(Quote(passage=hit, text=sentence), named, matched)
 
     def _leads(self, quote: Quote, named: set[str], matched: frozenset[str]) -> Iterator[Choice]:
-        """Where one name in a sentence leads, given the terms that the sentence has matched."""
+        """Yield the choices that follow one name in the quoted sentence to another passage.
+
+        `matched` holds the query's terms that the sentence has already matched.
+        """
         hit, said, wanted = quote.passage, term_set(quote.text), self.asked - matched
         for at in self._index.having(named, wanted, _TARGETS_A_NAME):
             if (target := self._passages[at]) == hit:
@@ -140,7 +149,7 @@ class Matcher:
             if named <= term_set(title(target)) or set() < _subject(target) <= said:
                 if adds or self.asked - self.matched(hit):
                     covers = [self.matched(hit) | adds]
-            elif adds:  # of a passage that is about something else, only that sentence counts
+            elif adds:  # if the passage is about something else, only one sentence counts
                 each = map(term_set, sentences(target.text))
                 covers = [matched | adds & one for one in each if named <= one and adds & one]
             for cover in covers:

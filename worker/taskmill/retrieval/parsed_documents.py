@@ -1,4 +1,7 @@
-"""What was read from each stored file, and its vectors. Each is made once, by any worker."""
+"""This module stores what was read from each file, and its vectors.
+
+Each is made once, by whichever worker needs it first.
+"""
 
 import os
 import threading
@@ -16,13 +19,14 @@ from taskmill.local.threads import in_a_thread
 from taskmill.retrieval.embedding import Embedder, Vectors
 from taskmill.store.documents import Documents
 
-Report = Callable[[str], None]  # hears what is being done, and may raise to interrupt it
+Report = Callable[[str], None]  # is told of progress, and may raise to interrupt the work
 
 _BLOCK = 64  # vectors are stored in blocks of this many, so a change needs a new READER_VERSION
 _REPORT_SECONDS = 2
 _FILES_AT_ONCE = 50
 _BYTES_AT_ONCE = 2_000_000
-_PARSERS = threading.Semaphore(2 * (os.cpu_count() or 1))  # each is a process, and rows are many
+# Each parser is a process, and the many rows of a table may all need one at once.
+_PARSERS = threading.Semaphore(2 * (os.cpu_count() or 1))
 
 
 class ParsedDocuments:
@@ -30,13 +34,16 @@ class ParsedDocuments:
         self._documents, self._embedder = documents, embedder
 
     def prepare(self, digests: Sequence[str], report: Report) -> None:
-        """Parse and embed them."""
+        """Parse and embed the files."""
         self.parse(digests, report)
         for digest, extract in zip(digests, self.passages(digests), strict=True):
             self.vectors(digest, extract, report)
 
     def parse(self, digests: Sequence[str], report: Report) -> None:
-        """Those that no worker has parsed yet. If interrupted, a group goes on unseen."""
+        """Parse the files that no worker has parsed yet.
+
+        If `report` interrupts this, the current group of files is still parsed in the background.
+        """
         for group in self._groups(self._unparsed(digests)):
             outcome = in_a_thread(partial(self._parse, group))
             while wait([outcome], _REPORT_SECONDS).not_done:
@@ -60,7 +67,8 @@ class ParsedDocuments:
         return [(stored or b"").decode() for stored in self._get(digests, ":assumptions")]
 
     def vectors(self, digest: str, extract: Extract, report: Report) -> list[Vectors]:
-        """One array for each block of the file's passages."""
+        """Return one array of vectors for each block of the file's passages, embedding any
+        missing."""
         found, passages = [], extract.passages
         model = self._embedder.identity + (":without OCR" if extract.lacks_ocr else "")
         for start in range(0, len(passages), _BLOCK):
@@ -87,7 +95,7 @@ class ParsedDocuments:
         for digest in digests:
             (data,) = self._documents.get([digest], ["data"])
             if data is None:
-                continue  # it has been freed
+                continue  # the file has been deleted
             size = len(data) + sum(len(file.data) for file in group.values())
             if group and (len(group) == _FILES_AT_ONCE or size > _BYTES_AT_ONCE):
                 yield group
@@ -111,7 +119,7 @@ class ParsedDocuments:
                 ":tables": extract.model_dump_json(include={"tables"}),
                 ":assumptions": "; ".join(extract.assumptions),
                 ":lacks OCR": "yes" if extract.lacks_ocr else "",
-                ":problems": "; ".join(extract.problems),  # even when empty: it marks it as parsed
+                ":problems": "; ".join(extract.problems),  # stored even if empty, to mark it parsed
             }
             self._documents.put(digest, {_field(digest, k): v.encode() for k, v in parts.items()})
 

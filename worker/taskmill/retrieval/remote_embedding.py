@@ -1,4 +1,7 @@
-"""Vectors from an OpenAI-compatible endpoint, paid for by the objective whose step needs them."""
+"""This module gets vectors from an OpenAI-compatible endpoint.
+
+They are paid for by the objective whose step needs them.
+"""
 
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -18,7 +21,8 @@ class Embedded(NamedTuple):
     tokens: int | None  # None if the server didn't say
 
 
-# Takes the most tokens that a call may cost, and makes it. Outside a step, nobody is charged.
+# A payer takes the most tokens that a call may cost, and makes the call. Outside a step there is no
+# payer, and nobody is charged.
 Payer = Callable[[int, Callable[[], Embedded]], Embedded]
 payer: ContextVar[Payer | None] = ContextVar("payer", default=None)
 
@@ -47,7 +51,7 @@ class RemoteEmbedding:
             reply = self._client.embeddings.create(model=self._name, input=texts)
             vectors = [item.embedding for item in sorted(reply.data, key=lambda d: d.index or 0)]
             return Embedded(vectors, reply.usage.prompt_tokens if reply.usage else None)
-        except Exception as error:  # the client may raise anything at a reply that isn't one
+        except Exception as error:  # the client may raise anything on a malformed reply
             dialect = Dialect(
                 no_credit="insufficient_quota", key_mend="Set a valid OPENAI_API_KEY."
             )

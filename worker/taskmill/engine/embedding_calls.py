@@ -1,7 +1,7 @@
-"""A hosted embedding model's calls, charged to the objective.
+"""This module charges a hosted embedding model's calls to the objective.
 
-They are made within other calls and their results are cached, so they are never replayed. Each is
-charged in full beforehand, and what it didn't cost is given back.
+The calls are made within other calls and their results are cached, so they are never replayed. Each
+is charged in full beforehand, and what it didn't cost is refunded.
 """
 
 from collections.abc import Callable

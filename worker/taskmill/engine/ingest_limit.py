@@ -1,4 +1,4 @@
-"""How many steps of one worker may be reading files."""
+"""This module limits how many steps of one worker may be reading files at once."""
 
 import os
 import threading
@@ -7,16 +7,19 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-TURN_S = 5  # after which a reader that is in the way gives up its slot
+TURN_S = 5  # after this long, a reading step that is in the way gives up its slot
 
 
 class IngestLimit:
-    """The reading steps of one worker: no more than it has cores, and never all of its slots."""
+    """This class admits a worker's reading steps, up to one for each core.
+
+    They never take all of its slots, unless it has only one.
+    """
 
     def __init__(self) -> None:
         self.slots = 1
-        self._inside: Counter[str] = Counter()  # by collection
-        self._refused: dict[str, float] = {}  # when each collection last was
+        self._inside: Counter[str] = Counter()  # how many steps are reading, by collection
+        self._refused: dict[str, float] = {}  # when each collection was last refused
         self._guard = threading.Lock()
 
     @contextmanager
@@ -34,7 +37,10 @@ class IngestLimit:
                 self._inside -= Counter({collection: int(is_admitted)})
 
     def is_in_the_way(self, collection: str) -> bool:
-        """Of another collection that waits to be read, or of all work, on a worker of one slot."""
+        """Return whether reading this collection holds up other work.
+
+        It does if another collection waits to be read, or if the worker has only one slot.
+        """
         with self._guard:
             since = time.monotonic() - TURN_S
             self._refused = {name: at for name, at in self._refused.items() if at > since}

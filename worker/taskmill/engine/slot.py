@@ -1,4 +1,4 @@
-"""One RQ worker, made to run as a thread among many."""
+"""This module adapts an RQ worker to run as one thread among many."""
 
 import logging
 import threading
@@ -21,14 +21,17 @@ _POLL_S = 15
 _WORKER_TTL_S = 30
 
 _rq_log = logging.getLogger("taskmill.rq")
-_rq_log.setLevel(logging.WARNING)  # the runner tells of each step, in fewer lines
+_rq_log.setLevel(logging.WARNING)  # the runner logs each step itself, in fewer lines
 
 
 class _StepJob(Job):
     run_step: Callable[[StepRef], None]
 
     def _execute(self) -> None:
-        """A job can name any function. It is never imported: only steps run here."""
+        """Run the job's step.
+
+        A job can name any function, but the name is never imported: only steps run here.
+        """
         if self.func_name != JOB_FUNCTION:
             raise ValueError(f"This queue is for Taskmill's steps, not for {self.func_name}.")
         if self.args:  # a job without arguments only wakes its worker
@@ -50,9 +53,10 @@ class Slot(SimpleWorker):
         self.log, self._run_step = _rq_log, run_step
 
     def prepare_execution(self, job: Job) -> Execution:
-        """rq-dashboard reads a worker's current job as a pickle, and its page of workers fails.
+        """Prepare the execution as RQ does, but don't record it as the worker's current job.
+        rq-dashboard reads a worker's current job as a pickle, which breaks its page of workers.
 
-        So only the job names its worker, and not the other way round.
+        So the job names its worker, but not the other way round.
         """
         execution = super().prepare_execution(job)
         self.connection.delete(self.executions_key)
@@ -61,7 +65,10 @@ class Slot(SimpleWorker):
     def handle_job_success(
         self, job: Job, queue: Queue, started_job_registry: Any, execution: Execution
     ) -> None:
-        """A step's job has no result, dependent or repeat, which RQ takes nine calls to learn."""
+        """Count the job as successful and delete it, in one round trip.
+
+        A step's job has no result, dependent or repeat, which RQ would take nine calls to learn.
+        """
         with self.connection.pipeline() as pipeline:
             self.increment_successful_job_count(pipeline)
             self.increment_total_working_time(now() - execution.created_at, pipeline)
@@ -70,9 +77,11 @@ class Slot(SimpleWorker):
             pipeline.execute()
 
     def serve(self, stopping: threading.Event) -> None:
-        """RQ's own loop needs the main thread for its signals, and quits at the first error.
+        """Run jobs until `stopping` is set.
 
-        It also writes two heartbeats a job. Here the process sends those, and tidies up, for all.
+        This replaces RQ's own loop, which needs the main thread for its signals, quits at the first
+        error, and writes two heartbeats a job. Here the process sends the heartbeats and cleans up
+        for all of its slots.
         """
         self.set_state(WorkerStatus.IDLE)
         while not stopping.is_set():

@@ -1,4 +1,7 @@
-"""Steps share a worker process, except one that may be what keeps killing its workers."""
+"""This module lets steps share a worker process, or lets one step run alone.
+
+A step runs alone when it may be what keeps killing its workers.
+"""
 
 import threading
 from collections.abc import Iterator
@@ -7,7 +10,7 @@ from contextlib import contextmanager
 
 class StepLock:
     def __init__(self) -> None:
-        self.clearing = False  # those inside should leave at their next chance
+        self.clearing = False  # while set, running steps should leave at their next chance
         self._turnstile = threading.Lock()
         self._changed = threading.Condition()
         self._inside = 0

@@ -1,4 +1,4 @@
-"""Deliver the notices that are due. Each is tried until it has been delivered."""
+"""This module sends the notices that are due. Each is retried until it has been delivered."""
 
 import logging
 import time
@@ -25,7 +25,11 @@ class Sender:
         self._store, self._settings = store, settings
 
     def attend_to_those_due(self, objective_id: str | None = None) -> None:
-        """With an id, just that objective's, as its `run` ends."""
+        """Try to deliver each notice that is due.
+
+        With `objective_id`, only that objective's notices are tried, as is done when its `run`
+        ends.
+        """
         notices = self._store.notices
         for due in notices.due():
             is_ours = due.target in self._settings.notify
@@ -37,7 +41,7 @@ class Sender:
                 continue
             leased = notices.leased(due.name, self._settings.lease)
             with suppress(LeaseLost, NotFound), leased as (notice, commit):
-                if notice.due_at(0) <= notices.now():  # or another worker has just tried it
+                if notice.due_at(0) <= notices.now():  # otherwise another worker just tried it
                     commit(partial(self._record, self._attempt(notice)))
 
     def _may_be_anothers(self, notice: Notice) -> bool:
@@ -45,12 +49,15 @@ class Sender:
         return is_offered or not self._store.connection.is_steady()
 
     def _must_wait(self, notice: Notice) -> bool:
-        """Behind an older one of its schedule or objective, so that the last word is the latest."""
+        """Return whether an older notice of the same schedule or objective must be sent first.
+
+        Notices to one target go in order, so that the last to arrive is the latest news.
+        """
         others = self._store.notices.all(notice_prefix(notice.schedule, notice.objective))
         older = [
             other for other in others if other.target == notice.target and other.at < notice.at
         ]
-        if older:  # and out of the way of those that are due, until that one is tried again
+        if older:  # postpone it until the older one's retry, so that it doesn't crowd out due ones
             turn = max(other.not_before for other in older)
             with suppress(NotFound):
                 if turn > notice.not_before:
@@ -60,7 +67,8 @@ class Sender:
         return bool(older)
 
     def _attempt(self, notice: Notice) -> Entry | None:
-        """None if there is nothing to tell any more."""
+        """Send the notice and return its journal entry, or None if there is nothing left to
+        tell."""
         if (text := notice.text or self._text(notice)) is None:
             return None
         title, body = (self._settings.redact(part, shortest=16) for part in text)
@@ -94,4 +102,5 @@ class Sender:
         notice.attempts, notice.error = notice.attempts + 1, attempt.error
         wait_s = 2 ** min(notice.attempts, 20)
         notice.not_before = now + min(wait_s, _LONGEST_BACK_OFF_S)
-        return traced if wait_s < _LONGEST_BACK_OFF_S else []  # or the journal would grow for ever
+        # Later attempts aren't recorded, or the journal would grow for ever.
+        return traced if wait_s < _LONGEST_BACK_OFF_S else []

@@ -1,4 +1,4 @@
-"""Which batches of a collection are read, and which are being read, by any objective's steps."""
+"""This module tracks which batches of a collection are read or being read, by any objective."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ class Finished(NamedTuple):
 
 
 class ReadProgress(NamedTuple):
-    batch: int | None  # the one that was just claimed
+    batch: int | None  # the batch that was just claimed
     being_read: int
     files_done: int
     batches_done: int
@@ -28,7 +28,10 @@ class Batches:
         self._key = connection.key("collection", collection)
 
     def claim(self, lease: Lease | None, finished: Finished | None = None) -> ReadProgress:
-        """Without a lease, nothing is claimed."""
+        """Record a finished batch, claim the next one, and return the progress.
+
+        Without a lease, nothing is claimed.
+        """
         batch, being_read, files, batches, ms = self._connection.run(
             "claim",
             [self._key],

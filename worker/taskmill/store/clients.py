@@ -1,4 +1,4 @@
-"""A Redis client for a URL: of one server, or of the primary that some Sentinels name."""
+"""This module makes a Redis client for a URL, of either one server or a Sentinel primary."""
 
 from typing import Any
 from urllib.parse import urlsplit

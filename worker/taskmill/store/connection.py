@@ -1,4 +1,4 @@
-"""A connection to Redis, the names of Taskmill's keys, and its Lua scripts."""
+"""This module holds the connection to Redis, names Taskmill's keys, and runs its Lua scripts."""
 
 import json
 import time
@@ -43,9 +43,10 @@ class _Patience(AbstractBackoff):
 
 
 class Connection:
-    """With `on_outage`, commands wait for Redis to return, and call it after each failed try.
+    """A connection to Redis that can wait out an outage.
 
-    A command may then be sent twice, so every script is safe to repeat.
+    With `on_outage`, commands wait for Redis to return, and call it after each failed try. A
+    command may then be sent twice, so every script is safe to repeat.
     """
 
     def __init__(
@@ -65,27 +66,33 @@ class Connection:
         return ":".join((self.prefix, *parts))
 
     def run(self, script: str, keys: list[str], *raw: bytes, **arguments: object) -> Any:
-        """Run a script. Its arguments arrive as the table `arg`."""
+        """Run a Lua script, which receives the keyword arguments as the table `arg`."""
         payload = json.dumps({k: v for k, v in arguments.items() if v is not None})
         if script not in self._scripts:
             self._scripts[script] = self.redis.register_script(_source(script))
         return self._scripts[script](keys, [payload, *raw])
 
     def is_steady(self) -> bool:
-        """False just after an outage, when a worker that seems gone may not have got through."""
+        """Return whether contact with Redis has been steady enough to take another worker for dead.
+
+        It is False just after an outage, when a worker that seems gone may not have got through
+        yet.
+        """
         return self._contact is None or self._contact.is_steady()
 
     def check(self) -> None:
         """Make sure that the server answers, and that its data is in a format we know."""
         with self.explained(), client_for(self.url, CONNECT_TIMEOUT_S) as quick:
-            # With one of RQ's keys, so that a cluster or a narrow ACL is refused at once.
+            # One of RQ's keys is read too, so that a cluster or a narrow ACL is refused at once.
             stored, _ = quick.mget(self.key("format"), "rq:probe")
-            with suppress(OutOfMemoryError, ReadOnlyError):  # it can still be read and emptied
+            # Such a Redis can still be read and emptied.
+            with suppress(OutOfMemoryError, ReadOnlyError):
                 if stored is None:
                     self._require_version(_info(quick, "server"))
                     quick.set(self.key("format"), FORMAT, nx=True)
                 elif stored.isdigit() and int(stored) < FORMAT:
-                    # An older format is read as it is. Older code would fail on what is now added.
+                    # An older format is read as it is. The number is raised because older code
+                    # would fail on what this code adds.
                     quick.set(self.key("format"), FORMAT)
         if stored is not None and (not stored.isdigit() or int(stored) > FORMAT):
             raise SetupError(
@@ -100,7 +107,7 @@ class Connection:
             raise SetupError(f"Redis at {self.address} is version {version}. Use 6.2 or later.")
 
     def risks(self) -> list[str]:
-        """The ways in which this server's configuration could lose data."""
+        """Return the ways in which this server's configuration could lose data."""
         info, found = self.info(), []
         if not info:
             return ["it denies INFO, so check yourself that it is persistent and doesn't evict"]
@@ -122,8 +129,8 @@ class Connection:
 
     def rewrite_history(self) -> None:
         """Have the append-only file written afresh, so that it holds nothing that was deleted."""
-        self._await_rewrite()  # one that is under way began too early
-        with suppress(redis.ResponseError):  # another command has just set one off
+        self._await_rewrite()  # a rewrite already under way may hold deleted data
+        with suppress(redis.ResponseError):  # another command has just started one
             self.redis.bgrewriteaof()
         self._await_rewrite()
 
@@ -141,13 +148,13 @@ class Connection:
         try:
             yield
         except _EXPLAINED as error:
-            if isinstance(error, ReadOnlyError):  # its address may now mean another server
+            if isinstance(error, ReadOnlyError):  # the address may now mean another server
                 self.redis.connection_pool.disconnect(inuse_connections=False)
             raise faults.explained(error, self.address, self.prefix) from None
 
 
 def _info(client: Any, *sections: str) -> dict[str, Any]:
-    """Empty if an ACL or a managed service denies the command."""
+    """Return the reply to INFO, or an empty dict if an ACL or a managed service denies it."""
     try:
         return dict(client.info(*sections))
     except redis.ResponseError:
@@ -155,7 +162,7 @@ def _info(client: Any, *sections: str) -> dict[str, Any]:
 
 
 def milliseconds(time: tuple[int, int]) -> int:
-    """From the reply to TIME."""
+    """Convert the reply to Redis's TIME command to milliseconds."""
     return time[0] * 1000 + time[1] // 1000
 
 

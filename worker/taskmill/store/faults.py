@@ -1,4 +1,4 @@
-"""What each of Redis's errors means, and how to mend it."""
+"""This module turns Redis's errors into messages that say what is wrong and how to fix it."""
 
 import redis
 from redis.exceptions import (
@@ -21,7 +21,7 @@ class Unreachable(ServiceError):
 
 
 class Unwritable(ServiceError, SetupError):
-    """Somebody must make room in Redis, or let it be written to. Work waits for that."""
+    """Redis refuses writes until somebody makes room or makes it writable. Work waits for that."""
 
 
 def is_full(error: Exception) -> bool:

@@ -1,4 +1,4 @@
-"""Indexes of the objectives, so that a page of them costs the same however many there are."""
+"""This module indexes the objectives, so that listing a page costs the same however many exist."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, count, islice
@@ -8,12 +8,12 @@ from taskmill.store.connection import Command, Connection
 from taskmill.store.records import Objective, State
 from taskmill_planner.text.strings import folded
 
-_AHEAD_S = 10**10  # added to the time of one that needs a person, so that it comes first
+_AHEAD_S = 10**10  # added to the rank of an objective that needs a person, so that it comes first
 _SEARCHED_AT_ONCE = 1000
 
 
 class ListKey(NamedTuple):
-    """All that decides an objective's place in the indexes."""
+    """The facts that decide an objective's place in the indexes."""
 
     state: State
     needs_a_person: bool
@@ -39,7 +39,8 @@ class Listing:
             yield "HSET", self._key("texts"), name, folded(objective.text)
         if not (before or objective.turn):
             yield "ZADD", self._key("created"), objective.created_at, name
-        if objective.turn and not now.needs_a_person:  # else it shows on its objective's page only
+        # A chat turn shows only on its objective's page, unless it needs a person.
+        if objective.turn and not now.needs_a_person:
             yield "ZREM", self._key("listed"), name
         else:
             rank = objective.created_at
@@ -66,9 +67,9 @@ class Listing:
     def page(
         self, state: State | None, search: str, offset: int, limit: int, abandoned: Sequence[str]
     ) -> list[str]:
-        """Those that need a person, then the rest, each newest first.
+        """Return one page of objective ids: those that need a person, then the rest, newest first.
 
-        The `abandoned` are stored as queued or running, and are listed as paused.
+        The `abandoned` are stored as queued or running, but are listed as paused.
         """
         key = self._key("listed", state) if state else self._key("listed")
         moved = list(self._stored_states(abandoned))
@@ -91,7 +92,8 @@ class Listing:
         return counts
 
     def _stored_states(self, ids: Sequence[str]) -> dict[str, State]:
-        """Of those that are listed as queued or running, newest first."""
+        """Return the state of each of these ids that is listed as queued or running, newest
+        first."""
         found = [
             (rank, name, state)
             for state in (State.QUEUED, State.RUNNING)

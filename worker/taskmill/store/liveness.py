@@ -1,19 +1,22 @@
-"""Whether a worker has been in steady touch with Redis, and so may take another for dead."""
+"""This module decides when a worker may take another for dead."""
 
 import time
 
 
 class Liveness:
-    """While Redis is away or stalled, or the machine sleeps, every lease runs out.
+    """This class tracks whether a worker has been in steady contact with Redis.
 
-    Their holders are alive, and may have replies that were paid for. So a worker takes over a
-    lease only after its own renewals have gone through for long enough that theirs could have.
+    While Redis is away or stalled, or the machine sleeps, every lease runs out. Their holders are
+    alive, and may have replies that were paid for. So a worker takes over a lease only after its
+    own renewals have gone through for long enough that theirs could have.
     """
 
     def __init__(self, lease_s: float) -> None:
         self._patience_s = 2 * renewal_interval(lease_s)
-        self._longest_gap_s = lease_s - renewal_interval(lease_s)  # a shorter one ends no lease
-        self._last_at = self._steady_since = time.time()  # the monotonic clock stops in sleep
+        # No lease runs out during a shorter gap.
+        self._longest_gap_s = lease_s - renewal_interval(lease_s)
+        # This uses the wall clock, because the monotonic clock stops while the machine sleeps.
+        self._last_at = self._steady_since = time.time()
 
     def note_renewal(self) -> None:
         now = time.time()

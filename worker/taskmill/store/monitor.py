@@ -1,4 +1,4 @@
-"""A look at the queues, the workers and Redis itself. Nothing here writes."""
+"""This module reports on the queues, the workers and Redis itself. Nothing here writes."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -9,7 +9,7 @@ from taskmill.store.queues import Queues
 from taskmill.store.steps import StepRef
 from taskmill_planner.types import Value
 
-_MOST_LOOKED_AT = 10_000  # steps of one queue, as Redis does nothing else meanwhile
+_MOST_LOOKED_AT = 10_000  # steps for each queue, as Redis does nothing else while it looks
 _DAY_MS = 86_400_000
 
 
@@ -21,13 +21,13 @@ class Job(Value):
 
 class QueueStatus(Value):
     name: str
-    shared: bool  # that of the background workers, rather than of one `run`
+    shared: bool  # whether it is the background workers' queue, rather than that of one `run`
     depth: int
     oldest: Job | None
 
 
 class WorkerStatus(Value):
-    """One process. RQ lists each of its slots as a worker."""
+    """The status of one worker process. RQ lists each of its slots as a worker."""
 
     name: str
     queue: str
@@ -45,7 +45,7 @@ class RedisStatus(Value):
 
 
 class Totals(Value):
-    """Of all objectives, deleted ones included."""
+    """The tokens and cost of all objectives, deleted ones included."""
 
     input: int = 0
     output: int = 0
@@ -68,12 +68,12 @@ class Monitor:
         self._redis, self._key = connection.redis, connection.key
 
     def backlogs(self) -> list[Backlog]:
-        """Of the shared queue, and of that of each `run` that is alive."""
+        """Return the backlog of the shared queue, and of the queue of each `run` that is alive."""
         names = [self._queues.shared, *filter(self._queues.listeners, self._private_queues())]
         return list(map(self._backlog, names))
 
     def abandoned(self) -> list[str]:
-        """The objectives with steps on the queue of a `run` that has died."""
+        """Return the ids of the objectives with steps on the queue of a `run` that has died."""
         dead = [name for name in self._private_queues() if not self._queues.listeners(name)]
         steps = [
             step for name in dead for step in self._redis.zrange(self._key("due", name), 0, -1)
@@ -117,7 +117,7 @@ class Monitor:
         return Totals.model_validate(decoded(self._redis.hgetall(self._key("totals"))))
 
     def today(self) -> Spent:
-        """By all workers, since midnight in UTC."""
+        """Return what all workers have spent since midnight UTC."""
         day = self._redis.hgetall(self._key("day", str(self._now_ms() // _DAY_MS)))
         return Spent(int(day.get(b"tokens", 0)), int(day.get(b"nanodollars", 0)))
 
@@ -144,10 +144,13 @@ class Monitor:
         return Backlog(status, reasons)
 
     def _oldest(self, queue: str) -> Job | None:
-        """Not simply the first, as a dead worker's steps go to the front."""
+        """Return the job that has waited longest.
+
+        It isn't simply the first, because a dead worker's steps go to the front of the queue.
+        """
         source = self._queues.rq(queue)
         ids = source.get_job_ids(0, 100)
-        if not self._listening(queue):  # so nobody has queued the dead ones' steps again
+        if not self._listening(queue):  # so nobody has requeued dead workers' steps
             ids += source.started_job_registry.get_job_ids(cleanup=False)
         jobs = [job for job in self._fetch(ids) if job.enqueued_at]
         return _view(min(jobs, key=lambda job: job.enqueued_at)) if jobs else None

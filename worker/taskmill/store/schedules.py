@@ -1,4 +1,4 @@
-"""What is stored of schedules and notices, and of what each worker can do for them."""
+"""This module defines the stored records of schedules, notices and workers' capabilities."""
 
 import math
 import secrets
@@ -11,7 +11,7 @@ from taskmill.store.records import Objective, State
 from taskmill.store.timers import Item
 from taskmill_planner.types import Value
 
-LONGEST_LOOK_S = 20  # between two looks at a run that is under way
+LONGEST_LOOK_S = 20  # the longest time between two checks on a run that is under way
 _LOOK_FOR_A_WORKER_S = 5
 Outcome = Literal["changed", "unchanged", "skipped", "failed", "running"]
 
@@ -28,24 +28,24 @@ class Run(BaseModel):
     id: str | None = None
     outcome: Outcome
     reason: str | None = None
-    sources: str = ""  # a digest of all that it was given to read
+    sources: str = ""  # a digest of everything that the run was given to read
 
 
 class Schedule(Item):
     text: str
     options: dict[str, Any]  # as `submit` takes them
-    folder: str  # that relative paths start from
-    paths: list[str]  # those of its sources, with links resolved
-    allows_private_urls: bool = True  # if the worker's settings do
+    folder: str  # the folder that relative paths start from
+    paths: list[str]  # its sources' paths, with links resolved
+    allows_private_urls: bool = True  # only if the worker's settings allow them too
     times: Times
     next_at: float
     is_paused: bool = False
-    is_asked_for: bool = False  # by `schedule run`
-    is_owed: bool = False  # a firing, which no live worker was allowed to do
-    trouble: str = ""  # that has been told, and goes on
+    is_asked_for: bool = False  # whether `schedule run` has asked for a run
+    is_owed: bool = False  # whether it missed a run that no live worker was allowed to do
+    trouble: str = ""  # an ongoing problem that has already been reported
     runs: list[Run] = []  # noqa: RUF012 - pydantic copies it. The newest comes first.
-    baseline: Run | None = None  # the last that came to an end, which the next is compared with
-    draft: tuple[str, list[str]] | None = None  # an objective that is being made, and its files
+    baseline: Run | None = None  # the last run that finished, which the next is compared with
+    draft: tuple[str, list[str]] | None = None  # an objective that is being created, and its files
 
     @property
     def targets(self) -> list[str]:
@@ -72,8 +72,9 @@ class Notice(Item):
     at: float
     objective: str | None = None
     schedule: str | None = None
-    request: str | None = None  # for approval
-    text: tuple[str, str] | None = None  # its title and body; if none, they follow from the above
+    request: str | None = None  # the id of a request for approval
+    # The title and body. If None, they are made from the fields above.
+    text: tuple[str, str] | None = None
     attempts: int = 0
     error: str | None = None
     not_before: float = 0
@@ -94,7 +95,10 @@ def notice_prefix(schedule: str | None, objective_id: str | None = None) -> str:
 def news_of(
     objective: Objective, before: Objective, now: float, *, by_a_step: bool
 ) -> list[Notice]:
-    """What a change of an objective has to tell. A schedule tells of its own runs' endings."""
+    """Return the notices that a change to an objective calls for.
+
+    The end of a scheduled run gets none here, because its schedule reports that.
+    """
     about = {"objective": objective.id, "schedule": objective.schedule}
     news = [
         notice
@@ -109,7 +113,10 @@ def news_of(
 
 
 class WorkerCapabilities(Value):
-    """What a background worker's settings allow. Its targets' URLs stay with it."""
+    """The folders, targets and daily limits that a background worker's settings allow.
+
+    Only the targets' names are stored. Their URLs stay with the worker.
+    """
 
     folders: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Records that fall due by Redis's clock, and that one worker at a time then attends to."""
+"""This module stores records that fall due by Redis's clock, for one worker at a time to handle."""
 
 import secrets
 import threading
@@ -23,14 +23,15 @@ class Item(BaseModel):
     name: str
     holder: str | None = None
     held_until: float = 0
-    crashes: int = 0  # holders in a row that never let go
+    crashes: int = 0  # how many holders in a row never released it
 
     def due_at(self, now: float) -> float:
         raise NotImplementedError
 
 
 T = TypeVar("T", bound=Item)
-# Takes the item and the time, and may return more writes for the same commit. It may be run again.
+# A change takes the item and the time, and may return more writes for the same commit. It may be
+# run more than once.
 Change = Callable[[T, float], Iterable[Command] | None]
 
 
@@ -59,7 +60,7 @@ class Timers(Generic[T]):
         raise self._gone(name)
 
     def add(self, item: T) -> bool:
-        """False if there is one of that name."""
+        """Add the item and return True, or return False if one of that name exists."""
         return self._commit(item.name, "", self.writes(item, self.now()))
 
     def update(self, name: str, change: Change[T]) -> T:
@@ -87,7 +88,10 @@ class Timers(Generic[T]):
 
     @contextmanager
     def leased(self, name: str, seconds: float) -> Iterator[tuple[T, Callable[[Change[T]], T]]]:
-        """The item, and an `update` for it. Both raise LeaseLost if another worker holds it."""
+        """Lease an item, and yield it with a function that updates it.
+
+        Taking the lease and updating both raise `LeaseLost` if another worker holds the item.
+        """
         token, ended = secrets.token_hex(12), threading.Event()
 
         def take(item: T, now: float) -> None:
@@ -135,7 +139,7 @@ class Timers(Generic[T]):
     def _commit(self, name: str, after: str, commands: list[Command]) -> bool:
         verdict = self._connection.run(
             "commit",
-            [self._key(name)] * 5,  # with no lease, the keys of a step go unused
+            [self._key(name)] * 5,  # without a lease, the script ignores the step's keys
             write=secrets.token_hex(8),
             after=after,
             commands=[list(map(str, command)) for command in commands],

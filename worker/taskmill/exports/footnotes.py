@@ -1,4 +1,4 @@
-"""Real footnotes in a Word document, which python-docx has no calls for."""
+"""This module adds real footnotes to a Word document, as python-docx has no API for them."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ _EMPTY = (
 class Footnotes:
     def __init__(self, document: Document) -> None:
         self._document, self._notes = document, parse_xml(_EMPTY)
-        self._numbers: dict[int, int] = {}  # of each citation's footnote
+        self._numbers: dict[int, int] = {}  # the footnote number of each citation
         name, package = PackURI("/word/footnotes.xml"), document.part.package
         part = XmlPart(name, CONTENT_TYPE.WML_FOOTNOTES, self._notes, package)
         document.part.relate_to(part, RELATIONSHIP_TYPE.FOOTNOTES)
@@ -35,7 +35,7 @@ class Footnotes:
         text.paragraph_format.line_spacing = 1
 
     def cite(self, paragraph: Paragraph, citation: int, text: str, *, after_another: bool) -> None:
-        """A citation's first use is a footnote, and each later one a reference to that."""
+        """Add a footnote at a citation's first use, and a reference to it at each later use."""
         if after_another:
             paragraph.add_run(",", _MARK)
         run, bookmark = paragraph.add_run(style=_MARK), f"_RefNote{citation}"

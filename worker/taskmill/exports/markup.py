@@ -1,4 +1,7 @@
-"""A report as tokens and as HTML. Raw HTML stays text, and only its own pictures are loaded."""
+"""This module parses a report's Markdown into tokens and renders it as HTML.
+
+Raw HTML stays text, and only the objective's own pictures are loaded.
+"""
 
 from __future__ import annotations
 
@@ -24,18 +27,21 @@ _SAFE_LINK = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
 
 
 def parsed(result: Result) -> list[Token]:
-    """With the tokens "citation" and "unverified" beside Markdown's own."""
+    """Return the report's Markdown tokens, with the extra types "citation" and "unverified"."""
     return _PARSER.parse(result.report or "", {"result": result})
 
 
 def report_html(result: Result, url_of: Callable[[str], str | None], top_level: int) -> Markup:
-    """`url_of` knows the objective's files. Its highest headings get `top_level`."""
+    """Return the report as HTML, with its highest headings at `top_level`.
+
+    `url_of` returns the URL of one of the objective's files, or None for any other name.
+    """
     known = {"result": result, "url_of": url_of, "top_level": top_level}
     return Markup(_PARSER.renderer.render(parsed(result), _PARSER.options, known))
 
 
 def text_html(markdown: str, *, inline: bool = False) -> Markup:
-    """A task's result or a claim, which has no citations and no files of its own."""
+    """Return the HTML of a task's result or a claim, which has no citations or files of its own."""
     known = {"result": None, "url_of": lambda name: None, "top_level": 4}
     return Markup((_PARSER.renderInline if inline else _PARSER.render)(markdown, known))
 
@@ -47,7 +53,7 @@ def in_its_passage(citation: Citation) -> Markup:
 
 
 def _marker(state: StateInline, silent: bool) -> bool:
-    """A citation's number, or the mark of an unverified claim."""
+    """Parse a citation's number or the mark of an unverified claim, if one starts here."""
     result: Result | None = state.env["result"]
     if result is None or not (match := _BRACKETED.match(state.src, state.pos, state.posMax)):
         return False
@@ -64,7 +70,7 @@ def _marker(state: StateInline, silent: bool) -> bool:
 
 
 def _times(state: StateInline, silent: bool) -> bool:
-    """The stars of 2*3*4 are no emphasis."""
+    """Keep a star between digits as text, so that 2*3*4 isn't read as emphasis."""
     if not re.fullmatch(r"\d\*\d", state.src[max(0, state.pos - 1) : state.pos + 2]):
         return False
     if not silent:
@@ -74,7 +80,10 @@ def _times(state: StateInline, silent: bool) -> bool:
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """Markdown wants a space outside **「this」**, which Japanese and Chinese don't write."""
+    """Parse emphasis, and also accept stars that touch East Asian text.
+
+    Markdown wants a space outside **「this」**, which Japanese and Chinese don't write.
+    """
     start, known = state.pos, len(state.delimiters)
     if not emphasis.tokenize(state, silent):
         return False
@@ -110,14 +119,20 @@ class _Renderer(RendererHTML):
         return str(Markup(form).format(url))
 
     def heading_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
-        """Within a page that has headings of its own, a report has room for two levels."""
+        """Open a heading.
+
+        Within a page that has headings of its own, a report uses only two levels.
+        """
         if (top := env["top_level"]) > 1:
             level = top if tokens[idx].tag <= "h2" else top + 1
             tokens[idx].tag = tokens[idx + 2].tag = f"h{level}"
         return f"<{tokens[idx].tag}>"
 
     def th_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
-        """Alignment as a class, as the content security policy allows no style attribute."""
+        """Open a table cell, with its alignment as a class.
+
+        The content security policy allows no style attribute.
+        """
         side = str(tokens[idx].attrGet("style") or "").partition(":")[2]
         return f'<{tokens[idx].tag} class="{side}">'
 

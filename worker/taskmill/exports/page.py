@@ -1,4 +1,4 @@
-"""A deliverable as one HTML page that needs nothing else: no file, no script, no network."""
+"""This module exports a deliverable as one HTML page that needs no file, script or network."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A deliverable as a Word document, with its own headings, tables, charts and footnotes."""
+"""This module exports a deliverable to Word, with native headings, tables, charts and footnotes."""
 
 from __future__ import annotations
 
@@ -40,7 +40,10 @@ def as_word(result: Result, pictures: Mapping[str, bytes]) -> bytes:
 
 
 def _undated(file: io.BytesIO) -> bytes:
-    """So that the same report is the same bytes, and saving it again replaces nothing."""
+    """Return the document with the timestamps in its ZIP archive reset.
+
+    The same report then gives the same bytes, and saving it again replaces nothing.
+    """
     with zipfile.ZipFile(file) as old, zipfile.ZipFile(out := io.BytesIO(), "w") as new:
         for name in old.namelist():
             new.writestr(zipfile.ZipInfo(name), old.read(name), zipfile.ZIP_DEFLATED)
@@ -48,12 +51,12 @@ def _undated(file: io.BytesIO) -> bytes:
 
 
 def _text(text: str) -> str:
-    """What XML can hold."""
+    """Return the text without the characters that XML can't hold."""
     return visible(text).replace("\ufffe", "").replace("\uffff", "")
 
 
 def _widths(rows: list[SyntaxTreeNode]) -> list[Inches]:
-    """A column of long texts gets more of the page."""
+    """Return each column's width. A column of long texts gets more of the page."""
     lengths = [[len(cell.children[0].content) for cell in row.children] for row in rows]
     shares = [max(12, *column) ** 0.5 for column in zip(*lengths, strict=False)]
     return [Inches(_PAGE_INCHES * share / sum(shares)) for share in shares]
@@ -109,7 +112,8 @@ class _Writer:
                 self._inline(paragraph, child)
 
     def _fresh_numbering(self, style: str, start: int) -> int:
-        """Or each list would go on counting from the one before."""
+        """Return a new numbering id for a list, so that it doesn't count on from the list
+        before."""
         lists = self.document.part.numbering_part.element
         shared = lists.num_having_numId(self.document.styles[style].element.pPr.numPr.numId.val)
         own = lists.add_num(shared.abstractNumId.val)
@@ -163,7 +167,7 @@ class _Writer:
             run.font.name = _CODE_FONT
 
     def _address(self, paragraph: Paragraph, node: SyntaxTreeNode) -> None:
-        """A link is written out, so that it can't lead elsewhere than it says."""
+        """Write a link's address after its text, so that the text can't hide where it leads."""
         if node.type == "link" and node.markup != "autolink":
             self._run(paragraph, f" ({node.attrs['href']})", ())
 

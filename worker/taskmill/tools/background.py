@@ -1,4 +1,4 @@
-"""An event loop in a thread of its own, so that the worker's threads can call async code."""
+"""This module runs an event loop in its own thread, so the worker's threads can call async code."""
 
 import asyncio
 import threading
@@ -11,14 +11,20 @@ T = TypeVar("T")
 
 
 class Loop:
-    """One loop serves every call, as an async client can't be moved from one loop to another."""
+    """An event loop in a background thread, started on first use.
+
+    One loop serves every call, as an async client can't be moved from one loop to another.
+    """
 
     def __init__(self) -> None:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._lock = threading.Lock()
 
     def run(self, work: Awaitable[T], seconds: float | None = None) -> T:
-        """After `seconds` the work is cancelled, and TimeoutError is raised."""
+        """Run the work on the loop and return its result.
+
+        After `seconds` the work is cancelled, and `TimeoutError` is raised.
+        """
         with self._lock:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
@@ -34,7 +40,7 @@ class Loop:
 
 
 def _serve(loop: asyncio.AbstractEventLoop) -> None:
-    with asyncio.Runner(loop_factory=lambda: loop):  # which cancels what is left at the end
+    with asyncio.Runner(loop_factory=lambda: loop):  # it cancels leftover tasks at the end
         loop.run_forever()
 
 

@@ -1,4 +1,4 @@
-"""Make a built-in tool for one step."""
+"""This module makes a built-in tool for one step."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -16,7 +16,10 @@ def built_in(
     function: Callable[..., Observation],
     most_charge: Charge | None = None,
 ) -> BaseTool:
-    """None has side effects: to write the same output twice does no harm."""
+    """Return a tool that calls `function`, marked as having no side effects.
+
+    No built-in tool has any, since writing the same output twice does no harm.
+    """
     metadata = {"side_effects": False, "most_charge": most_charge}
     blank = _blank(name, description, arguments)
     return blank.model_copy(update={"func": function, "metadata": metadata})
@@ -24,7 +27,10 @@ def built_in(
 
 @lru_cache(maxsize=256)
 def _blank(name: str, description: str, arguments: type[BaseModel]) -> BaseTool:
-    """LangChain takes milliseconds to derive a tool's schema, and copies of the tool keep it."""
+    """Return a cached tool that has its schema but no function yet.
+
+    LangChain takes milliseconds to derive a tool's schema, and copies of the tool keep it.
+    """
     tool = StructuredTool(name=name, description=description, args_schema=arguments)
     _ = tool.args
     return tool

@@ -1,4 +1,7 @@
-"""The connection to one MCP server: opened on first need, shared, and opened again if it dies."""
+"""This module manages the connection to one MCP server.
+
+The connection is opened on first need, shared, and opened again if it dies.
+"""
 
 import asyncio
 import logging
@@ -33,7 +36,10 @@ _MOST_PAGES = 50
 
 
 class Session:
-    """Its methods are for any thread. Its state is touched only on its own loop."""
+    """The connection to one MCP server.
+
+    Any thread may call its methods. Its state is touched only on its own event loop.
+    """
 
     def __init__(self, name: str, server: McpServer) -> None:
         self.name, self.server = name, server
@@ -42,7 +48,8 @@ class Session:
         self._holders: dict[asyncio.Task[None], asyncio.Event] = {}
         self._last_words: deque[str] = deque(maxlen=1)
         self._closed = False
-        if not log.isEnabledFor(logging.DEBUG):  # it logs tracebacks for faults that we report
+        # The MCP library logs tracebacks for faults that we report ourselves.
+        if not log.isEnabledFor(logging.DEBUG):
             logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
     def tools(self) -> list[Tool]:
@@ -85,12 +92,15 @@ class Session:
             raise ConnectionError(said) from None
 
     async def _live(self) -> Client:
-        """A call can't safely be sent twice, so a harmless request finds a dead server first."""
+        """Return a working client, reconnecting if the server has died.
+
+        A call can't safely be sent twice, so a harmless request checks the server first.
+        """
         if known := self._client:
             try:
                 await known.list_tools()
                 return known
-            except BaseException as error:  # cancelled too: a server that hangs is started again
+            except BaseException as error:  # on cancellation too, so a hung server is restarted
                 if self._client is known:
                     self._release()
                 if not isinstance(error, Exception):
@@ -115,7 +125,10 @@ class Session:
             raise
 
     async def _hold(self, ready: "asyncio.Future[Client]", released: asyncio.Event) -> None:
-        """A connection must be left by the task that entered it, so each has a task to itself."""
+        """Open a connection, hand it to `ready`, and hold it until `released` is set.
+
+        A connection must be closed by the task that opened it, so each has a task to itself.
+        """
 
         async def connect() -> None:
             async with self._connected() as client:

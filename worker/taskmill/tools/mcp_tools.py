@@ -1,4 +1,4 @@
-"""An MCP server's tools, as tools for the agent."""
+"""This module turns an MCP server's tools into tools for the agent."""
 
 import json
 import logging
@@ -27,7 +27,7 @@ class _McpTool(CustomTool):
 
     @property
     def tool_call_schema(self) -> type[BaseModel]:
-        """The agent checks arguments against a model, before anyone is asked to approve them."""
+        """Return the model that the agent checks arguments against, before asking for approval."""
         return self.checker
 
 
@@ -39,7 +39,10 @@ class Schema:
         self._validator = kind(self.json, registry=Registry())  # so that no $ref is downloaded
 
     def fitted(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Text protocols give every value as text: "3" becomes 3 where only that would fit."""
+        """Return the arguments with text values parsed as JSON where the schema requires it.
+
+        Text protocols give every value as text, so "3" becomes 3 where only that would fit.
+        """
         fitted = dict(arguments)
         for error in self._validator.iter_errors(arguments):
             if len(error.path) == 1 and isinstance(error.instance, str):
@@ -77,7 +80,7 @@ class Schema:
 
 
 def mcp_tools(session: Session, timeout_s: float) -> list[BaseTool]:
-    """One tool with a broken schema doesn't cost the user the server's others."""
+    """Return the server's tools, leaving out any with a broken schema so that the rest work."""
     tools = []
     for listed in session.tools():
         try:
@@ -99,7 +102,7 @@ def _as_tool(session: Session, listed: types.Tool, timeout_s: float) -> BaseTool
         args_schema=schema.json,
         checker=schema.as_model(),
         call=call,
-        # The user's word counts, and the server's own hints don't.
+        # Only the user's setting counts here, and the server's own hints don't.
         metadata={"side_effects": not session.server.read_only},
     )
     convert_to_openai_tool(tool)
@@ -117,7 +120,10 @@ def _output(result: types.CallToolResult) -> object:
 
 
 def _repeats(structured: Any, text: str) -> bool:
-    """Most servers give the same result in both forms. Some give only a remark as text."""
+    """Return whether the text already holds every value of the structured result.
+
+    Most servers give the same result in both forms, but some give only a remark as text.
+    """
     if isinstance(structured, dict):
         return all(_repeats(value, text) for value in structured.values())
     if isinstance(structured, list):

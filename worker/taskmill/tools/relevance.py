@@ -1,4 +1,4 @@
-"""Which of some pages' passages to show for a query."""
+"""This module ranks the passages of some pages for a query."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ _MOST_EMBEDDED = 30  # a long PDF would take minutes, so keywords pick what is w
 
 
 def ranked(passages: Sequence[Passage], query: str, embedder: Embedder) -> list[Passage]:
-    """All of them, by keywords and meaning, and in their own order where neither tells."""
+    """Return all the passages, ranked by keywords and meaning, or else in their original order."""
     texts = [_searchable(passage) for passage in passages]
     index = Index(1)
     index.add(texts, np.zeros((len(texts), 1), dtype=np.float32))

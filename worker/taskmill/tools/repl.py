@@ -1,4 +1,7 @@
-"""Python_REPL: full, unsandboxed Python. Each call has its own process, and needs approval."""
+"""This module defines the Python_REPL tool, which runs full, unsandboxed Python.
+
+Each call has its own process, and needs approval.
+"""
 
 import importlib.util
 import os
@@ -51,7 +54,10 @@ def repl_tool(timeout_s: float) -> BaseTool:
 
 
 def _execute(code: str, deadline: float) -> str:
-    """Runs in the child, which leads a process group: what the code starts ends with it."""
+    """Run the code and return its output.
+
+    This runs in the child, which leads a process group, so whatever the code starts ends with it.
+    """
     threading.Timer(deadline - time.time(), os.killpg, (os.getpid(), signal.SIGKILL)).start()
     from langchain_experimental.tools.python.tool import PythonREPLTool
 

@@ -1,4 +1,4 @@
-"""How the engine sees any tool: what it returned, as an observation."""
+"""This module turns what any tool returned into an observation for the engine."""
 
 import json
 from functools import partial
@@ -32,6 +32,6 @@ def _as_text(output: object) -> str:
     if isinstance(output, bytes):
         return output.decode(errors="replace")
     data = to_jsonable_python(output, fallback=str, bytes_mode="base64")
-    if isinstance(data, list) and data:  # a line each, so that one record can be cited
+    if isinstance(data, list) and data:  # one item a line, so that one record can be cited
         return "\n".join(item if isinstance(item, str) else _as_json(item) for item in data)
     return _as_json(data)

@@ -1,11 +1,12 @@
-"""Whether a tool that raised an error may have done its work all the same."""
+"""This module judges whether a tool that raised an error may have done its work all the same."""
 
 import re
 from collections.abc import Iterator
 from itertools import islice
 
 _MOST_CAUSES = 50
-# In an error's class or its words, as each library has its own, and MCP gives only words.
+# This is matched against both an error's class name and its message, because each library has its
+# own classes, and MCP gives only a message.
 _UNANSWERED = re.compile(
     r"time.?d?.?out|deadline|connection(?!.?refused)|disconnect|broken.?pipe|incomplete.?read"
     r"|ReadError|ProtocolError|ChunkedEncoding|SSLError|ServerError|Cancelled"
@@ -16,7 +17,7 @@ _UNANSWERED = re.compile(
 
 
 def may_have_acted(error: BaseException) -> bool:
-    """True if it lost an answer, or the service behind it broke down. False if it said no."""
+    """Return True if the error means a lost answer or a broken service, and False for a refusal."""
     return any(
         isinstance(cause, TimeoutError)
         or _UNANSWERED.search(type(cause).__name__)

@@ -1,4 +1,4 @@
-"""Chart: a query's result as a PNG, which the report shows."""
+"""This module defines the Chart tool, which draws a query's result as a PNG for the report."""
 
 import re
 from itertools import chain, count
@@ -34,7 +34,10 @@ def chart_tool(tables: Tables) -> BaseTool:
 
 
 def _free(tables: Tables, stem: str, png: bytes) -> str:
-    """Two charts may share a title. The same one, drawn again after a crash, keeps its name."""
+    """Return a file stem that no different chart has taken.
+
+    Two charts may share a title. The same chart, drawn again after a crash, keeps its name.
+    """
     outputs, objective = tables.context.store.outputs, tables.context.objective
     stems = chain([stem], (f"{stem}-{number}" for number in count(2)))
     return next(s for s in stems if outputs.get(objective.id, f"{s}.png") in (None, png))

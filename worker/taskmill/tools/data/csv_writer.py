@@ -1,4 +1,4 @@
-"""Write a query's result as CSV. It runs in an isolated process."""
+"""This module writes a query's result as CSV. It runs in an isolated process."""
 
 import csv
 import io

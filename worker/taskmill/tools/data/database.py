@@ -1,4 +1,7 @@
-"""DuckDB, holding some tables and closed to the host. It is used only in an isolated process."""
+"""This module runs queries in a DuckDB that holds some tables and has no access to the host.
+
+It is used only in an isolated process.
+"""
 
 import json
 import re
@@ -33,9 +36,9 @@ class BadQuery(Exception):
 class Rows(NamedTuple):
     columns: list[str]
     rows: list[Row]
-    more: bool  # there were rows beyond these
-    tables: list[str]  # those that the result comes from
-    typed: list[int]  # the positions of columns that owe nothing to a table
+    more: bool  # whether there were rows beyond these
+    tables: list[str]  # the tables that the result comes from
+    typed: list[int]  # the positions of columns that the model typed in, not read from a table
 
 
 class Database:
@@ -67,7 +70,10 @@ class Database:
         return parsed["statements"][0]["node"]
 
     def _sources(self, node: Any, named: Mapping[str, set[str]]) -> set[str]:
-        """The tables that a part of a query reads. `named` has those behind each WITH name."""
+        """Return the tables that a part of a query reads.
+
+        `named` has the tables behind each WITH name.
+        """
         if isinstance(node, list):
             return {table for child in node for table in self._sources(child, named)}
         if not isinstance(node, dict):
@@ -103,7 +109,7 @@ def quoted(name: str) -> str:
 
 
 def identifier(name: str) -> str:
-    """The name as a person would write it in SQL: in quotes only if it needs them."""
+    """Return the name as a person would write it in SQL, in quotes only if it needs them."""
     plain = re.fullmatch(r"[^\W\d]\w*", name) and name.lower() not in _keywords()
     return name if plain else quoted(name)
 
@@ -132,7 +138,10 @@ def _connect(files: Files) -> "DuckDBPyConnection":
 
 
 def _check_function(node: dict[str, Any]) -> None:
-    """DuckDB's own lock keeps files and the network shut; this keeps its settings unread too."""
+    """Raise `OutOfReach` if this part of a query would read anything but the user's tables.
+
+    DuckDB's own lock shuts out files and the network. This check also hides its settings.
+    """
     if node.get("type") == "SHOW_REF" and not node.get("query"):
         raise OutOfReach("SHOW is not available.")
     makes_rows = node.get("type") == "TABLE_FUNCTION"
@@ -142,7 +151,10 @@ def _check_function(node: dict[str, Any]) -> None:
 
 
 def _typed_columns(tree: dict[str, Any], width: int) -> list[int]:
-    """As in `SELECT 6 * 7, count(*) FROM t`, where the first column is only the model's word."""
+    """Return the positions of the result's columns that don't come from the data.
+
+    In `SELECT 6 * 7, count(*) FROM t`, the first column is only what the model typed.
+    """
     if tree["type"] != "SELECT_NODE" or len(tree["select_list"]) != width:
         return []
     return [

@@ -1,4 +1,4 @@
-"""Draw a query's result with Matplotlib. It runs in an isolated process."""
+"""This module draws a query's result with Matplotlib. It runs in an isolated process."""
 
 import io
 import re
@@ -25,7 +25,7 @@ _MOST_TICKS = 12
 _LONGEST_LABEL = 40
 _PERIOD = re.compile(r"^\W?\d|\b(?:19|20)\d\d\b|^\w{1,2} ?\d+$")
 _LONGEST_PERIOD = 22  # characters
-_OTHER_SCALE = 8  # times as large
+_OTHER_SCALE = 8  # a measure more than this many times another's size gets a separate axis
 _WIDE_FONTS = re.compile(
     "CJK|Source Han|Hiragino|PingFang|Yu Gothic|Meiryo|YaHei|Malgun|WenQuanYi|IPA\\w*Gothic|Nanum"
     "|Noto Sans (?:JP|SC|TC|KR|Thai|Devanagari)$|Arial Unicode|Droid Sans Fallback"
@@ -35,7 +35,7 @@ _WIDE_FONTS = re.compile(
 class Drawn(NamedTuple):
     png: bytes
     title: str
-    result: Rows  # its first rows
+    result: Rows  # only the first rows
     lacks_glyphs: bool
 
 
@@ -133,7 +133,10 @@ def _render(series: _Series, kind: Kind, title: str, across: str, measure: str) 
 
 
 def _own_axes(axes: "Axes", series: _Series, kind: Kind, measure: str) -> list["Axes"]:
-    """Those of each series. Of two measures of very different sizes, the second gets its own."""
+    """Return the axes for each series.
+
+    If two measures differ greatly in size, the second gets its own axis.
+    """
     sizes = [max(abs(value) for _, value in points) for points in series.values()]
     if len(sizes) != 2 or measure or kind == "histogram" or max(sizes) <= _OTHER_SCALE * min(sizes):
         return [axes] * len(series)
@@ -143,7 +146,10 @@ def _own_axes(axes: "Axes", series: _Series, kind: Kind, measure: str) -> list["
 
 
 def _stand_upright(series: _Series, own: list["Axes"]) -> bool:
-    """Time runs from left to right. Long names are easier to read beside lying bars."""
+    """Return whether the bars should be vertical, as they are for periods or with two axes.
+
+    Time should run from left to right, but long names are easier to read beside horizontal bars.
+    """
     xs = {x for points in series.values() for x, _ in points}
     are_periods = all(isinstance(x, date) or _PERIOD.search(cell(x)) for x in xs)
     are_short = max(len(cell(x)) for x in xs) <= _LONGEST_PERIOD
@@ -159,7 +165,7 @@ def _labels(series: _Series) -> list[str]:
 
 
 def _columns(own: list["Axes"], series: _Series) -> None:
-    """A series with an axis of its own is a line over the other's bars."""
+    """Draw vertical bars. A series with an axis of its own is drawn as a line over them."""
     labels = _labels(series)
     count = own.count(own[0])
     for at, (axes, points) in enumerate(zip(own, series.values(), strict=True)):
@@ -178,7 +184,7 @@ def _columns(own: list["Axes"], series: _Series) -> None:
 
 
 def _bars(axes: "Axes", series: _Series) -> int:
-    """Lying bars. Returns how many there are."""
+    """Draw horizontal bars, and return how many there are."""
     labels, count = _labels(series), sum(map(len, series.values()))
     height = 0.8 / len(series)
     for at, points in enumerate(series.values()):

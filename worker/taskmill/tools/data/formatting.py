@@ -1,4 +1,4 @@
-"""How the values of a result are written out."""
+"""This module formats the values in a query's result."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 
 
 def number(value: float | Decimal, decimals: int = 4) -> str:
-    """Rounded, without an exponent. A small number keeps its first digits."""
+    """Return the number rounded and without an exponent. A small number keeps its first digits."""
     exact = Decimal(str(value))
     if not exact.is_finite() or not -20 < exact.adjusted() < 30:
         return str(value)
@@ -32,15 +32,19 @@ def cell(value: object, longest: int = _LONGEST_CELL) -> str:
 
 
 def table_cell(value: object) -> str:
-    """Without the bar, which would end it."""
+    """Return the value as a cell of a Markdown table, replacing any "|", which would end it."""
     return cell(value).replace("|", "¦")
 
 
 def row_line(cells: Iterable[tuple[str, str]]) -> str:
-    """A row that makes sense alone. A line that starts with | isn't split into sentences."""
+    """Return a row as one line that makes sense alone.
+
+    It starts with "|", so it isn't split into sentences.
+    """
     return "| " + " | ".join(f"{name}: {value}" for name, value in cells) + " |"
 
 
 def spreadsheet_text(value: object) -> object:
-    """A spreadsheet runs text that looks like a formula, unless an apostrophe leads."""
+    """Return the value, with an apostrophe before text that a spreadsheet would run as a
+    formula."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

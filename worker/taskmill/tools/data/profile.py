@@ -1,4 +1,7 @@
-"""Profile: what a table holds, and the patterns in it, as sentences that can be cited."""
+"""This module defines the Profile tool.
+
+The tool describes what a table holds, and the patterns in it, in sentences that can be cited.
+"""
 
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
@@ -36,7 +39,10 @@ def profile_tool(tables: Tables) -> BaseTool:
 
 
 def _meant(tables: Tables, given: str) -> str:
-    """Models give the file's name as often as the table's."""
+    """Return the name of the table that the model meant.
+
+    Models give the file's name as often as the table's.
+    """
     wanted = given.strip().strip('"').lower()
     if wanted in tables.by_name:
         return wanted
@@ -47,7 +53,10 @@ def _meant(tables: Tables, given: str) -> str:
 
 
 def _shared_out(tables: Tables, sections: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Short sections stay whole, so that many columns can't crowd out the correlations."""
+    """Return the sections cut to share the token limit.
+
+    Short sections stay whole, so that many columns can't crowd out the correlations.
+    """
     room, kept = tables.most_tokens, dict(sections)
     for done, heading in enumerate(sorted(sections, key=lambda h: sum(map(len, sections[h])))):
         kept[heading] = tables.fitting(sections[heading], room // (len(sections) - done))

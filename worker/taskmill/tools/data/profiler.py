@@ -1,4 +1,4 @@
-"""Compute a table's profile and put it into sentences. It runs in an isolated process."""
+"""This module computes a table's profile and puts it into sentences, in an isolated process."""
 
 import re
 from itertools import combinations
@@ -17,7 +17,8 @@ _MOST_GROUPS = 8
 _MOST_VALUES = 6
 _MOST_POINTS = 10_000
 _LEAST_ROWS_A_GROUP = 3
-_LEAST_SHARE_EXPLAINED = 0.06  # of a number's variance, for its groups to differ notably
+# Groups differ notably if they explain at least this share of a number's variance.
+_LEAST_SHARE_EXPLAINED = 0.06
 _STRENGTHS = ((0.7, "strong"), (0.3, "moderate"), (0.1, "weak"))
 _NUMBERS, _TIMES = ("BIGINT", "DOUBLE"), ("DATE", "TIMESTAMP")
 _ID_NAME = re.compile(
@@ -50,7 +51,8 @@ class _Facts(NamedTuple):
 
     @property
     def identifies(self) -> bool:
-        """By its name, or by counting the rows off from the start."""
+        """Return whether the column is an identifier, by its name or because it numbers the
+        rows."""
         counts_off = self.type == "BIGINT" and self.low in (0, 1) and self.filled >= 10
         serial = counts_off and self.distinct == self.filled == self.high - self.low + 1
         return serial or bool(_ID_NAME.search(self.name))
@@ -128,7 +130,10 @@ class _Profiler:
         )
 
     def _totals(self, measure: _Facts) -> list[str]:
-        """Only on request: nothing in a column says whether its sum means anything."""
+        """Return sentences on the column's total, overall and by group.
+
+        They are made only on request, as nothing in a column says whether its sum means anything.
+        """
         total = f"sum({measure.sql})"
         lines = [f"The total of {measure.label} is {number(self._select(total)[0][0], 2)}."]
         groupings = {c.label: c.sql for c in self._texts if 1 < c.distinct <= c.filled // 2}
@@ -217,7 +222,10 @@ class _Profiler:
         return _strongest([p for p in found if p.strength >= _LEAST_SHARE_EXPLAINED])
 
     def _difference(self, grouping: _Facts, measure: _Facts) -> _Pattern:
-        """Its strength is omega squared, which discounts what small groups differ by chance."""
+        """Return how the measure's mean differs between the groups.
+
+        The strength is omega squared, which discounts the chance differences between small groups.
+        """
         g, x = grouping.sql, measure.sql
         rest = f"WHERE {g} IS NOT NULL GROUP BY 1 HAVING count({x}) >= {_LEAST_ROWS_A_GROUP}"
         rest += " ORDER BY 2 DESC, 1"

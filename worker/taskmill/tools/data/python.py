@@ -1,4 +1,7 @@
-"""Python: a sandbox with limits of time and memory. It is also the calculator."""
+"""This module defines the Python tool, a sandbox with limits of time and memory.
+
+It also serves as the calculator.
+"""
 
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field

@@ -1,4 +1,7 @@
-"""Run a program in Monty, from an isolated process: its queries and result may be any size."""
+"""This module runs a program in the Monty sandbox.
+
+It is called in an isolated process, because a program's queries and result may be of any size.
+"""
 
 from decimal import Decimal
 from functools import cached_property
@@ -14,7 +17,7 @@ _MOST_QUERY_ROWS = 100_000
 class Ran(NamedTuple):
     output: str
     error: str
-    tables: list[str]  # those that its queries read
+    tables: list[str]  # the tables that its queries read
 
 
 class _Queries:

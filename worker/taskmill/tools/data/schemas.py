@@ -1,4 +1,7 @@
-"""Describe the columns of tables, for writing queries. It runs in an isolated process."""
+"""This module describes tables' columns for a model that writes queries.
+
+It runs in an isolated process.
+"""
 
 from collections.abc import Mapping
 
@@ -11,7 +14,7 @@ Columns = tuple[ColumnSchema, ...]
 
 _MOST_COLUMNS = 60
 _MOST_VALUES = 8
-_VALUES_AS_A_SAMPLE = 3  # of a column that has more
+_VALUES_AS_A_SAMPLE = 3  # how many are shown of a column that has more than _MOST_VALUES
 _LONGEST_VALUE = 30
 
 
@@ -30,7 +33,10 @@ def bare_columns(table: Table) -> Columns:
 
 
 def _describe(database: Database, table: str, column: Column) -> ColumnSchema:
-    """A filter needs the spelling of a category, and the span of the dates."""
+    """Return the column's schema, with its commonest text values or the span of its dates.
+
+    A model needs these to write a filter.
+    """
     name, x = identifier(column.name), quoted(column.name)
     if column.type in ("DATE", "TIMESTAMP"):
         ((low, high),) = database.select(f"SELECT min({x}), max({x}) FROM {table}").rows

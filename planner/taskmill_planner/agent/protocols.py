@@ -1,4 +1,4 @@
-"""Read an agent's move from its reply, in whichever protocol the model chose to speak."""
+"""This module reads an agent's move from its reply, in whichever protocol the model used."""
 
 import re
 from collections.abc import Mapping
@@ -37,7 +37,10 @@ _NO_TOOL = ("", "none", "null", "answer", "finalanswer", "finish")
 
 
 class Move(NamedTuple):
-    """Tool calls or an answer, never both: an answer beside a call was made up. Maybe neither."""
+    """An agent's next move, which is tool calls, an answer or neither.
+
+    It is never both, because an answer given beside a call was made up.
+    """
 
     calls: tuple[ToolCall, ...] = ()
     answer: str = ""
@@ -54,7 +57,10 @@ class BadCall(Exception):
 
 
 def answer_tool_name(tools: Mapping[str, BaseTool]) -> str:
-    """With native tool calls, the answer is one too. Its name gives way to a user's tool."""
+    """Return the name of the tool through which a model with native tool calls gives its answer.
+
+    The name changes if one of the user's tools already has it.
+    """
     name = _ANSWER_TOOL
     while name in tools:
         name += "_"
@@ -87,7 +93,7 @@ def _is_the_answer(call: ToolCall, tools: Mapping[str, BaseTool]) -> bool:
 
 
 def _answer(text: str, cut_off: bool) -> Move:
-    if cut_off and not text.rstrip().endswith("}"):  # its whole sentences stand, and no field does
+    if cut_off and not text.rstrip().endswith("}"):  # keep whole sentences, and no other field
         data = json_object(f'{text}"}}', *_ANSWER_KEYS) or {}
         return Move(answer=whole_sentences(as_text(data.get("answer"))))
     data = json_object(text, *_ANSWER_KEYS, "found") or {}
@@ -96,7 +102,7 @@ def _answer(text: str, cut_off: bool) -> Move:
 
 
 def resolve(call: ToolCall, tools: Mapping[str, BaseTool]) -> tuple[BaseTool, dict[str, Any]]:
-    """The tool that was meant and its checked arguments."""
+    """Return the tool that the call meant and its checked arguments, or raise `BadCall`."""
     tool = _find(call.name, tools)
     if tool is None:
         raise BadCall(f"There is no tool named {call.name[:80]}.")
@@ -126,7 +132,8 @@ def _arguments(given: Any, parameters: list[str]) -> dict[str, Any]:
             raise BadCall("The arguments are not valid JSON.")
         given = objects[0]
     if isinstance(given, dict):
-        if len(given) == 1 and parameters and not given.keys() & parameters:  # under another name
+        # A lone argument with an unknown name is taken for the first parameter.
+        if len(given) == 1 and parameters and not given.keys() & parameters:
             return {parameters[0]: next(iter(given.values()))}
         return given
     if isinstance(given, str):
@@ -163,7 +170,10 @@ def _json_calls(text: str, tools: Mapping[str, BaseTool]) -> tuple[ToolCall, ...
 
 
 def _written_calls(text: str, tools: Mapping[str, BaseTool]) -> tuple[ToolCall, ...]:
-    """A call in function form counts at the end of a short reply, and not inside a program."""
+    """Return the call that a reply writes in function form, such as Search("x"), if any.
+
+    It counts only at the end of a short reply, and not inside a program.
+    """
     lines = [line for line in text.split("\n") if line.strip("` ")]
     match = _WRITTEN_CALL.match(lines[-1]) if 0 < len(lines) <= 3 else None
     written = [match] if match and _find(match["name"], tools) else []

@@ -1,4 +1,7 @@
-"""What changed between two runs. Code finds facts whose evidence differs; a model pairs them."""
+"""This module works out what changed between two runs.
+
+Code finds the facts whose evidence differs, and a model pairs them.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -27,15 +30,19 @@ from taskmill_planner.types import Change, Changes
 PURPOSE = "comparison"
 _SCHEMA = object_schema(pairs=array_of(object_schema(old=INTEGER, new=INTEGER, same=BOOLEAN)))
 _AT_ONCE = 25
-_LEAST_SHARED = 0.3  # of two quotes' terms, for code to take them to be about one matter
+_LEAST_SHARED = 0.3  # Code pairs two facts if their quotes share at least this part of their terms.
 
-Pairs = dict[tuple[int, int], bool]  # an old fact's place and a new one's, and if they are the same
+# Maps an old fact's index and a new fact's index to whether the two say the same.
+Pairs = dict[tuple[int, int], bool]
 
 
 def compare_claims(
     judge: Judge | None, objective: str, since: str, gone: list[Change], fresh: list[Change]
 ) -> Changes:
-    """`gone` have only their old side, and `fresh` their new."""
+    """Return the facts that were added, removed or changed, by pairing `gone` with `fresh`.
+
+    The facts in `gone` have only their old side, and those in `fresh` only their new side.
+    """
     pairs = _asked(judge, objective, gone, fresh)
     pairs = _by_their_words(gone, fresh) if pairs is None else pairs
     changed = []
@@ -55,7 +62,7 @@ def compare_claims(
 def without_rewordings(
     judge: Judge | None, objective: str, cells: list[Change]
 ) -> Iterator[Change]:
-    """Of text cells whose words differ, those that say something else."""
+    """Yield the changed text cells that say something new, and weren't merely reworded."""
     for start in range(0, len(cells), _AT_ONCE):
         some = cells[start : start + _AT_ONCE]
         pairs = _asked(judge, objective, some, some) or {}
@@ -67,7 +74,7 @@ def without_rewordings(
 def _asked(
     judge: Judge | None, objective: str, gone: list[Change], fresh: list[Change]
 ) -> Pairs | None:
-    """None if no model could say."""
+    """Ask the model to pair the old facts with the new, and return None if no model could."""
     if not (judge and gone and fresh):
         return None
     values = {
@@ -100,7 +107,10 @@ def _numbered(facts: Sequence[Change]) -> str:
 
 
 def _by_their_words(gone: Sequence[Change], fresh: Sequence[Change]) -> Pairs:
-    """Code can't tell a rewording from a dropped "not", so it takes each pair for a change."""
+    """Pair old and new facts by the terms that their quotes share.
+
+    Code can't tell a rewording from a dropped "not", so it takes each pair for a change.
+    """
     olds = [term_set(*fact.old_quotes) for fact in gone]
     news = [term_set(*fact.new_quotes) for fact in fresh]
     shares = {
@@ -115,7 +125,10 @@ def _by_their_words(gone: Sequence[Change], fresh: Sequence[Change]) -> Pairs:
 
 
 def _has_the_same_figures(change: Change) -> bool:
-    """False if one side takes a figure from its quotes that the other's lack, whatever is said."""
+    """Return whether each figure in the change is in both sides' quotes, or in neither's.
+
+    If it isn't, the fact has changed, whatever the model says.
+    """
     before, after = facts_in(*change.old_quotes), facts_in(*change.new_quotes)
     named = [*figures(str(change.old)), *figures(str(change.new))]
     return all(before.states(figure) == after.states(figure) for figure in named)

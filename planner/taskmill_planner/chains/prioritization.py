@@ -1,4 +1,7 @@
-"""The task prioritization chain. It orders ids; it can't add, drop or reword a task."""
+"""This module is the task prioritization chain.
+
+The chain only orders ids, so it can't add, drop or reword a task.
+"""
 
 import re
 from collections.abc import Sequence
@@ -48,7 +51,7 @@ def prioritization_chain(model: Model) -> Runnable[PriorityBrief, list[Task]]:
 
 
 def reorder(tasks: Sequence[Task], reply: str) -> list[Task]:
-    """The tasks whose ids the reply has, in its order, then the rest as they were."""
+    """Return the tasks that the reply names, in its order, and then the rest as they were."""
     by_id = {task.id: task for task in tasks}
     named = re.findall(r"\bt\d+\b", reply.lower())
     return [by_id[task_id] for task_id in dict.fromkeys([*named, *by_id]) if task_id in by_id]

@@ -1,1 +1,1 @@
-"""Requests to a model, its replies, the parameters that it refuses, and its failures."""
+"""This package sends requests to a model, and handles replies, refused parameters and failures."""

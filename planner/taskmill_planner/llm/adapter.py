@@ -1,4 +1,7 @@
-"""One door to any LangChain chat model. It learns what an endpoint refuses from its errors."""
+"""This module gives one interface to any LangChain chat model.
+
+It learns from an endpoint's errors which parameters the endpoint refuses.
+"""
 
 import json
 import logging
@@ -18,7 +21,7 @@ from taskmill_planner.types import AgentProtocol, Tokens
 log = logging.getLogger("taskmill.model")
 
 _FRAME_TOKENS = 32  # the most that a chat template is expected to add to a message
-_TEMPLATE_TOKENS = 128  # and to a whole request, as a default system prompt
+_TEMPLATE_TOKENS = 128  # the most that it adds to a whole request, such as a system prompt
 _MOST_THINKING_TOKENS = 32_000
 _THINKING_TOKENS = {"low": 1000, "medium": 4000, "high": 8000, "xhigh": 16_000, "max": 16_000}
 _OPTIONAL = {  # each parameter that a dialect may have, and how a server's complaint names it
@@ -44,7 +47,10 @@ class Adapted(Exception):
 
 
 class ChatModel:
-    """Makes single attempts. Retries belong to the caller, who pays for each."""
+    """A chat model that makes one attempt for each call.
+
+    Retries are left to the caller, who pays for each.
+    """
 
     def __init__(
         self,
@@ -54,26 +60,29 @@ class ChatModel:
         dialect: Dialect,
         thinking_budget: int = 0,
     ) -> None:
-        """`thinking_budget` is one that `llm` was given, and that every cap must exceed."""
+        """Wrap `llm`. If it was given a `thinking_budget`, every output cap must exceed that."""
         self.llm, self.label, self.context_tokens = llm, label, context_tokens
         self._dialect, self._thinking_budget = dialect, thinking_budget
         self._refused = _OPTIONAL.keys() - dialect.parameters
         self._refused_efforts: set[str] = set()
         self._most_output_tokens = context_tokens
-        self._most_thought = 0  # in one reply so far
-        self._overrun = 0  # the most by which a reply has passed its cap
+        self._most_thought = 0  # the most thinking tokens in one reply so far
+        self._overrun = 0  # the longest output of a reply that passed its cap
         if type(llm).bind_tools is BaseChatModel.bind_tools:
             self._refused.add("tools")
 
     @property
     def protocol(self) -> AgentProtocol:
-        """The best way to call tools that the model has not refused."""
+        """Return the best way to call tools that the model has not refused."""
         if "tools" not in self._refused:
             return AgentProtocol.TOOLS
         return AgentProtocol.REACT if "response_format" in self._refused else AgentProtocol.JSON
 
     def with_room_to_think(self, request: Request, affordable_tokens: int) -> Request:
-        """Thinking comes out of the cap, so that grows by what this model has needed."""
+        """Return the request with its output cap raised to leave room for thinking.
+
+        Thinking counts against the cap, so the cap grows by what this model has needed before.
+        """
         wanted = max(2 * self._most_thought, _THINKING_TOKENS.get(request.effort or "", 0))
         if wanted:
             used = estimate_tokens(wire_text(request)) * 5 // 4 + request.max_output_tokens
@@ -83,10 +92,13 @@ class ChatModel:
         return replace(request, max_output_tokens=request.max_output_tokens + room)
 
     def upper_bound(self, request: Request) -> Tokens:
-        """No tokenizer makes more tokens than bytes, so a budget that allows this is safe."""
+        """Return the most tokens that the request can use.
+
+        No tokenizer makes more tokens than bytes, so a budget that allows this is safe.
+        """
         size = len(wire_text(request).encode()) + len(json.dumps(request.schema or ""))
         frames = _FRAME_TOKENS * len(request.messages) + _TEMPLATE_TOKENS
-        if request.tools:  # which the template introduces with a text of its own
+        if request.tools:  # the chat template introduces tools with a text of its own
             frames += _TEMPLATE_TOKENS
         capped = any(name.startswith("max_") for name in self._options(request))
         output = request.max_output_tokens + self._overrun if capped else self.context_tokens
@@ -102,7 +114,7 @@ class ChatModel:
             raise self._explain(error, request, options) from None
         reply, tokens = read_reply(message), count_tokens(message, request, self._dialect)
         self._most_thought = max(self._most_thought, thinking_tokens(message, reply, tokens))
-        if tokens.output > request.max_output_tokens:  # its thinking isn't held to the cap
+        if tokens.output > request.max_output_tokens:  # this model's thinking ignores the cap
             self._overrun = max(self._overrun, tokens.output)
         return reply, tokens
 
@@ -144,7 +156,8 @@ class ChatModel:
 
     def _adapt(self, rejection: Rejected, options: Options) -> Exception:
         said = str(rejection)
-        if "tools" in options and _ABOUT_PARTS.search(said):  # so it is no fault of all tool calls
+        # This is about one task's history, so it doesn't mean that all tool calls will fail.
+        if "tools" in options and _ABOUT_PARTS.search(said):
             log.warning("%s won't take a task's earlier calls back: %s", self.label, said)
             return ToolsRefused(f"{self.label} won't take this task's earlier calls back: {said}")
         named = [name for name in options if re.search(_PARAMETERS[name], said, re.IGNORECASE)]
@@ -154,7 +167,7 @@ class ChatModel:
         too_large = re.search(r"too (?:large|high|big)|at most|less than|exceed|<=|maximum", said)
         if name.startswith("max_") and too_large and options[name] > 256:
             self._most_output_tokens = options[name] // 2
-        elif name == "reasoning_effort":  # another objective's may well do
+        elif name == "reasoning_effort":  # another objective's effort may still be accepted
             self._refused_efforts.add(options[name])
         else:
             self._refused.add(name)

@@ -1,11 +1,14 @@
-"""What the adapter must know of a provider. The default suits any LangChain chat model."""
+"""This module defines what the adapter must know about a provider.
+
+The defaults suit any LangChain chat model.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 Options = dict[str, Any]  # a call's parameters, under their Chat Completions names
-Prepared = tuple[Any, Options]  # the model to invoke, and the keywords for that
+Prepared = tuple[Any, Options]  # the model to invoke, and the keyword arguments for the call
 
 _CAP_FIELDS = ("max_tokens", "max_output_tokens", "max_new_tokens", "num_predict")
 
@@ -23,9 +26,10 @@ def with_cap_as_a_field(llm: Any, options: Options, timeout_s: float) -> Prepare
 
 @dataclass(frozen=True)
 class Dialect:
-    parameters: tuple[str, ...] = ()  # those that it may be sent, beside tools, stop and the cap
+    # The parameters that the provider may be sent, besides tools, stop and the output cap.
+    parameters: tuple[str, ...] = ()
     prepare: Callable[[Any, Options, float], Prepared] = with_cap_as_a_field
-    cache_writes: tuple[str, ...] = ("cache_creation",)  # where its usage counts them
+    cache_writes: tuple[str, ...] = ("cache_creation",)  # the usage fields that count cache writes
     # Patterns for the errors whose status doesn't say what they mean:
     no_credit: str = ""
     bad_key: str = ""

@@ -1,4 +1,5 @@
-"""Sort a model client's exceptions by who must act: a retry, the user, or the chain."""
+"""This module sorts a model client's exceptions by who must act: a retry, the user, or the
+chain."""
 
 import re
 import time
@@ -14,7 +15,7 @@ from taskmill_planner.text.strings import clean, one_line
 
 _OVERFLOW = r"context.(?:length|window|size|limit)|too many tokens|(?:prompt|input) is too long"
 _OVERFLOW += r"|exceeds the maximum number of tokens"
-_OVER_THE_RATE = r"request too large"  # for any minute's allowance
+_OVER_THE_RATE = r"request too large"  # larger than a whole minute's rate limit
 _MODERATION = r"content_filter|content_policy|invalid_prompt|requires moderation|was flagged"
 _NO_ROUTE = r"no endpoints found that (?:support|can handle)"
 _BAD_GENERATION = (
@@ -31,7 +32,7 @@ class Rejected(Exception):
 
 
 class UnreadableReply(ModelError):
-    """The endpoint answered, and may have charged for it, with something that is no reply."""
+    """The endpoint sent something that isn't a usable reply, and may have charged for it."""
 
 
 class _Answer(NamedTuple):
@@ -48,7 +49,10 @@ class _Answer(NamedTuple):
 
 
 def classify(error: Exception, label: str, dialect: Dialect) -> Exception:
-    """Each client has classes of its own, so those of the libraries under it are known by name."""
+    """Return Taskmill's own exception for a model client's error.
+
+    Each client has classes of its own, so those of the libraries under it are matched by name.
+    """
     causes = _causes(error)
     answer = next(filter(None, map(_answer_in, causes)), None)
     if isinstance(error, ContextOverflowError) and not (answer and answer.status == 429):
@@ -81,7 +85,8 @@ def _by_answer(answer: _Answer, label: str, dialect: Dialect) -> Exception:
         return PromptTooLong(said)
     if answer.matches(_BAD_GENERATION):
         return UnreadableReply(f"{label} could not read its own reply: {said}")
-    if answer.matches(_NO_ROUTE) or "--jinja" in said:  # OpenRouter and llama.cpp, without tools
+    # OpenRouter and llama.cpp answer this way when they can't call tools.
+    if answer.matches(_NO_ROUTE) or "--jinja" in said:
         return Rejected(said)
     if status in (404, 405) or (status < 500 and answer.matches(_UNKNOWN_MODEL)):
         return SetupError(f"{label} was not found ({said}). {dialect.model_mend}")
@@ -104,7 +109,8 @@ def _causes(error: BaseException) -> list[BaseException]:
 def _answer_in(error: BaseException) -> _Answer | None:
     status = getattr(error, "status_code", None) or getattr(error, "code", None)
     body: Any = next(filter(None, (getattr(error, n, None) for n in ("body", "details"))), None)
-    if type(error) is ValueError and error.args:  # LangChain's word for an error that came as a 200
+    # LangChain raises this for an error that came with status 200.
+    if type(error) is ValueError and error.args:
         if isinstance(error.args[0], dict):
             status, body = error.args[0].get("code"), error.args[0]
             status = status if isinstance(status, int) and status >= 400 else 502
@@ -112,7 +118,7 @@ def _answer_in(error: BaseException) -> _Answer | None:
             status = 502
     if not isinstance(status, int) or status < 400:
         return None
-    body = body[0] if isinstance(body, list) else body  # as Gemini's compatible endpoint sends it
+    body = body[0] if isinstance(body, list) else body  # Gemini's compatible endpoint sends a list
     body = body.get("error", body) if isinstance(body, dict) else body
     fields = dict(body) if isinstance(body, dict) else {}
     said = fields.pop("message", None) or body or getattr(error, "error", None) or error

@@ -1,4 +1,7 @@
-"""Read a provider's message: what it says, what it cost, and what must go back with its calls."""
+"""This module reads a provider's message.
+
+It finds what the message says, what it cost, and what must be sent back with its tool calls.
+"""
 
 import json
 from collections.abc import Sequence
@@ -45,7 +48,10 @@ def read_reply(message: AIMessage) -> Reply:
 
 
 def count_tokens(message: AIMessage, request: Request, dialect: Dialect) -> Tokens:
-    """Some providers count thinking in the total alone."""
+    """Return the tokens that a call used, estimating them if the provider reported none.
+
+    Some providers count thinking only in the total, so the output is checked against that.
+    """
     usage = message.usage_metadata
     if not usage or usage["input_tokens"] <= 0:
         said = message.text + (_as_json(message.tool_calls) if message.tool_calls else "")
@@ -62,7 +68,7 @@ def count_tokens(message: AIMessage, request: Request, dialect: Dialect) -> Toke
 
 
 def thinking_tokens(message: AIMessage, reply: Reply, tokens: Tokens) -> int:
-    """How much of its output was thinking, as far as that shows."""
+    """Return how many of the output tokens were thinking, as far as the reply shows."""
     if reply.cut_off and not (reply.text or reply.tool_calls):
         return tokens.output
     usage = message.usage_metadata
@@ -84,7 +90,7 @@ def _blocks(message: AIMessage) -> list[dict[str, Any]]:
 
 
 def _final_text(message: AIMessage) -> str:
-    """Without the commentary that may come before it."""
+    """Return the message's text, without the commentary that may come before it."""
     if isinstance(message.content, str):
         return message.content
     final = [b for b in message.content if isinstance(b, str) or b.get("phase") != "commentary"]
@@ -96,7 +102,7 @@ def _endings(message: AIMessage) -> set[str]:
 
 
 def _refusal(message: AIMessage) -> str:
-    """In the provider's words, if it gave any."""
+    """Return the refusal, in the provider's words if it gave any, or "" if it didn't refuse."""
     meta = message.response_metadata
     blocked = meta.get("prompt_feedback") or {}
     stated = [
@@ -112,7 +118,10 @@ def _refusal(message: AIMessage) -> str:
 
 
 def _parts(message: AIMessage) -> Parts | None:
-    """The calls themselves are left out, as the transcript writes those."""
+    """Return what must be sent back with the message's tool calls, such as its reasoning.
+
+    The calls themselves are left out, as the transcript writes those.
+    """
     blocks = [block for block in _blocks(message) if block.get("type") not in _CALL_BLOCKS]
     fields = {k: v for k, v in message.additional_kwargs.items() if v and k not in _NOT_PARTS}
     if not (blocks or fields):

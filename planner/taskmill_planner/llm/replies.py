@@ -1,4 +1,4 @@
-"""Read what a model meant from what it sent: JSON in any wrapping, or a plain list."""
+"""This module reads JSON in any wrapping, or a plain list, out of a model's reply."""
 
 import json
 import re
@@ -23,12 +23,18 @@ _BOLD_OPENING = re.compile(r"^\*\*(.+?)\*\*")
 
 
 def without_reasoning(text: str) -> str:
-    """Some chat templates open the reasoning block themselves, so only its end is seen."""
+    """Return the text without its reasoning blocks.
+
+    Some chat templates open the block themselves, so only its closing tag is seen.
+    """
     return _UNOPENED_REASONING.sub("", _REASONING.sub("", text)).strip()
 
 
 def json_values(text: str, *, cut_off: bool = False) -> list[Any]:
-    """Each JSON object or array in the text. From one that was cut off, the whole strings."""
+    """Return each JSON object or array in the text.
+
+    Of one that was cut off, only the complete strings are kept.
+    """
     decoder = json.JSONDecoder(strict=False)
     found: list[Any] = []
     position = 0
@@ -47,7 +53,10 @@ def json_values(text: str, *, cut_off: bool = False) -> list[Any]:
 
 
 def _mend(text: str, cut_off: bool) -> Any:
-    """Only a whole object is repaired: a repair would make a cut-off 1000 into 10."""
+    """Return the value of malformed or cut-off JSON, or None if it can't be read.
+
+    Only a whole object is repaired, because a repair would make a cut-off 1000 into 10.
+    """
     whole = text[: text.rfind("}") + 1]
     try:
         if cut_off:
@@ -60,7 +69,7 @@ def _mend(text: str, cut_off: bool) -> Any:
 
 
 def json_object(text: str, *keys: str, cut_off: bool = False) -> dict[str, Any] | None:
-    """The first JSON object that has one of the keys."""
+    """Return the first JSON object in the text that has one of the keys."""
     for value in json_values(text, cut_off=cut_off):
         if isinstance(value, dict) and any(key in value for key in keys):
             return value
@@ -68,15 +77,15 @@ def json_object(text: str, *keys: str, cut_off: bool = False) -> dict[str, Any] 
 
 
 def is_bare_json(text: str) -> bool:
-    """Whether the text is JSON, at most wrapped, rather than prose that holds an example of it."""
+    """Return whether the text is JSON, perhaps wrapped, rather than prose with an example of it."""
     size = sum(len(json.dumps(value, ensure_ascii=False)) for value in json_values(text))
     return bool(re.match(r"(?:```\w*|<\w+>)?\s*\[?\s*\{", text)) or size * 2 > len(text)
 
 
 def list_items(text: str, *, cut_off: bool = False) -> list[str]:
-    """The items of a bulleted or numbered list, without markers, preamble or a last fragment."""
+    """Return a bulleted or numbered list's items, without markers, preamble or a cut-off end."""
     lines = text.split("\n")[: -1 if cut_off else None]
-    if lines:  # "Here it is: 1. Do this"
+    if lines:  # drop a preamble on the first item's line, as in "Here it is: 1. Do this"
         lines[0] = re.sub(r"^[^\d:：]{0,200}[:：]\s*(?=1[.)、])", "", lines[0])
     marked = [(len(line) - len(line.lstrip()), *strip_marker(line)) for line in lines]
     items = [(indent, item) for indent, was_marked, item in marked if was_marked and item]
@@ -85,7 +94,7 @@ def list_items(text: str, *, cut_off: bool = False) -> list[str]:
 
 
 def strip_marker(line: str) -> tuple[bool, str]:
-    """Whether the line had a list marker, and the line without it."""
+    """Return whether the line had a list marker, and the line without it."""
     item, was_marked = line.strip(), False
     for _ in range(4):
         item = _BOLD_OPENING.sub(r"\1", item).strip()
@@ -101,23 +110,23 @@ def as_list(value: object) -> list[Any]:
 
 
 def as_text(value: object) -> str:
-    """A string or number as clean text; a list of them, joined; anything else is nothing."""
+    """Return a string, a number or a list of them as clean text, and anything else as ""."""
     items = [item for item in as_list(value) if isinstance(item, str | int | float)]
     return clean(", ".join(map(str, items))).strip()
 
 
 def as_title(value: object, *keys: str) -> str:
-    """A one-line title, given bare or under one of the keys."""
+    """Return a one-line title from a string, or from a dict that has it under one of the keys."""
     if isinstance(value, dict):
         value = next((value[key] for key in keys if value.get(key)), "")
     return one_line(as_text(value)) if isinstance(value, str) else ""
 
 
 def as_numbers(value: object) -> list[int]:
-    """The whole numbers in 2, "2", "t2" or a list of such."""
+    """Return the whole numbers in a value such as 2, "2", "t2" or a list of these."""
     return [int(found) for found in re.findall(r"(?<![\d-])\d{1,9}(?!\d)", as_text(value))]
 
 
 def as_flag(value: object) -> bool | None:
-    """A boolean field, which some models put in quotes. None if it is absent, or neither."""
+    """Return a boolean field's value, even if it is in quotes, or None if it is anything else."""
     return {"true": True, "false": False}.get(str(value).lower())

@@ -1,4 +1,4 @@
-"""What the chains ask of a model, and how they ask again when a reply is of no use."""
+"""This module defines the chains' requests to a model, and asks again if a reply is unusable."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class PromptTooLong(ModelError):
 
 
 class OutOfBudget(ModelError):
-    """For calls that the work can end without."""
+    """The budget doesn't allow a call that the work can finish without."""
 
 
 class ToolsRefused(ModelError):
@@ -42,11 +42,11 @@ class Refused(TaskmillError):
 
 
 class Parts(Value):
-    """What came with a reply's calls and must go back with them, such as reasoning."""
+    """The data, such as reasoning, that came with a reply's calls and must be sent back too."""
 
-    blocks: list[dict[str, Any]]  # of the message's content
+    blocks: list[dict[str, Any]]  # blocks of the message's content
     fields: dict[str, Any]
-    origin: dict[str, str]  # which tells LangChain how to read them
+    origin: dict[str, str]  # tells LangChain how to read the blocks and fields
 
 
 class ToolCall(Value):
@@ -71,7 +71,7 @@ class Request:
     tools: Sequence[dict[str, Any]] = ()
     stop: Sequence[str] = ()
     max_output_tokens: int = 256
-    effort: str | None = None  # of reasoning
+    effort: str | None = None  # the reasoning effort
     will_grow: bool = False  # later requests extend this one, so it is worth caching
 
 
@@ -86,9 +86,10 @@ def ask(
     output_tokens: int | None = None,
     whole: bool = False,
 ) -> Reply:
-    """Call the model with `build(room for the prompt)`. The reply may still be empty.
+    """Call the model with the request that `build` makes, given the room for the prompt.
 
-    With `whole`, a reply that was cut off is asked for again, if it can be given more room.
+    The reply may still be empty. With `whole`, a reply that was cut off is asked for again, if it
+    can be given more room.
     """
     output_tokens = output_tokens or limits.reply_tokens
     room = window_tokens = limits.window_tokens
@@ -106,7 +107,8 @@ def ask(
             output_tokens = max(min(output_tokens, 200), min(output_tokens // 2, room))
             continue
         empty = not (reply.text or reply.tool_calls)
-        # If it is empty too, reasoning used up the cap. Otherwise the prompt must keep its room.
+        # A cut-off reply that is empty spent its cap on reasoning, so it may take more of the
+        # window. Otherwise the prompt must keep its room.
         most = window_tokens * 2 // 3 if empty else window_tokens // 2
         can_grow = reply.cut_off and most > output_tokens
         worth_retrying = empty or (whole and can_grow)
@@ -125,13 +127,14 @@ def ask_for_json(
     schema: dict[str, Any],
     **values: str,
 ) -> dict[str, Any]:
-    """The reply's object, which may lack any field. Empty if the reply has none."""
+    """Ask the model, and return its JSON object, which may lack any field, or else an empty
+    dict."""
     reply = ask(model, limits, lambda room: Request(purpose, template.fit(room, **values), schema))
     return json_object(reply.text, *schema["properties"], cut_off=reply.cut_off) or {}
 
 
 def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
-    """An object in the form that strict structured output accepts."""
+    """Return the schema of an object, in the form that strict structured output accepts."""
     return {
         "type": "object",
         "properties": properties,

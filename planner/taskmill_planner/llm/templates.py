@@ -1,4 +1,7 @@
-"""Prompts are Markdown files. `=== role` opens a message, and `$name` is a variable."""
+"""This module loads prompts from Markdown files.
+
+In them, `=== role` opens a message, and `$name` is a variable.
+"""
 
 import re
 import string
@@ -18,7 +21,10 @@ class Template:
         self.text = files(package).joinpath(f"{name}.md").read_text(encoding="utf-8").strip()
 
     def fill(self, **values: str) -> list[BaseMessage]:
-        """The prompt's messages. A missing variable raises; values are never interpreted."""
+        """Return the prompt's messages.
+
+        A missing variable raises, and values are never interpreted.
+        """
         parts = re.split(r"^=== (\w+)\s", self.text, flags=re.MULTILINE)[1:]
         return [
             _ROLES[role](string.Template(text).substitute(values).strip())
@@ -26,7 +32,7 @@ class Template:
         ]
 
     def fit(self, room_tokens: int, /, **values: str) -> list[BaseMessage]:
-        """Like `fill`, with the longest values cut until the prompt fits."""
+        """Return the prompt's messages, with the longest values cut until the prompt fits."""
         room = room_tokens - size_of(self.fill(**dict.fromkeys(values, "")))
         fitted = squeeze(list(values.values()), max(room, LEAST_ROOM_TOKENS))
         return self.fill(**dict(zip(values, fitted, strict=True)))
@@ -37,5 +43,5 @@ def size_of(messages: list[BaseMessage]) -> int:
 
 
 def section(label: str, text: str) -> str:
-    """A labelled block, or nothing if there is no text."""
+    """Return the text under a label, or "" if there is no text."""
     return f"{label}:\n{text}\n\n" if text else ""

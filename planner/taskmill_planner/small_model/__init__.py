@@ -1,1 +1,2 @@
-"""The strategy for small models: code leads, and the model fills in short forms."""
+"""This package is the strategy for small models, in which code leads and the model fills in
+forms."""

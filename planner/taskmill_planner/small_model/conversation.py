@@ -1,4 +1,7 @@
-"""A small model first writes a message out as a full question, then works it as any other task."""
+"""This module holds a conversation with a small model.
+
+The model first rewrites a message as a full question, which is then worked like any other task.
+"""
 
 from langchain_core.runnables import Runnable, RunnableLambda
 
@@ -52,7 +55,7 @@ def conversation_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
 
 
 def _in_full(runtime: Runtime, brief: TaskBrief, chat: Chat) -> str | None:
-    """The message as a question that stands alone; None if it is small talk."""
+    """Return the message as a question that stands alone, or None if it is small talk."""
     message = brief.task.title
     recent = [f for f in (*brief.dependencies, *chat.history) if f.quotes][-_TURNS_SHOWN:]
     history = "\n".join(f"User: {f.title}\nYou: {clip(without_markers(f), 60)}" for f in recent)
@@ -60,5 +63,6 @@ def _in_full(runtime: Runtime, brief: TaskBrief, chat: Chat) -> str | None:
     if reply.get("kind") == "small talk":
         return None
     question = as_title(reply.get("question"))
-    # After English examples it may translate, and the documents are then searched in vain.
+    # After English examples the model may translate the question, and then a search of the
+    # documents finds nothing.
     return question if question and is_latin(question) == is_latin(message) else message

@@ -1,4 +1,7 @@
-"""Task execution with a small model: each kind of task has its own way, in which code leads."""
+"""This module executes tasks with a small model.
+
+Each kind of task has its own procedure, in which code leads.
+"""
 
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -28,7 +31,7 @@ def execution_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
         if brief.sources.own_tools:
             return _by_the_agent(runtime, brief)
         brief, task = tables.without_those_in_text(brief), brief.task
-        planned = task.approach in list(Kind)  # unless another strategy or release planned it
+        planned = task.approach in list(Kind)  # false if another strategy or release planned it
         kind = Kind(task.approach) if planned else kind_of(runtime, brief, task.title)
         if not brief.needs_evidence:
             tokens = 2 * brief.limits.reply_tokens
@@ -61,7 +64,10 @@ def _report(runtime: Runtime, brief: TaskBrief, seen: Observation) -> Finding:
 
 
 def _summary(runtime: Runtime, brief: TaskBrief, seen: Observation) -> Finding:
-    """Among several files, a summary of something that it names is a report on that."""
+    """Return a summary of the files that the request names, or else of all files.
+
+    If there are several files and the request names a subject, it gets a report on that subject.
+    """
     if not brief.sources.has_documents or tables.fit_best(runtime, brief, seen):
         return _report(runtime, brief, seen)
     files, request = tuple(f.name for f in runtime.call("ListFiles").listed), brief.task.title
@@ -72,7 +78,7 @@ def _summary(runtime: Runtime, brief: TaskBrief, seen: Observation) -> Finding:
 
 
 def _by_the_agent(runtime: Runtime, brief: TaskBrief) -> Outcome:
-    """Only the model can tell when one of the user's tools is wanted."""
+    """Work the task with the agent, as only the model can tell when a user's tool is wanted."""
     title, searches = brief.task.title, brief.sources.searches
 
     def use_tool(tool: BaseTool, arguments: dict[str, Any]) -> Observation:

@@ -1,4 +1,4 @@
-"""Reports and summaries for a small model, made of the sources' own sentences."""
+"""This module makes a small model's reports and summaries out of the sources' own sentences."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from taskmill_planner.types import Finding, Observation, Passage, Quote
 
 _BULLET = re.compile(r"^(?:[-*+•]\s+|・)")
 _MOST_FILES = 30
-_MOST_PARTS = 12  # that are read of one file
+_MOST_PARTS = 12  # the most parts that are read of one file
 _SENTENCES_OF_ONE_FILE = 12
 _SENTENCES_IN_ALL = 36
 
@@ -35,13 +35,19 @@ def report_on(runtime: Runtime, brief: TaskBrief, seen: Observation) -> Finding:
 
 
 def _follow_ups(runtime: Runtime, brief: TaskBrief, quotes: Sequence[Quote]) -> Sequence[Passage]:
-    """Corrections share words with what they correct, not with the request."""
+    """Search again with the quotes as the query, to find later corrections to them.
+
+    Corrections share words with what they correct, not with the request.
+    """
     query = clip(" ".join(quote.text for quote in quotes), QUERY_TOKENS)
     return runtime.call(brief.sources.searches[0], query=query).passages
 
 
 def summarize(runtime: Runtime, brief: TaskBrief, files: Sequence[str]) -> Finding:
-    """Sentences from all through each file. No search could find what a summary needs."""
+    """Return a summary made of sentences from all through each file.
+
+    The files are read directly, because no search could find what a summary needs.
+    """
     chosen, quotes = files[:_MOST_FILES], []
     for name in chosen:
         most = min(_SENTENCES_OF_ONE_FILE, _SENTENCES_IN_ALL // len(chosen))
@@ -56,7 +62,7 @@ def summarize(runtime: Runtime, brief: TaskBrief, files: Sequence[str]) -> Findi
 
 
 def _read(runtime: Runtime, name: str, most_parts: int) -> list[Passage]:
-    """Of a long file, parts at even steps."""
+    """Return a file's passages. Of a long file, only evenly spaced parts are read."""
     first = runtime.call("ReadFile", name=name)
     total = first.part.total if first.part else 1
     count = min(total, most_parts, _MOST_PARTS)
@@ -78,7 +84,10 @@ def _set_out(brief: TaskBrief, quotes: Sequence[Quote]) -> Finding:
 
 
 def _label(passage: Passage) -> str:
-    """A short note is known by its sender or date; a page of a longer file, by the file."""
+    """Return the heading under which a passage's quotes are listed.
+
+    A short note is labelled by its sender or date, and a page of a longer file by the file.
+    """
     headers = [] if passage.location else header_lines(passage)[:3]
     said = one_line(" · ".join(filter(None, [passage.heading, *headers])))
     dated = f" ({passage.published})" if passage.published else ""

@@ -1,4 +1,4 @@
-"""Choose the two or three passages that a small model reads. Any more distract it."""
+"""This module chooses the two or three passages that a small model reads, as more distract it."""
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath
@@ -22,7 +22,10 @@ def focused(seen: Observation, query: str) -> Observation:
 
 
 def _best_two(ranking: Sequence[Passage], query: str) -> list[Passage]:
-    """The first, and another on the query's subject that adds something or matches as well."""
+    """Return the first passage, and perhaps a second that is on the query's subject.
+
+    The second must match a term that the first lacks, or match the same terms.
+    """
     asked, subjects = term_set(query), [term_set(name) for name in names(query)]
     for other in ranking[1:_HITS_CONSIDERED]:
         first, matched = asked & _terms(ranking[0]), asked & _terms(other)
@@ -33,14 +36,20 @@ def _best_two(ranking: Sequence[Passage], query: str) -> list[Passage]:
 
 
 def _most_current(ranking: Sequence[Passage], query: str) -> list[Passage]:
-    """It takes any figure that it sees, so it gets no old version of a page, and no padding."""
+    """Return the best one or two passages, leaving out older versions of a page.
+
+    A small model takes any figure that it sees, so it gets no old version and no padding.
+    """
     asked = term_set(query)
     current = [p for p in ranking if not any(_replaces(other, p, asked) for other in ranking)]
     return _best_two(current, query)
 
 
 def _replaces(new: Passage, old: Passage, asked: set[str]) -> bool:
-    """Newer, in much the same words, and with all that the query asked of the old one."""
+    """Return whether `new` is a later version of `old`.
+
+    It must be newer, use much the same words, and have every query term that the old one has.
+    """
     if not (old.published and new.published > old.published):
         return False
     had, has = _terms(old), _terms(new)

@@ -1,4 +1,4 @@
-"""Each call to a small model is a short form to fill in, after worked examples."""
+"""This module makes the calls to a small model, each a short form that follows worked examples."""
 
 from typing import Any
 
@@ -21,7 +21,10 @@ _USUAL_PURPOSE = "task_execution"
 def fill_in(
     runtime: Runtime, brief: Situation, name: str, fields: dict[str, Any], **values: str
 ) -> dict[str, Any]:
-    """`name` is the prompt's, and `fields` has the schema of each field of the reply."""
+    """Have the model fill in a form, and return its fields.
+
+    `name` is the prompt's name, and `fields` has the schema of each field of the reply.
+    """
     purpose, schema = _PURPOSES.get(name, _USUAL_PURPOSE), object_schema(**fields)
     return ask_for_json(runtime.model, brief.limits, purpose, prompt(name), schema, **values)
 

@@ -1,4 +1,7 @@
-"""Signs of a guess. Asked about something that no source has, a small model answers anyway."""
+"""This module detects questions that a small model could only guess at.
+
+Asked about something that no source has, a small model answers anyway.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,11 +11,12 @@ from taskmill_planner.text.sentences import sentences
 from taskmill_planner.text.words import names, term_set, terms
 from taskmill_planner.types import Passage
 
-_LONGEST_TITLE = 3  # letters: Dr and Ltd are no part of a name that a source must have
+# Words of up to this many letters, such as Dr and Ltd, needn't appear in a source.
+_LONGEST_TITLE = 3
 
 
 def lacks_a_name(question: str, passages: Sequence[Passage]) -> bool:
-    """Whether no sentence has one of the question's full names, or has any of its names at all."""
+    """Return whether the passages lack one of the question's full names, or all of its names."""
     wanted, missing = _missing_names(question, passages)
     return bool(missing) and (missing == wanted or any(" " in name for name in missing))
 
@@ -30,7 +34,10 @@ def _missing_names(question: str, passages: Sequence[Passage]) -> tuple[list[str
 
 
 def _sure_names(question: str, known: str) -> list[str]:
-    """Those that are not just capitals: in a Title Case question, or on words that `known` has."""
+    """Return the question's names, leaving out words that merely have capitals.
+
+    Capitals mean nothing in a Title Case question, or on words that `known` has in lower case.
+    """
     said = re.findall(r"[^\W\d_]+", question)
     if sum(word.islower() for word in said) * 5 < len(said):
         return []
@@ -40,7 +47,10 @@ def _sure_names(question: str, known: str) -> list[str]:
 
 
 def _forms(name: str, question: str) -> list[set[str]]:
-    """The terms that show a name to be present: all, or all but a dispensable one."""
+    """Return the sets of terms that each show a name to be present.
+
+    A set has all of the name's terms, or all but a dispensable one.
+    """
     whole = [term for term in terms(name) if len(term) > _LONGEST_TITLE] or terms(name)
     if language_of(question) != "en":  # in German, any two nouns look like a name
         return [{term} for term in whole]

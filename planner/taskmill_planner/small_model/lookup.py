@@ -1,4 +1,7 @@
-"""A question, for a small model: it reads a few passages, and code finds what it relied on."""
+"""This module answers a question with a small model.
+
+The model reads a few passages, and code finds the sentences that it relied on.
+"""
 
 from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.evidence.check import Checked, Checker
@@ -38,16 +41,23 @@ def look_up(runtime: Runtime, brief: TaskBrief, found: Observation) -> Finding:
 
 
 def _is_a_conclusion(answer: str, text: str) -> bool:
-    """Yes, no or none, in any language: a short word that wasn't copied from the text."""
+    """Return whether the answer is a conclusion such as yes, no or none, in any language.
+
+    Such an answer is a short word that wasn't copied from the text.
+    """
     word = answer.lower().rstrip(".。")
     is_new = (
         word.isalpha() and len(word) <= _LONGEST_CONCLUSION and not term_set(word) & term_set(text)
     )
-    return is_new or word in ("yes", "no")  # as the prompt has them, and as any text may
+    # The prompt asks for "yes" and "no", which count even if the text happens to contain them.
+    return is_new or word in ("yes", "no")
 
 
 def _with_premises(answer: str, question: str, shown: Numbering) -> Checked:
-    """Cite the sentence that has most of the question, and the one that has most of the rest."""
+    """Return the answer with citations of the sentences that it follows from.
+
+    These are the one that has most of the question's terms, and the one that has most of the rest.
+    """
     asked = term_set(question)
     first = best_quote(shown.quotes, asked, asked)
     second = first and best_quote(shown.quotes, asked - term_set(first.text), asked)

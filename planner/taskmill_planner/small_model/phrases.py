@@ -1,4 +1,5 @@
-"""What this strategy adds to a report, in the objective's language."""
+"""This module gives the phrases that this strategy adds to a report, in the objective's
+language."""
 
 import tomllib
 from importlib.resources import files

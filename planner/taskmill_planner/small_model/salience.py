@@ -1,4 +1,4 @@
-"""Which sentences of some passages belong in a report or a summary."""
+"""This module chooses which sentences of some passages belong in a report or a summary."""
 
 import math
 import re
@@ -21,7 +21,7 @@ _LIST_ITEM = re.compile(r"[-*+•]\s|\d{1,3}[.)]\s|・")
 
 
 def salient(request: str, passages: Sequence[Passage], similarity: Similarity) -> list[Quote]:
-    """The best paragraphs on the request, in the order of their passages and of their text."""
+    """Return quotes of the paragraphs that best fit the request, in their original order."""
     paragraphs = [(passage, said) for passage in passages for said in _paragraphs(passage)]
     texts = [" ".join(said) for _, said in paragraphs]
     wholes = [f"{passage.source} {passage.heading}\n{passage.text}" for passage in passages]
@@ -42,7 +42,10 @@ def salient(request: str, passages: Sequence[Passage], similarity: Similarity) -
 
 
 def representative(passages: Sequence[Passage], most: int) -> list[Quote]:
-    """A text's first full sentence, then the most typical one of each of its equal stretches."""
+    """Return up to `most` quotes that represent a text.
+
+    They are its first full sentence, then the most typical one from each equal stretch of the rest.
+    """
     quotes = [quote for passage in passages for quote in quotes_of(passage)]
     quotes = [quote for quote in quotes if _is_whole(quote.text)] or quotes
     if len(quotes) <= most:
@@ -50,7 +53,7 @@ def representative(passages: Sequence[Passage], most: int) -> list[Quote]:
     everywhere = Counter(term for quote in quotes for term in term_set(quote.text))
 
     def most_typical(stretch: Sequence[Quote]) -> Quote:
-        """By terms that come up again and again here, and seldom elsewhere."""
+        """Return the quote whose terms come up most often in this stretch, and seldom elsewhere."""
         here = Counter(term for quote in stretch for term in term_set(quote.text))
 
         def score(quote: Quote) -> float:
@@ -68,20 +71,23 @@ def representative(passages: Sequence[Passage], most: int) -> list[Quote]:
 
 
 def header_lines(passage: Passage) -> list[str]:
-    """The lines before the first sentence, such as a sender or a date. Not the greeting."""
+    """Return the lines before the first sentence, such as a sender or a date, but no greeting."""
     opening = takewhile(lambda line: not _states(line), sentences(passage.text))
     return [line for line in opening if not line.endswith((",", ":")) and len(terms(line)) > 1]
 
 
 def _introduction(passage: Passage, said: Sequence[str]) -> list[str]:
-    """Under no heading, only the first sentence may say who "they" are."""
+    """Return the passage's first sentence if it is needed to say who the quotes are about.
+
+    Under no heading, only the first sentence may say who "they" are.
+    """
     if not said or passage.heading or header_lines(passage) or names(" ".join(said)):
         return []
     return [sentence for sentence in sentences(passage.text)[:1] if names(sentence)]
 
 
 def _paragraphs(passage: Passage) -> list[list[str]]:
-    """The sentences of each, without greetings, signatures and header lines."""
+    """Return each paragraph's sentences, without greetings, signatures and header lines."""
     stated = (list(filter(_states, sentences(text))) for text in re.split(r"\n\s*\n", passage.text))
     return [said for said in stated if said]
 
@@ -93,7 +99,7 @@ def _states(sentence: str) -> bool:
 
 
 def _is_whole(sentence: str) -> bool:
-    """Not a heading, nor a piece of a sentence that a page's end or a list has cut."""
+    """Return whether this is a whole sentence, not a heading or a piece cut by a page or a list."""
     opens_in_the_middle = sentence.lstrip("(")[:1].islower()
     return bool(_ENDS_A_SENTENCE.search(sentence)) and not (
         opens_in_the_middle or sentence.isupper()
@@ -101,7 +107,10 @@ def _is_whole(sentence: str) -> bool:
 
 
 def _nearness(request: str, texts: Sequence[str], similarity: Similarity) -> list[float]:
-    """As a share of the nearest text's. By words, where the embedder can't read the script."""
+    """Return how near each text is to the request, as a share of the nearest text's score.
+
+    Shared words are counted instead where the embedder can't read the script.
+    """
     asked = term_set(request)
     scores = similarity(request, texts) or [len(asked & term_set(text)) for text in texts]
     return [max(0, score) / max(*scores, 1e-9) for score in scores]

@@ -1,4 +1,7 @@
-"""The sentences that may hold a cell's value. If there are none, a small model isn't asked."""
+"""This module picks the sentences that may hold a cell's value.
+
+If there are none, a small model isn't asked.
+"""
 
 from collections.abc import Sequence
 
@@ -29,7 +32,10 @@ def shortlist(column: Column, quotes: Sequence[Quote], similarity: Similarity) -
 
 
 def fit_of(question: str, quotes: Sequence[Quote], similarity: Similarity) -> dict[Quote, float]:
-    """The share of the question's terms that each has, plus its nearness in meaning."""
+    """Return a score for the likeliest quotes.
+
+    The score is the share of the question's terms that a quote has, plus its nearness in meaning.
+    """
     asked = term_set(question)
     shares = {
         q: len(asked & term_set(q.text, q.passage.heading)) / max(1, len(asked)) for q in quotes

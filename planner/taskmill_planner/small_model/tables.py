@@ -1,4 +1,7 @@
-"""A task about tables, for a small model: it writes a query, and code words the result."""
+"""This module works a task about tables with a small model.
+
+The model writes a query, and code puts the result into words.
+"""
 
 from collections.abc import Sequence
 from urllib.parse import quote as url_quoted
@@ -26,13 +29,16 @@ _FILES = {"chart": STRING | {"enum": ["none", *_CHARTS]}, "csv": BOOLEAN}
 
 
 def without_those_in_text(brief: TaskBrief) -> TaskBrief:
-    """A document's own tables are short, and Search gives their rows among its sentences."""
+    """Return the brief without the tables that stand within documents.
+
+    Those tables are short, and Search gives their rows among the document's sentences.
+    """
     kept = tuple(table for table in brief.sources.tables if not table.in_text)
     return brief.model_copy(update={"sources": brief.sources.model_copy(update={"tables": kept})})
 
 
 def fit_best(runtime: Runtime, brief: TaskBrief, seen: Observation) -> bool:
-    """Whether the likeliest table fits the task better than any document that Search found."""
+    """Return whether the likeliest table fits the task better than any document Search found."""
     tables, subject = brief.sources.tables, brief.task.title
     if not tables:
         return False
@@ -46,7 +52,7 @@ def fit_best(runtime: Runtime, brief: TaskBrief, seen: Observation) -> bool:
 
 
 def survey(runtime: Runtime, brief: TaskBrief) -> Finding:
-    """A report on the likeliest table, and on those that the request names besides."""
+    """Return a report on the likeliest table, and on any others that the request names."""
     request, (first, *others) = brief.task.title, brief.sources.tables
     unexplained = term_set(request) - term_set(spaced(first.description))
     totals = fill_in(runtime, brief, "totals", {"totals": BOOLEAN}, request=request).get("totals")
@@ -69,7 +75,11 @@ def survey(runtime: Runtime, brief: TaskBrief) -> Finding:
 
 
 def answer(runtime: Runtime, brief: TaskBrief) -> Finding:
-    """A query runs as it was written. If that fails or finds nothing, the model is told so."""
+    """Answer the question with an SQL query that the model writes.
+
+    The query runs as it was written. If it fails or finds nothing, the model is told so and tries
+    again.
+    """
     question, tried, feedback = brief.task.title, set(), ""
     schemas = render_tables(Sources(tables=_relevant(brief.sources.tables, question)), brief.limits)
     finding = brief.task.finding("")
@@ -96,11 +106,15 @@ def answer(runtime: Runtime, brief: TaskBrief) -> Finding:
 
 
 def _relevant(tables: Sequence[TableSchema], question: str) -> tuple[TableSchema, ...]:
-    """It joins whatever it is shown, so a second table needs a reason to be there."""
+    """Return the likeliest table, and the others that the question may need.
+
+    A small model joins whatever it is shown, so a second table needs a reason to be there.
+    """
     first, *others = tables
     asked = term_set(question)
     unexplained = asked - term_set(spaced(first.description))
-    keys = {column.name.lower() for column in first.columns if not column.span}  # no dates
+    # A shared date column is no reason to join two tables.
+    keys = {column.name.lower() for column in first.columns if not column.span}
 
     def is_needed(table: TableSchema) -> bool:
         joins = any(column.name.lower() in keys for column in table.columns)
@@ -111,7 +125,10 @@ def _relevant(tables: Sequence[TableSchema], question: str) -> tuple[TableSchema
 
 
 def _without_spans(table: TableSchema) -> TableSchema:
-    """Shown the span of a column's dates, it filters on them without being asked to."""
+    """Return the table without the spans of its dates.
+
+    Shown a span, a small model filters on the dates without being asked to.
+    """
     columns = tuple(column.model_copy(update={"span": None}) for column in table.columns)
     return table.model_copy(update={"columns": columns})
 
@@ -121,7 +138,7 @@ def _is_named(table: TableSchema, terms: set[str]) -> bool:
 
 
 def _write_files(runtime: Runtime, brief: TaskBrief, query: str) -> list[str]:
-    """The chart or export that the task asks for. Returns why any couldn't be made."""
+    """Write the chart or export that the task asks for, and return why any couldn't be made."""
     wanted, made = fill_in(runtime, brief, "files", _FILES, request=brief.task.title), []
     if wanted.get("chart") in _CHARTS:
         made.append(runtime.call("Chart", query=query, kind=wanted["chart"]))
@@ -149,7 +166,7 @@ def _worded(rows: Grid, lines: list[Quote], *, was_cut: bool) -> tuple[str, tupl
 
 
 def _phrase(columns: Sequence[str], cells: Sequence[str]) -> str:
-    """A lone value, or a name and its number, needs no column names."""
+    """Return a row as a phrase. A lone value, or a name and its number, needs no column names."""
     if len(cells) == 1 or (len(cells) == 2 and any(map(str.isalpha, cells[0]))):
         return ": ".join(cells)
     return ", ".join(f"{column}: {cell}" for column, cell in zip(columns, cells, strict=True))

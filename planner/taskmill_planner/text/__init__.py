@@ -1,1 +1,4 @@
-"""Sentences, words, numbers, languages and sizes. Nothing here knows the rest of Taskmill."""
+"""This package handles sentences, words, numbers, languages and sizes.
+
+It doesn't depend on the rest of Taskmill.
+"""

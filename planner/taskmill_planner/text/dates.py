@@ -1,4 +1,7 @@
-"""Dates as people write them. Which of 01/02/2024 is the day is left to the whole column."""
+"""This module parses dates as people write them.
+
+Whether 01/02/2024 has the day or the month first is decided later, from the whole column.
+"""
 
 import re
 import unicodedata
@@ -41,7 +44,10 @@ CENTURY_TURN = 30  # as in spreadsheets, 29 is 2029 and 30 is 1930
 
 
 class Moment(NamedTuple):
-    """Its ISO form under each order, or None where there is no such day."""
+    """A date in ISO form, read both day first and month first.
+
+    A reading that gives no real day is None.
+    """
 
     day_first: str | None
     month_first: str | None
@@ -73,7 +79,7 @@ def moment(text: str) -> Moment | None:
 
 
 def dates_in(text: str) -> list[str]:
-    """Those that a sentence gives in full and beyond doubt, in ISO form."""
+    """Return the complete and unambiguous dates in a sentence, in ISO form."""
     plain = _FILLERS.sub(r"\1 ", " ".join(unicodedata.normalize("NFKC", text).split()))
     found = []
     for match in _IN_A_SENTENCE.finditer(plain.replace(" ,", ",")):

@@ -1,4 +1,7 @@
-"""Numbers as people write them: with separators, signs of currency and brackets for a loss."""
+"""This module parses numbers as people write them.
+
+They may have separators, currency signs, and brackets for a loss.
+"""
 
 import re
 import unicodedata
@@ -26,7 +29,10 @@ _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
 class Number(NamedTuple):
-    """Its value under each decimal sign, or None where it makes no sense under that sign."""
+    """A number's value, read both with a decimal point and with a decimal comma.
+
+    A reading that makes no sense is None.
+    """
 
     by_point: str | None
     by_comma: str | None
@@ -41,7 +47,7 @@ def number(text: str) -> Number | None:
         return Number(text, text)
     if len(text) > _LONGEST:
         return None
-    if match := _FRACTION.fullmatch(text):  # the quick way, as a column may have a million
+    if match := _FRACTION.fullmatch(text):  # a fast path, as a column may have a million values
         value = text.replace(",", ".")
         return Number(value, None) if match[1] == "." else Number(None, value)
     if not text.isascii():

@@ -1,4 +1,5 @@
-"""Cut a text into the units that can be cited: sentences, list items and table rows."""
+"""This module cuts a text into the units that can be cited: sentences, list items and table
+rows."""
 
 import re
 from collections.abc import Iterator
@@ -11,20 +12,20 @@ _LONGEST_SENTENCE = 1500
 _WIDE_LINE = 55  # in columns; a shorter line was ended on purpose, unless the text is narrow
 _FEWEST_WRAPPED_WORDS = 4
 _OWN_LINE = re.compile(r"\s*(?:[-*+•>]\s|\d{1,3}[.)]\s|#{1,6}\s|\||```|・)")
-_UNSEEN = re.compile(
-    r'[\0\r\n•]|(?<=\d)"(?= [a-z])'
-)  # by the rules: a bullet may have several sentences, and an inch mark opens no quotation
+# These are hidden from the sentence rules, because a bullet may have several sentences, and an inch
+# mark opens no quotation.
+_UNSEEN = re.compile(r'[\0\r\n•]|(?<=\d)"(?= [a-z])')
 _ITEM_NUMBER = re.compile(r"[\s#*]*\d{1,3}(?:\.\d{1,3})*\.\s*")
 # A wrong cut changes what a quote says, and a missed one only makes it longer. So a cut must hold
 # under both sets of rules: the second knows ordinals, as in "3. Oktober".
 _RULES = ("en", "de")
-_CITED_END = re.compile(r"\[\d+\][.!?] +(?=\S)")  # whatever follows it
+_CITED_END = re.compile(r"\[\d+\][.!?] +(?=\S)")  # this ends a sentence, whatever follows it
 _INLINE_ITEM = re.compile(r"\s*\(?(?:[a-zA-Z]{1,4}|\d{1,3})\)")
-_CLOSING_BRACKETS = "」』）"  # after which a Japanese sentence goes on
+_CLOSING_BRACKETS = "」』）"  # a Japanese sentence goes on after these
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
-    """Where each sentence, list item or table row starts and ends."""
+    """Return where each sentence, list item or table row starts and ends."""
     spans: list[tuple[int, int]] = []
     for start, end in unwrapped(text):
         block = text[start:end]
@@ -43,13 +44,13 @@ def is_a_question(sentence: str) -> bool:
 
 
 def whole_sentences(text: str) -> str:
-    """Text that was cut off, with a mark in place of its last fragment."""
+    """Return a cut-off text with a mark in place of its last fragment, or "" if that is all."""
     spans = sentence_spans(text)
     return f"{text[: spans[-2][1]]}\n\n[…]" if len(spans) > 1 else ""
 
 
 def unwrapped(text: str) -> Iterator[tuple[int, int]]:
-    """Where each run of lines starts and ends that were wrapped only to fit a page."""
+    """Yield the start and end of each run of lines that were wrapped only to fit a page."""
     start = position = 0
     lines = text.split("\n")
     for at, line in enumerate(lines):
@@ -98,7 +99,11 @@ def _cuts(block: str) -> list[int]:
 
 
 def _goes_on(before: str, after: str) -> bool:
-    """As "may not:" does into "(a) Sublet", "ten" into "(10) Days", and "WOMEN." into "COM"."""
+    """Return whether the sentence goes on across a proposed cut.
+
+    For example, "may not:" goes on into "(a) Sublet", "ten" into "(10) Days", and "WOMEN." into
+    "COM".
+    """
     if _INLINE_ITEM.match(after):
         return not before.rstrip(" \"'”’)").endswith(tuple(".!?。"))
     is_one_name = before[-1] == "." and after[:2].isalpha() and after[:2].isupper()
@@ -106,7 +111,7 @@ def _goes_on(before: str, after: str) -> bool:
 
 
 def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """The span without its outer spaces, cut up if it never ends."""
+    """Yield the span without its outer spaces, cut into pieces if it is too long for a sentence."""
     while start < end:
         stop = min(end, start + _LONGEST_SENTENCE)
         if stop < end and (clause := text.rfind("; ", start + _LONGEST_SENTENCE // 2, stop)) > 0:

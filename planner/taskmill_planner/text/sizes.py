@@ -1,4 +1,4 @@
-"""Make text fit a context window without knowing the model's tokenizer."""
+"""This module makes text fit a context window without knowing the model's tokenizer."""
 
 from collections.abc import Sequence
 
@@ -6,14 +6,18 @@ _CUT = " […]"
 
 
 def estimate_tokens(text: str) -> int:
-    """On the high side: small tokenizers spend nearly two tokens on a Japanese character."""
+    """Return an estimate of the text's tokens that errs on the high side.
+
+    Small tokenizers spend nearly two tokens on a Japanese character.
+    """
     ascii_bytes = len(text.encode("ascii", "ignore"))
     other_bytes = len(text.encode("utf-8", "replace")) - ascii_bytes
     return (ascii_bytes + 2) // 3 + (other_bytes * 3 + 4) // 5
 
 
 def clip(text: str, tokens: int) -> str:
-    """The start of the text, ending at a line's end if one is near."""
+    """Return as much of the text's start as fits in `tokens`, cut at a line's end if one is
+    near."""
     if estimate_tokens(text) <= tokens:
         return text
     room = tokens - estimate_tokens(_CUT)
@@ -27,7 +31,10 @@ def clip(text: str, tokens: int) -> str:
 
 
 def squeeze(texts: Sequence[str], tokens: int) -> list[str]:
-    """Share the room: short texts stay whole, and the long ones are cut to one length."""
+    """Return the texts cut to fit in `tokens` together.
+
+    Short texts stay whole, and the long ones are cut to one length.
+    """
     fitted = list(texts)
     by_size = sorted(range(len(texts)), key=lambda i: estimate_tokens(texts[i]))
     for done, index in enumerate(by_size):

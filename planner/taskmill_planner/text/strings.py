@@ -1,4 +1,4 @@
-"""Make text safe to store, and to put into a line or a report."""
+"""This module makes text safe to store, and to put into a line or a report."""
 
 import re
 import unicodedata
@@ -13,22 +13,23 @@ def one_line(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """For searching, whatever the case or the width of its letters."""
+    """Return the text in a form for searching, which ignores the case and width of letters."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 
 def clean(text: str) -> str:
-    """Text that can be encoded and stored: no lone surrogates, no NULs."""
+    """Return the text without lone surrogates and NULs, so that it can be encoded and stored."""
     return text.encode("utf-8", "replace").decode("utf-8").replace("\0", "")
 
 
 def escaped(text: str) -> str:
-    """A source's text must not turn into markup, such as a link, a picture or a citation."""
+    """Escape a source's text, so that it can't become markup such as a link, picture or
+    citation."""
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
 def visible(text: str) -> str:
-    """Control characters, which a terminal would obey, written out as JSON escapes."""
+    """Return the text with control characters, which a terminal would obey, as JSON escapes."""
     return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
@@ -38,7 +39,7 @@ def shorten(text: str, most: int) -> str:
 
 
 def unused_name(name: str, taken: Container[str]) -> str:
-    """The name itself, or else name_2, name_3 and so on."""
+    """Return the name itself if it isn't taken, or else name_2, name_3 and so on."""
     candidate, number = name, 1
     while candidate in taken:
         number += 1

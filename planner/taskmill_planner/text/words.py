@@ -1,4 +1,4 @@
-"""Search terms and names, in scripts with and without spaces."""
+"""This module finds search terms and names, in scripts with and without spaces."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ from py_rust_stemmers import SnowballStemmer
 from taskmill_planner.text.sentences import sentences
 from taskmill_planner.text.strings import folded, one_line
 
-# How close one text is to each of the others, or None where the embedder can't read it.
+# Returns how close one text is to each of the others, or None if the embedder can't read it.
 Similarity = Callable[[str, Sequence[str]], Sequence[float] | None]
 
 _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff"
@@ -42,7 +42,10 @@ _STEMMER = SnowballStemmer("english")
 
 
 def words(text: str) -> list[str]:
-    """Lower-case content words. Text without spaces gives its pairs and its Han characters."""
+    """Return the text's content words in lower case.
+
+    Text without spaces gives each pair of adjacent characters, and each Han character.
+    """
     plain = _THOUSANDS.sub("", folded(text))
     found: list[str] = []
     for run, word in _TOKEN.findall(plain):
@@ -68,12 +71,12 @@ def term_set(*texts: str) -> set[str]:
 
 
 def spaced(text: str) -> str:
-    """TempHighF and unit_price as the words that a person would use."""
+    """Return a name such as TempHighF or unit_price as separate words."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", text)
 
 
 def closeness(subject: str, texts: Sequence[str], similarity: Similarity) -> list[float]:
-    """The share of the subject's terms that each text has, plus its nearness in meaning."""
+    """Return each text's share of the subject's terms, plus its nearness in meaning."""
     wanted = term_set(subject)
     shares = [len(wanted & term_set(text)) / max(1, len(wanted)) for text in texts]
     near = similarity(subject, texts) if len(texts) > 1 else None
@@ -83,7 +86,10 @@ def closeness(subject: str, texts: Sequence[str], similarity: Similarity) -> lis
 
 
 def names(text: str, *, first_word: bool = False) -> list[str]:
-    """Likely proper names. A lone capital that opens a sentence is one only with `first_word`."""
+    """Return the likely proper names in the text.
+
+    A lone capitalized word that opens a sentence counts only with `first_word`.
+    """
     found = []
     for line in map(one_line, sentences(text)):
         for match in _NAME.finditer(line):

@@ -1,4 +1,4 @@
-"""The prompts are the files beside this one."""
+"""This package holds the small model's prompts, as the files beside this one."""
 
 from functools import cache
 

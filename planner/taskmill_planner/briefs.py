@@ -1,7 +1,16 @@
-"""What each chain is told, and what it proposes."""
+"""This module defines what each chain is told, and what it proposes."""
 
-from taskmill_planner.columns import Column
-from taskmill_planner.types import Criterion, FileSize, Finding, Limits, TableSchema, Task, Value
+from taskmill_planner.types import (
+    Column,
+    Criterion,
+    FileSize,
+    Finding,
+    Limits,
+    TablePlan,
+    TableSchema,
+    Task,
+    Value,
+)
 
 
 class Situation(Value):
@@ -34,6 +43,7 @@ class Proposal(Value):
     parent: str | None = None
     approach: str = ""
     query: str | None = None
+    is_a_table: bool = False
 
 
 class PlanningBrief(Situation):
@@ -46,20 +56,40 @@ class PlanningBrief(Situation):
     iterations_left: int = 1
     max_parallel: int = 1
     feedback: tuple[str, ...] = ()  # why the user rejected earlier plans
-    sample: str = ""  # of a table's first row, if its columns are to be proposed
-    kept_columns: tuple[str, ...] = ()  # those of a list that is worked down
+    filled_tables: tuple[str, ...] = ()  # the names of those that its tasks have filled in
+
+
+class Doubt(Value):
+    """Something that only the user knows, and without which the objective is unclear."""
+
+    question: str
+    assumption: str  # on which the plan rests
 
 
 class Proposals(Value):
     criteria: tuple[Criterion, ...]
     tasks: tuple[Proposal, ...] = ()
-    columns: tuple[Column, ...] = ()  # of a table with a row for each file, in place of tasks
+    doubt: Doubt | None = None
+    main_table: str = ""  # the name of the table that the deliverable is about
 
 
 class Plan(Value):
     criteria: tuple[Criterion, ...]
     tasks: tuple[Task, ...]  # all that are open, in the order of their priority
-    columns: tuple[Column, ...] = ()
+    doubt: Doubt | None = None
+    main_table: str = ""
+
+
+class TableBrief(Situation):
+    """What the design of a table, and the search for its rows, are told."""
+
+    title: str  # of its task
+    table: TablePlan  # as far as it is settled
+    sources: Sources = Sources()
+    dependencies: tuple[Finding, ...] = ()
+    sample: str = ""  # of the first file, or the first entry of the list
+    kept_columns: tuple[str, ...] = ()  # those of the list
+    feedback: tuple[str, ...] = ()  # why earlier designs were rejected
 
 
 class PriorityBrief(Situation):
@@ -85,6 +115,7 @@ class TaskBrief(Situation):
 class RowBrief(Situation):
     task_id: str
     columns: tuple[Column, ...]  # those that it still lacks
+    condition: str = ""  # the name of the column that decides whether the others are needed
     sources: Sources = Sources()
 
 
@@ -95,6 +126,12 @@ class FinishingBrief(Situation):
     assumptions: tuple[str, ...] = ()  # files, each with what was guessed in reading it
     files: tuple[str, ...] = ()  # outputs that the tasks wrote
     drafts: tuple[Finding, ...] = ()  # the texts of those that make claims
-    coverage: str = ""  # a sentence on how many rows its table covers
+    coverage: str = ""  # says how many rows its tables cover, and how far they were looked for
     failed_rows: tuple[str, ...] = ()
+    obstacles: tuple[str, ...] = ()  # beside those that the findings met
     sources: Sources = Sources()
+
+    @property
+    def gaps(self) -> list[str]:
+        """What the unmet criteria still lack."""
+        return [c.missing or c.text for c in self.criteria if not c.met]

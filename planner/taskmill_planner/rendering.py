@@ -13,11 +13,13 @@ from taskmill_planner.llm.templates import section
 from taskmill_planner.text.sizes import clip, estimate_tokens, squeeze
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import (
+    Column,
     ColumnSchema,
     FileSize,
     Finding,
     Limits,
     Observation,
+    Page,
     Passage,
     Quote,
     TableSchema,
@@ -37,7 +39,7 @@ _WAYS_TO_GET_LESS = {
 def render_observation(
     observation: Observation, numbering: Numbering | None = None, repeated: Sequence[int] = ()
 ) -> str:
-    """`repeated` has the ranks of passages that were taken out, as they are shown already."""
+    """Word a tool's result. `repeated` has the ranks of the passages that were shown already."""
     parts = [render_finding(finding, numbering) for finding in observation.findings]
     parts += _passages([(p, quotes_of(p)) for p in observation.passages], numbering)
     if repeated and not observation.passages:
@@ -49,7 +51,7 @@ def render_observation(
 
 
 def remarks(seen: Observation) -> Iterator[str]:
-    """All of an observation but its passages and findings."""
+    """Yield the lines for all of an observation but its passages and findings."""
     yield from filter(None, [seen.error, seen.text, *map(_file, seen.listed)])
     if counts := seen.files_with_matches:
         yield f"It stands in {counts[0]:,} of the {counts[1]:,} files that were looked through."
@@ -64,11 +66,19 @@ def remarks(seen: Observation) -> Iterator[str]:
     if seen.snippets:
         yield "Snippets are partial and may be out of date. Fetch a page to read it."
     if seen.pages:
-        yield "Pages that Fetch can read:"
-        yield from (one_line(f"- {page.label} <{page.url}>") for page in seen.pages)
+        yield render_pages(seen.pages)
     for chart in seen.charts:
         yield f"A fitting Chart call: {chart.model_dump_json()}"
     yield from _effects(seen)
+
+
+def render_pages(pages: Sequence[Page]) -> str:
+    lines = [one_line(f"- {page.label} <{page.url}>") for page in pages]
+    return "\n".join(["Pages that Fetch can read:", *lines]) if pages else ""
+
+
+def render_columns(columns: Sequence[Column]) -> str:
+    return "\n".join(f"- {c.name} ({c.type}): {one_line(c.question)}" for c in columns)
 
 
 def _effects(seen: Observation) -> Iterator[str]:
@@ -84,7 +94,7 @@ def _effects(seen: Observation) -> Iterator[str]:
 def render_finding(
     finding: Finding, numbering: Numbering | None, *, chat: bool = False, bare: bool = False
 ) -> str:
-    """A finding has no number: it can't be cited, but the sentences behind it can."""
+    """Word a finding. It can't be cited itself, but the sentences behind it can."""
     text = numbering.adopt(finding) if numbering else without_markers(finding)
     asked, answered = ("User", "You") if chat else (f"Task {finding.task_id}", "Result")
     outcome = text if finding.found else f"(nothing found) {text}".strip()
@@ -95,7 +105,7 @@ def render_finding(
 
 
 def render_evidence(quotes: Sequence[Quote], numbering: Numbering) -> str:
-    """Each under its origin, between the sentences around it."""
+    """Word quotes for a judge: each under its origin, between the sentences around it."""
     lines = []
     for passage, cited in _by_passage(quotes):
         shown: dict[str, str] = {}
@@ -111,7 +121,7 @@ def render_evidence(quotes: Sequence[Quote], numbering: Numbering) -> str:
 
 
 def render_failures(failures: Sequence[Statement]) -> str:
-    """What an agent is told when its answer fails the check."""
+    """Return what an agent is told when its answer fails the check."""
     lines = [f"- {clip(one_line(f.text), 60)} ({f.reason})" for f in failures[:_MOST_FAILURES]]
     if len(failures) > len(lines):
         lines.append(f"- and {len(failures) - len(lines)} more")
@@ -124,7 +134,7 @@ def render_failures(failures: Sequence[Statement]) -> str:
 
 
 def render_files(sources: Sources, limits: Limits) -> str:
-    """All of them if there is room, and else a few, to show what they are like."""
+    """List the user's files: all if there is room, and else a few to show what they are like."""
     lines = list(map(_file, sources.files))
     is_too_long = estimate_tokens("\n".join(lines)) > limits.window_tokens // 25
     if is_too_long or len(lines) < sources.file_count:
@@ -143,7 +153,7 @@ def _file(file: FileSize) -> str:
 
 
 def render_results(findings: Sequence[Finding], tokens: int) -> str:
-    """The latest findings in brief, for a review."""
+    """Word the latest findings in brief, for a review."""
     lines = []
     for finding in findings[-max(10, min(60, tokens // 50)) :]:
         grounds = "with evidence" if finding.quotes else "no evidence"
@@ -165,7 +175,7 @@ def _by_passage(quotes: Sequence[Quote]) -> list[tuple[Passage, list[Quote]]]:
 def _passages(
     passages: list[tuple[Passage, list[Quote]]], numbering: Numbering | None
 ) -> list[str]:
-    """A passage from the same place as the one before needs no heading of its own."""
+    """Return the lines of passages. One from the same place as the last gets no heading."""
     if numbering is None:
         return [_prose(passage, quotes) for passage, quotes in passages]
     lines, place = [], ""
@@ -196,7 +206,7 @@ def _dated(passage: Passage) -> str:
 
 
 def render_tables(sources: Sources, limits: Limits) -> str:
-    """A line for each. The first, which is the likeliest, may have half of the room."""
+    """Describe each table in a line. The first, the likeliest, may take half of the room."""
     lines, half = [_table(table) for table in sources.tables], limits.table_tokens // 2
     fitted = [*squeeze(lines[:1], half), *squeeze(lines[1:], half)]
     if others := sources.other_tables:

@@ -1,7 +1,9 @@
-"""What a step asks of the thinking: plan, execute, write and converse.
+"""This module lists what a step can ask of the model: to plan, execute, write and converse.
 
 This class is the main path, in which the model decides. Another strategy overrides some of it.
 """
+
+from collections.abc import Sequence
 
 from taskmill_planner.briefs import (
     FinishingBrief,
@@ -9,6 +11,7 @@ from taskmill_planner.briefs import (
     PlanningBrief,
     PriorityBrief,
     Proposals,
+    TableBrief,
     TaskBrief,
 )
 from taskmill_planner.chains.conversation import checked_reply, conversation_chain
@@ -18,8 +21,8 @@ from taskmill_planner.chains.new_tasks import screen
 from taskmill_planner.chains.prioritization import order_matters, prioritization_chain
 from taskmill_planner.chains.report import finishing_chain
 from taskmill_planner.runtime import Runtime
-from taskmill_planner.table import report, rows
-from taskmill_planner.types import AgentProtocol, Deliverable, Finding, Limits, Outcome
+from taskmill_planner.table import design, report, rows
+from taskmill_planner.types import AgentProtocol, Deliverable, Finding, Limits, Outcome, TablePlan
 
 
 class Strategy:
@@ -30,12 +33,13 @@ class Strategy:
     conversation = staticmethod(conversation_chain)
     read_row = staticmethod(rows.read_row)
     research_row = staticmethod(rows.research_row)
+    research_item = staticmethod(rows.research_item)
 
     def limits(self, window_tokens: int, best_protocol: AgentProtocol) -> Limits:
         return Limits(window_tokens=window_tokens, protocol=best_protocol)
 
     def plan(self, runtime: Runtime, brief: PlanningBrief) -> Plan:
-        """Create, drop repeats, prioritize. Subtasks from TODO need no creation call."""
+        """Create tasks, drop repeats, and prioritize. Subtasks from TODO need no creation call."""
         proposals = Proposals(criteria=brief.criteria, tasks=brief.subtasks)
         tasks = list(brief.queued)
         if brief.subtasks:
@@ -43,19 +47,19 @@ class Strategy:
         if not tasks or not brief.iterations_left:
             brief = brief.model_copy(update={"queued": tuple(tasks)})
             proposals = self.creation(runtime).invoke(brief, runtime.config)
-            if proposals.columns:
-                return Plan(criteria=(), tasks=(), columns=proposals.columns)
             tasks += screen(runtime, brief, proposals)
         if order_matters(tasks, brief.max_parallel, brief.iterations_left):
             unordered = PriorityBrief(**dict(brief), tasks=tuple(tasks))
             tasks = prioritization_chain(runtime.model).invoke(unordered, runtime.config)
-        return Plan(criteria=proposals.criteria, tasks=tuple(tasks))
+        return Plan(**dict(proposals) | {"tasks": tuple(tasks)})
 
-    def plan_columns(self, runtime: Runtime, brief: PlanningBrief) -> Plan:
-        return Plan(criteria=(), tasks=(), columns=report.propose_columns(runtime, brief))
+    def design_table(self, runtime: Runtime, brief: TableBrief) -> TablePlan:
+        return design.design_table(runtime, brief)
 
-    def study_table(self, runtime: Runtime, brief: TaskBrief) -> Finding | None:
-        return report.study(runtime, brief)
+    def study_table(
+        self, runtime: Runtime, brief: TaskBrief, table: str, gaps: Sequence[str]
+    ) -> Finding | None:
+        return report.study(runtime, brief, table, gaps)
 
     def execute(self, runtime: Runtime, brief: TaskBrief) -> Outcome:
         return self.execution(runtime).invoke(brief, runtime.config)
@@ -66,6 +70,6 @@ class Strategy:
     def converse(
         self, runtime: Runtime, brief: TaskBrief, ending: FinishingBrief
     ) -> tuple[Outcome, Deliverable]:
-        """`ending` has what a revised report lists after its text."""
+        """Reply to a message. `ending` has what a revised report lists after its text."""
         said = self.conversation(runtime).invoke(brief, runtime.config)
         return checked_reply(runtime, runtime.model, brief, ending, said)

@@ -9,6 +9,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+CellValue = bool | int | float | str | None
+SNIPPET = "search snippet"  # the location of a passage that a search engine gave
+
 
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)  # a quick command uses few of them
@@ -51,6 +54,21 @@ class Link(Value):
     target: Passage
 
 
+class Page(Value):
+    """A web page that Fetch may open."""
+
+    url: str
+    label: str = ""
+
+
+class Item(Value):
+    """A thing that discovery found, and that a row of a table is about."""
+
+    name: str
+    quote: Quote | None = None  # that names it; None if the objective itself does
+    links: tuple[str, ...] = ()
+
+
 class Finding(Value):
     """What a task found. A marker `[n]` in the text points to `quotes[n - 1]`."""
 
@@ -62,6 +80,7 @@ class Finding(Value):
     quotes: tuple[Quote, ...] = ()
     obstacles: tuple[str, ...] = ()  # the failures of services that it needed
     files: tuple[str, ...] = ()  # the outputs that it wrote
+    pages: tuple[Page, ...] = ()  # the links that it saw to what it mentions
 
     def counts(self, *, needs_evidence: bool) -> bool:
         return self.found and (bool(self.quotes) or not needs_evidence)
@@ -95,13 +114,6 @@ class Chart(Value):
     query: str
     kind: str
     title: str
-
-
-class Page(Value):
-    """A web page that Fetch may open."""
-
-    url: str
-    label: str = ""
 
 
 class Part(Value):
@@ -188,6 +200,51 @@ class Criterion(Value):
     missing: str = ""  # what it still lacks, if a review said so
 
 
+class Column(Value):
+    name: str
+    type: str = "text"  # the name of a cell type, or choices such as "low|high"
+    question: str
+
+    @property
+    def choices(self) -> list[str]:
+        return [choice.strip() for choice in self.type.split("|")] if "|" in self.type else []
+
+
+class RowSource(StrEnum):
+    """Where a table's rows come from."""
+
+    FILES = "files"
+    LIST = "list"  # the entries of the list that the user gave
+    FOUND = "found"  # the things that earlier tasks, the objective or a search name
+    QUERY = "query"  # the rows that a SELECT gives
+
+
+class TablePlan(Value):
+    """The design of a table. What is still missing from it is designed before any row is filled."""
+
+    name: str = "results"  # in SQL
+    rows: RowSource | None = None
+    columns: tuple[Column, ...] = ()
+    condition: str = ""  # the name of the yes-or-no column that a row must meet
+    thing: str = ""  # what each row that is found is about
+    searches: tuple[str, ...] = ()  # the first queries that look for such things
+    query: str = ""  # the SELECT that gives the rows
+
+    @property
+    def is_designed(self) -> bool:
+        has_rows = bool(self.thing) if self.rows is RowSource.FOUND else self.rows is not None
+        return has_rows and bool(self.columns)
+
+
+class SearchExtent(Value):
+    """How far a table's search for its rows went."""
+
+    searches: int = 0
+    pages: int = 0
+    is_complete: bool = True  # it went on until it found nothing new
+    obstacles: tuple[str, ...] = ()
+
+
 class Task(Value):
     id: str
     title: str
@@ -196,6 +253,7 @@ class Task(Value):
     parent: str | None = None  # the task whose TODO call asked for this one
     approach: str = ""  # a note from the strategy that planned it, for when it executes it
     query: str | None = None  # for a first search: empty for none, and None if the plan didn't say
+    table: TablePlan | None = None  # set if the task is to fill in a table
 
     def finding(
         self, text: str, quotes: Sequence[Quote] = (), *, obstacles: Sequence[str] = ()
@@ -311,6 +369,7 @@ class Limits(Value):
     protocol: AgentProtocol = AgentProtocol.TOOLS
     most_reply_tokens: int = 4096
     least_passages: int = 3
+    most_passages: int = 12
     task_tokens: int | None = None  # a task's share of what is left of the budget
     reads_pages: bool = False  # Search reads the top web pages, instead of giving their snippets
 
@@ -324,13 +383,13 @@ class Limits(Value):
 
     @property
     def table_tokens(self) -> int:
-        """For the tables' schemas, and for one result of a query."""
+        """The room for the tables' schemas, and for one result of a query."""
         return _between(300, self.window_tokens // 4, 8000)
 
     @property
     def passages(self) -> int:
-        """How many a search returns."""
-        return _between(self.least_passages, self.window_tokens // 1500, 12)
+        """The number of passages that a search returns."""
+        return _between(self.least_passages, self.window_tokens // 1500, self.most_passages)
 
     @property
     def read_tokens(self) -> int:

@@ -13,13 +13,20 @@ from taskmill_planner.evidence.check import Checker
 from taskmill_planner.evidence.markers import markers_in
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.llm.requests import Request, ToolCall, ToolsRefused, ask
-from taskmill_planner.rendering import render_failures, render_finding, render_observation
+from taskmill_planner.rendering import (
+    render_failures,
+    render_finding,
+    render_observation,
+    render_pages,
+)
 from taskmill_planner.runtime import Runtime, has_side_effects
 from taskmill_planner.text.sizes import clip, squeeze
-from taskmill_planner.types import AgentProtocol, Finding, Outcome
+from taskmill_planner.types import AgentProtocol, Finding, Outcome, Page
 
 _MOST_CALLS_A_TURN = 64
 _MOST_WASTED_TURNS = 2
+_MOST_LINKS_KEPT = 60
+_LAST_CALLS = "This is your last turn with tools. After it, you must answer."
 _ANSWER_NOW = "No more tool calls are possible. Answer now, from what you have."
 _UNREADABLE = "Your last reply could not be read. Reply again, more briefly, in the form asked for."
 _IN_THE_FORM = 'Give your answer in the form asked for, with "found".'
@@ -29,10 +36,11 @@ _TOO_MANY = f"Not run: a turn takes {_MOST_CALLS_A_TURN} calls. Make it in the n
 
 class Agent:
     def __init__(self, runtime: Runtime, brief: TaskBrief, shown: Numbering | None = None) -> None:
-        """`shown` has the sentences that its task itself numbers."""
+        """Set up an agent. `shown` has the sentences that its task itself numbers."""
         self._runtime, self._brief = runtime, brief
         self._numbering = numbering = shown or Numbering()
         report = brief.chat.report if brief.chat else None
+        self._given: list[Finding] = []  # the earlier results that its first message shows whole
         self._transcript = Transcript(
             brief,
             runtime.tools,
@@ -46,15 +54,16 @@ class Agent:
         self.obstacles: list[str] = []
         self._outputs: list[str] = []
         self._written: dict[str, str] = {}
+        self._pages: dict[str, Page] = {}  # the links that it has seen, by URL
         self._tokens_sent = 0
 
-    def search_first(self, search: str, query: str) -> None:
-        """Make the obvious first call without being asked, which saves a turn."""
-        call = ToolCall(name=search, arguments={"query": query})
-        self._transcript.first_search = self._use(self._runtime.tools[search], call)
+    def call_first(self, tool: str, /, **arguments: str) -> None:
+        """Make an obvious first call without being asked, which saves a turn."""
+        call = ToolCall(name=tool, arguments=arguments)
+        self._transcript.first_calls.append(self._use(self._runtime.tools[tool], call))
 
     def work(self) -> Outcome:
-        """If its answer fails the check, it is told why, and may answer once more."""
+        """Do the task. If its answer fails the check, the agent may answer once more."""
         move = self.answer(self._brief.limits.agent_turns)
         finding, objection = self._finding(move)
         if objection and not self._brief.chat and self._can_afford(calls=1):
@@ -63,19 +72,21 @@ class Agent:
             if second.quotes or (again.found is False and not finding.quotes):
                 finding = second
         drafts = tuple(self._draft(name, text) for name, text in self._written.items())
+        beside = {"files": tuple(dict.fromkeys(self._outputs)), "pages": self._links_to(finding)}
         return Outcome(
             task=self._brief.task,
-            finding=finding.model_copy(update={"files": tuple(dict.fromkeys(self._outputs))}),
+            finding=finding.model_copy(update=beside),
             subtasks=tuple(dict.fromkeys(self._subtasks)),
             drafts=tuple(d for d in drafts if d.quotes or self._brief.needs_evidence),
         )
 
     def answer(self, turns: int) -> Move:
         wasted, reminder = 0, ""
-        for _ in range(turns - 1):
+        for turns_left in range(turns - 1, 0, -1):
             if wasted == _MOST_WASTED_TURNS or not self._can_afford(calls=2):
                 break
-            move = self._move(reminder)
+            is_the_last = turns_left == 1 or not self._can_afford(calls=3)
+            move = self._move(reminder or (_LAST_CALLS if is_the_last else ""))
             if move.is_final:
                 return self._with_its_field(move)
             reminder = "" if move.calls else _UNREADABLE
@@ -83,8 +94,14 @@ class Agent:
                 wasted += 1
         return self._move(_ANSWER_NOW)
 
+    def _links_to(self, finding: Finding) -> tuple[Page, ...]:
+        """Return the links whose labels a finding mentions, for the tasks that build on it."""
+        said = finding.text.casefold()
+        named = [p for p in self._pages.values() if p.label and p.label.casefold() in said]
+        return tuple(named[:_MOST_LINKS_KEPT])
+
     def _can_afford(self, calls: int) -> bool:
-        """So that a task ends with an answer, before the budget ends it without one."""
+        """Return whether the task's share of the budget allows this many more calls."""
         share = self._brief.limits.task_tokens
         if share is None or not self._tokens_sent:
             return True
@@ -92,10 +109,16 @@ class Agent:
 
     def _earlier(self) -> str:
         brief, numbering = self._brief, self._numbering
-        texts = [render_finding(finding, numbering) for finding in brief.dependencies]
+        texts = [
+            f"{render_finding(finding, numbering)}\n{render_pages(finding.pages)}".strip()
+            for finding in brief.dependencies
+        ]
         if brief.chat:
             texts += [render_finding(turn, numbering, chat=True) for turn in brief.chat.history]
-        return "\n".join(squeeze(texts, brief.limits.window_tokens // 3))
+        fitted = squeeze(texts, brief.limits.window_tokens // 3)
+        shown = zip(brief.dependencies, texts, fitted, strict=False)
+        self._given = [finding for finding, text, kept in shown if text == kept]
+        return "\n".join(fitted)
 
     def _move(self, reminder: str) -> Move:
         brief, limits, transcript = self._brief, self._brief.limits, self._transcript
@@ -120,7 +143,7 @@ class Agent:
         return read_move(reply, self._runtime.tools)
 
     def _with_its_field(self, move: Move) -> Move:
-        """Of a message's reply that cites nothing, only `found` tells a greeting from a miss."""
+        """Ask again for a reply that lacks `found`, which alone tells a greeting from a miss."""
         if not self._brief.chat or move.found is not None or markers_in(move.answer):
             return move
         again = self._move(_IN_THE_FORM)
@@ -151,12 +174,13 @@ class Agent:
         return self._use(tool, made)
 
     def _use(self, tool: BaseTool, call: ToolCall) -> Exchange:
-        """Run the tool, and word its result without the passages that are still shown above."""
+        """Run the tool, and word its result without what is still shown above."""
         arguments: dict[str, Any] = call.arguments
         observation = self._runtime.use_tool(tool, arguments)
         if has_side_effects(tool):
             self._with_effects.add(_signature(call))
         self._subtasks += observation.subtasks
+        self._pages |= {page.url: page for page in observation.pages}
         if observation.failed:
             self.obstacles.append(observation.error)
         if observation.written:
@@ -166,13 +190,15 @@ class Agent:
         above = {passage for made in self._transcript.exchanges for passage in made.passages}
         fresh = tuple(passage for passage in observation.passages if passage not in above)
         repeated = [at for at, passage in enumerate(observation.passages) if passage in above]
-        observation = observation.model_copy(update={"passages": fresh})
+        known = [*self._given, *(f for made in self._transcript.exchanges for f in made.findings)]
+        findings = tuple(finding for finding in observation.findings if finding not in known)
+        observation = observation.model_copy(update={"passages": fresh, "findings": findings})
         self._numbering.admit(observation, self._brief.objective)
         result = render_observation(observation, self._numbering, repeated)
-        return Exchange(call, result, _signature(call), fresh)
+        return Exchange(call, result, _signature(call), fresh, findings)
 
     def _finding(self, move: Move) -> tuple[Finding, str]:
-        """With what the check objects to, if anything."""
+        """Return the finding of an answer, and what the check objects to, if anything."""
         brief, task = self._brief, self._brief.task
         if move.found is False:  # its text says what was tried, and cites nothing
             said = self._checker.mark_unstated(move.answer, ())

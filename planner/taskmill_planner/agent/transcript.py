@@ -19,7 +19,7 @@ from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import render_files, render_tables
 from taskmill_planner.text.sizes import clip, estimate_tokens, squeeze
 from taskmill_planner.text.strings import one_line
-from taskmill_planner.types import AgentProtocol, Passage
+from taskmill_planner.types import AgentProtocol, Finding, Passage
 
 PURPOSE = "task_execution"
 _MOST_ARGUMENT_TOKENS = 300
@@ -40,11 +40,17 @@ class Exchange:
     result: str
     signature: str = ""  # of a call that was made, for as long as all of its result is shown
     passages: tuple[Passage, ...] = ()  # those that the result shows
+    findings: tuple[Finding, ...] = ()  # those that the result shows
     parts: Parts | None = None  # of the reply, on the first of its calls
 
     def shorten(self, result: str) -> None:
         if estimate_tokens(result) < estimate_tokens(self.result):
-            self.result, self.signature, self.passages = result, "", ()
+            self.result = result
+            self.forget()
+
+    def forget(self) -> None:
+        """Let the call be made again, as not all of its result is shown any more."""
+        self.signature, self.passages, self.findings = "", (), ()
 
 
 class Objection(NamedTuple):
@@ -61,22 +67,22 @@ class Transcript:
     protocol: AgentProtocol
     report: str = ""  # that a conversation is about
     earlier: str = ""  # the dependencies' results
-    first_search: Exchange | None = None
+    first_calls: list[Exchange] = field(default_factory=list)  # those that code made
     turns: list[list[Exchange] | Objection] = field(default_factory=list)
     _opening_tokens: int = 0
 
     @property
     def size(self) -> int:
-        """Of the next request, in tokens."""
+        """The size of the next request, in tokens."""
         return min(self._opening_tokens + self._size(), self.brief.limits.window_tokens)
 
     @property
     def exchanges(self) -> list[Exchange]:
         made = [exchange for turn in self.turns if isinstance(turn, list) for exchange in turn]
-        return [self.first_search, *made] if self.first_search else made
+        return [*self.first_calls, *made]
 
     def request(self, room_tokens: int, reminder: str = "") -> Request:
-        """What doesn't fit is cut for good, so that the next request extends this one."""
+        """Build the next request. What is cut stays cut, so that later requests extend it."""
         schemas = self._tool_schemas if self.protocol is AgentProtocol.TOOLS else []
         room = room_tokens - estimate_tokens(json.dumps(schemas) + reminder)
         messages = self._opening(room)
@@ -96,8 +102,9 @@ class Transcript:
         )
 
     def _opening(self, room: int) -> list[BaseMessage]:
-        """It may fill two thirds of the room."""
-        brief, chat, searched = self.brief, self.brief.chat, self.first_search
+        """Return the first messages, which may fill two thirds of the room."""
+        brief, chat = self.brief, self.brief.chat
+        seen = "\n".join(exchange.result for exchange in self.first_calls)
         texts = {
             "objective": chat.topic if chat else brief.objective,
             "task": brief.task.title,
@@ -107,7 +114,7 @@ class Transcript:
             "earlier": section(
                 "So far" if chat else "Results that this task builds on", self.earlier
             ),
-            "seen": section("A first search found", searched.result if searched else ""),
+            "seen": section("A first search found", seen),
         }
         template = prompt(("revision" if chat.revises else "conversation") if chat else "execution")
         fixed = {
@@ -120,12 +127,12 @@ class Transcript:
         }
         room -= size_of(template.fill(**fixed, **dict.fromkeys(texts, "")))
         fitted = squeeze(list(texts.values()), max(room * 2 // 3, LEAST_ROOM_TOKENS))
-        if searched and fitted[-1] != texts["seen"]:
-            searched.signature, searched.passages = "", ()
+        for exchange in self.first_calls if fitted[-1] != texts["seen"] else ():
+            exchange.forget()
         return template.fill(**fixed, **dict(zip(texts, fitted, strict=True)))
 
     def _make_room(self, room: int) -> None:
-        """The oldest results go first, and enough of them for some turns to come."""
+        """Cut results to fit: the oldest first, and enough of them for some turns to come."""
         turns = [turn for turn in self.turns if isinstance(turn, list)]
         if not turns or (size := self._size()) <= room:
             return

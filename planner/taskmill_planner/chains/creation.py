@@ -35,7 +35,6 @@ def creation_chain(runtime: Runtime) -> Runnable[PlanningBrief, Proposals]:
 
 def _first_plan(runtime: Runtime, brief: PlanningBrief) -> Proposals:
     values = _common_values(runtime, brief) | {
-        "column_rules": prompt("column_rules").text,
         "seen": section("A first search found", _first_search(runtime, brief)),
         "feedback": section("The user rejected earlier plans", "\n".join(brief.feedback)),
     }
@@ -45,7 +44,10 @@ def _first_plan(runtime: Runtime, brief: PlanningBrief) -> Proposals:
 
 
 def _first_search(runtime: Runtime, brief: PlanningBrief) -> str:
-    """Without documents, the objective may be a haiku: it isn't sent to the web by chance."""
+    """Search the documents for the objective, to show the planner what they are about.
+
+    Without documents nothing is searched, as the objective may be a haiku that needs no web.
+    """
     sources = brief.sources
     if not sources.has_documents or len(sources.searches) != 1:
         return ""
@@ -64,20 +66,25 @@ def _review(runtime: Runtime, brief: PlanningBrief) -> Proposals:
         f"{number}. {criterion.text}" + (" (met)" if criterion.met else "")
         for number, criterion in enumerate(brief.criteria, start=1)
     ]
-    values = _common_values(runtime, brief) | {"criteria": "\n".join(listed)}
+    tables = brief.filled_tables
+    values = _common_values(runtime, brief) | {
+        "criteria": "\n".join(listed),
+        "main_table": f"\n\n{prompt('main_table').text}" if len(tables) > 1 else "",
+    }
 
     def messages(room: int) -> list[BaseMessage]:
         findings = render_results(brief.findings, room // 2)
         return prompt("review").fit(room, findings=findings, **values)
 
-    reply = _ask(runtime, brief, plans.REVIEW_SCHEMA, messages)
+    reply = _ask(runtime, brief, plans.review_schema(tables), messages)
     criteria = judge(brief.criteria, tasks, brief.findings, plans.read_verdict(reply))
     missing = plans.read_missing(reply)
     criteria = tuple(
         criterion.model_copy(update={"missing": missing.get(at, "")})
         for at, criterion in enumerate(criteria)
     )
-    return Proposals(criteria=criteria, tasks=plans.read_tasks(reply))
+    main_table = plans.read_main_table(reply, tables)
+    return Proposals(criteria=criteria, tasks=plans.read_tasks(reply), main_table=main_table)
 
 
 def _common_values(runtime: Runtime, brief: PlanningBrief) -> dict[str, str]:
@@ -97,7 +104,7 @@ def _ask(
     schema: dict[str, Any],
     messages: Callable[[int], list[BaseMessage]],
 ) -> Reply:
-    """Planning goes on without a reply: the objective itself can always be the one task."""
+    """Return the model's reply, or an empty one: the objective can always be the one task."""
     try:
         return ask(
             runtime.model, brief.limits, lambda room: Request(PURPOSE, messages(room), schema)

@@ -36,7 +36,7 @@ class Drafter:
         self._model, self._brief, self._shown = model, brief, shown
 
     def draft(self, findings: Sequence[Finding]) -> Draft:
-        """The opening comes first, so that there is a bottom line wherever the budget ends."""
+        """Write the report. The opening comes first, in case the budget ends before the rest."""
         batches = list(self._batches(findings))
         if len(batches) == 1:
             return self._write("finishing", findings)
@@ -50,7 +50,7 @@ class Drafter:
         return Draft(answer, f"{opening}\n\n{_without_repeats(new)}".strip())
 
     def _batches(self, findings: Sequence[Finding]) -> Iterator[list[Finding]]:
-        """As many as one call can read and retell. Those of one criterion stay together."""
+        """Group findings by what one call can read and retell, keeping a criterion's together."""
         groups: dict[int, list[Finding]] = {}
         criteria = list(enumerate(self._brief.criteria))
         for finding in findings:
@@ -86,12 +86,11 @@ class Drafter:
     def _write(self, name: str, findings: Sequence[Finding], **values: str) -> Draft:
         brief, limits = self._brief, self._brief.limits
         shown = [render_finding(finding, self._shown) for finding in findings]
-        gaps = "\n".join(c.missing or c.text for c in brief.criteria if not c.met)
         outputs = ", ".join(brief.files)
         values |= {
             "objective": brief.objective,
             "today": brief.today,
-            "gaps": section("Not established, or only in part", gaps),
+            "gaps": section("Not established, or only in part", "\n".join(brief.gaps)),
             "files": render_files(brief.sources, limits) + section("Written for the user", outputs),
             "rules": prompt("writing_rules").text,
         }

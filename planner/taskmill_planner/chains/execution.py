@@ -7,7 +7,7 @@ from taskmill_planner.agent.transcript import PURPOSE
 from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.sizes import clip
-from taskmill_planner.types import Outcome
+from taskmill_planner.types import Outcome, Task
 
 QUERY_TOKENS = 400
 
@@ -15,17 +15,14 @@ QUERY_TOKENS = 400
 def execution_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
     def execute(brief: TaskBrief) -> Outcome:
         agent, searches = Agent(runtime, brief), brief.sources.searches
-        query = _first_query(brief)
+        query = first_query(brief.task)
         if query and brief.needs_evidence and len(searches) == 1:  # among several, the agent picks
-            agent.search_first(searches[0], query)
+            agent.call_first(searches[0], query=query)
         return agent.work()
 
     return RunnableLambda(execute, name=PURPOSE)
 
 
-def _first_query(brief: TaskBrief) -> str:
-    """The plan's. One written before the results that a task builds on can't know what to ask."""
-    task = brief.task
-    if any(finding.found for finding in brief.dependencies) and not task.parent:
-        return ""
+def first_query(task: Task) -> str:
+    """Return what is searched for before a task starts. If the plan didn't say, it is the title."""
     return clip(task.title if task.query is None else task.query, QUERY_TOKENS)

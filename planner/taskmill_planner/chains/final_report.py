@@ -72,7 +72,9 @@ def deliver(
         answer=clip(bottom_line or opening(review.checker.bare(words)), _LONGEST_ANSWER_TOKENS),
         report="\n\n".join(filter(None, report)),
         body_end=len(words),
-        citations=tuple(Citation.of(n, q, review.in_source(q)) for q, n in used.numbers.items()),
+        citations=tuple(
+            Citation.of(n, q, review.in_source(q)) for n, q in enumerate(used.quotes, 1)
+        ),
         claims=tuple(claims),
         contradiction=(failure.reason or failure.text) if failure and is_contradicted else "",
         texts=texts,
@@ -82,7 +84,7 @@ def deliver(
 
 
 def opening(text: str) -> str:
-    """Its first sentence that is no title."""
+    """Return a text's first sentence that is no title."""
     spans = (span for span in spans_of(text) if not (span.is_a_title or span.is_a_cell))
     return one_line(next((text[span.start : span.end] for span in spans), text))
 
@@ -102,7 +104,7 @@ def _claims(text: Text, used: Numbering, file: str | None = None) -> list[Claim]
 
 
 def _charts(body: str, brief: FinishingBrief) -> list[str]:
-    """All of them, unless the writer has placed those that it wants."""
+    """Return a link to each chart, unless the writer has placed those that it wants."""
     links = {name: url_quoted(name) for name in brief.files if name.endswith(".png")}
     if any(f"{name})" in body or f"{link})" in body for name, link in links.items()):
         return []
@@ -110,10 +112,10 @@ def _charts(body: str, brief: FinishingBrief) -> list[str]:
 
 
 def _lists(brief: FinishingBrief, claims: Sequence[Claim], phrases: Phrases) -> list[str]:
-    gaps = [c.missing or c.text for c in brief.criteria if not c.met]
-    obstacles = list(dict.fromkeys(o for finding in brief.findings for o in finding.obstacles))
+    met = (obstacle for finding in brief.findings for obstacle in finding.obstacles)
+    obstacles = list(dict.fromkeys([*brief.obstacles, *met]))
     return [
-        *_list(phrases.gaps, gaps),
+        *_list(phrases.gaps, brief.gaps),
         *_list(phrases.obstacles, obstacles),
         *_list(phrases.failed_rows, brief.failed_rows),
         *_list(phrases.unread, brief.unread),

@@ -16,7 +16,7 @@ from taskmill_planner.prompts import prompt
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.text.words import Similarity, names, term_set
-from taskmill_planner.types import Task
+from taskmill_planner.types import TablePlan, Task
 
 _LONGEST_TITLE = 1000
 _TITLES_KEPT = 4096  # each round compares its proposals with every earlier task
@@ -25,7 +25,7 @@ _SCHEMA = object_schema(keep=array_of(INTEGER))
 
 
 def screen(runtime: Runtime, brief: PlanningBrief, proposals: Proposals) -> list[Task]:
-    """The new tasks, numbered after those that are done or queued."""
+    """Return the new tasks, numbered after those that are done or queued."""
     known = [*brief.done, *brief.queued]
     unmet = [at for at, criterion in enumerate(proposals.criteria) if not criterion.met]
     ids = {_wording(task.title): task.id for task in known}
@@ -39,7 +39,8 @@ def screen(runtime: Runtime, brief: PlanningBrief, proposals: Proposals) -> list
         del kept[wording]
     if not kept and not known:
         return [Task(id="t1", title=one_line(brief.objective), criteria=tuple(unmet))]
-    ids |= {wording: f"t{len(known) + n}" for n, wording in enumerate(kept, start=1)}
+    first = max((int(task.id.removeprefix("t")) for task in known), default=0) + 1
+    ids |= {wording: f"t{number}" for number, wording in enumerate(kept, start=first)}
     # A task that comes after a repeat comes after the task which that one repeats.
     id_at = {at: ids.get(_wording(p.title)) for at, p in enumerate(proposals.tasks)}
     valid, tasks = set(ids.values()), []
@@ -53,10 +54,19 @@ def screen(runtime: Runtime, brief: PlanningBrief, proposals: Proposals) -> list
                 depends_on=tuple(i for i in wanted if i and i in valid),
                 parent=proposal.parent,
                 approach=proposal.approach,
-                query=proposal.query,
+                query=_query(proposal, brief),
+                table=TablePlan() if proposal.is_a_table else None,
             )
         )
     return _without_rings(tasks)
+
+
+def _query(proposal: Proposal, brief: PlanningBrief) -> str | None:
+    """Return the first search, unless it was written before the results that the task needs."""
+    if proposal.parent or not (proposal.after or proposal.needs):
+        return proposal.query
+    is_informed = not proposal.after and set(proposal.needs) <= {task.id for task in brief.done}
+    return proposal.query or "" if is_informed else ""
 
 
 @lru_cache(_TITLES_KEPT)
@@ -65,7 +75,7 @@ def _wording(title: str) -> str:
 
 
 def _rejected(runtime: Runtime, brief: PlanningBrief, proposals: dict[str, Proposal]) -> set[str]:
-    """The doubtful proposals that the model doesn't stand by. Without its word, all stay."""
+    """Return the proposals that the model takes for repeats. If it gives no answer, all stay."""
     by_subjects: dict[tuple[str, ...], list[str]] = {}
     for task in (*brief.done, *brief.queued):
         by_subjects.setdefault(_subjects(task.title), []).append(task.title)
@@ -92,13 +102,16 @@ def _rejected(runtime: Runtime, brief: PlanningBrief, proposals: dict[str, Propo
 
 @lru_cache(_TITLES_KEPT)
 def _subjects(title: str) -> tuple[str, ...]:
-    """Tasks on other figures or names, or on these in another order, are different tasks."""
+    """Return a title's figures and names. Tasks that differ in these are different tasks."""
     rest = re.sub(r"^[A-Z]\w*", "", title)  # its first capital says nothing
     return (*(figure.text for figure in figures(title)), *names(rest, first_word=True))
 
 
 def _nearest(similarity: Similarity, title: str, earlier: Sequence[str]) -> str | None:
-    """Embeddings only raise a doubt: to them, profit is as near revenue as rival is competitor."""
+    """Return the earlier title that this one may repeat.
+
+    Embeddings can only raise a doubt: to them, profit is as near revenue as rival is competitor.
+    """
     scores = list(similarity(title, earlier) or (_overlap(title, other) for other in earlier))
     if scores and max(scores) >= _MAYBE_A_REPEAT:
         return earlier[scores.index(max(scores))]

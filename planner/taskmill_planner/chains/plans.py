@@ -1,11 +1,8 @@
-"""The form of a plan, and how one is read from whatever a model sent."""
+"""This module defines the form of a plan, and reads one from whatever a model sent."""
 
-import re
-from collections.abc import Sequence
 from typing import Any
 
-from taskmill_planner.briefs import PlanningBrief, Proposal, Proposals
-from taskmill_planner.columns import Column, fault_of
+from taskmill_planner.briefs import Doubt, PlanningBrief, Proposal, Proposals
 from taskmill_planner.llm.replies import (
     as_flag,
     as_list,
@@ -24,27 +21,29 @@ MOST_TASKS = 30
 _MOST_CRITERIA = 12
 _LONGEST_CRITERION = 500
 _TITLE_KEYS = ("title", "task", "task_name", "name", "question", "description", "text")
-_TASKS = array_of(
-    object_schema(title=STRING, criteria=array_of(INTEGER), after=array_of(INTEGER), search=STRING)
-)
-COLUMNS = array_of(object_schema(name=STRING, type=STRING, question=STRING))
+_TASK = {"title": STRING, "table": BOOLEAN, "criteria": array_of(INTEGER), "search": STRING}
 FIRST_SCHEMA = object_schema(
-    columns=COLUMNS,
+    question=STRING,
+    assumption=STRING,
     criteria=array_of(object_schema(text=STRING, needs_evidence=BOOLEAN)),
-    tasks=_TASKS,
+    tasks=array_of(object_schema(**_TASK, after=array_of(INTEGER))),
 )
-REVIEW_SCHEMA = object_schema(
-    met=array_of(object_schema(criterion=INTEGER, tasks=array_of(STRING))),
-    unmet=array_of(object_schema(criterion=INTEGER, missing=STRING)),
-    tasks=_TASKS,
-)
+
+
+def review_schema(tables: tuple[str, ...]) -> dict[str, Any]:
+    """Return the form of a review. Among several tables, it also picks the main one."""
+    choice = {"main_table": STRING | {"enum": list(tables)}} if len(tables) > 1 else {}
+    return object_schema(
+        met=array_of(object_schema(criterion=INTEGER, tasks=array_of(STRING))),
+        unmet=array_of(object_schema(criterion=INTEGER, missing=STRING)),
+        tasks=array_of(object_schema(**_TASK, after=array_of(STRING))),
+        **choice,
+    )
 
 
 def read_first_plan(reply: Reply, brief: PlanningBrief) -> Proposals:
-    """If it has no criteria, the objective is the one criterion, and every task serves that."""
-    data = json_object(reply.text, "criteria", "tasks", "columns", cut_off=reply.cut_off) or {}
-    if brief.sources.file_count > 1 and (columns := read_columns(data.get("columns"))):
-        return Proposals(criteria=(), columns=columns)
+    """Read a first plan. If it has no criteria, the objective itself is the one criterion."""
+    data = json_object(reply.text, "criteria", "tasks", "question", cut_off=reply.cut_off) or {}
     criteria = []
     for item in as_list(data.get("criteria"))[:_MOST_CRITERIA]:
         waived = isinstance(item, dict) and as_flag(item.get("needs_evidence")) is False
@@ -55,26 +54,18 @@ def read_first_plan(reply: Reply, brief: PlanningBrief) -> Proposals:
     if not criteria:
         criteria = [Criterion(text=one_line(brief.objective))]
         tasks = tuple(task.model_copy(update={"criteria": None}) for task in tasks)
-    return Proposals(criteria=tuple(criteria), tasks=tasks)
+    said = {name: as_title(data.get(name))[:_LONGEST_CRITERION] for name in Doubt.model_fields}
+    doubt = Doubt(**said) if any(said.values()) else None
+    return Proposals(criteria=tuple(criteria), tasks=tasks, doubt=doubt)
 
 
-def read_columns(said: object, kept: Sequence[str] = ()) -> tuple[Column, ...]:
-    """A column whose name is taken gets a number, and one of no known type is text."""
-    columns: list[Column] = []
-    for item in as_list(said):
-        name = one_line(re.sub(r"[^\w -]", " ", as_title(item, "name")))[:35].strip(" -")
-        kind, question = as_title(item, "type"), as_title(item, "question")
-        forms = [
-            Column(name=name + number, type=form, question=question)
-            for number in ("", "_2")
-            for form in (kind, kind.lower(), "text")
-        ]
-        columns += [form for form in forms if name and not fault_of(form, columns, kept)][:1]
-    return tuple(columns)
+def read_main_table(reply: Reply, tables: tuple[str, ...]) -> str:
+    data = json_object(reply.text, "main_table", cut_off=reply.cut_off) or {}
+    return name if (name := as_text(data.get("main_table"))) in tables else ""
 
 
 def read_verdict(reply: Reply) -> dict[int, list[str]] | None:
-    """The position of each criterion that a review thinks met, with the tasks that meet it."""
+    """Return the position of each criterion that a review thinks met, with its tasks."""
     data = json_object(reply.text, "met", cut_off=reply.cut_off)
     if data is None:
         return None
@@ -87,7 +78,7 @@ def read_verdict(reply: Reply) -> dict[int, list[str]] | None:
 
 
 def read_missing(reply: Reply) -> dict[int, str]:
-    """What a review says that each unmet criterion lacks, by its position."""
+    """Return what a review says that each unmet criterion lacks, by its position."""
     data = json_object(reply.text, "unmet", cut_off=reply.cut_off) or {}
     return {
         number - 1: as_title(entry, "missing")[:_LONGEST_CRITERION]
@@ -126,4 +117,5 @@ def _proposal(item: Any) -> Proposal:
         after=tuple(n - 1 for n in as_numbers([a for a in after if not a.startswith("t")])),
         needs=tuple(entry for entry in after if entry.startswith("t")),
         query=as_title(item["search"]) if "search" in item else None,
+        is_a_table=as_flag(item.get("table")) is True,
     )

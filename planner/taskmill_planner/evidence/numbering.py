@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from taskmill_planner.evidence.computed import computed_lines
 from taskmill_planner.evidence.markers import as_markers, pointed_to, replace_markers
 from taskmill_planner.text.sentences import sentences
-from taskmill_planner.types import Finding, Link, Observation, Passage, Quote
+from taskmill_planner.text.strings import one_line
+from taskmill_planner.types import SNIPPET, Finding, Link, Observation, Passage, Quote
 
 
 def quotes_of(passage: Passage) -> list[Quote]:
@@ -30,18 +31,39 @@ def neighbours(quote: Quote) -> tuple[str, str]:
 class Numbering:
     def __init__(self) -> None:
         self.numbers: dict[Quote, int] = {}
+        self._quotes: list[Quote] = []
+        self._on_the_web: dict[tuple[str, str], int] = {}  # by page and wording
         self._links: list[Link] = []
 
     @property
     def quotes(self) -> tuple[Quote, ...]:
-        return tuple(self.numbers)
+        return tuple(self._quotes)
 
     def number(self, quote: Quote) -> int:
-        return self.numbers.setdefault(quote, len(self.numbers) + 1)
+        """Return a quote's number. A snippet's sentence shares one with that of its page."""
+        if quote not in self.numbers:
+            self.numbers[quote] = self._twin_of(quote) or self._next(quote)
+        return self.numbers[quote]
+
+    def _twin_of(self, quote: Quote) -> int | None:
+        number = self._on_the_web.get((quote.passage.source, one_line(quote.text)))
+        if number is None or quote.passage.location == SNIPPET:
+            return number
+        if self._quotes[number - 1].passage.location != SNIPPET:
+            return None
+        self._quotes[number - 1] = quote  # as the page shows what surrounds it
+        return number
+
+    def _next(self, quote: Quote) -> int:
+        self._quotes.append(quote)
+        if quote.passage.retrieved:
+            place = quote.passage.source, one_line(quote.text)
+            self._on_the_web.setdefault(place, len(self._quotes))
+        return len(self._quotes)
 
     def cite(self, quotes: Iterable[Quote]) -> str:
         """Their markers. A quote that has no number yet gets the next one."""
-        return as_markers(map(self.number, dict.fromkeys(quotes)))
+        return as_markers(dict.fromkeys(map(self.number, quotes)))
 
     def adopt(self, finding: Finding) -> str:
         """The finding's text, with its own markers changed to these numbers."""

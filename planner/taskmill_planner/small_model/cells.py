@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from taskmill_planner.briefs import RowBrief
-from taskmill_planner.columns import Cell, CellState, Column
+from taskmill_planner.columns import Cell, CellState
 from taskmill_planner.evidence.locating import best_quote
 from taskmill_planner.evidence.numbering import quotes_of
 from taskmill_planner.llm.replies import as_flag, as_text
@@ -13,12 +13,12 @@ from taskmill_planner.runtime import Runtime
 from taskmill_planner.small_model.forms import fill_in
 from taskmill_planner.small_model.shortlist import shortlist
 from taskmill_planner.table.cells import CellAnswer, checked_cells
-from taskmill_planner.table.rows import Document
+from taskmill_planner.table.rows import Document, ItemRow
 from taskmill_planner.text.dates import dates_in
 from taskmill_planner.text.sizes import clip
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.text.words import term_set
-from taskmill_planner.types import Passage, Quote
+from taskmill_planner.types import Column, Item, Passage, Quote
 
 _HITS = 8
 _QUOTE_TOKENS = 200
@@ -35,12 +35,25 @@ def read_row(runtime: Runtime, brief: RowBrief, document: Document) -> dict[str,
 
 
 def research_row(runtime: Runtime, brief: RowBrief, entry: Passage) -> dict[str, Cell]:
-    """The entry's first value is taken for its name, which a source must have."""
+    """Look up the cells of an entry of a list, whose first value is taken for its name."""
     name = entry.text.strip("| ").partition(" | ")[0].partition(": ")[2]
+    return _looked_up(runtime, brief, name, [entry])
+
+
+def research_item(runtime: Runtime, brief: RowBrief, item: Item, thing: str) -> ItemRow:
+    return ItemRow(
+        _looked_up(runtime, brief, item.name, [item.quote.passage] if item.quote else [])
+    )
+
+
+def _looked_up(
+    runtime: Runtime, brief: RowBrief, name: str, given: Sequence[Passage]
+) -> dict[str, Cell]:
+    """Search for each column, and read only the passages that have the name."""
 
     def candidates(column: Column) -> Sequence[Passage]:
         if not brief.sources.searches:
-            return [entry]
+            return given
         seen = runtime.call(brief.sources.searches[0], query=f"{name} {column.question}")
         if seen.failed and not seen.passages:
             raise ModelError(seen.error)

@@ -87,5 +87,5 @@ def _by_the_agent(runtime: Runtime, brief: TaskBrief) -> Outcome:
 
     agent = Agent(replace(runtime, use_tool=use_tool), brief)
     if brief.sources.has_documents:
-        agent.search_first(searches[0], clip(title, QUERY_TOKENS))
+        agent.call_first(searches[0], query=clip(title, QUERY_TOKENS))
     return agent.work()

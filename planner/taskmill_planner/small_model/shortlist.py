@@ -5,11 +5,10 @@ If there are none, a small model isn't asked.
 
 from collections.abc import Sequence
 
-from taskmill_planner.columns import Column
 from taskmill_planner.evidence.figures import facts_in
 from taskmill_planner.text.dates import dates_in
 from taskmill_planner.text.words import Similarity, term_set
-from taskmill_planner.types import Quote
+from taskmill_planner.types import Column, Quote
 
 _LEAST_FIT = 0.8
 _LEAST_FIT_FOR_YES_OR_NO = 1.0

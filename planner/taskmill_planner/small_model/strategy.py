@@ -1,6 +1,8 @@
-"""Where the strategy for small models departs from the main one."""
+"""This module lists where the strategy for small models departs from the main one."""
 
-from taskmill_planner.briefs import FinishingBrief, Plan, PlanningBrief, TaskBrief
+from collections.abc import Sequence
+
+from taskmill_planner.briefs import FinishingBrief, TableBrief, TaskBrief
 from taskmill_planner.chains.conversation import checked_reply
 from taskmill_planner.chains.report import finishing_chain
 from taskmill_planner.llm.requests import ModelError
@@ -10,8 +12,8 @@ from taskmill_planner.small_model.conversation import conversation_chain
 from taskmill_planner.small_model.execution import execution_chain
 from taskmill_planner.small_model.planning import creation_chain
 from taskmill_planner.strategy import Strategy
-from taskmill_planner.table.report import one_column
-from taskmill_planner.types import AgentProtocol, Deliverable, Limits, Outcome
+from taskmill_planner.table.design import plain_design
+from taskmill_planner.types import AgentProtocol, Deliverable, Limits, Outcome, TablePlan
 
 
 class SmallModelStrategy(Strategy):
@@ -22,9 +24,10 @@ class SmallModelStrategy(Strategy):
     conversation = staticmethod(conversation_chain)
     read_row = staticmethod(cells.read_row)
     research_row = staticmethod(cells.research_row)
+    research_item = staticmethod(cells.research_item)
 
     def limits(self, window_tokens: int, best_protocol: AgentProtocol) -> Limits:
-        """Searches return much, as it is code that reads it first."""
+        """Return limits under which searches give much, as it is code that reads it first."""
         return Limits(
             window_tokens=window_tokens,
             protocol=AgentProtocol.JSON,
@@ -33,14 +36,16 @@ class SmallModelStrategy(Strategy):
             reads_pages=True,
         )
 
-    def plan_columns(self, runtime: Runtime, brief: PlanningBrief) -> Plan:
-        return Plan(criteria=(), tasks=(), columns=one_column(brief))
+    def design_table(self, runtime: Runtime, brief: TableBrief) -> TablePlan:
+        return plain_design(brief)
 
-    def study_table(self, runtime: Runtime, brief: TaskBrief) -> None:
-        """The counts are its report."""
+    def study_table(
+        self, runtime: Runtime, brief: TaskBrief, table: str, gaps: Sequence[str]
+    ) -> None:
+        """Write nothing, so that the table's counts are the report."""
 
     def write(self, runtime: Runtime, brief: FinishingBrief) -> Deliverable:
-        """The findings are the deliverable. Retelling them, it drops facts and invents others."""
+        """Deliver the findings as they are. In retelling, a small model drops and invents facts."""
         return finishing_chain(runtime, None).invoke(brief, runtime.config)
 
     def converse(

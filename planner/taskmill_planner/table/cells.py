@@ -1,19 +1,20 @@
-"""What a model said of a row becomes its cells: typed, and checked as claims are."""
+"""This module turns what a model said of a row into cells: typed, and checked as claims are."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
 from taskmill_planner.briefs import RowBrief
+from taskmill_planner.cell_types import type_of
 from taskmill_planner.chains.claim_judge import ClaimJudge
-from taskmill_planner.columns import NOT_JUDGED, Cell, CellState, CellValue, Column, Coverage
+from taskmill_planner.columns import NOT_JUDGED, Cell, CellState, Coverage, excludes
 from taskmill_planner.evidence.figures import facts_in
 from taskmill_planner.evidence.statements import Examiner, Statement
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.dates import dates_in
 from taskmill_planner.text.sizes import clip
-from taskmill_planner.types import Quote, Verdict
+from taskmill_planner.types import CellValue, Column, Quote, Verdict
 
 _LONGEST_VALUE_TOKENS = 300
 
@@ -30,12 +31,40 @@ def checked_cells(
     coverage: Coverage,
     about: str = "",
 ) -> dict[str, Cell]:
-    """All of a row's cells go to the judge in one batch. `about` is the entry of a list."""
+    """Return the row's cells. If it fails the table's condition, that is its only cell.
+
+    `about` is what the row is about, unless that is a file.
+    """
+    condition = [column for column in brief.columns if column.name == brief.condition]
+    if condition and fails(condition[0], said.get(brief.condition)):
+        cells = _checked(runtime, brief, condition, said, coverage, about)
+        if excludes(cells[brief.condition]):
+            return cells
+        said = {name: answer for name, answer in said.items() if answer.value}
+    return _checked(runtime, brief, brief.columns, said, coverage, about)
+
+
+def fails(condition: Column, answer: CellAnswer | None) -> bool:
+    """Return whether the model said that a row fails a condition, or that no source says."""
+    return answer is not None and (
+        not answer.value or type_of(condition).parse(answer.value) is False
+    )
+
+
+def _checked(
+    runtime: Runtime,
+    brief: RowBrief,
+    columns: Sequence[Column],
+    said: Mapping[str, CellAnswer],
+    coverage: Coverage,
+    about: str,
+) -> dict[str, Cell]:
+    """Check some cells. They all go to the judge in one batch."""
     examiner, cells = Examiner(brief), {}
     claims: dict[str, tuple[CellValue, Statement]] = {}
-    for column in brief.columns:
+    for column in columns:
         words, quotes = said.get(column.name, CellAnswer("", ()))
-        value = column.read(clip(words, _LONGEST_VALUE_TOKENS)) if words else None
+        value = type_of(column).parse(clip(words, _LONGEST_VALUE_TOKENS)) if words else None
         if column.name not in said:
             why = "The model gave nothing for it."
             cells[column.name] = Cell(state=CellState.UNVERIFIED, reason=why, coverage=coverage)
@@ -43,11 +72,11 @@ def checked_cells(
             cells[column.name] = Cell(state=CellState.NOT_STATED, coverage=coverage)
         else:
             claims[column.name] = value, _claim(examiner, column, words, value, quotes)
-    question = f"Questions on this entry of a list: {about}" if about else ""
+    question = f"Questions on this, as of {brief.today}: {about}" if about else ""
     judged = ClaimJudge(runtime.judge, examiner, question).judged([s for _, s in claims.values()])
     for (name, (value, _)), found in zip(claims.items(), judged, strict=True):
         cells[name] = _cell(value, found, coverage, has_a_judge=runtime.judge is not None)
-    return {column.name: cells[column.name] for column in brief.columns}
+    return {column.name: cells[column.name] for column in columns}
 
 
 def _claim(
@@ -66,7 +95,10 @@ def _claim(
 
 
 def _has_date(quotes: tuple[Quote, ...], iso: str) -> bool:
-    """A month has too many names, so it is compared only if code can read the whole date."""
+    """Return whether the quotes hold a date.
+
+    A month has too many names, so it is compared only if code can read the whole date.
+    """
     read = [found for quote in quotes for found in dates_in(quote.text)]
     if iso not in read and any((d[:4], d[-2:]) == (iso[:4], iso[-2:]) for d in read):
         return False

@@ -1,4 +1,4 @@
-"""One row of a table: its cells are read from its document or found by the agent, then checked."""
+"""This module fills in one row: from its document, or by having the agent look its subject up."""
 
 import re
 import string
@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, zip_longest
+from typing import NamedTuple
 
 from taskmill_planner.agent.loop import Agent
 from taskmill_planner.briefs import RowBrief, TaskBrief
-from taskmill_planner.columns import Cell, Column, Coverage
+from taskmill_planner.columns import Cell, Coverage
 from taskmill_planner.evidence.markers import markers_in, pointed_to, unmarked
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.llm.replies import as_list, as_numbers, as_text, json_object
@@ -25,12 +26,12 @@ from taskmill_planner.llm.requests import (
 )
 from taskmill_planner.llm.templates import size_of
 from taskmill_planner.prompts import prompt
-from taskmill_planner.rendering import render_observation
+from taskmill_planner.rendering import render_columns, render_observation
 from taskmill_planner.runtime import Runtime
-from taskmill_planner.table.cells import CellAnswer, checked_cells
+from taskmill_planner.table.cells import CellAnswer, checked_cells, fails
 from taskmill_planner.text.sizes import clip, estimate_tokens
-from taskmill_planner.text.strings import one_line
-from taskmill_planner.types import Observation, Passage, Task
+from taskmill_planner.text.strings import name_key, one_line
+from taskmill_planner.types import Column, Item, Observation, Passage, Task
 
 PURPOSE = "row"
 _SCHEMA = object_schema(
@@ -41,6 +42,7 @@ _TOKENS_A_CELL = 80
 _TOKENS_A_PASSAGE = 400  # with its numbers and its heading
 _FEWEST_HITS, _MOST_HITS = 3, 12  # for each column
 _MOST_QUOTES = 6  # of a cell
+_NAMES = "its names"  # the line of an answer that gives a thing's other names
 _UNREADABLE = "\n\nYour last reply could not be read. Reply with the JSON alone."
 
 
@@ -52,8 +54,17 @@ class Document:
     search: Callable[[str, int], Sequence[Passage]]  # the first call embeds it
 
 
+class ItemRow(NamedTuple):
+    cells: dict[str, Cell]
+    names: tuple[str, ...] = ()  # that the sources give the thing, the current one first
+
+
 def read_row(runtime: Runtime, brief: RowBrief, document: Document) -> dict[str, Cell]:
-    """In one call if it fits the window. Else from its opening, and a search for each column."""
+    """Read a row's cells from its document.
+
+    That takes one call if it fits the window. Otherwise the model gets the document's opening,
+    and what a search for each column finds.
+    """
     try:
         said = _extract(runtime, brief, brief.columns, document.passages, "read")
         return checked_cells(runtime, brief, said, "read")
@@ -61,26 +72,85 @@ def read_row(runtime: Runtime, brief: RowBrief, document: Document) -> dict[str,
         said = {}
     for columns, passages in _searched(brief, document):
         said |= _extract(runtime, brief, columns, passages, "searched")
+        if any(fails(c, said.get(c.name)) for c in columns if c.name == brief.condition):
+            break
     return checked_cells(runtime, brief, said, "searched")
 
 
 def research_row(runtime: Runtime, brief: RowBrief, entry: Passage) -> dict[str, Cell]:
-    """The agent works on one entry of a list, which it may cite too."""
-    shown = Numbering()
-    shown.admit(Observation(passages=(entry,)), brief.objective)
-    template = string.Template(prompt("row_task").text)
-    said = f"\n{render_observation(Observation(passages=(entry,)), shown)}"
-    title = template.substitute(entry=said, columns=_listed(brief.columns))
+    """Have the agent look up the cells of one entry of a list, which it may cite too."""
+    shown, seen = Numbering(), Observation(passages=(entry,))
+    shown.admit(seen, brief.objective)
+    agent = _agent(runtime, brief, f"\n{render_observation(seen, shown)}", brief.columns, shown)
+    said = _answers(agent, brief, brief.columns, shown)
+    return checked_cells(runtime, brief, said, "searched", about=entry.text)
+
+
+def research_item(runtime: Runtime, brief: RowBrief, item: Item, thing: str) -> ItemRow:
+    """Have the agent look up the cells of a thing that was found.
+
+    It starts with the thing's own pages and a search for its name, which often leave it nothing
+    more to fetch. The search also brings up what others have reported since.
+    """
+    shown, names = Numbering(), Column(name=_NAMES, question=prompt("row_names").text)
+    about, columns = f"{item.name} (listed as: {thing})", (*brief.columns, names)
+    named = ""
+    if (quote := item.quote) and name_key(quote.text) != name_key(item.name):
+        named = f"\nFrom {quote.passage.source}:\n[{shown.number(quote)}] {one_line(quote.text)}"
+    agent = _agent(runtime, brief, about + named, columns, shown)
+    for url in item.links if "Fetch" in runtime.tools else ():
+        agent.call_first("Fetch", url=url)
+    for search in brief.sources.searches[:1]:
+        agent.call_first(search, query=f"{item.name} {clip(thing, 20)}")
+    said = _answers(agent, brief, columns, shown)
+    known_as = _names(said.pop(_NAMES, None), item)
+    about = " or ".join(dict.fromkeys([item.name, *known_as]))
+    return ItemRow(checked_cells(runtime, brief, said, "searched", about=about), known_as)
+
+
+def _agent(
+    runtime: Runtime, brief: RowBrief, entry: str, columns: Sequence[Column], shown: Numbering
+) -> Agent:
+    title = (
+        string.Template(prompt("row_task").text)
+        .substitute(
+            entry=entry, condition=_about_the_condition(brief), columns=render_columns(columns)
+        )
+        .strip()
+    )
     task = TaskBrief(**dict(brief), task=Task(id=brief.task_id, title=title), needs_evidence=True)
-    agent = Agent(runtime, task, shown)
+    return Agent(runtime, task, shown)
+
+
+def _answers(
+    agent: Agent, brief: RowBrief, columns: Sequence[Column], shown: Numbering
+) -> dict[str, CellAnswer]:
     move = agent.answer(brief.limits.agent_turns)
-    lines = _lines(move.answer, brief.columns, shown)
+    lines = _lines(move.answer, columns, shown)
     if not lines and move.found is not False:
         raise ModelError("The model's answer had no line for any column.")
     if agent.obstacles and not any(found.quotes for found in lines.values()):
         raise ModelError(agent.obstacles[0])  # nothing was learned, so nothing is "not stated"
     silent = {column.name: CellAnswer("", ()) for column in brief.columns if move.found is False}
-    return checked_cells(runtime, brief, silent | lines, "searched", about=entry.text)
+    return silent | lines
+
+
+def _names(said: CellAnswer | None, item: Item) -> tuple[str, ...]:
+    """Return the names that the model gave a thing, if its quotes hold them."""
+    if said is None or not said.quotes:
+        return ()
+    cited = name_key(" ".join(f"{q.passage.heading} {q.text}" for q in said.quotes))
+    names = [name.strip() for name in said.value.split(";") if name_key(name)]
+    held = [name for name in names if name_key(name) in cited]
+    others = [name for name in held if name_key(name) != name_key(item.name)]
+    if not others:
+        return ()
+    return tuple(dict.fromkeys([names[0] if names[0] in others else item.name, *others]))
+
+
+def _about_the_condition(brief: RowBrief) -> str:
+    template = string.Template(prompt("row_condition").text)
+    return template.substitute(condition=brief.condition) if brief.condition else ""
 
 
 def _extract(
@@ -94,7 +164,9 @@ def _extract(
         raise PromptTooLong("The document is longer than the model's window.")
     shown, seen = Numbering(), Observation(passages=tuple(passages))
     shown.admit(seen, brief.objective)
-    values = {"objective": clip(brief.objective, 500), "columns": _listed(columns)}
+    values = {"objective": clip(brief.objective, 500), "columns": render_columns(columns)}
+    has_the_condition = any(column.name == brief.condition for column in columns)
+    values["condition"] = f"\n{_about_the_condition(brief)}" if has_the_condition else ""
     text = render_observation(seen, shown)
 
     def request(room: int, reminder: str) -> Request:
@@ -121,7 +193,10 @@ def _reply_tokens(columns: Sequence[Column]) -> int:
 def _searched(
     brief: RowBrief, document: Document
 ) -> Iterator[tuple[Sequence[Column], list[Passage]]]:
-    """As many columns at once as leave each a few hits. Half of the window is left to spare."""
+    """Yield groups of columns, each with the passages that searches for them found.
+
+    A group has as many columns as leave each a few hits in half of the window.
+    """
     places = max(2, brief.limits.window_tokens // 2 // _TOKENS_A_PASSAGE)
     at_once = max(1, (places - 1) // _FEWEST_HITS)
     order = {passage: at for at, passage in enumerate(document.passages)}
@@ -131,10 +206,6 @@ def _searched(
         in_turn = filter(None, chain.from_iterable(zip_longest(*hits)))
         chosen = list(dict.fromkeys([document.passages[0], *in_turn]))[:places]
         yield columns, sorted(chosen, key=order.__getitem__)
-
-
-def _listed(columns: Sequence[Column]) -> str:
-    return "\n".join(f"- {c.name} ({c.type}): {one_line(c.question)}" for c in columns)
 
 
 def _cells(

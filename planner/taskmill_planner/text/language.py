@@ -35,6 +35,11 @@ class Phrases(NamedTuple):
     failed_claims: str
     quotes_in: str
     coverage: str  # with {done} and {rows}
+    condition: str  # with {met}, {failed} and {silent}
+    searched: str  # with {searches} and {pages}
+    search_ends: list[str]  # it found nothing new; it was cut short
+    assumed: str  # with {assumption}
+    open_question: str  # with {question}
     failed_rows: str
     changes: str  # with {since}
     no_change: str

@@ -17,6 +17,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def name_key(name: str) -> str:
+    """Return a form of a name that is the same however its case, spaces and stops are written."""
+    return re.sub(r"[\s.,'’\"“”‐–-]", "", folded(name))
+
+
 def clean(text: str) -> str:
     """Return the text without lone surrogates and NULs, so that it can be encoded and stored."""
     return text.encode("utf-8", "replace").decode("utf-8").replace("\0", "")

@@ -3,7 +3,7 @@
 import re
 
 from taskmill.documents.extract import Listed
-from taskmill_planner.columns import CellValue
+from taskmill_planner.types import CellValue
 
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,11})(?:\.\d{0,2}[1-9])?")
 

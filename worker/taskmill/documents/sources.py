@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from taskmill.documents import archives, kinds, unwanted
 from taskmill.documents.decoding import checked_encoding
-from taskmill.store.records import Manifest
+from taskmill.store.records import Manifest, Unread
 from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import clean, one_line
@@ -37,7 +37,7 @@ class Gathered:
     encoding: str = ""
     documents: dict[str, str] = field(default_factory=dict)  # digests by name
     data: dict[str, bytes] = field(default_factory=dict)  # by digest
-    unread: list[str] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
     retrieved: dict[str, str] = field(default_factory=dict)  # days by URL
     size: int = 0
 
@@ -56,7 +56,7 @@ class Gathered:
             return
         for member in archives.unpacked(name, data):
             if member.problem:
-                self.unread.append(f"{member.name}: {member.problem}")
+                self.unread.append(Unread(name=member.name, reason=member.problem))
             else:
                 self._keep(self.unused(member.name), member.data, kinds.suffix_of(member.name))
 
@@ -106,7 +106,9 @@ def gather(
     for upload in (source for source in given if isinstance(source, Upload)):
         _take(upload, gathered)
     found = list(_survey([source for source in sources if not is_url(source)], folder))
-    gathered.unread += [f"{file.name}: {file.problem}" for file in found if file.problem]
+    gathered.unread += [
+        Unread(name=file.name, reason=file.problem) for file in found if file.problem
+    ]
     readable = [file for file in found if not file.problem]
     _check_total(sum(file.path.stat().st_size for file in readable))
     for file in readable:
@@ -114,7 +116,7 @@ def gather(
     for url in dict.fromkeys(str(source) for source in sources if is_url(source)):
         _download(url, settings, gathered)
     if not gathered.documents:
-        why = "; ".join(gathered.unread[:3]) or "there are no files"
+        why = "; ".join(map(str, gathered.unread[:3])) or "there are no files"
         raise UsageError(f"None of the documents can be read ({why}).")
     return gathered
 
@@ -131,10 +133,12 @@ def _open(file: _Found, gathered: Gathered) -> None:
     try:
         data = file.path.read_bytes()
     except OSError as error:
-        gathered.unread.append(f"{file.name}: it can't be opened ({error.strerror})")
+        gathered.unread.append(
+            Unread(name=file.name, reason=f"it can't be opened ({error.strerror})")
+        )
         return
     if not file.is_named and unwanted.holds_a_secret(data, suffix):
-        gathered.unread.append(f"{file.name}: {unwanted.LOOKS_SECRET}")
+        gathered.unread.append(Unread(name=file.name, reason=unwanted.LOOKS_SECRET))
     else:
         gathered.add(file.name, data, suffix)
 
@@ -153,7 +157,7 @@ def _take(upload: Upload, gathered: Gathered) -> None:
     name = gathered.unused(path.stem[:_LONGEST_UPLOAD_NAME] + path.suffix)
     suffix = kinds.suffix_of(name)
     if problem := kinds.unsuitable(suffix, len(upload.data)):
-        gathered.unread.append(f"{name}: {problem}")
+        gathered.unread.append(Unread(name=name, reason=str(problem)))
     else:
         gathered.add(name, upload.data, suffix)
 
@@ -164,10 +168,10 @@ def _download(url: str, settings: Settings, gathered: Gathered) -> None:
     try:
         page = download(url, settings)
     except FetchError as error:
-        gathered.unread.append(f"{url}: {error}")
+        gathered.unread.append(Unread(name=url, reason=str(error)))
         return
     if problem := kinds.unsuitable(page.suffix, len(page.data)):
-        gathered.unread.append(f"{url}: {problem}")
+        gathered.unread.append(Unread(name=url, reason=str(problem)))
     else:
         gathered.add(url, page.data, page.suffix)
         gathered.retrieved[url] = date.today().isoformat()

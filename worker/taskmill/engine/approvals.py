@@ -1,8 +1,11 @@
-"""The user's decisions on a step's calls. Each holds for one attempt at one exact call."""
+"""This module gets the user's decisions. Each holds for one attempt at one exact request."""
+
+from typing import Any
 
 from taskmill.engine.journal import Journal, digest_of
 from taskmill.store.records import Approval, Decision, Entry
-from taskmill_planner.briefs import Plan
+
+_QUESTION = "question"
 
 
 class Parked(Exception):
@@ -13,7 +16,7 @@ class Parked(Exception):
 
 
 def decide(journal: Journal, intent: Entry, reason: str | None, *, not_before: int = 0) -> Decision:
-    """The user's answer on a tool call or a plan. Until there is one, the step is parked.
+    """Return the user's decision on a request. Until there is one, the step is parked.
 
     A request is named after the position at which it was made. The step may reach the same call
     later than that, as after an upgrade, so each position since the last attempt at it is tried.
@@ -37,22 +40,32 @@ def decide(journal: Journal, intent: Entry, reason: str | None, *, not_before: i
         return Decision(approved=True)
     request = request_at(intent.position)
     raise Parked(
-        Approval(id=request, step=intent.step, tool=tool, arguments=intent.input, reason=reason)
+        Approval(
+            id=request,
+            step=intent.step,
+            tool=tool,
+            arguments=intent.input,
+            reason=reason,
+            is_a_question=(intent.kind, intent.name) == ("read", _QUESTION),
+        )
     )
 
 
-def review_plan(journal: Journal, plan: Plan) -> Decision:
-    fields = {"id", "title", "depends_on"}
-    shown: dict[str, object] = {
-        "criteria": [criterion.text for criterion in plan.criteria],
-        "tasks": [task.model_dump(mode="json", include=fields) for task in plan.tasks],
-    }
-    if plan.columns:
-        shown["columns"] = [column.model_dump() for column in plan.columns]
+def review_plan(journal: Journal, shown: dict[str, Any]) -> Decision:
+    return _recorded(journal, "review", shown, "The plan needs approval.")
+
+
+def ask_user(journal: Journal, question: str, assumption: str) -> str:
+    """Return the user's answer, or nothing if they let the assumption stand."""
+    shown = {"question": question, "assumption": assumption}
+    return _recorded(journal, _QUESTION, shown, question).reason
+
+
+def _recorded(journal: Journal, name: str, shown: dict[str, Any], reason: str) -> Decision:
     digest = digest_of(shown)
-    entry = journal.replay("read", "review", digest)
+    entry = journal.replay("read", name, digest)
     if entry is None:
-        intent = journal.entry("read", "review", digest, input=shown)
-        decision = decide(journal, intent, "The plan needs approval.")
+        intent = journal.entry("read", name, digest, input=shown)
+        decision = decide(journal, intent, reason)
         entry = journal.record(intent.ended(output=decision.model_dump(mode="json")), None)
     return Decision.model_validate(entry.output)

@@ -9,10 +9,8 @@ from taskmill_planner.types import Limits, Tokens
 _RESERVED_TOKENS_A_WINDOW_TOKEN = 3  # a call reserves a token for each new byte of its prompt
 _LEAST_WINDOW_TOKENS = 2048
 _MOST_RIVALS = 8
-_CALLS_THAT_MAY_THINK = (
-    25  # as output costs several times as much, and the report has a small share
-)
-_TOKENS_FOR_A_ROWS_AGENT = 80_000
+_CALLS_THAT_MAY_THINK = 25  # as output is dear, and the report has a small share
+_TOKENS_FOR_A_PART = 80_000
 _TYPICAL_CALL = Tokens(input=900, output=100)
 
 
@@ -34,7 +32,7 @@ def allowance(objective: Objective, share: Share) -> Allowance:
 
 
 def working_limits(limits: Limits, objective: Objective, meter: Meter) -> Limits:
-    """The whole window, if the open tasks can each fill it with what is left."""
+    """Return limits with the whole window, if each open task can fill it with what is left."""
     left = _tokens_left(objective, meter, Share.WORKING)
     rivals = min(max(1, len(objective.open)), _MOST_RIVALS)
     limits = _within(limits, left // (_RESERVED_TOKENS_A_WINDOW_TOKEN + rivals - 1))
@@ -42,11 +40,11 @@ def working_limits(limits: Limits, objective: Objective, meter: Meter) -> Limits
     return limits.model_copy(update={"task_tokens": max(left // rivals, least)})
 
 
-def row_limits(limits: Limits, objective: Objective) -> Limits:
-    """The same for every row, so that the last isn't read less well than the first."""
+def part_limits(limits: Limits, objective: Objective) -> Limits:
+    """Return the same limits for every part, so that the last is done as well as the first."""
     whole = _tokens_left(objective, Meter(), Share.WORKING)
     limits = _within(limits, whole // _RESERVED_TOKENS_A_WINDOW_TOKEN)
-    return limits.model_copy(update={"task_tokens": _TOKENS_FOR_A_ROWS_AGENT})
+    return limits.model_copy(update={"task_tokens": _TOKENS_FOR_A_PART})
 
 
 def finishing_limits(limits: Limits, objective: Objective, meter: Meter) -> Limits:
@@ -56,7 +54,7 @@ def finishing_limits(limits: Limits, objective: Objective, meter: Meter) -> Limi
 
 
 def thinking_tokens(objective: Objective) -> int:
-    """The most room that one call may be given to think in."""
+    """Return the most room that one call may be given to think in."""
     return _tokens_left(objective, Meter(), Share.WORKING) // _CALLS_THAT_MAY_THINK
 
 

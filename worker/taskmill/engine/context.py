@@ -1,39 +1,29 @@
-"""What one running step can reach: its objective's model, tools and memory, all journalled."""
+"""This module gives a running step its objective's model and memory, through the journal."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import date
-from functools import cached_property, partial
+from functools import cached_property
 
 from langchain_core.runnables import RunnableConfig
 
 from taskmill.engine import budget
 from taskmill.engine.budget import Share
 from taskmill.engine.embedding_calls import EmbeddingCalls
-from taskmill.engine.journal import BudgetSpent, Deferred, Journal
+from taskmill.engine.journal import BudgetSpent, Journal
 from taskmill.engine.model_calls import ModelCalls
 from taskmill.engine.resources import Resources
 from taskmill.engine.tool_calls import ToolCalls
-from taskmill.engine.transitions import Step, is_row
 from taskmill.models.endpoints import Endpoint
 from taskmill.retrieval import remote_embedding
-from taskmill.retrieval.collection import Collection
-from taskmill.retrieval.library import Busy
 from taskmill.retrieval.memory import in_task_order
-from taskmill.store.records import ModelRef, Objective
+from taskmill.store.records import ModelRef, Objective, StepKind
 from taskmill.store.steps import Lease
-from taskmill.tools.context import ToolContext
-from taskmill.tools.files import MOST_LISTED
-from taskmill.tools.filled_table import Results
-from taskmill.tools.selection import offer, offer_for_a_report
-from taskmill_planner.briefs import Situation, Sources
+from taskmill_planner.briefs import Situation
 from taskmill_planner.choice import choose_strategy
 from taskmill_planner.runtime import Judge, Runtime
 from taskmill_planner.strategy import Strategy
-from taskmill_planner.types import FileSize, Limits, Observation, Outcome, Passage
-
-_FEW_FILES = 50
+from taskmill_planner.types import Limits, Outcome
 
 
 class StepSituation(Situation):
@@ -50,11 +40,13 @@ class StepSituation(Situation):
 
 class StepContext:
     def __init__(self, resources: Resources, lease: Lease, objective: Objective) -> None:
-        self.resources, self.objective, self.name = resources, objective, lease.step.name
+        self.resources, self.store, self.objective = resources, resources.store, objective
+        self.name, self.kind = lease.step.name, objective.steps[lease.step.name]
         self.lease, self.journal = lease, Journal(resources, lease, objective)
         self._about = objective.turn.about if objective.turn else objective.id
         self.memory = resources.memory(self._about)
-        self._share = Share.WRITING if self.name in (Step.FINISH, Step.ASSEMBLE) else Share.WORKING
+        is_finishing = self.kind in (StepKind.FINISH, StepKind.ASSEMBLE)
+        self._share = Share.WRITING if is_finishing else Share.WORKING
 
     @contextmanager
     def paying_for_embeddings(self) -> Iterator[None]:
@@ -85,29 +77,19 @@ class StepContext:
             return Judge(self.model, limits)
         return Judge(self._calls(endpoint, named), endpoint.limits())
 
-    def _endpoint_of(self, model: ModelRef, *, python_llm: bool = False) -> Endpoint:
-        if self.resources.must_prepare(model.name):
-            self.journal.waiting("preparing the built-in model")
-        endpoint = self.resources.endpoint(model.name, python_llm=python_llm)
-        self.journal.working()
-        return endpoint
-
-    def _calls(self, endpoint: Endpoint, model: ModelRef) -> ModelCalls:
-        timeout_s = self.resources.settings.call_timeout
-        return ModelCalls(self.journal, endpoint, model, timeout_s, self.name)
-
-    def situation(self, *, finishing: bool = False) -> StepSituation:
-        objective, objectives = self.objective, self.resources.store.objectives
+    def situation(self) -> StepSituation:
+        objective = self.objective
 
         def now() -> StepSituation:
             limits = self.endpoint.limits()
-            if is_row(objective, self.name):
-                limits = budget.row_limits(limits, objective)
+            if self.kind is StepKind.PART:
+                limits = budget.part_limits(limits, objective)
             else:
-                within = budget.finishing_limits if finishing else budget.working_limits
-                limits = within(limits, objective, objectives.meter(objective.id))
+                is_working = self._share is Share.WORKING
+                within = budget.working_limits if is_working else budget.finishing_limits
+                limits = within(limits, objective, self.store.objectives.meter(objective.id))
             return StepSituation(
-                objective=objective.text,
+                objective=objective.clarified_text,
                 today=date.today().isoformat(),
                 limits=limits,
                 strategy_name=self.endpoint.strategy.name,
@@ -118,61 +100,15 @@ class StepContext:
         return self.journal.read("situation", StepSituation, now)
 
     def outcomes(self) -> list[Outcome]:
-        return in_task_order(self.memory.outcomes(self.objective.iterations))
-
-    @cached_property
-    def results(self) -> Results | None:
-        """The table so far, for the steps that come after its rows."""
-        store, objective = self.resources.store, self.objective
-        if is_row(objective, self.name):
-            return None
-        owner = store.objectives.load(self._about) if objective.turn else objective
-        return Results(store.rows, owner.id, owner.table) if owner.table else None
-
-    def tool_context(self, limits: Limits, subject: str) -> ToolContext:
-        """Beside a table, the files are at hand only for a question, and only if they are few."""
-        objective, resources, results = self.objective, self.resources, self.results
-        is_large = results and results.state.each == "file" and results.state.rows > _FEW_FILES
-        if results and (is_large or not objective.turn):
-            objective = objective.model_copy(update={"collection": None, "indexes": []})
-        return ToolContext(
-            settings=resources.settings,
-            store=resources.store,
-            embedder=resources.embedder,
-            library=resources.library,
-            objective=objective,
-            limits=limits,
-            subject=subject,
-            results=results,
-        )
-
-    def equip(
-        self, limits: Limits, subject: str, judge: Judge | None = None
-    ) -> tuple[Runtime, Sources]:
-        """The runtime with the tools for a task or an objective, and what they can reach."""
-        objective, resources = self.objective, self.resources
-        context = self.tool_context(limits, subject)
-        offered = (
-            offer_for_a_report(context)
-            if self.name == Step.FINISH
-            else offer(
-                context,
-                self._open,
-                partial(self.memory.recall, objective.settled) if objective.settled else None,
-                resources.tool_registry.offered(objective),
-                self.memory.gathered(self._returned_passages) if objective.turn else None,
-            )
-        )
-        tools = {tool.name: tool for tool in offered.tools}
-        return replace(self.runtime(judge), tools=tools), offered.sources
+        return in_task_order(self.memory.outcomes(self.objective.executed))
 
     def runtime(self, judge: Judge | None = None) -> Runtime:
-        """Without tools. The model's endpoint isn't touched until it is called."""
+        """Return a runtime without tools. The model's endpoint isn't touched until it is called."""
         return Runtime(
             model=lambda request: self.model(request),
             use_tool=ToolCalls(
                 self.journal,
-                self.resources.store.connection,
+                self.store.connection,
                 self.resources.settings.tool_timeout,
                 self._share,
             ),
@@ -182,12 +118,16 @@ class StepContext:
             config=RunnableConfig(metadata={"thread_id": self._about, "step": self.name}),
         )
 
-    def files(self) -> Sources:
-        """Just their names, for which nothing needs to be opened."""
-        manifests = map(self.resources.store.documents.manifest, self.objective.collections)
-        names = [name for manifest in manifests for name, _ in manifest.documents]
-        listed = tuple(FileSize(name=name) for name in names[:MOST_LISTED])
-        return Sources(files=listed, file_count=len(names))
+    def _endpoint_of(self, model: ModelRef, *, python_llm: bool = False) -> Endpoint:
+        if self.resources.must_prepare(model.name):
+            self.journal.waiting("preparing the built-in model")
+        endpoint = self.resources.endpoint(model.name, python_llm=python_llm)
+        self.journal.working()
+        return endpoint
+
+    def _calls(self, endpoint: Endpoint, model: ModelRef) -> ModelCalls:
+        timeout_s = self.resources.settings.call_timeout
+        return ModelCalls(self.journal, endpoint, model, timeout_s, self.kind)
 
     def _similarity(self, text: str, others: Sequence[str]) -> list[float] | None:
         try:
@@ -196,15 +136,3 @@ class StepContext:
             if self._share is Share.WORKING:
                 raise
             return None  # a deliverable can do without
-
-    def _open(self, collection: str) -> Collection:
-        try:
-            return self.resources.library.open(collection, self.journal.progress)
-        except Busy:
-            raise Deferred(0.5, "waiting for its files to be opened") from None
-
-    def _returned_passages(self) -> list[Passage]:
-        """What the objective's tools brought in from outside its documents, cited or not."""
-        calls = [e for e in self.resources.store.steps.journal(self._about) if e.kind == "tool"]
-        seen = [Observation.model_validate(call.output) for call in calls if call.output]
-        return [p for observation in seen for p in observation.passages if not p.document]

@@ -154,7 +154,7 @@ class Journal:
         )
 
     def until_tomorrow(self, wait: Wait, intent: Entry) -> Exception:
-        """It looks again each minute, so that a raised cap lets it go on."""
+        """Return what to raise at the day's cap. The step looks each minute for a raised one."""
         cap = getattr(self._resources.settings, wait.cause)
         tokens, dollars = intent.tokens.input + intent.tokens.output, intent.nanodollars / 10**9
         needed, named = tokens if "tokens" in wait.cause else dollars, f"{wait.cause} ({cap:,})"
@@ -205,11 +205,23 @@ class Journal:
         return self._lease.failures
 
     def lost(self, name: str) -> list[Entry]:
-        """The calls to this tool that were begun and never settled."""
+        """Return the calls to this tool that were begun and never settled."""
         return [entry for entry in self._lost if entry.name == name]
 
+    def earlier_attempts(self, name: str) -> list[Entry]:
+        """Return this step's calls to a tool from before the step failed and was started afresh."""
+        if not self.objective.has_retries:
+            return []
+        own = {(entry.position, entry.at) for entry in (*self.used, *self.unused)}
+        return [
+            entry
+            for entry in self._steps.journal(self.objective.id)
+            if (entry.step, entry.kind, entry.name) == (self._lease.step.name, "tool", name)
+            and (entry.position, entry.at) not in own
+        ]
+
     def doubts(self, name: str) -> list[Entry]:
-        """The calls to this tool, by any of the objective's steps, whose outcome is unknown."""
+        """Return the calls to this tool, by any step, whose outcome is unknown."""
         return [entry for entry in self._steps.doubts(self.objective.id) if entry.name == name]
 
     def clear_doubt(self, entry: Entry) -> None:
@@ -228,10 +240,10 @@ class Journal:
 
 @cache
 def _digest_of_shape(kind: type[BaseModel]) -> str:
-    """So that what a release stored in another shape is read afresh."""
+    """Return a digest of a type's fields, so that a value of another shape is read afresh."""
     return digest_of(kind.model_json_schema())
 
 
 def _with_digest(entry: Entry) -> Entry:
-    """The first release stored none. Only a call that is known by its input alone will match."""
+    """Give an entry of format 1 a digest. It matches only a call that is known by its input."""
     return entry if entry.digest else entry.model_copy(update={"digest": digest_of(entry.input)})

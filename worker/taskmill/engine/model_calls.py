@@ -8,10 +8,9 @@ from langchain_core.messages import convert_to_openai_messages
 from taskmill.engine import budget
 from taskmill.engine.budget import Share
 from taskmill.engine.journal import BudgetSpent, Journal, digest_of
-from taskmill.engine.transitions import Step
 from taskmill.local.threads import Overdue, within
 from taskmill.models.endpoints import Endpoint
-from taskmill.store.records import Entry, ModelRef, StopReason
+from taskmill.store.records import Entry, ModelRef, StepKind, StopReason
 from taskmill.store.steps import Begun
 from taskmill_config.errors import ServiceError, SetupError
 from taskmill_planner.llm.adapter import Adapted, ChatModel
@@ -34,6 +33,8 @@ _MOST_UNREADABLE = 3
 _FAILURES_BEFORE_ASKING = 2
 _DOING = {
     "task_creation": "planning",
+    "table_design": "designing the table",
+    "discovery": "looking for its rows",
     "task_screening": "checking for repeats",
     "task_prioritization": "prioritizing",
     "finishing": "writing the deliverable",
@@ -48,10 +49,15 @@ class ModelCalls:
     """The `Model` that the chains see. Retries happen in here, and each is paid for."""
 
     def __init__(
-        self, journal: Journal, endpoint: Endpoint, model: ModelRef, timeout_s: float, step: str
+        self,
+        journal: Journal,
+        endpoint: Endpoint,
+        model: ModelRef,
+        timeout_s: float,
+        kind: StepKind,
     ) -> None:
         self._journal, self._endpoint, self._model = journal, endpoint, model
-        self._timeout_s, self._step = timeout_s, step
+        self._timeout_s, self._kind = timeout_s, kind
         self._unreadable = 0
         self._last: tuple[Request, Tokens] | None = None  # as the server counted it
 
@@ -74,12 +80,16 @@ class ModelCalls:
         return Reply.model_validate(entry.output)
 
     def _share(self, request: Request) -> Share:
-        if self._step in (Step.FINISH, Step.REPLY) and request.purpose in _CHECKS:
+        if self._kind in (StepKind.FINISH, StepKind.REPLY) and request.purpose in _CHECKS:
             return Share.CHECKING
-        return Share.WRITING if self._step == Step.FINISH else Share.WORKING
+        return Share.WRITING if self._kind is StepKind.FINISH else Share.WORKING
 
     def _upper_bound(self, model: ChatModel, request: Request) -> Tokens:
-        """Of a request that extends the last one, only the new messages need a token a byte."""
+        """Return the most tokens that a request can take.
+
+        In an agent's later turns, the earlier messages are reserved at the size that the provider
+        reported for them.
+        """
         bound = model.upper_bound(request)
         if self._last is None:
             return bound
@@ -171,7 +181,7 @@ def _answered(intent: Entry, reply: Reply, label: str) -> Entry:
 
 
 def _digest(request: Request) -> str:
-    """Without the user's notes: a note holds from the next call on, and undoes no earlier one."""
+    """Return a request's digest. It leaves out the user's notes, which undo no earlier call."""
     messages = [(m.type, m.content, getattr(m, "tool_calls", None)) for m in request.messages]
     return digest_of([messages, request.schema, request.tools, request.stop])
 

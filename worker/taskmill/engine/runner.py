@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from taskmill.engine import steps, transitions
+from taskmill.engine import transitions
 from taskmill.engine.approvals import Parked
 from taskmill.engine.context import StepContext
+from taskmill.engine.handlers import Commit, Handlers
 from taskmill.engine.journal import BudgetSpent, Deferred, Outage
 from taskmill.engine.resources import Resources
-from taskmill.engine.transitions import Step
 from taskmill.store.objectives import StepResult
-from taskmill.store.records import Objective, State
+from taskmill.store.records import Objective, State, StepKind
 from taskmill.store.steps import Lease, LeaseLost, StepRef
 from taskmill_config.errors import NotFound, ServiceError, SetupError
 from taskmill_planner.llm.requests import ModelError, Refused
@@ -25,8 +25,9 @@ _UNJOURNALLED_RETRY_S = 15
 
 
 class Runner:
-    def __init__(self, resources: Resources, queue: str) -> None:
+    def __init__(self, resources: Resources, queue: str, handlers: Handlers) -> None:
         self._resources, self._store, self._queue = resources, resources.store, queue
+        self._handlers = handlers
         self.held: dict[str, Lease] = {}  # by token
         self.changed = threading.Event()  # set whenever a step ends
         self.failing_since: float | None = None  # while no step gets past an outage
@@ -41,7 +42,7 @@ class Runner:
                 self._deliver(lease)
 
     def _deliver(self, lease: Lease) -> bool:
-        """True if the step must be run alone."""
+        """Take the step and work on it. Return True, instead, if it must be run alone."""
         if self._resources.stopping.is_set():
             return False
         verdict = self._store.steps.acquire(lease)
@@ -64,6 +65,9 @@ class Runner:
         objective, name = self._store.objectives.load(lease.step.objective_id), lease.step.name
         if objective.state is State.QUEUED:
             objective = self._store.objectives.update(objective.id, transitions.begun)
+        if name not in objective.steps:  # another step has ended it meanwhile
+            self._defer(lease, Deferred())
+            return
         started = time.monotonic()
         step = StepContext(self._resources, lease, objective)
         try:
@@ -87,28 +91,32 @@ class Runner:
             said = f"committed after {time.monotonic() - started:.1f} s"
             self._commit(lease, commit.change, said, commit.result)
 
-    def _perform(self, step: StepContext, lease: Lease) -> steps.Commit:
+    def _perform(self, step: StepContext, lease: Lease) -> Commit:
+        handler = self._handlers[step.kind]
         if lease.crashes - lease.crashes_waiting / 2 >= _MOST_CRASHES:  # waiting is seldom to blame
             reason = f"Its worker died {lease.crashes} times in a row during {step.name}."
             _log(logging.ERROR, lease, f"failed: {reason}")
-            return steps.failure(step.objective, step.name, reason)
+            return handler.on_failure(step, reason)
         try:
             with self._store.connection.explained(), step.paying_for_embeddings():
-                return steps.perform(step)
+                return handler.perform(step)
         except BudgetSpent:
-            if step.name in (Step.FINISH, Step.ASSEMBLE):  # which must end, with or without it
-                return steps.failure(step.objective, step.name, "The budget is spent.")
+            if step.kind in (
+                StepKind.FINISH,
+                StepKind.ASSEMBLE,
+            ):  # which must end, with or without it
+                return handler.on_failure(step, "The budget is spent.")
             raise
         except (Deferred, Parked, LeaseLost, NotFound, ServiceError, SetupError):
             raise
         except Refused as error:
-            return steps.refusal(step.objective, step.name, self._said(error))
+            return handler.on_refusal(step, self._said(error))
         except ModelError as error:
-            return steps.failure(step.objective, step.name, self._said(error))
+            return handler.on_failure(step, self._said(error))
         except Exception as error:  # a bug: it must not take the objective's other work with it
             log.exception("%s %s hit a bug in Taskmill", *lease.step)
             reason = f"A bug in Taskmill: {type(error).__name__}: {self._said(error)}"
-            return steps.failure(step.objective, step.name, reason)
+            return handler.on_failure(step, reason)
 
     def _defer(self, lease: Lease, deferred: Deferred) -> None:
         if isinstance(deferred, Outage):

@@ -85,7 +85,7 @@ class ToolCalls:
         return recorded
 
     def _invoke(self, tool: BaseTool, arguments: dict[str, Any]) -> object:
-        """A built-in tool's trouble with Redis is the worker's, and no failure to tell an agent."""
+        """Run a tool. A built-in tool's trouble with Redis is raised as the worker's own."""
         with nullcontext() if isinstance(tool, CustomTool) else self._connection.explained():
             return tool.invoke(arguments)
 
@@ -97,9 +97,10 @@ class ToolCalls:
         in_doubt = self._in_doubt(intent) if has_side_effects(tool) else []
         unknown = self._journal.doubts(tool.name) if has_side_effects(tool) else []
         reason = f"Each call to {tool.name} needs approval." if self._needs_approval(tool) else None
-        if in_doubt or unknown:
-            who = "Before it was started again, this task" if in_doubt else "This objective has"
-            calls = "; ".join(_shown(entry.input) for entry in (in_doubt or unknown)[-3:])
+        own = in_doubt or (self._before_the_retry(intent) if has_side_effects(tool) else [])
+        if own or unknown:
+            who = "Before it was started again, this task" if own else "This objective has"
+            calls = "; ".join(_shown(entry.input) for entry in (own or unknown)[-3:])
             reason = f"{who} called {tool.name} with {calls}, which may have taken effect. "
             reason += "Make this call?"
         elif not (reason or self._journal.objective.decisions):
@@ -111,8 +112,14 @@ class ToolCalls:
             return None
         return f"The user rejected this call. {decision.reason} Try another way."
 
+    def _before_the_retry(self, intent: Entry) -> list[Entry]:
+        """Return the calls of a failed attempt at this step that haven't been made again since."""
+        made_again = {entry.digest for entry in self._journal.used if not entry.error}
+        earlier = self._journal.earlier_attempts(intent.name)
+        return [e for e in earlier if e.error_type != _REJECTED and e.digest not in made_again]
+
     def _in_doubt(self, intent: Entry) -> list[Entry]:
-        """Calls to this tool that the agent doesn't know it made: lost ones, and unreplayed ones.
+        """Return the calls that the agent doesn't know it made: lost ones, and unreplayed ones.
 
         A lost one is settled once the user has let that very call through again.
         """
@@ -130,7 +137,7 @@ def _failed(intent: Entry, said: str, *, is_in_doubt: bool) -> Entry:
 
 
 def _digest(tool: BaseTool, arguments: dict[str, Any]) -> str:
-    """A harmless tool runs again if it has changed. Any other is known by its arguments alone."""
+    """Return a call's digest. Only a tool without side effects runs again once it has changed."""
     return digest_of(arguments if has_side_effects(tool) else [tool.description, arguments])
 
 

@@ -1,136 +1,35 @@
-"""How an objective moves from state to state. Pure: each function only changes the record."""
+"""This module moves an objective from state to state. Each function only changes the record."""
 
 from collections.abc import Sequence
-from enum import StrEnum
+from typing import Literal
 
+from taskmill.engine.scheduling import schedule
 from taskmill.store.records import (
     Approval,
     Budget,
     Decision,
     Failure,
     Objective,
+    Parts,
     PastDecision,
     State,
+    StepKind,
     StopReason,
-    TableState,
-    row_id,
-    row_number,
 )
-from taskmill_config.errors import UsageError, concerning
+from taskmill_config.errors import Command, Flag, UsageError, concerning
 from taskmill_planner.types import Criterion, Task
 
 _MOST_BARREN_ROUNDS = 3
 _MOST_NOTES = 20
 _MOST_PAST_DECISIONS = 20
 MOST_FAILURES = 10
-_MOST_READERS = 8
-_READER = "read"  # the steps that read a large upload are read1, read2 and so on
-FIRST_READER = f"{_READER}1"
+_MOST_FAILING_PARTS = 10  # in a row, before the objective is paused
 
-
-class Step(StrEnum):
-    """The steps that aren't tasks. A task's step has the task's id."""
-
-    PLAN = "plan"
-    FINISH = "finish"
-    REPLY = "reply"  # the one step of a turn of conversation
-    ASSEMBLE = "assemble"  # finishing without a model, after finishing has failed
-
-
-def schedule(objective: Objective) -> None:
-    """Give a slot to each step that can run now."""
-    if objective.state.finished or objective.state is State.PAUSED:
-        return
-    if objective.stop_reason:
-        objective.pending = []
-        objective.steps = objective.steps or [Step.FINISH]
-    elif objective.unread_batches:
-        count = min(_MOST_READERS, objective.unread_batches)
-        objective.steps = [f"{_READER}{number}" for number in range(1, count + 1)]
-    elif objective.turn:
-        objective.steps = [] if objective.pending else [Step.REPLY]
-    elif objective.table:
-        _schedule_table(objective, objective.table)
-    else:
-        _start_tasks(objective)
-        if not objective.steps and not objective.pending:
-            objective.steps = [Step.PLAN]
-    if not objective.steps:
-        objective.state = State.WAITING
-    elif objective.state is State.WAITING:
-        objective.state = State.RUNNING
-
-
-def _start_tasks(objective: Objective) -> None:
-    if Step.PLAN in _busy(objective):
-        return
-    unfinished = {task.id for task in objective.open}
-    for task in objective.open:
-        if len(objective.steps) >= objective.budget.max_parallel:
-            return
-        if task.id in _busy(objective) or unfinished.intersection(task.depends_on):
-            continue
-        if task.id not in objective.started:
-            if objective.iterations + len(objective.started) >= objective.budget.max_iterations:
-                continue
-            objective.started.append(task.id)
-        objective.steps.append(task.id)
-
-
-def _schedule_table(objective: Objective, table: TableState) -> None:
-    """Only a few rows are begun at a time, so that the record and the queue stay short."""
-    if not table.is_planned:
-        objective.steps = [] if objective.pending else [Step.PLAN]
-        return
-    budget, busy = objective.budget, _busy(objective)
-    most = min(table.rows, budget.max_iterations, table.sample or table.rows)
-    while len(table.open) < budget.max_parallel and table.worked + len(table.open) < most:
-        table.begin_next()
-    idle = [step for step in map(row_id, table.open) if step not in busy]
-    objective.steps += idle[: max(0, budget.max_parallel - len(objective.steps))]
-    if table.open:
-        return
-    objective.steps = [Step.FINISH]
-    if table.worked < table.rows:
-        is_a_sample = table.sample is not None and table.worked >= table.sample
-        objective.stop_reason = StopReason.SAMPLE if is_a_sample else StopReason.MAX_ITERATIONS
-    elif table.done:
-        objective.stop_reason = StopReason.MET
-    else:
-        objective.stop_reason = StopReason.ERROR
-        objective.reason = f"Every row failed. Try them again with: taskmill rerun {objective.id}"
-
-
-def is_row(objective: Objective, step: str) -> bool:
-    return objective.table is not None and step.removeprefix("t").isdigit()
-
-
-def table_planned(objective: Objective, table: TableState) -> None:
-    _vacate(objective, Step.PLAN)
-    objective.table = table.model_copy(update={"is_planned": True}, deep=True)
-    objective.round += 1
-    schedule(objective)
-
-
-def row_worked(objective: Objective, step: str, *, failed: bool, seconds: float = 0) -> None:
-    table = objective.table
-    assert table is not None
-    table.open.remove(row_number(step))
-    if failed:
-        table.failed += 1
-    else:
-        table.done += 1
-    table.seconds += seconds
-    _vacate(objective, step)
-    schedule(objective)
-
-
-def _busy(objective: Objective) -> set[str]:
-    return {*objective.steps, *(approval.step for approval in objective.pending)}
+PartEnding = Literal["done", "excluded", "failed"]
 
 
 def _vacate(objective: Objective, step: str, *, over: bool = True) -> None:
-    objective.steps = [name for name in objective.steps if name != step]
+    objective.steps.pop(step, None)
     if over:
         answers = objective.decisions.items()
         objective.decisions = {key: d for key, d in answers if not key.startswith(f"{step}-")}
@@ -141,14 +40,10 @@ def begun(objective: Objective) -> None:
         objective.state = State.RUNNING
 
 
-def is_reader(step: str) -> bool:
-    return step.startswith(_READER)
-
-
 def files_read(objective: Objective) -> None:
-    """The first reader to see that all is read ends the others, which may be waiting."""
+    """End the ingest steps. The first to see that all is read ends the others too."""
     objective.unread_batches = 0
-    objective.steps = [step for step in objective.steps if not is_reader(step)]
+    objective.steps = {n: kind for n, kind in objective.steps.items() if kind != StepKind.INGEST}
     schedule(objective)
 
 
@@ -161,14 +56,14 @@ def planned(
     dead_end: StopReason,
 ) -> None:
     """End a planning step. `dead_end` is the stop reason if there is no way forward."""
-    _vacate(objective, Step.PLAN)
+    _vacate(objective, StepKind.PLAN)
     if objective.state is State.CANCELLED:
         return
     objective.criteria, objective.open = list(criteria), list(tasks)
     objective.round += 1
-    objective.settled = objective.iterations
+    objective.settled = objective.executed
     objective.barren_rounds = 0 if progressed else objective.barren_rounds + 1
-    if all(criterion.met for criterion in criteria):
+    if criteria and all(criterion.met for criterion in criteria):
         objective.stop_reason, objective.open = StopReason.MET, []
     elif not tasks or objective.barren_rounds >= _MOST_BARREN_ROUNDS:
         objective.stop_reason = dead_end
@@ -178,11 +73,46 @@ def planned(
 
 
 def executed(objective: Objective, task_id: str) -> None:
+    """End a task. One that was divided is no iteration itself, as each of its parts was."""
     objective.open = [task for task in objective.open if task.id != task_id]
-    objective.started.remove(task_id)
-    objective.iterations += 1
+    objective.executed += 1
+    if task_id in objective.started:
+        objective.started.remove(task_id)
+        objective.iterations += 1
     _vacate(objective, task_id)
     schedule(objective)
+
+
+def divided(objective: Objective, task_id: str) -> None:
+    """End the first step of a task that has been given parts. Its step runs again after them."""
+    task = objective.parts[task_id].task
+    objective.open = [task if other.id == task_id else other for other in objective.open]
+    objective.started = [other for other in objective.started if other != task_id]
+    _vacate(objective, task_id)
+    schedule(objective)
+
+
+def part_ended(
+    objective: Objective, step: str, ending: PartEnding, seconds: float = 0, error: str = ""
+) -> None:
+    """End a part. `error` says why it failed, if it might not fail when it is tried again."""
+    task_id, number = objective.part_of(step)
+    parts = objective.parts[task_id]
+    parts.open.remove(number)
+    setattr(parts, ending, getattr(parts, ending) + 1)
+    parts.seconds += seconds
+    objective.iterations += 1
+    if error:
+        parts.retriable.append(number)
+        parts.failing += 1
+    elif ending != "failed":
+        parts.failing = 0
+    _vacate(objective, step)
+    schedule(objective)
+    has_many_left = parts.count - parts.worked > 2 * _MOST_FAILING_PARTS
+    if error and parts.failing >= _MOST_FAILING_PARTS and has_many_left:
+        said = f"{parts.failing} steps in a row failed, so it was paused. The last: {error}"
+        obstructed(objective, task_id, said)
 
 
 def task_failed(objective: Objective, task: Task, reason: str) -> None:
@@ -216,27 +146,30 @@ def finished(
     else:
         objective.reason = None
         objective.state = State.DONE if objective.stop_reason is StopReason.MET else State.PARTIAL
+        if objective.state is State.DONE and any(p.is_incomplete for p in objective.parts.values()):
+            objective.state, objective.stop_reason = State.PARTIAL, StopReason.INCOMPLETE
         _doubt(objective, contradiction)
 
 
 def _doubt(objective: Objective, contradiction: str) -> None:
-    """An answer that its own quotes contradict has no evidence."""
+    """Take back `done` if the answer is contradicted by its own quotes."""
     if contradiction and objective.state is State.DONE:
         objective.state, objective.stop_reason = State.PARTIAL, StopReason.NO_EVIDENCE
         objective.reason = f"Its quotes contradict its answer. {contradiction}"
 
 
 def replied(objective: Objective, *, found: bool, contradiction: str = "") -> None:
-    _vacate(objective, Step.REPLY)
+    _vacate(objective, StepKind.REPLY)
     if objective.state is not State.CANCELLED:
         objective.iterations += 1
+        objective.executed += 1
         objective.stop_reason = StopReason.MET if found else StopReason.NO_EVIDENCE
         objective.state = State.DONE if found else State.PARTIAL
         _doubt(objective, contradiction)
 
 
 def out_of_budget(objective: Objective, step: str, limit: StopReason, budget: Budget) -> None:
-    """The step keeps its journal, so a larger budget carries on from the call that didn't fit."""
+    """Stop at a limit. The step keeps its journal, so a larger budget carries on from there."""
     if objective.budget == budget:  # or it was raised meanwhile, and the step can try again
         objective.stop_reason = objective.stop_reason or limit
     _vacate(objective, step, over=False)
@@ -244,27 +177,27 @@ def out_of_budget(objective: Objective, step: str, limit: StopReason, budget: Bu
 
 
 def broke(objective: Objective, step: str, reason: str) -> None:
-    """A step other than a task has failed for good. The deliverable is still attempted."""
+    """End a step that failed for good and is no task. The deliverable is still attempted."""
     _vacate(objective, step)
     if objective.state is State.CANCELLED:
         return
-    if step == Step.FINISH:
-        objective.steps.append(Step.ASSEMBLE)
+    if step == StepKind.FINISH:
+        objective.steps[StepKind.ASSEMBLE] = StepKind.ASSEMBLE
         return
     objective.stop_reason, objective.reason = StopReason.ERROR, reason
     _note(objective, Failure(step=step, reason=reason))
-    if step == Step.ASSEMBLE:
+    if step == StepKind.ASSEMBLE:
         objective.state = State.FAILED
     schedule(objective)
 
 
 def refused(objective: Objective, step: str, reason: str) -> None:
-    """The other steps make no further call, and code writes up what there is."""
+    """End the work after the provider refused it. Code writes up what there is."""
     _vacate(objective, step)
     if objective.state.finished or objective.stop_reason is StopReason.REFUSED:
         return
     objective.stop_reason, objective.reason = StopReason.REFUSED, reason
-    objective.steps, objective.extended = [Step.ASSEMBLE], False
+    objective.steps, objective.extended = {StepKind.ASSEMBLE: StepKind.ASSEMBLE}, False
     schedule(objective)
 
 
@@ -282,16 +215,26 @@ def decided(objective: Objective, request: str | None, decision: Decision) -> No
     if not waiting:
         raise UsageError(f"Nothing in {objective.id} is waiting for an answer.")
     if request not in waiting and (request or len(waiting) > 1):
-        raise UsageError(f"Say which request with --request: {', '.join(waiting)}.")
+        raise UsageError("Say which request with ", Flag("request"), f": {', '.join(waiting)}.")
     approval = objective.pending.pop(waiting.index(request or waiting[0]))
     objective.decisions[approval.id] = decision
     answer = PastDecision(
         request=approval.id, step=approval.step, tool=approval.tool, decision=decision
     )
-    objective.past_decisions = [*objective.past_decisions, answer][-_MOST_PAST_DECISIONS:]
-    if approval.step == Step.PLAN:
-        objective.steps.append(Step.PLAN)
+    if not approval.is_a_question:
+        objective.past_decisions = [*objective.past_decisions, answer][-_MOST_PAST_DECISIONS:]
+    if approval.step == StepKind.PLAN:
+        objective.steps[StepKind.PLAN] = StepKind.PLAN
     schedule(objective)
+
+
+def answered(objective: Objective, text: str) -> None:
+    """Take the user's answer to the question that the objective waits with."""
+    question = next((request for request in objective.pending if request.is_a_question), None)
+    if question is None:
+        mend = Command(f"To guide its work, use: taskmill steer {objective.id} NOTE")
+        raise UsageError(f"{objective.id} has no question that waits for an answer.", mend)
+    decided(objective, question.id, Decision(approved=False, reason=text))
 
 
 def _require_unanswered(objective: Objective, request: str) -> None:
@@ -310,14 +253,17 @@ def paused(objective: Objective, reason: str) -> None:
 
 
 def obstructed(objective: Objective, step: str, reason: str) -> None:
-    """A step met a fault that only a person can mend."""
+    """Pause, because a step met a fault that only a person can mend."""
     if not objective.state.finished:
         _note(objective, Failure(step=step, reason=reason))
     paused(objective, reason)
 
 
 def can_retry(objective: Objective, failure: Failure) -> bool:
-    """A task can't be added in mid-run, as a planning step may be giving out the next ids."""
+    """Return whether a failed step can be retried now.
+
+    A task can't be added in mid-run, as a planning step may be replacing the open tasks.
+    """
     ended = objective.state in (State.PARTIAL, State.FAILED)
     if ended and objective.stop_reason in Budget.model_fields:
         return False
@@ -325,18 +271,17 @@ def can_retry(objective: Objective, failure: Failure) -> bool:
 
 
 def retried(objective: Objective, step: str, queue: str) -> None:
-    """Its failed tasks are queued again under new ids: all, as none can be added later."""
+    """Carry on with one failed step. Other failed tasks stay as they are."""
     failure = next((failure for failure in objective.failures if failure.step == step), None)
     if failure is None:
         raise UsageError(f"{objective.id} has no failed step {step!r}.")
     if not can_retry(objective, failure):
         when = "once its objective has ended unmet, with budget left"
         raise UsageError(f"{objective.id} is {objective.state}. A task can be retried {when}.")
-    if objective.state.finished:
-        first = objective.iterations + len(objective.open) + 1
-        failed = enumerate((f.task for f in objective.failures if f.task), start=first)
-        objective.open[:0] = [task.model_copy(update={"id": f"t{n}"}) for n, task in failed]
-        objective.failures = []
+    if failure.task:
+        objective.open.insert(0, failure.task)
+        objective.failures.remove(failure)
+        objective.has_retries = True
     resumed(objective, queue, objective.budget)
 
 
@@ -347,13 +292,14 @@ def resumed(objective: Objective, queue: str, budget: Budget) -> None:
     at_limit = limit in Budget.model_fields
     raised = at_limit and getattr(budget, limit) > getattr(objective.budget, limit)
     if objective.state.finished and at_limit and not raised:
-        flag = f"--{limit.replace('_', '-')}"
         spent = f"its limit of {getattr(objective.budget, limit):.12g}"
         with concerning(limit):
-            raise UsageError(f"{objective.id} stopped at {spent}. Give a larger total with {flag}.")
-    if objective.table and objective.stop_reason is StopReason.SAMPLE and objective.state.finished:
-        objective.table.sample = None
-    if raised and {Step.FINISH, Step.ASSEMBLE}.intersection(objective.steps):
+            raise UsageError(
+                f"{objective.id} stopped at {spent}. Give a larger total with ", Flag(limit), "."
+            )
+    for parts in objective.parts.values():
+        _take_up(objective, parts)
+    if raised and {StepKind.FINISH, StepKind.ASSEMBLE}.intersection(objective.steps):
         objective.extended = True
     elif raised or objective.state.finished:
         objective.stop_reason, objective.barren_rounds, objective.extended = None, 0, False
@@ -362,8 +308,33 @@ def resumed(objective: Objective, queue: str, budget: Budget) -> None:
     if objective.stop_reason not in (StopReason.ERROR, StopReason.REFUSED):
         objective.reason = None
     objective.failures = [failure for failure in objective.failures if failure.task]
+    objective.spec |= {n: v for n, v in budget if v != getattr(objective.budget, n)}
     objective.queue, objective.budget = queue, budget
     schedule(objective)
+
+
+def _take_up(objective: Objective, parts: Parts) -> None:
+    """Let a divided task do what it left undone: the rest, and the parts that failed."""
+    task, is_open = parts.task, any(task.id == parts.task.id for task in objective.open)
+    if (
+        not (is_open or objective.state.finished)
+        or task.id in objective.steps
+        or not objective.round
+    ):
+        return
+    if objective.stop_reason is StopReason.SAMPLE and objective.state.finished:
+        parts.sample = None
+        objective.spec.pop("sample", None)
+    objective.has_retries |= bool(parts.retriable)
+    objective.iterations -= len(parts.retriable)
+    parts.failed -= len(parts.retriable)
+    parts.again, parts.retriable, parts.failing = [*parts.again, *parts.retriable], [], 0
+    if parts.lacks_some and objective.stop_reason is StopReason.INCOMPLETE:
+        parts.is_divided = False  # so that its first step looks for more
+    if not is_open and (parts.worked < parts.count or not parts.is_divided):
+        objective.open.insert(0, task)
+        objective.failures = [failure for failure in objective.failures if failure.step != task.id]
+        objective.criteria = [c.model_copy(update={"met": False}) for c in objective.criteria]
 
 
 def cancelled(objective: Objective) -> None:

@@ -13,6 +13,7 @@ from functools import partial
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
+from taskmill.engine.handlers import Handlers
 from taskmill.engine.resources import Resources
 from taskmill.engine.runner import Runner
 from taskmill.engine.slot import Slot
@@ -40,6 +41,7 @@ class Worker:
         self,
         settings: Settings,
         redis_url: str,
+        handlers: Handlers,
         *,
         private: bool = False,
         llm: BaseChatModel | None = None,
@@ -54,7 +56,7 @@ class Worker:
         self.queue = self._store.queues.new_private() if private else self._store.queues.shared
         self.name = f"{socket.gethostname()}.{os.getpid()}.{secrets.token_hex(2)}"
         self.resources = Resources(settings, self._store, llm, tools)
-        self.runner = Runner(self.resources, self.queue)
+        self.runner = Runner(self.resources, self.queue, handlers)
         self._private = private
         self._slots: dict[Slot, threading.Thread] = {}
         self._other_duties: list[tuple[Callable[[], None], float]] = []

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from taskmill.exports import markdown
-from taskmill.store.outputs import REPORT_FILE, SOURCES_FILE, TABLE_FILES
+from taskmill.store.outputs import MAIN_TABLE, REPORT_FILE, SOURCES_FILE, TABLE_FORMS
 from taskmill_config.errors import NotFound
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ OTHER_FORMS = ("report.html", "report.docx")
 def content(
     result: Result, name: str, checked: Mapping[str, str], stored: Callable[[str], bytes | None]
 ) -> bytes:
-    """`checked` has the texts of written files as they stand after their check."""
+    """Return a file. `checked` has the texts of written files as they stand after their check."""
     if name in OTHER_FORMS and result.report is not None:
         from taskmill.exports import page, word
 
@@ -26,10 +26,12 @@ def content(
         return (page.as_page if name.endswith("html") else word.as_word)(result, pictures)
     if name not in result.files:
         raise NotFound(f"{result.id} has no file {name!r}. It has: {', '.join(result.files)}")
-    if name in TABLE_FILES and result.table:
-        from taskmill.exports import sheets
+    for table in result.tables:
+        stem = MAIN_TABLE if result.table and table.task == result.table.task else table.name
+        if name in (stem + form for form in TABLE_FORMS):
+            from taskmill.exports import sheets
 
-        return (sheets.as_csv if name.endswith("csv") else sheets.as_workbook)(result)
+            return (sheets.as_csv if name.endswith("csv") else sheets.as_workbook)(result, table)
     if name in checked:
         return markdown.with_sources(result, checked[name], name).encode()
     if name != REPORT_FILE and (data := stored(name)) is not None:

@@ -55,7 +55,7 @@ def cited_in(result: "Result", file: str | None) -> list["Citation"]:
     """The report and the written files share one numbering."""
     here = {n for claim in result.claims if claim.file == file for n in claim.citations}
     elsewhere = {n for claim in result.claims for n in claim.citations} - here
-    rows = result.table.rows if result.table else ()
+    rows = [row for table in result.tables for row in table.rows]
     elsewhere |= {n for row in rows for cell in row.cells.values() for n in cell.citations}
     return [c for c in result.citations if (c.n in here if file else c.n not in elsewhere)]
 

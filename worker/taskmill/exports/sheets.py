@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import xlsxwriter
 
 from taskmill.tools.data.formatting import spreadsheet_text
+from taskmill_planner.cell_types import CELL_TYPES
 from taskmill_planner.text.strings import one_line, visible
 
 if TYPE_CHECKING:
     from taskmill.service.views import Cell, Citation, Column, Result, Row, Table
 
-_FIRST_YEAR = 1900  # that a spreadsheet has dates for
 _LONGEST_NOTE = 2000
 _WIDEST_COLUMN = 45
 _NOT_STATED = {
@@ -25,13 +25,14 @@ _NOT_STATED = {
 }
 
 
-def as_csv(result: Result) -> bytes:
-    table, citations = _parts(result)
+def as_csv(result: Result, table: Table) -> bytes:
+    """Return the table with its quotes. Rows that are excluded come last."""
+    citations = {citation.n: citation for citation in result.citations}
     ends = ("", "_state", "_quote", "_location")
     writer = csv.writer(text := io.StringIO())
     header = [*_own_names(table), *(c.name + end for c in table.columns for end in ends)]
     writer.writerow(map(spreadsheet_text, [*header, "row_state", "row_reason"]))
-    for row in table.rows:
+    for row in sorted(table.rows, key=lambda row: row.state == "excluded"):
         values = _own_values(row)
         for column in table.columns:
             values += _beside_its_quotes(row.cells.get(column.name), citations)
@@ -39,24 +40,24 @@ def as_csv(result: Result) -> bytes:
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel assumes a local encoding
 
 
-def as_workbook(result: Result) -> bytes:
+def as_workbook(result: Result, table: Table) -> bytes:
+    """Return the table and its quotes. Rows that are excluded have a sheet of their own."""
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     book = xlsxwriter.Workbook(file := io.BytesIO(), options)
     book.set_properties({"created": result.created_at.replace(tzinfo=None)})
-    table, citations = _parts(result)
-    _table_sheet(book, table, citations)
+    citations, own = {citation.n: citation for citation in result.citations}, _own_names(table)
+    kept = [row for row in table.rows if row.state != "excluded"]
+    _table_sheet(book, "Table", own, table.model_copy(update={"rows": kept}), citations)
+    if excluded := [row for row in table.rows if row.state == "excluded"]:
+        why = table.model_copy(update={"rows": excluded, "columns": table.columns[:1]})
+        _table_sheet(book, "Excluded", own, why, citations)
     _citation_sheet(book, table, citations)
     book.close()
     return file.getvalue()
 
 
-def _parts(result: Result) -> tuple[Table, dict[int, Citation]]:
-    assert result.table is not None
-    return result.table, {citation.n: citation for citation in result.citations}
-
-
 def _own_names(table: Table) -> list[str]:
-    """A list's own columns, or the file's name."""
+    """Return the names of a list's own columns, or that of the column which names each row."""
     names = table.rows[0].input or ["source"]
     return [f"{name} (given)" if name in ("row_state", "row_reason") else name for name in names]
 
@@ -76,7 +77,12 @@ def _beside_its_quotes(cell: Cell | None, citations: Mapping[int, Citation]) -> 
 
 def _doubts(row: Row) -> str:
     doubted = [f"{name}: {c.reason}" for name, c in row.cells.items() if c.state == "unverified"]
-    return row.reason or " ".join(doubted)
+    return " ".join(filter(None, [_remark(row), *doubted]))
+
+
+def _remark(row: Row) -> str | None:
+    names = f"Also known as {', '.join(row.other_names)}." if row.other_names else None
+    return " ".join(filter(None, [row.reason, names])) or None
 
 
 def _for_csv(value: Any) -> object:
@@ -95,24 +101,24 @@ def _sheet(book: Any, name: str, header: list[str], rows: int, widths: list[int]
     return sheet
 
 
-def _table_sheet(book: Any, table: Table, citations: Mapping[int, Citation]) -> None:
-    own = _own_names(table)
+def _table_sheet(
+    book: Any, name: str, own: list[str], table: Table, citations: Mapping[int, Citation]
+) -> None:
     header = [*own, *(column.name for column in table.columns), "row_state", "row_reason"]
     values = [
         [
             *_own_values(row),
             *(_typed(row.cells.get(c.name), c) for c in table.columns),
             row.state,
-            row.reason,
+            _remark(row),
         ]
         for row in table.rows
     ]
     longest = [
-        max(len(str(value or "")) for value in column) for column in zip(*values, strict=True)
+        max(len(str(value or "")) for value in column)
+        for column in zip(header, *values, strict=True)
     ]
-    sheet = _sheet(
-        book, "Table", header, len(values), [min(n + 2, _WIDEST_COLUMN) for n in longest]
-    )
+    sheet = _sheet(book, name, header, len(values), [min(n + 2, _WIDEST_COLUMN) for n in longest])
     looks = {
         (is_a_date, is_doubted): book.add_format(
             {
@@ -163,7 +169,7 @@ def _citation_sheet(book: Any, table: Table, citations: Mapping[int, Citation]) 
 
 
 def _write(sheet: Any, row: int, column: int, value: Any, look: Any) -> None:
-    """`write` alone would take "{=1+1}" for a formula."""
+    """Write a cell. Text is written as such, as `write` would take "{=1+1}" for a formula."""
     if isinstance(value, str):
         sheet.write_string(row, column, visible(value), look)
     else:
@@ -171,10 +177,8 @@ def _write(sheet: Any, row: int, column: int, value: Any, look: Any) -> None:
 
 
 def _typed(cell: Cell | None, column: Column) -> Any:
-    if cell and column.type == "date" and isinstance(cell.value, str):
-        day = date.fromisoformat(cell.value)
-        return day if day.year >= _FIRST_YEAR else cell.value
-    return cell.value if cell else None
+    kind = CELL_TYPES.get(column.type, CELL_TYPES["text"])
+    return kind.in_a_sheet(cell.value) if cell else None
 
 
 def _note(cell: Cell, citations: Mapping[int, Citation]) -> str:

@@ -1,4 +1,4 @@
-"""Columns as a user gives them: in options, as values, or in a file."""
+"""This module reads the columns that a user gives: in options, as values, or in a file."""
 
 import json
 import os
@@ -10,9 +10,10 @@ from typing import Any
 from taskmill.documents.kinds import File, suffix_of
 from taskmill.objectives.inputs import text_of
 from taskmill.objectives.spec import Columns
-from taskmill_config.errors import UsageError, concerning
-from taskmill_planner.columns import Column, fault_of
+from taskmill_config.errors import Flag, UsageError, concerning
+from taskmill_planner.columns import fault_of
 from taskmill_planner.text.strings import clean, one_line
+from taskmill_planner.types import Column
 
 _WRITTEN = re.compile(r"(?P<name>[^:=]*)(?::(?P<type>[^=]*))?=(?P<question>.*)", re.DOTALL)
 _FIELDS = "name, type and question"
@@ -65,7 +66,9 @@ def _in_file(path: Path) -> list[Any]:
         with path.expanduser().open("rb") as file:
             data = file.read(_LARGEST_FILE_BYTES + 1)
     except OSError as error:
-        raise UsageError(f"Can't read {path}: {error.strerror}. Check --columns.") from None
+        raise UsageError(
+            f"Can't read {path}: {error.strerror}. Check ", Flag("columns"), "."
+        ) from None
     mend = f"Give JSON Lines or CSV, with the fields {_FIELDS}."
     if len(data) > _LARGEST_FILE_BYTES:
         raise UsageError(f"{path} is over 1 MB, which no list of columns is. {mend}")

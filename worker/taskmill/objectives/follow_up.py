@@ -3,17 +3,18 @@
 import time
 from typing import NamedTuple
 
-from taskmill.engine import transitions
-from taskmill.objectives.submission import checked_text
+from taskmill.engine.scheduling import schedule
+from taskmill.objectives.checks import checked_text
 from taskmill.store import Store
 from taskmill.store.objectives import new_id
 from taskmill.store.records import Objective, Turn
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import Command, Flag, UsageError
 
 _LONGEST_PERSONA = 500
 _TURNS_REMEMBERED = 12
+_INHERITED_OPTIONS = ("web", "approve", "each", "from_")
 _INHERITED = (
-    *("model", "budget", "collection", "indexes", "web", "approve"),
+    *("model", "budget", "collection", "indexes", "question", "answer", "assumption"),
     *("tool_sources", "python_llm", "python_tools", "check_claims", "check_model"),
 )
 
@@ -28,7 +29,7 @@ class Message:
     def __init__(self, store: Store, objective_id: str, said: TurnRequest) -> None:
         question, persona, revise = said
         if question is not None and revise is not None:
-            raise UsageError("Give either a question or --revise, not both.")
+            raise UsageError("Give either a question or ", Flag("revise"), ", not both.")
         self._revises = revise is not None
         self._text = (
             checked_text(revise, "change") if self._revises else checked_text(question, "question")
@@ -36,19 +37,20 @@ class Message:
         self._persona = checked_text(persona, "persona", _LONGEST_PERSONA) if persona else ""
         about = store.objectives.find(objective_id)
         self.about = about = store.objectives.load(about.turn.about) if about.turn else about
-        if not (about.iterations or about.collections or about.table):
-            mend = f"Ask once it has; `taskmill watch {about.id}` follows it."
-            raise UsageError(f"{about.id} has gathered nothing yet. {mend}")
+        if not (about.iterations or about.collections or about.tables or about.earlier):
+            follow = Command(f"Follow it with: taskmill watch {about.id}")
+            raise UsageError(f"{about.id} has gathered nothing yet. Ask once it has.", follow)
         self._report = _latest_report(store, about)
         if self._revises and not self._report:
             raise UsageError(f"{about.id} has no report to revise. Wait until it has finished.")
 
     def create(self, store: Store, queue: str) -> str:
-        """A turn has its objective's model, sources and approvals, and a budget as large."""
+        """Create the turn, with its objective's model, sources, approvals and budget."""
         about = self.about
         earlier = tuple(store.objectives.turns(about.id)[-_TURNS_REMEMBERED:])
         turn = Objective(
             **{name: getattr(about, name) for name in _INHERITED},
+            spec={name: about.spec[name] for name in _INHERITED_OPTIONS if name in about.spec},
             id=new_id(),
             text=self._text,
             created_at=time.time(),
@@ -60,15 +62,15 @@ class Message:
                 report=self._report,
                 revises=self._revises,
             ),
-            settled=about.iterations,
+            settled=about.executed,
         )
-        transitions.schedule(turn)
+        schedule(turn)
         store.objectives.create(turn)
         return turn.id
 
 
 def _latest_report(store: Store, about: Objective) -> str | None:
-    """The id of the last revision that gave a report, or else the objective's own."""
+    """Return the id of the last revision that gave a report, or else the objective's own."""
     for objective, _, deliverable in store.objectives.snapshots(store.objectives.turns(about.id))[
         ::-1
     ]:

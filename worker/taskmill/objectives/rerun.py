@@ -1,4 +1,4 @@
-"""The options and the sources with which an objective is run again."""
+"""This module copies an objective's spec with changes, and finds its sources again."""
 
 import logging
 from pathlib import Path
@@ -8,13 +8,15 @@ from taskmill.documents import kinds
 from taskmill.documents.decoding import checked_encoding
 from taskmill.documents.sources import Gathered, can_read, gather, is_url
 from taskmill.objectives.column_options import given_columns
-from taskmill.objectives.spec import ObjectiveSpec, listed
-from taskmill.objectives.submission import RerunSource, require_known
-from taskmill.objectives.table_options import PreviousTable
+from taskmill.objectives.spec import ObjectiveSpec, given_options
+from taskmill.objectives.submission import RerunSource
 from taskmill.store import Store
-from taskmill.store.records import Objective, Origin
+from taskmill.store.records import Objective
+from taskmill.tables.rows import read_rows
+from taskmill.tables.subjects import PreviousTable
 from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
+from taskmill_planner.types import RowSource
 
 log = logging.getLogger("taskmill")
 
@@ -33,67 +35,51 @@ def prepare(
     *,
     reads_paths: bool,
 ) -> Rerun:
-    """Given options replace the old ones, and columns are added."""
-    require_known(changes, ObjectiveSpec)
-    old = store.objectives.find(objective_id)
+    """Return an objective's spec with changes. They replace its options, but columns are added."""
+    given, old = given_options(changes), store.objectives.find(objective_id)
     if old.turn:
         raise UsageError(f"{old.id} is a turn of a conversation. Run {old.turn.about} again.")
-    given: dict[str, Any] = {
-        k: v for k, v in changes.items() if v is not None and v not in ((), [])
-    }
-    origin, options = old.origin or Origin(), _options_of(old)
-    if "model" in given and "max_cost" in origin.unset:  # the new one may have no price
-        del options["max_cost"]
-    added = given_columns(listed(given.pop("column", None)), given.pop("columns", None))
-    earlier = old.table.columns if old.table else []
+    table = previous_table(store, old)
+    added = given_columns(given.pop("column", ()), given.pop("columns", None))
     replaced = {column.name.lower(): column for column in added}
+    earlier = table.plan.columns if table else given_columns((), old.spec.get("columns"))
     columns = [replaced.pop(column.name.lower(), column) for column in earlier]
     columns += [column for column in added if column not in columns]
-    options |= given | {"columns": [column.model_dump() for column in columns]}
-    table = (
-        PreviousTable(old.table, list(store.rows.all(old.id, old.table.rows)))
-        if old.table
-        else None
-    )
+    options = old.spec | given | {"columns": [column.model_dump() for column in columns]}
+    if old.schedule and "notify" not in given:
+        options.pop("notify", None)
     again = RerunSource(old, table)
     if "docs" not in given:
-        again = _with_sources(again, store, settings, options.pop("encoding", None), reads_paths)
+        again = _with_sources(again, store, settings, options, reads_paths)
     return Rerun(old, cast(ObjectiveSpec, options), again)
 
 
-def _options_of(old: Objective) -> dict[str, Any]:
-    """A limit that was left to grow grows anew."""
-    origin = old.origin or Origin()
-    grows = set(origin.unset) - {"max_cost", "max_parallel"}
-    options = {name: value for name, value in old.budget if name not in grows}
-    return options | {
-        "model": None if old.python_llm else old.model.name,
-        "encoding": origin.encoding,
-        "index": [index.name for index in old.indexes],
-        "web": old.web,
-        "review_plan": old.review_plan,
-        "approve": old.approve,
-        "notify": None if old.schedule else old.notify,
-        "each": old.table.each if old.table else None,
-    }
+def previous_table(store: Store, old: Objective) -> PreviousTable | None:
+    """Return the table that a new run starts with, so that the two can be compared.
+
+    That is the first table, unless it took its rows from other tasks. The review adds the rest.
+    """
+    table = next(iter(old.tables.values()), None)
+    if table is None or table.plan.rows in (None, RowSource.QUERY):
+        return None
+    if table.plan.rows is RowSource.FOUND and table.task.depends_on and not table.plan.searches:
+        return None
+    return PreviousTable(table.plan, read_rows(store.rows, old.id, table))
 
 
 def _with_sources(
-    again: RerunSource, store: Store, settings: Settings, encoding: str | None, reads_paths: bool
+    again: RerunSource, store: Store, settings: Settings, spec: dict[str, Any], reads_paths: bool
 ) -> RerunSource:
-    old = again.earlier
+    old, docs, encoding = again.earlier, spec.get("docs", ()), spec.get("encoding")
     assert old is not None
-    origin = (old.origin or Origin()).model_copy(update={"encoding": encoding})
-    paths, folder = [source for source in origin.docs if not is_url(source)], Path(origin.folder)
-    if origin.docs and all(reads_paths and can_read(path, folder) for path in paths):
-        return again._replace(
-            sources=gather(origin.docs, settings, encoding, folder), origin=origin
-        )
-    is_a_list = again.table is not None and again.table.state.each == "row"
+    paths, folder = [source for source in docs if not is_url(source)], Path(old.folder)
+    if docs and all(reads_paths and can_read(path, folder) for path in paths):
+        return again._replace(sources=gather(docs, settings, encoding, folder), folder=old.folder)
+    is_a_list = again.table is not None and again.table.plan.rows is RowSource.LIST
     if old.collection or is_a_list:
         log.warning("Its sources can't be read again from here, so the stored copies serve.")
     sources = _stored(store, old.collection, encoding) if old.collection else None
-    return again._replace(sources=sources, origin=origin, keeps_its_list=is_a_list)
+    return again._replace(sources=sources, folder=old.folder, keeps_its_list=is_a_list)
 
 
 def _stored(store: Store, collection: str, encoding: str | None) -> Gathered:

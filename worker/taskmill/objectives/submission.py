@@ -1,44 +1,35 @@
-"""Check what a caller asks for, and turn it into an objective's record."""
+"""This module checks what a caller asks for, and turns it into an objective's record."""
 
 import logging
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from taskmill.documents.sources import Gathered, Upload, gather, paths_named_in
-from taskmill.engine import transitions
-from taskmill.local import weights
+from taskmill.engine.scheduling import schedule
 from taskmill.models import catalog
-from taskmill.objectives import table_options, upload_check
+from taskmill.objectives import checks, table_options, upload_check
 from taskmill.objectives.column_options import given_columns, require_sound
-from taskmill.objectives.spec import BudgetSpec, ObjectiveSpec, listed
+from taskmill.objectives.spec import ObjectiveSpec, given_options
+from taskmill.retrieval.file_names import files_of
 from taskmill.store import Store
 from taskmill.store.documents import digest_of
 from taskmill.store.objectives import new_id
-from taskmill.store.records import (
-    BUILT_IN_TOOLS,
-    FIND,
-    Budget,
-    ModelRef,
-    Objective,
-    Origin,
-    index_tool_name,
-)
-from taskmill.store.rows import Subject, file_subjects
-from taskmill_config.errors import TaskmillError, UsageError, concerning
+from taskmill.store.records import Budget, Objective, Unread, index_tool_name
+from taskmill.store.rows import Subject
+from taskmill.tables import limits
+from taskmill.tables.subjects import PreviousTable, bare, file_subjects, with_known_cells
+from taskmill_config.errors import Command, Flag, TaskmillError, UsageError, concerning
 from taskmill_config.loading import override
 from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import clean
+from taskmill_planner.types import RowSource, TablePlan
 
 log = logging.getLogger("taskmill")
 
-
-LONGEST_OBJECTIVE = 10_000  # characters
-_DEFAULT_MAX_COST = 1.0
-_DEFAULT_MAX_PARALLEL = 4
 _MOST_WARNINGS = 5
 
 
@@ -46,9 +37,9 @@ class RerunSource(NamedTuple):
     """What a new objective takes over from the one that is run again."""
 
     earlier: Objective | None
-    table: table_options.PreviousTable | None
-    sources: Gathered | None = None  # unless the options name others
-    origin: Origin | None = None
+    table: PreviousTable | None
+    folder: str | None = None  # if set, the documents are gathered already, from this folder
+    sources: Gathered | None = None
     keeps_its_list: bool = False
 
 
@@ -63,66 +54,78 @@ class Submission:
         tool_names: Sequence[str] = (),
         again: RerunSource | None = None,
     ) -> None:
-        require_known(options, ObjectiveSpec)
-        if llm is not None and options.get("model"):
+        self._spec = spec = given_options(options)
+        if llm is not None and spec.get("model"):
             raise UsageError("Give either model= or llm=, not both.")
-        given = {name: options.get(name) for name in ("model", *Budget.model_fields)}
-        unset = [
-            n
-            for n in Budget.model_fields
-            if given[n] is None and n not in settings.model_fields_set
-        ]
+        self._again = again or RerunSource(None, None)
+        self._python_llm, self._tool_names = llm is not None, list(tool_names)
+        given = {name: spec.get(name) for name in ("model", *Budget.model_fields)}
+        chosen = settings.model_fields_set | spec.keys()
         self._settings = settings = override(settings, **given)
-        columns = given_columns(listed(options.get("column")), options.get("columns"))
-        self._table = table_options.wanted_table(
-            options.get("each"), columns, options.get("sample")
-        )
-        self._again = again
-        self._sources, origin = _gathered(settings, options, again)
-        self._indexes = list(dict.fromkeys(name.lower() for name in listed(options.get("index"))))
-        is_private = self.has_documents or bool(again and again.keeps_its_list)
+        columns = given_columns(spec.pop("column", ()), spec.pop("columns", None))
+        earlier = self._again.table.plan if self._again.table else None
+        table = table_options.wanted_table(spec.get("each"), columns, spec.get("sample"), earlier)
+        self._folder, self._sources = self._gathered()
+        spec["index"] = list(dict.fromkeys(name.lower() for name in spec.get("index", ())))
+        self._is_private = self.has_documents or self._again.keeps_its_list
+        self._table = table and self._with_its_rows(table)
         self._entries = self._take_list()
-        if self._table and not is_private:
-            with concerning("docs"):
-                raise UsageError(
-                    "A table has a row for each document. Give some with --docs or --index."
-                )
         if self._sources:
             self._manifest = self._sources.manifest()
             _warn_of_unread(self._manifest.unread)
         if llm is None:
             self.model = catalog.choose(settings)
-            _warn_if_uncapped(self.model, settings)
+            checks.warn_if_uncapped(self.model, settings)
+            spec["model"] = self.model.name
         else:
             self.model = catalog.given_in_python(llm, settings)
-        self.budget = _budget(settings, self.model)
-        others = [*tool_names, *map(index_tool_name, self._indexes)]
-        web = options.get("web")
-        if web is None:  # off beside private material, so that its text doesn't leak into queries
-            web = not is_private
-        self._fields: dict[str, Any] = {
-            "web": web,
-            "origin": origin.model_copy(update={"unset": tuple(unset)}),
-            "check_claims": settings.check_claims,
-            "check_model": _judge(settings, self.budget),
-            "tool_sources": settings.tool_sources,
-            "review_plan": bool(options.get("review_plan")),
-            "approve": _tools_named(listed(options.get("approve")), others, settings),
-            "notify": list(dict.fromkeys(listed(options.get("notify")))),
-            "since": again.earlier.id if again and again.earlier else None,
-            "python_llm": llm is not None,
-            "python_tools": list(tool_names),
-        }
-        if self._entries and not (self.has_documents or self._fields["web"]):
+        self.budget = checks.budget_of(settings, self.model)
+        self._judge = checks.judge_of(settings, self.budget)
+        others = [*tool_names, *map(index_tool_name, spec["index"])]
+        spec |= {name: value for name, value in self.budget if name in chosen}
+        spec["approve"] = checks.tools_named(spec.get("approve", ()), others, settings)
+        spec["notify"] = list(dict.fromkeys(spec.get("notify", ())))
+        if self._entries and not (self.has_documents or spec.get("web") or spec.get("from_")):
             log.warning("Each row has only its own entry to go by. For more, add --web or --docs.")
 
     @concerning("docs")
+    def _gathered(self) -> tuple[str, Gathered | None]:
+        """Read the documents. The spec keeps where they came from, unless some were uploads."""
+        docs, encoding = self._spec.get("docs", ()), self._spec.get("encoding")
+        if self._again.folder is not None:
+            return self._again.folder, self._again.sources
+        if docs:
+            has_uploads = any(isinstance(source, Upload) for source in docs)
+            self._spec["docs"] = [clean(os.fspath(source)) for source in docs if not has_uploads]
+            return clean(str(Path.cwd())), gather(docs, self._settings, encoding)
+        if encoding is not None:
+            said = Flag("encoding"), " is for the files of ", Flag("docs"), ", and there are none."
+            raise UsageError(*said, Command("An index takes its own, in `taskmill index add`."))
+        return "", None
+
+    @concerning("docs")
+    def _with_its_rows(self, table: TablePlan) -> TablePlan:
+        """Settle where a table's rows come from. With --from alone, the model will choose."""
+        spec, rows = self._spec, table.rows
+        if rows is None and (self._is_private or not spec.get("from_")):
+            rows = RowSource.FILES if self._is_private else RowSource.FOUND
+        if rows in (RowSource.FILES, RowSource.LIST) and not self._is_private:
+            mend = "Give some with ", Flag("docs"), " or ", Flag("index"), "."
+            raise UsageError("This table has a row for each document. ", *mend)
+        if rows is RowSource.FOUND and spec.get("web") is False and not self._is_private:
+            mend = "Give documents with ", Flag("docs"), ", or let it find them with ", Flag("web")
+            raise UsageError("The table has nowhere to get its rows from. ", *mend, ".")
+        spec["each"] = next((n for n, source in table_options.EACH.items() if source is rows), None)
+        spec["columns"] = [column.model_dump() for column in table.columns]
+        return table.model_copy(update={"rows": rows})
+
+    @concerning("docs")
     def _take_list(self) -> list[Subject]:
-        """The entries that --each row works down. Their file is no source for them."""
-        if not self._table or self._table.each != "row":
+        """Return the entries that --each row works down. Their file is no source for them."""
+        if not self._table or self._table.rows is not RowSource.LIST:
             return []
-        if self._again and self._again.table and self._again.keeps_its_list:
-            entries = [s.model_copy(update={"known": {}}) for s, _ in self._again.table.rows]
+        if self._again.table and self._again.keeps_its_list:
+            entries = [bare(found.subject) for found in self._again.table.rows]
         else:
             entries = table_options.take_list(self._sources)
         require_sound(self._table.columns, list(entries[0].entry or ()))
@@ -132,24 +135,27 @@ class Submission:
 
     @property
     def needs_the_embedder(self) -> bool:
-        """A file that is read whole is never embedded."""
-        return self.has_documents and not (self._table and self._table.each == "file")
+        """Whether it has documents to embed. Files that are each read whole need no embedding."""
+        return self.has_documents and self._spec.get("each") != "file"
 
     @property
     def has_documents(self) -> bool:
-        return bool(self._sources or self._indexes)
-
-    @property
-    def uses_the_web(self) -> bool:
-        return bool(self._fields["web"])
+        return bool(self._sources or self._spec["index"])
 
     @property
     def choices(self) -> dict[str, Any]:
         """The options that the submitter's settings have decided."""
-        limits = {
-            name: value for name, value in self.budget if name not in self._fields["origin"].unset
-        }
-        return limits | {"model": self.model.name}
+        return {n: v for n, v in self._spec.items() if n == "model" or n in Budget.model_fields}
+
+    def uses_the_web(self, store: Store) -> bool:
+        """Return whether the web is on.
+
+        By default it is off beside private material, so that its text doesn't leak into queries.
+        """
+        if "web" in self._spec:
+            return bool(self._spec["web"])
+        earlier = checks.earlier_objectives(store, self._spec.get("from_", ()))
+        return not self._is_private and all(map(_is_public, earlier))
 
     def require_readable(self, *, every_one: bool) -> None:
         """Refuse, before anything is stored, if no file can be read, or not `every_one`."""
@@ -157,8 +163,11 @@ class Submission:
             upload_check.require_readable(self._sources, every_one=every_one)
 
     def collections(self, store: Store) -> list[str]:
+        """Return the collections that an objective made from it will pin."""
         own = [digest_of(self._manifest)] if self._sources else []
-        return [*own, *(store.indexes.get(name).collection for name in self._indexes)]
+        indexes = [store.indexes.get(name).collection for name in self._spec["index"]]
+        earlier = checks.earlier_objectives(store, self._spec.get("from_", ()))
+        return [*own, *indexes, *_quoted_by(earlier)]
 
     def describe_model(self) -> str:
         return catalog.describe(self.model.name, self._settings)
@@ -170,23 +179,12 @@ class Submission:
             )
 
     def check_names(self, store: Store) -> None:
-        """Those of its indexes and targets."""
+        """Refuse an index, an earlier objective or a target that doesn't exist."""
         with concerning("index"):
-            for name in self._indexes:
+            for name in self._spec["index"]:
                 store.indexes.get(name)
-        self._check_targets(store)
-
-    @concerning("notify")
-    def _check_targets(self, store: Store) -> None:
-        if targets := self._fields["notify"]:
-            offered = [name for offer in store.queues.offers() for name in offer.targets]
-            known = sorted({*self._settings.notify, *offered})
-            if unknown := [name for name in targets if name not in known]:
-                name = "that" if "/" in str(unknown[0]) else repr(unknown[0])  # a URL is a secret
-                raise UsageError(
-                    f"There is no target {name}. --notify takes a name from the setting notify, "
-                    f"here or on a live worker: {', '.join(known) or 'there are none'}."
-                )
+        checks.earlier_objectives(store, self._spec.get("from_", ()))
+        checks.require_targets(store, self._settings, self._spec["notify"])
 
     def create(
         self,
@@ -196,162 +194,103 @@ class Submission:
         objective_id: str | None = None,
         commit: Callable[[Objective], None] | None = None,
     ) -> str:
+        if commit is None:  # a firing goes ahead though no worker has its target just now
+            self.check_names(store)
+        earlier = checks.earlier_objectives(store, self._spec.get("from_", ()))
+        spec = self._spec | {"web": self.uses_the_web(store), "from_": [o.id for o in earlier]}
         objective = Objective(
             id=objective_id or new_id(),
             text=text,
             created_at=time.time(),
             model=self.model,
             budget=self.budget,
+            spec={name: value for name, value in spec.items() if value not in (None, [])},
+            folder=self._folder,
             queue=queue,
-            **self._fields,
+            check_claims=self._settings.check_claims,
+            check_model=self._judge,
+            tool_sources=self._settings.tool_sources,
+            python_llm=self._python_llm,
+            python_tools=self._tool_names,
+            borrowed=_quoted_by(earlier),
+            **_carried_over(self._again.earlier),
         )
-        if commit is None:  # a firing goes ahead though no worker has its target just now
-            self.check_names(store)
-        subjects = self._subjects(store)
-        if self._table:
-            objective.table = table_options.laid_out(
-                self._table, subjects, reviewed=objective.review_plan
-            )
-            objective.budget = table_options.grown(
-                self.budget, objective.table, self._fields["origin"].unset
-            )
-            log.info("%s", table_options.described(objective.table, objective.budget))
         try:
-            self._store(store, objective, subjects)
+            self._pin(store, objective)
+            if self._table:
+                self._add_table(store, objective, self._table)
+            schedule(objective)
             (commit or store.objectives.create)(objective)
         except BaseException:  # Ctrl-C too
             own = [digest_of(self._manifest)] if self._sources else []
             with suppress(TaskmillError), store.connection.explained():
-                store.abandon(objective.id, [*own, *objective.collections])
+                store.abandon(objective.id, [*own, *objective.collections, *objective.borrowed])
             raise
         return objective.id
 
-    def _store(self, store: Store, objective: Objective, subjects: list[Subject]) -> None:
-        for name in self._indexes:
+    def _pin(self, store: Store, objective: Objective) -> None:
+        for name in self._spec["index"]:
             objective.indexes.append(store.indexes.pin(name, objective.id))
+        for collection in objective.borrowed:
+            store.documents.share(collection, objective.id)
         if sources := self._sources:
-            objective.unread = list(self._manifest.unread[:_MOST_WARNINGS])
+            objective.unread = list(map(str, self._manifest.unread[:_MOST_WARNINGS]))
             read = sources.data.__getitem__
             objective.collection = store.documents.pin(self._manifest, objective.id, read)
             objective.unread_batches = (
                 len(self._manifest.batch_ends) if self.needs_the_embedder else 0
             )
-        store.rows.lay_out(objective.id, self._with_known_cells(subjects, objective))
-        transitions.schedule(objective)
 
-    def _subjects(self, store: Store) -> list[Subject]:
-        if not self._table or self._entries:
-            return self._entries
-        collections = [store.indexes.get(name).collection for name in self._indexes]
-        own = [self._manifest] if self._sources else []
-        return file_subjects([*own, *map(store.documents.manifest, collections)])
-
-    def _with_known_cells(self, subjects: list[Subject], new: Objective) -> list[Subject]:
-        """A file's cells rest on it and the model; an entry's, on all of the sources too."""
-        if not (self._again and self._again.table and (old := self._again.earlier) and new.table):
-            return subjects
-        has_other_sources = (old.collections, old.web) != (new.collections, new.web)
-        if old.model.name != new.model.name or (self._entries and has_other_sources):
-            return subjects
-        return table_options.with_known_cells(subjects, new.table.columns, self._again.table)
-
-
-@concerning("docs")
-def _gathered(
-    settings: Settings, options: ObjectiveSpec, again: RerunSource | None
-) -> tuple[Gathered | None, Origin]:
-    docs, encoding = listed(options.get("docs")), options.get("encoding")
-    if docs:
-        has_uploads = any(isinstance(source, Upload) for source in docs)
-        places = () if has_uploads else tuple(clean(os.fspath(source)) for source in docs)
-        origin = Origin(folder=clean(str(Path.cwd())), docs=places, encoding=encoding)
-        return gather(docs, settings, encoding), origin
-    if again and again.origin:
-        return again.sources, again.origin
-    if encoding is not None:
-        mend = "An index takes its own, in `taskmill index add`."
-        raise UsageError(f"--encoding is for the files of --docs, and there are none. {mend}")
-    return None, Origin()
-
-
-def checked_text(
-    text: str | None, what: str = "objective", longest: int = LONGEST_OBJECTIVE
-) -> str:
-    with concerning(what):
-        if not isinstance(text, str) or not (text := clean(text).strip("\ufeff").strip()):
-            raise UsageError(f"The {what} is empty. Say in a sentence or two what you want.")
-        if len(text) > longest:
-            mend = "Shorten it; long material belongs in a file, given with --docs."
-            raise UsageError(f"The {what} is over {longest:,} characters long. {mend}")
-    return text
-
-
-def raised(objective: Objective, settings: Settings, options: BudgetSpec) -> Budget:
-    """The objective's budget, with the options as new totals."""
-    require_known(options, BudgetSpec)
-    checked = override(settings, **options)
-    given = {name: getattr(checked, name) for name, value in options.items() if value is not None}
-    if "max_cost" in given:
-        _require_price(objective.model)
-    return objective.budget.model_copy(update=given)
-
-
-def require_known(options: Mapping[str, object], kind: type) -> None:
-    if unknown := options.keys() - kind.__annotations__.keys():
-        known = ", ".join(kind.__annotations__)
-        raise UsageError(f"There is no option {min(unknown)} here. The options are {known}.")
-
-
-def _budget(settings: Settings, model: ModelRef) -> Budget:
-    if settings.max_cost is not None:
-        _require_price(model)
-    one_slot = weights.is_self_hosted(model.name)
-    return Budget(
-        max_iterations=settings.max_iterations,
-        max_tokens=settings.max_tokens,
-        max_cost=settings.max_cost or (_DEFAULT_MAX_COST if model.price else None),
-        max_time=settings.max_time,
-        max_parallel=settings.max_parallel or (1 if one_slot else _DEFAULT_MAX_PARALLEL),
-    )
-
-
-def _judge(settings: Settings, budget: Budget) -> ModelRef | None:
-    if not settings.check_model or settings.check_claims == "code":
-        return None
-    judge = catalog.choose(settings, settings.check_model)
-    if budget.max_cost is not None and not weights.is_self_hosted(judge.name):
-        _require_price(judge)
-    return judge
-
-
-def _warn_if_uncapped(model: ModelRef, settings: Settings) -> None:
-    if model.price is None and catalog.should_have_a_price(model.name, settings):
-        mend = "For one, set TASKMILL_INPUT_PRICE and TASKMILL_OUTPUT_PRICE."
-        log.warning("The price of %s is unknown, so there is no dollar cap. %s", model.name, mend)
-
-
-@concerning("max_cost")
-def _require_price(model: ModelRef) -> None:
-    if model.price is None:
-        raise UsageError(
-            f"--max-cost can't be kept, as the price of {model.name} is unknown. Submit with "
-            "TASKMILL_INPUT_PRICE and TASKMILL_OUTPUT_PRICE set to dollars a million tokens, or "
-            "use --max-tokens."
+    def _add_table(self, store: Store, objective: Objective, plan: TablePlan) -> None:
+        """Make the table the first plan. It starts at once, unless it needs design or approval."""
+        subjects = self._entries
+        if plan.rows is RowSource.FILES:
+            subjects = file_subjects(files_of(store.documents, objective))
+        if previous := self._reusable(objective, plan):
+            subjects = with_known_cells(subjects, plan.columns, previous)
+        table = table_options.first_task(objective.text, plan, subjects, self._spec.get("sample"))
+        objective.tables[table.task.id] = table
+        objective.budget = limits.grown(
+            objective, table.count, len(plan.columns), is_the_users=True
         )
+        if plan.is_designed and not objective.spec.get("review_plan"):
+            objective.open, objective.round = [table.task], 1
+        if subjects:
+            log.info("%s", table_options.described(table, objective.budget))
+            store.rows.lay_out(objective.id, table, subjects)
+
+    def _reusable(self, new: Objective, plan: TablePlan) -> PreviousTable | None:
+        """Return the earlier run's table, if its cells still hold.
+
+        A file's cells rest on that file and the model. Those of other rows rest on all of the
+        sources too, and the web may have changed unseen.
+        """
+        old = self._again.earlier
+        if old is None or old.model.name != new.model.name:
+            return None
+        has_same_sources = (old.collections, old.earlier) == (new.collections, new.earlier)
+        is_unchanged = has_same_sources and not (old.web or new.web)
+        return self._again.table if plan.rows is RowSource.FILES or is_unchanged else None
 
 
-@concerning("approve")
-def _tools_named(names: list[str], others: Sequence[str], settings: Settings) -> list[str]:
-    """A misspelt name must not let a tool run unasked. Only a worker knows those that it loads."""
-    known = {name.lower(): name for name in (*BUILT_IN_TOOLS, FIND, *others)}
-    unknown = [name for name in names if name.lower() not in known]
-    if unknown and not settings.tool_sources:
-        tools = ", ".join(known.values())
-        raise UsageError(f"There is no tool {unknown[0]} to approve. The tools are {tools}.")
-    return [known.get(name.lower(), name) for name in names]
+def _carried_over(old: Objective | None) -> dict[str, Any]:
+    """Return what a rerun keeps beside its options: the user's notes, and their answer."""
+    if old is None:
+        return {}
+    kept = old.model_dump(include={"notes", "question", "answer", "assumption"})
+    return kept | {"since": old.id, "unused_notes": list(old.notes)}
 
 
-def _warn_of_unread(unread: Sequence[str]) -> None:
+def _is_public(earlier: Objective) -> bool:
+    has_a_list = any(table.plan.rows is RowSource.LIST for table in earlier.tables.values())
+    return earlier.web and not (earlier.collections or earlier.borrowed or has_a_list)
+
+
+def _quoted_by(earlier: Sequence[Objective]) -> list[str]:
+    return list(dict.fromkeys(c for o in earlier for c in (*o.collections, *o.borrowed)))
+
+
+def _warn_of_unread(unread: Sequence[Unread]) -> None:
     for problem in unread[:_MOST_WARNINGS]:
         log.warning("Not read: %s", problem)
     if len(unread) > _MOST_WARNINGS:

@@ -1,9 +1,8 @@
-"""Check what a caller asks of a table, and lay out its rows."""
+"""This module turns the options that ask for a table into an objective's first task."""
 
-import json
 import logging
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 from taskmill.documents import kinds
 from taskmill.documents.extract import Listed
@@ -11,44 +10,48 @@ from taskmill.documents.sources import Gathered
 from taskmill.documents.table import Table
 from taskmill.objectives.column_options import require_sound
 from taskmill.store.records import Budget, TableState
-from taskmill.store.rows import MOST_ROWS, Row, Subject
+from taskmill.store.rows import MOST_ROWS, Subject
 from taskmill_config.durations import format_duration
-from taskmill_config.errors import UsageError, concerning
-from taskmill_planner.columns import NOT_JUDGED, Cell, Column
+from taskmill_config.errors import Flag, UsageError, concerning
+from taskmill_planner.text.strings import one_line
+from taskmill_planner.types import Column, RowSource, TablePlan, Task
 
 log = logging.getLogger("taskmill")
 
+EACH = {"file": RowSource.FILES, "row": RowSource.LIST}
 _TABULAR = ("delimited", "workbook", "records")
-_TOKENS_A_ROW = 100_000
-_SECONDS_A_ROW, _SECONDS_A_CELL = 60, 20
-_COLUMNS_IF_UNKNOWN = 6
+_TASK_ID = "t1"
 
 
-class PreviousTable(NamedTuple):
-    """The table of the objective that is run again."""
+def wanted_table(
+    each: Any, columns: Sequence[Column], sample: Any, earlier: TablePlan | None
+) -> TablePlan | None:
+    """Return the table that the options ask for, before its rows are listed.
 
-    state: TableState
-    rows: list[tuple[Subject, Row | None]]
-
-
-def wanted_table(each: Any, columns: Sequence[Column], sample: Any) -> TableState | None:
-    """With no rows yet."""
-    if each not in (None, "file", "row"):
-        raise UsageError(f"--each takes file or row, not {str(each)[:40]!r}.")
+    A table that is run again keeps the rest of its design, such as its name and its condition.
+    """
+    if each is not None and each not in list(EACH):
+        with concerning("each"):
+            raise UsageError(Flag("each"), f" takes file or row, not {str(each)[:40]!r}.")
     is_wanted = each is not None or bool(columns)
     with concerning("sample"):
         if sample is not None and not is_wanted:
-            raise UsageError("--sample tries some rows of a table. Add --each or --column.")
+            mend = "Add ", Flag("each"), " or ", Flag("column"), "."
+            raise UsageError(Flag("sample"), " tries some rows of a table. ", *mend)
         if sample is not None and (type(sample) is not int or sample < 1):
-            raise UsageError("--sample takes a number of rows, from 1 on.")
+            raise UsageError(Flag("sample"), " takes a number of rows, from 1 on.")
     if not is_wanted:
         return None
     require_sound(columns, ())
-    return TableState(each=each or "file", columns=list(columns), rows=0, sample=sample)
+    if earlier is None or (each and EACH[each] is not earlier.rows):
+        return TablePlan(rows=EACH.get(each), columns=tuple(columns))
+    keeps_it = bool(columns) and (columns[0].name, columns[0].type) == (earlier.condition, "bool")
+    changes = {"columns": tuple(columns), "condition": earlier.condition if keeps_it else ""}
+    return earlier.model_copy(update=changes)
 
 
 def take_list(sources: Gathered | None) -> list[Subject]:
-    """The entries of the one table among the sources, which then holds only the others."""
+    """Return the entries of the one table among the sources, and take its file out of them."""
     from taskmill.documents.entries import entries_of
     from taskmill.documents.readers import read_files
 
@@ -61,12 +64,19 @@ def take_list(sources: Gathered | None) -> list[Subject]:
             found += [(name, *pair) for pair in zip(extract.tables, extract.listed, strict=True)]
             problems += [f" {name}: {problem}." for problem in extract.problems]
     if not sources or not found:
-        mend = "Give one CSV file, spreadsheet or JSON list with --docs."
-        raise UsageError(f"--each row needs a table to work down.{''.join(problems[:3])} {mend}")
+        said = f" needs a table to work down.{''.join(problems[:3])}"
+        mend = " Give one CSV file, spreadsheet or JSON list with ", Flag("docs"), "."
+        raise UsageError(Flag("each", "row"), said, *mend)
     if len(found) > 1:
         names = " and ".join(f"{name} {table.sheet}".strip() for name, table, _ in found[:2])
-        mend = "Give one with --docs; put any others into an index, and name that with --index."
-        raise UsageError(f"--each row works down one table, and there are several: {names}. {mend}")
+        raise UsageError(
+            Flag("each", "row"),
+            f" works down one table, and there are several: {names}. Give one with ",
+            Flag("docs"),
+            "; put any others into an index, and name that with ",
+            Flag("index"),
+            ".",
+        )
     name, table, listed = found[0]
     require_few(table.rows)
     if listed.header_width and all(column.type == "VARCHAR" for column in table.columns):
@@ -85,64 +95,25 @@ def require_few(rows: int) -> None:
         raise UsageError(f"That is {rows:,} rows, and a table has {MOST_ROWS:,} at most. Split it.")
 
 
-def laid_out(wanted: TableState, subjects: Sequence[Subject], *, reviewed: bool) -> TableState:
+def first_task(
+    text: str, plan: TablePlan, subjects: Sequence[Subject], sample: int | None
+) -> TableState:
+    """Return the table as a task. One that has no subjects yet finds them in its first step."""
     require_few(len(subjects))
-    kept = list(subjects[0].entry or ())
-    sample = wanted.sample if wanted.sample and wanted.sample < len(subjects) else None
-    changes = {"rows": len(subjects), "kept": kept, "sample": sample, "spread": sample or 0}
-    return wanted.model_copy(update=changes | {"is_planned": bool(wanted.columns) and not reviewed})
-
-
-def grown(budget: Budget, table: TableState, unset: Iterable[str]) -> Budget:
-    """The limits that the user left alone grow with the rows. Dollars never do."""
-    cells = len(table.columns) or _COLUMNS_IF_UNKNOWN
-    a_row = {
-        "max_iterations": 1,
-        "max_tokens": _TOKENS_A_ROW,
-        "max_time": _SECONDS_A_ROW + _SECONDS_A_CELL * cells,
-    }
-    more = {n: getattr(budget, n) + table.rows * a_row[n] for n in unset if n in a_row}
-    return budget.model_copy(update=more)
+    if subjects and sample and sample >= len(subjects):
+        sample = None
+    return TableState(
+        task=Task(id=_TASK_ID, title=one_line(text), criteria=(0,), table=plan),
+        prefix=f"{_TASK_ID}.",
+        count=len(subjects),
+        is_divided=bool(subjects),
+        kept=list(subjects[0].entry or ()) if subjects else [],
+        sample=sample,
+        spread=sample or 0,
+    )
 
 
 def described(table: TableState, budget: Budget) -> str:
     dollars = "" if budget.max_cost is None else f", ${budget.max_cost:g}"
     limits = f"{budget.max_iterations:,} tasks, {budget.max_tokens:,} tokens{dollars}"
-    return f"{table.rows:,} rows. Limits: {limits}, {format_duration(budget.max_time)}."
-
-
-def with_known_cells(
-    subjects: Sequence[Subject], columns: Sequence[Column], earlier: PreviousTable
-) -> list[Subject]:
-    """Each with the earlier cells whose document and column are unchanged."""
-    same = {column.name for column in columns if column in earlier.state.columns}
-    cells = {_identity(s): row.cells if row and row.cells else s.known for s, row in earlier.rows}
-    last = {s.source: row.cells if row and row.cells else s.before for s, row in earlier.rows}
-    found = []
-    for subject in subjects:
-        known = _usable(cells.get(_identity(subject), {}), same, subject)
-        before = {} if known or subject.entry else last.get(subject.source, {})
-        found.append(subject.model_copy(update={"known": known, "before": before}))
-    return found
-
-
-def _identity(subject: Subject) -> str:
-    return subject.document or json.dumps(subject.entry)
-
-
-def _usable(cells: dict[str, Cell], names: set[str], subject: Subject) -> dict[str, Cell]:
-    """One that the model or the judge skipped is asked again. A file may have been renamed."""
-    usable = {}
-    for name, cell in cells.items():
-        is_answered = cell.quotes or cell.state == "not_stated"
-        if name in names and is_answered and cell.reason != NOT_JUDGED:
-            quotes = [
-                quote.model_copy(
-                    update={"passage": quote.passage.model_copy(update={"source": subject.source})}
-                )
-                if subject.document
-                else quote
-                for quote in cell.quotes
-            ]
-            usable[name] = cell.model_copy(update={"quotes": tuple(quotes)})
-    return usable
+    return f"{table.count:,} rows. Limits: {limits}, {format_duration(budget.max_time)}."

@@ -22,7 +22,7 @@ def require_readable(sources: Gathered, *, every_one: bool) -> None:
         found = isolated(_problems, files, seconds=2 * _SECONDS, memory_mb=MEMORY_MB)
     except Killed:
         found = []
-    problems, has_some = [*sources.unread, *found], len(found) < len(files)
+    problems, has_some = [*map(str, sources.unread), *found], len(found) < len(files)
     if problems and (every_one or not has_some):
         more = len(problems) - _MOST_NAMED
         named = "; ".join(problems[:_MOST_NAMED]) + (f"; and {more:,} more" if more > 0 else "")

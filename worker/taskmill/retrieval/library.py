@@ -42,7 +42,7 @@ class Library:
         self._opening: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 
     def open(self, collection: str, report: Report) -> Collection:
-        """Whatever is still unread is read now. Raises `Busy`, and whatever `report` raises."""
+        """Open a collection, reading what is unread. Raises `Busy`, and what `report` raises."""
         with self._alone_with(collection):
             opened = self._opened.get(collection) or self._build(collection, report)
             with self._guard:
@@ -53,17 +53,17 @@ class Library:
         return opened.searchable
 
     def holds(self, quote: Quote) -> bool:
-        """Whether the quote stands in the text of the uploaded file, or in the tool's output."""
+        """Return whether the quote stands in its uploaded file, or in the tool's output."""
         if not quote.passage.document:
             return quote.text in quote.passage.text
         return any(quote.text in found.text for found in self.passages(quote.passage.document))
 
     def passages(self, document: str) -> tuple[Passage, ...]:
-        """All that was read from the file with this digest, in order and without a source."""
+        """Return the passages of the file with this digest, in order and without a source."""
         return next(self.parsed.passages([document])).passages
 
     def tables(self, collection: str) -> list[Table]:
-        """The collection's tables, each under a name of its own. Nothing is embedded for this."""
+        """Return the collection's tables, each under a name of its own. Nothing is embedded."""
         if opened := self._opened.get(collection):
             return opened.tables
         manifest = self._documents.manifest(collection)
@@ -71,14 +71,15 @@ class Library:
         return self._tables(manifest)
 
     def table_data(self, table: Table) -> bytes:
-        """The table's rows, as a Parquet file."""
+        """Return the table's rows, as a Parquet file."""
         if (data := self.parsed.parquet(table)) is None:
             raise LookupError(f"{table.source} is no longer stored.")
         return data
 
     def unread(self, collection: str) -> list[str]:
         manifest = self._documents.manifest(collection)
-        return [*manifest.unread, *_named(manifest, self.parsed.problems(manifest.digests))]
+        problems = _named(manifest, self.parsed.problems(manifest.digests))
+        return [*map(str, manifest.unread), *problems]
 
     def assumptions(self, collection: str) -> list[str]:
         manifest = self._documents.manifest(collection)

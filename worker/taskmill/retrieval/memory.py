@@ -12,8 +12,15 @@ from taskmill_planner.types import Finding, Outcome, Passage
 
 
 def in_task_order(outcomes: list[Outcome]) -> list[Outcome]:
-    """What a step sees must not depend on which task happened to finish first."""
-    return sorted(outcomes, key=lambda outcome: int(outcome.task.id.removeprefix("t")))
+    """Sort outcomes by task, so that no step depends on which task happened to finish first.
+
+    Of a task that was tried again, only the last outcome is kept.
+    """
+    return sorted({outcome.task.id: outcome for outcome in outcomes}.values(), key=_number)
+
+
+def _number(outcome: Outcome) -> int:
+    return int(outcome.task.id.removeprefix("t"))
 
 
 class Memory:
@@ -21,12 +28,12 @@ class Memory:
         self._objectives, self._embedder, self._id = objectives, embedder, objective_id
         self._outcomes: list[Outcome] = []
         self._index: Index | None = None
-        self._indexed: list[Finding] = []
+        self._indexed: list[Outcome] = []
         self._gathered: Collection | None = None
         self._lock = threading.RLock()
 
     def outcomes(self, count: int) -> list[Outcome]:
-        """The first `count`, in the order of their commits."""
+        """Return the first `count` outcomes, in the order of their commits."""
         with self._lock:
             self._outcomes += self._objectives.outcomes(self._id, len(self._outcomes), count)
             return self._outcomes[:count]
@@ -39,7 +46,7 @@ class Memory:
         return [o.finding for o in in_task_order([o for o in outcomes if o.task.id in task_ids])]
 
     def gathered(self, load: Callable[[], list[Passage]]) -> Collection | None:
-        """Passages that belong to no uploaded file, such as those of web pages."""
+        """Return the passages that belong to no uploaded file, such as those of web pages."""
         with self._lock:
             known = set(self._gathered.passages if self._gathered else ())
             if fresh := [passage for passage in dict.fromkeys(load()) if passage not in known]:
@@ -49,14 +56,17 @@ class Memory:
             return self._gathered
 
     def recall(self, count: int, query: str, vector: Vectors | None, most: int) -> list[Finding]:
-        """The findings most like the query, among the first `count` outcomes."""
+        """Return the findings most like the query, among the first `count` outcomes.
+
+        Tables are left out, as they are queried with SQL.
+        """
         with self._lock:
             outcomes = self.outcomes(count)
             if self._index is None:
                 self._index = Index(self._embedder.width)
-            if fresh := [o.finding for o in in_task_order(outcomes[len(self._indexed) :])]:
-                texts = [f"{finding.title}\n{without_markers(finding)}" for finding in fresh]
+            if fresh := sorted(outcomes[len(self._indexed) :], key=_number):
+                texts = [f"{o.finding.title}\n{without_markers(o.finding)}" for o in fresh]
                 self._index.add(texts, self._embedder.embed(texts))
                 self._indexed += fresh
             hits = [self._indexed[at] for at in self._index.search(query, vector) if at < count]
-        return [finding for finding in hits if finding.found][:most]
+        return [o.finding for o in hits if o.finding.found and not o.task.table][:most]

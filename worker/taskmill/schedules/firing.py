@@ -13,17 +13,18 @@ from pathlib import Path
 from typing import cast
 
 from taskmill.documents.sources import Gathered, gather, is_url
-from taskmill.objectives import table_options
+from taskmill.objectives.rerun import previous_table
 from taskmill.objectives.spec import ObjectiveSpec
 from taskmill.objectives.submission import RerunSource, Submission
 from taskmill.schedules import notice_text, times
 from taskmill.store import Store
 from taskmill.store.connection import Command
 from taskmill.store.objectives import Snapshot, new_id
-from taskmill.store.records import Objective, Origin, State, StopReason
+from taskmill.store.records import Objective, State, StopReason
 from taskmill.store.schedules import Run, Schedule, WorkerCapabilities, notices_for
 from taskmill.store.steps import LeaseLost
 from taskmill.store.timers import Change
+from taskmill.tables.rows import read_rows
 from taskmill_config.errors import NotFound, ServiceError, TaskmillError, UsageError
 from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import shorten
@@ -33,7 +34,8 @@ log = logging.getLogger("taskmill.schedule")
 
 RUNS_KEPT = 30
 _MOST_CRASHES = 5
-_ENDINGS = (StopReason.MET, StopReason.STALLED, StopReason.NO_EVIDENCE)  # which left nothing undone
+# A run that ends in one of these ways went through all its work, so it can be compared.
+_ENDINGS = (StopReason.MET, StopReason.STALLED, StopReason.NO_EVIDENCE, StopReason.INCOMPLETE)
 
 Commit = Callable[[Change[Schedule]], Schedule]
 
@@ -85,7 +87,7 @@ class Firing:
         sources = self._sources(schedule)
         digest = self._digest(schedule, sources)
         submission = self._submission(schedule, sources)
-        if baseline and baseline.sources == digest and not submission.uses_the_web:
+        if baseline and baseline.sources == digest and not submission.uses_the_web(store):
             commit(
                 partial(self._record, "failed" if baseline.reason else "unchanged", baseline.reason)
             )
@@ -106,13 +108,13 @@ class Firing:
         submission.create(store, schedule.text, store.queues.shared, draft[0], create)
 
     def _since(self, schedule: Schedule) -> str | None:
-        """The last run that came to an end, or the one before if that has been deleted."""
+        """Return the last run that came to an end, or the one before if that has been deleted."""
         ended = [run for run in schedule.runs if run.outcome in ("changed", "unchanged")]
         ids = [run.id for run in (schedule.baseline, *ended) if run and run.id]
         return next((one for one in ids if self._store.objectives.snapshot_if_any(one)), None)
 
     def _sources(self, schedule: Schedule) -> Gathered | None:
-        """What has vanished is a failure, lest all that it said be reported as removed."""
+        """Read the sources. One that has vanished fails the run, or all would count as removed."""
         docs, folder = schedule.options.get("docs") or [], Path(schedule.folder)
         paths = [os.path.realpath(folder / source) for source in docs if not is_url(source)]
         if not self._offer.covers(paths):  # as they resolve now, for a link may have changed
@@ -128,9 +130,9 @@ class Firing:
         if not docs:
             return None
         sources = gather(docs, settings, schedule.options.get("encoding"), folder)
-        for line in sources.unread:
-            if is_url(line) and line.partition(": ")[0] in docs:
-                raise UsageError(f"Can't read {line}")
+        for left in sources.unread:
+            if is_url(left.name) and left.name in docs:
+                raise UsageError(f"Can't read {left}")
         return sources
 
     def _digest(self, schedule: Schedule, sources: Gathered | None) -> str:
@@ -139,28 +141,19 @@ class Firing:
         return hashlib.sha256(repr([own, indexes]).encode()).hexdigest()
 
     def _submission(self, schedule: Schedule, sources: Gathered | None) -> Submission:
-        """Cells come from the last run that has some, even one that its budget cut short."""
+        """Return the next run's submission. It takes its table from the last run that has rows."""
         options = dict(schedule.options)
-        docs, encoding = tuple(options.pop("docs", ())), options.pop("encoding", None)
         made = self._store.objectives.snapshots([run.id for run in schedule.runs if run.id])
-        last = next(
-            (s.objective for s in made if s.objective.table and s.objective.table.done), None
-        )
-        table = None
-        if last and last.table:  # the planner may have proposed its columns
-            columns = [column.model_dump() for column in last.table.columns]
-            options |= {"each": last.table.each, "columns": columns}
-            if not (last.web and last.table.each == "row"):  # whose answers may change unseen
-                rows = list(self._store.rows.all(last.id, last.table.rows))
-                table = table_options.PreviousTable(last.table, rows)
-        origin = Origin(folder=schedule.folder, docs=docs, encoding=encoding)
-        again = RerunSource(last, table, sources, origin)
+        last = next((o for o, _, _ in made if o.table and o.table.done), None)
+        if table := previous_table(self._store, last) if last else None:
+            options["columns"] = [column.model_dump() for column in table.plan.columns]
+        again = RerunSource(last, table, schedule.folder, sources)
         return Submission(self._settings, cast(ObjectiveSpec, options), again=again)
 
     def _record(
         self, outcome: notice_text.Ending, reason: str | None, schedule: Schedule, now: float
     ) -> list[Command]:
-        """A firing that made no objective."""
+        """Record a firing that made no objective."""
         run = Run(at=now, outcome=outcome, reason=reason)
         _fired(schedule, run)
         return (
@@ -191,18 +184,18 @@ class Firing:
 
     def _ended(self, run: Run, objective: Objective, changes: Changes | None) -> None:
         if changes and changes.not_compared:
-            run.reason = f"It could not read {shorten(', '.join(changes.not_compared), 300)}."
+            run.reason = f"It could not compare {shorten(', '.join(changes.not_compared), 300)}."
         has_news = changes is None or changes.all
         run.outcome = "changed" if has_news else "failed" if run.reason else "unchanged"
-        if (table := objective.table) and table.failed:
-            rows = (row for _, row in self._store.rows.all(objective.id, table.rows))
-            if any(row and row.reason and not row.is_unreadable for row in rows):
+        for table in objective.tables.values():
+            rows = read_rows(self._store.rows, objective.id, table) if table.failed else []
+            if any(row and row.reason and not row.is_unreadable for _, _, row in rows):
                 run.sources = ""  # so that the next run tries them again
 
     def _tell(
         self, schedule: Schedule, run: Run, found: Snapshot | None, now: float, trouble: str
     ) -> list[Command]:
-        """Of a change; of a failure, once; and of that failure's end."""
+        """Return the notices for this run. A repeated failure is reported only once."""
         told, schedule.trouble = schedule.trouble, trouble
         if run.outcome != "changed" and trouble == told:
             return []
@@ -225,14 +218,14 @@ class Firing:
 
 
 def _trouble(schedule: Schedule, run: Run) -> str:
-    """Failed runs are one trouble, however they word it. Files that can't be read are another."""
+    """Return a name for what is wrong. All failed runs share one, however they word it."""
     if schedule.baseline and run.reason and run.reason == schedule.baseline.reason:
         return run.reason
     return "failed" if run.outcome == "failed" else ""
 
 
 def _fired(schedule: Schedule, run: Run) -> None:
-    """Times that were missed meanwhile are made up for by this one run."""
+    """Move the schedule on. This one run makes up for any times that were missed."""
     schedule.runs.insert(0, run)
     schedule.is_asked_for, schedule.is_owed, schedule.draft = False, False, None
     if schedule.next_at <= run.at:

@@ -1,21 +1,22 @@
-"""From stored records to the public views of them."""
+"""This module turns stored records into the public views of them."""
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
-from taskmill.engine.transitions import is_row
 from taskmill.exports.markdown import would_bury
 from taskmill.service import table_views, views
 from taskmill.service.views import REPORT_FILE, Call, Result, Summary
 from taskmill.store.objectives import Snapshot
-from taskmill.store.outputs import SOURCES_FILE, TABLE_FILES
-from taskmill.store.records import Entry, Meter, Objective, State
+from taskmill.store.outputs import SOURCES_FILE, TABLE_FORMS
+from taskmill.store.records import Approval, Entry, Meter, Objective, State, StepKind
 from taskmill.store.schedules import Notice
+from taskmill.tables.rows import file_stem
 from taskmill_planner.changes import opening_of
 from taskmill_planner.evidence.markers import without_markers
 from taskmill_planner.text.language import phrases_in
+from taskmill_planner.text.strings import escaped, one_line
 from taskmill_planner.types import Deliverable, Outcome, Task
 
 _DELAYS = ("waiting for", "will try again", "trying again")  # as a step says them
@@ -23,13 +24,14 @@ _ABANDONED = "The command that was working on it has ended."
 
 
 def summary(snapshot: Snapshot, *, abandoned: bool) -> Summary:
-    """`abandoned`: it is on a private queue that nobody listens to any more."""
+    """Return the summary. `abandoned` says that nobody listens to its private queue any more."""
     objective, meter, _ = snapshot
     state, reason = objective.state, objective.reason
     if abandoned and objective.runnable:
         state, reason = State.PAUSED, _ABANDONED
-    table = objective.table
-    reason = table_views.how_to_go_on(objective, meter) or reason
+    if what_is_left := table_views.how_to_go_on(objective, meter):
+        reason = "".join(map(str, what_is_left))
+    rows_left = sum(table.count - table.worked for table in objective.tables.values())
     # Once nothing is running, a reservation that was never settled may be money spent.
     held = state is not State.RUNNING and meter.held_input > 0
     unsettled = meter if held else Meter()
@@ -42,10 +44,10 @@ def summary(snapshot: Snapshot, *, abandoned: bool) -> Summary:
         reason=reason,
         model=objective.model.name,
         created_at=datetime.fromtimestamp(objective.created_at, UTC),
-        open_tasks=table.rows - table.worked if table else len(objective.open),
+        open_tasks=rows_left + sum(task.id not in objective.tables for task in objective.open),
         needs_you=bool(objective.pending) or state is State.PAUSED,
         usage=views.Usage(
-            iterations=table.worked if table else objective.iterations,
+            iterations=objective.iterations,
             model_calls=meter.calls,
             input_tokens=meter.input + unsettled.held_input,
             output_tokens=meter.output + unsettled.held_output,
@@ -61,9 +63,11 @@ def result(
     outcomes: Sequence[Outcome],
     doing: Mapping[str, str],
     outputs: Sequence[str],
+    interrupted: Mapping[str, str | None],
     *,
     abandoned: bool,
 ) -> Result:
+    """Return the full view. `interrupted` has what each task had done when it was cut off."""
     objective = snapshot.objective
     deliverable = snapshot.deliverable if objective.state.finished else None  # it may be resumed
     running = {} if abandoned else {step: doing.get(step) for step in objective.runnable}
@@ -73,17 +77,29 @@ def result(
     files = [REPORT_FILE, *outputs] if deliverable else list(outputs)
     if deliverable and SOURCES_FILE not in files and would_bury(deliverable.report, citations):
         files.append(SOURCES_FILE)
-    table = table_views.counted(objective, snapshot.meter)
     activity = next((what for at, what in running.items() if what and at not in open_ids), None)
-    if table and table.columns:
-        files += [name for name in TABLE_FILES if name not in files]
-        if any(is_row(objective, step) for step in running):
-            delays = (what for what in running.values() if what and what.startswith(_DELAYS))
-            activity = "; ".join([table_views.progress(table), *islice(delays, 1)])
+    tables = {
+        i: table_views.without_rows(objective, t, snapshot.meter)
+        for i, t in objective.tables.items()
+    }
+    for table in objective.tables.values():
+        if table.plan.columns and table.count:
+            names = (file_stem(objective, table) + form for form in TABLE_FORMS)
+            files += [name for name in names if name not in files]
+    if row := next((step for step in running if objective.steps[step] is StepKind.PART), None):
+        delays = (what for what in running.values() if what and what.startswith(_DELAYS))
+        task_id = objective.part_of(row)[0]
+        activity = "; ".join([table_views.progress(tables[task_id]), *islice(delays, 1)])
+        running |= {
+            objective.part_of(step)[0]: None
+            for step in running
+            if objective.steps[step] is StepKind.PART
+        }
+    latest = {outcome.task.id: outcome for outcome in outcomes if outcome.task.id not in open_ids}
     return Result(
         **dict(summary(snapshot, abandoned=abandoned)),
         answer=deliverable.answer if deliverable else None,
-        report=_report(deliverable) if deliverable else None,
+        report=_report(objective, deliverable) if deliverable else None,
         changes=views.Changes(**changes.model_dump()) if changes else None,
         citations=citations,
         claims=[views.Claim(**c.model_dump(mode="json")) for c in deliverable.claims]
@@ -92,17 +108,10 @@ def result(
         criteria=[
             views.Criterion(text=c.text, met=c.met, tasks=list(c.tasks)) for c in objective.criteria
         ],
-        pending=[
-            views.ApprovalRequest(
-                **approval.model_dump(exclude={"step"}),
-                kind="tool" if approval.tool else "plan",
-                task=approval.step if approval.tool else None,
-            )
-            for approval in objective.pending
-        ],
+        pending=list(map(_request, objective.pending)),
         tasks=[
-            *map(_done, outcomes),
-            *(_open(task, objective, running) for task in objective.open),
+            *map(_done, latest.values()),
+            *(_open(task, objective, running, interrupted) for task in objective.open),
         ],
         files=files,
         budget=views.Budget(**dict(objective.budget)),
@@ -112,16 +121,29 @@ def result(
         language=deliverable.language if deliverable else None,
         about=objective.turn.about if objective.turn else None,
         activity=activity,
-        table=table,
+        table=tables[objective.table.task.id] if objective.table else None,
+        tables=list(tables.values()),
+        assumption=objective.assumption or None,
     )
 
 
-def _report(deliverable: Deliverable) -> str:
-    if deliverable.changes is None:
-        return deliverable.report
-    return (
-        opening_of(deliverable.changes, phrases_in(deliverable.language or "en"))
-        + deliverable.report
+def _report(objective: Objective, deliverable: Deliverable) -> str:
+    """Return the report, after what was assumed and what has changed."""
+    phrases, opening = phrases_in(deliverable.language or "en"), ""
+    if not objective.answer and (objective.turn is None or objective.turn.revises):
+        if objective.assumption:
+            opening = phrases.assumed.format(assumption=escaped(one_line(objective.assumption)))
+        elif objective.question:
+            opening = phrases.open_question.format(question=escaped(one_line(objective.question)))
+    changes = opening_of(deliverable.changes, phrases) if deliverable.changes else ""
+    return (f"{opening}\n\n" if opening else "") + changes + deliverable.report
+
+
+def _request(approval: Approval) -> views.ApprovalRequest:
+    return views.ApprovalRequest(
+        **approval.model_dump(include={"id", "tool", "arguments", "reason"}),
+        kind="question" if approval.is_a_question else "tool" if approval.tool else "plan",
+        task=approval.step if approval.tool else None,
     )
 
 
@@ -146,17 +168,28 @@ def call(entry: Entry, *, priced: bool) -> Call:
 
 
 def _done(outcome: Outcome) -> views.Task:
-    said = outcome.error or without_markers(outcome.finding) or None
+    text = without_markers(outcome.finding)
+    said = outcome.error or (text.partition("\n")[0] if outcome.task.table else text) or None
     return _task(
         outcome.task, state="failed" if outcome.error else "done", result=said, activity=None
     )
 
 
-def _open(task: Task, objective: Objective, running: Mapping[str, str | None]) -> views.Task:
-    waiting = any(approval.step == task.id for approval in objective.pending)
+def _open(
+    task: Task,
+    objective: Objective,
+    running: Mapping[str, str | None],
+    interrupted: Mapping[str, str | None],
+) -> views.Task:
+    if task.id in interrupted:
+        return _task(task, state="interrupted", result=interrupted[task.id], activity=None)
+    table = objective.tables.get(task.id)
+    steps = {task.id, *(map(table.step, table.open) if table else ())}
+    waiting = any(approval.step in steps for approval in objective.pending)
     state = "running" if task.id in running else "waiting" if waiting else "pending"
     return _task(task, state=state, result=None, activity=running.get(task.id))
 
 
 def _task(task: Task, **progress: Any) -> views.Task:
-    return views.Task(**task.model_dump(exclude={"criteria"}), **progress)
+    fields = task.model_dump(include={"id", "title", "depends_on", "parent"})
+    return views.Task(**fields, table=task.table and task.table.name, **progress)

@@ -1,12 +1,19 @@
 """This module reads an objective's status, result and files from the store."""
 
+import json
+
 from taskmill.exports import files
 from taskmill.service import from_records, table_views
 from taskmill.service.views import Result
 from taskmill.store import Store
-from taskmill.store.outputs import TABLE_FILES
-from taskmill.store.records import Objective
+from taskmill.store.objectives import Snapshot
+from taskmill.store.outputs import TABLE_FORMS
+from taskmill.store.records import BUILT_IN_TOOLS, Objective, State
 from taskmill.store.schedules import notice_prefix
+from taskmill.tables.rows import read_rows
+from taskmill_planner.text.strings import shorten
+
+_MOST_CALLS_NAMED = 10
 
 
 def status(store: Store, objective_id: str, *, is_worked_here: bool = False) -> Result:
@@ -15,12 +22,17 @@ def status(store: Store, objective_id: str, *, is_worked_here: bool = False) -> 
     A `run` passes `is_worked_here`: it is alive even if an outage let its heartbeat expire.
     """
     snapshot = store.objectives.snapshot(store.objectives.resolve(objective_id))
+    return _status(store, snapshot, is_worked_here=is_worked_here)
+
+
+def _status(store: Store, snapshot: Snapshot, *, is_worked_here: bool = False) -> Result:
     objective = snapshot.objective
     result = from_records.result(
         snapshot,
-        store.objectives.outcomes(objective.id, 0, objective.iterations),
+        store.objectives.outcomes(objective.id, 0, objective.executed),
         store.objectives.activities(objective),
         _outputs(store, objective),
+        _interrupted(store, objective),
         abandoned=not is_worked_here and is_abandoned(store, objective.queue),
     )
     prefix = notice_prefix(objective.schedule, objective.id)
@@ -31,15 +43,15 @@ def status(store: Store, objective_id: str, *, is_worked_here: bool = False) -> 
 
 def result(store: Store, objective_id: str) -> Result:
     """Return an objective with every row of its tables."""
-    found = status(store, objective_id)
-    if found.table is None:
-        return found
-    return table_views.with_rows(found, store.rows.all(found.id, found.table.counts.rows))
+    snapshot = store.objectives.snapshot(store.objectives.resolve(objective_id))
+    found, objective = _status(store, snapshot), snapshot.objective
+    rows = {i: read_rows(store.rows, objective.id, t) for i, t in objective.tables.items()}
+    return table_views.with_rows(found, objective, rows) if rows else found
 
 
 def file(store: Store, objective_id: str, name: str) -> bytes:
     """Return the content of one of an objective's files."""
-    found = (result if name in TABLE_FILES else status)(store, objective_id)
+    found = (result if name.endswith(TABLE_FORMS) else status)(store, objective_id)
     objective, _, deliverable = store.objectives.snapshot(found.id)
 
     def stored(wanted: str) -> bytes | None:
@@ -53,6 +65,29 @@ def file(store: Store, objective_id: str, name: str) -> bytes:
 def is_abandoned(store: Store, queue: str) -> bool:
     """Return whether this is the private queue of a `run` that has ended."""
     return queue != store.queues.shared and not store.queues.listeners(queue)
+
+
+def _interrupted(store: Store, objective: Objective) -> dict[str, str | None]:
+    """Return the tasks that were cut off for good, each with the calls of yours that it made."""
+    if objective.state not in (State.CANCELLED, State.FAILED):
+        return {}
+    begun = (
+        t.id for t in objective.open if t.id in objective.tables and objective.tables[t.id].worked
+    )
+    calls: dict[str, list[str]] = {task_id: [] for task_id in begun}
+    harmless = {*BUILT_IN_TOOLS, *(index.tool for index in objective.indexes)}
+    for entry in store.steps.journal(objective.id) if objective.started else ():
+        if entry.step in objective.started and entry.kind != "read":
+            made = calls.setdefault(entry.step, [])
+            if entry.kind == "tool" and entry.name not in harmless:
+                arguments = shorten(json.dumps(entry.input, ensure_ascii=False), 200)
+                made.append(
+                    f"{entry.name} {arguments}" + (f" ({entry.error})" if entry.error else "")
+                )
+    return {
+        task_id: f"It had called: {'; '.join(made[-_MOST_CALLS_NAMED:])}" if made else None
+        for task_id, made in calls.items()
+    }
 
 
 def _owners(objective: Objective) -> list[str]:

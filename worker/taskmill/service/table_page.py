@@ -1,4 +1,4 @@
-"""A table as a page shows it: filtered, sorted, and a few rows at a time."""
+"""This module filters and sorts the rows of a table for a page."""
 
 import threading
 from collections.abc import Sequence
@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from taskmill.store.rows import Row, Rows, Subject
-from taskmill_planner.columns import CellValue, kept_name
+from taskmill.store.records import TableState
+from taskmill.store.rows import Rows
+from taskmill.tables.rows import RowState, TableRow, read_rows
+from taskmill_planner.columns import kept_name
 from taskmill_planner.text.strings import folded
+from taskmill_planner.types import CellValue, RowSource
 
 SOURCE = "source"  # no column may have this name
-RowState = Literal["pending", "done", "failed"]
 AnyState = RowState | Literal["found", "not_stated", "unverified"]
 _TABLES_KEPT = 8
 _TRUTHS = {True: ("yes", "true"), False: ("no", "false")}
@@ -38,31 +40,37 @@ class Selection(NamedTuple):
 @dataclass
 class _Kept:
     lines: dict[int, RowSummary] = field(default_factory=dict)
+    seen: tuple[int, ...] = ()  # the table's counts at the last look
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class TableBrowser:
-    """A row never changes once it is worked, so only the new ones are fetched at each look."""
+    """Keeps summaries of rows, so that a look at a table fetches only those that have changed."""
 
     def __init__(self) -> None:
-        self._kept = lru_cache(_TABLES_KEPT)(lambda objective_id: _Kept())
+        self._kept = lru_cache(_TABLES_KEPT)(lambda objective_id, task_id: _Kept())
 
-    def lines(self, rows: Rows, objective_id: str, count: int) -> list[RowSummary]:
-        kept, worked = self._kept(objective_id), rows.worked(objective_id)
+    def lines(self, rows: Rows, objective_id: str, table: TableState) -> list[RowSummary]:
+        kept = self._kept(objective_id, table.task.id)
+        counts = table.count, table.done, table.excluded, table.failed
         with kept.lock:
-            stale = [
-                number
-                for number in range(1, count + 1)
-                if number not in kept.lines
-                or (number in worked and kept.lines[number].state == "pending")
-            ]
-            for number, (subject, row) in zip(stale, rows.some(objective_id, stale), strict=True):
-                kept.lines[number] = _line(number, subject, row)
+            if counts != kept.seen and table.plan.rows in (RowSource.FILES, RowSource.LIST):
+                worked = rows.worked(objective_id, table)
+                stale = [
+                    number
+                    for number in range(1, table.count + 1)
+                    if number not in kept.lines
+                    or (number in worked and kept.lines[number].state in ("pending", "failed"))
+                ]
+                kept.lines |= _lines(read_rows(rows, objective_id, table, stale))
+            elif counts != kept.seen:  # any new row may turn out to be another's duplicate
+                kept.lines = _lines(read_rows(rows, objective_id, table))
+            kept.seen = counts
             return list(kept.lines.values())
 
 
 def selected(lines: Sequence[RowSummary], selection: Selection) -> list[RowSummary]:
-    """Empty cells come last, whichever way it is sorted."""
+    """Filter and sort rows. Empty cells come last, whichever way they are sorted."""
     wanted = folded(selection.value).strip()
     found = [line for line in lines if _matches(line, selection.column, wanted, selection.state)]
     if not (name := selection.sort):
@@ -72,21 +80,24 @@ def selected(lines: Sequence[RowSummary], selection: Selection) -> list[RowSumma
     return [*filled, *(line for line in found if line.values.get(name) is None)]
 
 
-def _line(number: int, subject: Subject, row: Row | None) -> RowSummary:
-    cells = row.cells if row else {}
-    given = {kept_name(name): value for name, value in (subject.entry or {}).items()}
-    values = {name: cell.value for name, cell in cells.items()}
+def _lines(rows: Sequence[TableRow]) -> dict[int, RowSummary]:
+    return {found.number: _line(found) for found in rows}
+
+
+def _line(found: TableRow) -> RowSummary:
+    given = {kept_name(name): value for name, value in (found.subject.entry or {}).items()}
+    values = {name: cell.value for name, cell in found.cells.items()}
     return RowSummary(
-        number=number,
-        state="pending" if row is None else "failed" if row.reason else "done",
-        reason=row.reason if row else None,
-        values={SOURCE: subject.source, **given, **values},
-        states={name: cell.state for name, cell in cells.items()},
+        number=found.number,
+        state=found.state,
+        reason=found.reason,
+        values={SOURCE: found.source, **given, **values},
+        states={name: cell.state for name, cell in found.cells.items()},
     )
 
 
 def _matches(line: RowSummary, column: str, wanted: str, state: str) -> bool:
-    """One and the same cell must have the value and the state."""
+    """Return whether one and the same cell of a row has the value and the state."""
     names = [column] if column else list(line.values)
     if state and state != line.state:
         names = [name for name in names if line.states.get(name) == state]
@@ -102,5 +113,5 @@ def _holds(value: CellValue, wanted: str) -> bool:
 
 
 def _order(value: CellValue) -> tuple[bool, float, str]:
-    """Numbers come before text, as a value that failed its check may be either."""
+    """Return a sort key. Numbers come before text, as a column may hold both."""
     return (True, 0, folded(value)) if isinstance(value, str) else (False, value or 0, "")

@@ -1,68 +1,83 @@
-"""From a stored table to the public view of it, with how far it has come and what is left."""
+"""This module turns stored tables into their public views, with their progress and what is left."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 
 from taskmill.engine.budget import Share
 from taskmill.service import views
-from taskmill.store.records import Meter, Objective, State, TableState, row_id
-from taskmill.store.rows import Row, Subject
+from taskmill.store.records import Meter, Objective, RowCounts, State, StopReason, TableState
+from taskmill.tables.rows import TableRow, count_rows
 from taskmill_config.durations import format_duration
+from taskmill_config.errors import Command
+from taskmill_planner.text.strings import counted
 from taskmill_planner.types import Citation, Quote
 
 _MARGIN = 1.3  # as later rows may be longer, and a call reserves more than it spends
 
 
-def counted(objective: Objective, meter: Meter) -> views.Table | None:
-    """Without its rows, so that it costs the same at any size."""
-    if (table := objective.table) is None:
-        return None
-    counts = views.Counts(
-        rows=table.rows, done=table.done, failed=table.failed, pending=table.rows - table.worked
-    )
+def without_rows(objective: Objective, table: TableState, meter: Meter) -> views.Table:
+    """Return a table's view without its rows, which costs the same at any size."""
+    own = RowCounts(rows=table.count, done=table.done, excluded=table.excluded, failed=table.failed)
+    is_summed_up = table.worked == table.count and table.task not in objective.open
+    extent = table.extent
     return views.Table(
-        columns=[views.Column(**dict(column)) for column in table.columns],
-        counts=counts,
+        name=table.plan.name,
+        task=table.task.id,
+        condition=table.plan.condition or None,
+        search=extent
+        and views.Search(searches=extent.searches, pages=extent.pages, complete=extent.is_complete),
+        columns=[views.Column(**dict(column)) for column in table.plan.columns],
+        counts=_counts(table.merged if table.merged and is_summed_up else own),
         estimate=_estimate(objective, table, meter),
         rows=[],
     )
 
 
-def with_rows(result: views.Result, stored: Iterable[tuple[Subject, Row | None]]) -> views.Result:
-    """The cells' citations are numbered on from the report's."""
-    assert result.table is not None
-    citations, rows = list(result.citations), []
+def with_rows(
+    result: views.Result, objective: Objective, stored: Mapping[str, Sequence[TableRow]]
+) -> views.Result:
+    """Add the rows of each table. Their citations are numbered on from the report's."""
+    citations = list(result.citations)
 
     def cite(quote: Quote) -> int:
         citations.append(citation(len(citations) + 1, quote))
         return len(citations)
 
-    for number, (subject, row) in enumerate(stored, 1):
-        known = row.cells if row else {}
+    def row(table: views.Table, found: TableRow) -> views.Row:
         cells = {
             column.name: views.Cell(
                 **cell.model_dump(mode="json", exclude={"quotes"}),
                 citations=list(map(cite, cell.quotes)),
             )
-            for column in result.table.columns
-            if (cell := known.get(column.name))
+            for column in table.columns
+            if (cell := found.cells.get(column.name))
         }
-        rows.append(
-            views.Row(
-                source=subject.source,
-                task=row_id(number),
-                state="pending" if row is None else "failed" if row.reason else "done",
-                reason=row.reason if row else None,
-                input=subject.entry,
-                cells=cells,
-            )
+        return views.Row(
+            source=found.source,
+            task=objective.tables[table.task].step(found.number),
+            state=found.state,
+            reason=found.reason,
+            input=found.subject.entry,
+            cells=cells,
+            other_names=list(found.row.names[1:]) if found.row else [],
         )
-    states = [row.state for row in rows]  # which may be a moment later than the record's
-    counts = views.Counts(
-        rows=len(rows), **{s: states.count(s) for s in ("done", "failed", "pending")}
-    )
-    table = result.table.model_copy(update={"rows": rows, "counts": counts})
-    return result.model_copy(update={"table": table, "citations": citations})
+
+    tables = {}
+    for table in result.tables:
+        rows = stored[table.task]  # which may be a moment later than the record's counts
+        filled = {
+            "rows": [row(table, found) for found in rows],
+            "counts": _counts(count_rows(rows)),
+        }
+        tables[table.task] = table.model_copy(update=filled)
+    main = tables[result.table.task] if result.table else None
+    changes = {"table": main, "tables": list(tables.values()), "citations": citations}
+    return result.model_copy(update=changes)
+
+
+def _counts(counts: RowCounts) -> views.Counts:
+    pending = counts.rows - counts.done - counts.excluded - counts.failed
+    return views.Counts(**dict(counts), pending=pending)
 
 
 def citation(number: int, quote: Quote) -> views.Citation:
@@ -71,32 +86,50 @@ def citation(number: int, quote: Quote) -> views.Citation:
 
 def progress(table: views.Table) -> str:
     counts, estimate = table.counts, table.estimate
-    said = f"rows: {counts.done:,} of {counts.rows:,} done, {counts.failed:,} failed"
+    excluded = f", {counts.excluded:,} excluded" if table.condition else ""
+    said = f"rows: {counts.done:,} of {counts.rows:,} done{excluded}, {counts.failed:,} failed"
     if estimate is None:
         return said
     left_s = max(1, round(estimate.seconds * counts.pending / counts.rows))
     return f"{said}, about {format_duration(left_s)} left"
 
 
-def how_to_go_on(objective: Objective, meter: Meter) -> str | None:
-    """For a table that stopped short: the estimate, and the command that does the rest."""
-    table = objective.table
-    if table is None or objective.state is not State.PARTIAL or table.worked == table.rows:
+def unfinished_table(objective: Objective) -> TableState | None:
+    return next((table for table in objective.tables.values() if table.worked < table.count), None)
+
+
+def how_to_go_on(objective: Objective, meter: Meter) -> tuple[str, Command] | None:
+    """Return what a partial objective's tables lack, and the command that does the rest."""
+    if objective.state is not State.PARTIAL:
         return None
-    left = table.rows - table.worked
-    said = f"{left:,} of its rows {'is' if left == 1 else 'are'} left."
-    if whole := _estimate(objective, table, meter):
-        dollars = "" if whole.cost_usd is None else f", ${whole.cost_usd:,.2f}"
-        time = format_duration(max(1, round(whole.seconds)))
-        said += f" All {table.rows:,} would take about {whole.tokens:,} tokens{dollars} and {time}."
-    limits = limits_for_the_rest(objective, table, meter)
-    flags = "".join(f" --{name.replace('_', '-')} {total}" for name, total in limits.items())
-    return f"{said} Do the rest with: taskmill resume {objective.id}{flags}"
+    resume = f"taskmill resume {objective.id}"
+    if table := unfinished_table(objective):
+        left = table.count - table.worked
+        said = f"{left:,} of its rows {'is' if left == 1 else 'are'} left."
+        if whole := _estimate(objective, table, meter):
+            dollars = "" if whole.cost_usd is None else f", ${whole.cost_usd:,.2f}"
+            time = format_duration(max(1, round(whole.seconds)))
+            said += f" All {table.count:,} would take about {whole.tokens:,} tokens{dollars}"
+            said += f" and {time}."
+        limits = limits_for_the_rest(objective, table, meter)
+        flags = "".join(f" --{name.replace('_', '-')} {total}" for name, total in limits.items())
+        return said, Command(f"Do the rest with: {resume}{flags}")
+    if objective.stop_reason is not StopReason.INCOMPLETE:
+        return None
+    tables = objective.tables.values()
+    failed = counted(sum(table.failed for table in tables), "row")
+    if any(table.retriable for table in tables):
+        return f"{failed} failed.", Command(f"Try again with: {resume}")
+    if any(table.lacks_some for table in tables):
+        mend = f"Search further with: {resume}, and give it larger limits if they were the cause"
+        return "The search for its rows was cut short.", Command(mend)
+    mend = f"Mend them, and then use: taskmill rerun {objective.id}"
+    return f"{failed} failed, as most of its files can't be read.", Command(mend)
 
 
 def limits_for_the_rest(objective: Objective, table: TableState, meter: Meter) -> dict[str, str]:
-    """Those that must be raised, each with its new total as a user would write it."""
-    needs: dict[str, float] = {"max_iterations": table.rows}
+    """Return the limits that must be raised, each with its new total as a user would write it."""
+    needs: dict[str, float] = {"max_iterations": objective.iterations + table.count - table.worked}
     if whole := _estimate(objective, table, meter):
         room = _MARGIN / Share.WORKING.value
         needs |= {"max_tokens": whole.tokens * room, "max_time": whole.seconds * room}
@@ -111,10 +144,10 @@ def limits_for_the_rest(objective: Objective, table: TableState, meter: Meter) -
 
 
 def _estimate(objective: Objective, table: TableState, meter: Meter) -> views.Estimate | None:
-    """Of the whole table, from the rows so far. The clock tells only once the slots are full."""
-    if not table.done or table.worked == table.rows:
+    """Estimate the whole table from the rows so far. The clock tells once the slots are full."""
+    if table.worked in (table.failed, table.count):
         return None
-    times, at_once = table.rows / table.worked, min(objective.budget.max_parallel, table.rows)
+    times, at_once = table.count / table.worked, min(objective.budget.max_parallel, table.count)
     seconds = meter.ms / 1000 if table.worked >= 2 * at_once else table.seconds / at_once
     return views.Estimate(
         tokens=round((meter.input + meter.output) * times),

@@ -61,18 +61,19 @@ class Criterion(Value):
 class Task(Value):
     id: str
     title: str
-    state: Literal["pending", "running", "waiting", "done", "failed"]
+    state: Literal["pending", "running", "waiting", "done", "failed", "interrupted"]
     depends_on: list[str]
     result: str | None
     parent: str | None
     activity: str | None
+    table: str | None = None  # the name of the table that it fills in
 
 
 class ApprovalRequest(Value):
-    """Something that waits for `approve` or `reject`."""
+    """Something that waits for `approve` or `reject`, or a question that waits for `answer`."""
 
     id: str
-    kind: Literal["plan", "tool"]
+    kind: Literal["plan", "tool", "question"]
     task: str | None
     tool: str | None
     arguments: dict[str, Any]
@@ -96,10 +97,11 @@ class Cell(Value):
 class Row(Value):
     source: str
     task: str
-    state: Literal["pending", "done", "failed"]
+    state: Literal["pending", "done", "excluded", "failed"]
     reason: str | None
     input: dict[str, bool | int | float | str | None] | None  # its entry of the user's list
     cells: dict[str, Cell]
+    other_names: list[str] = Field(default_factory=list)  # of a thing that was found
 
 
 class Counts(Value):
@@ -107,19 +109,32 @@ class Counts(Value):
     done: int
     failed: int
     pending: int
+    excluded: int = 0
 
 
 class Estimate(Value):
-    """Of a whole table, from the rows so far."""
+    """What a whole table will take, going by the rows so far."""
 
     tokens: int
     cost_usd: float | None
     seconds: float
 
 
-class Table(Value):
-    """`status` leaves `rows` empty; `run` and `result` give them all."""
+class Search(Value):
+    """How far a table looked for its rows."""
 
+    searches: int
+    pages: int
+    complete: bool  # it went on until it found nothing new
+
+
+class Table(Value):
+    """A table that a task fills in. `status` leaves `rows` empty; `run` and `result` don't."""
+
+    name: str
+    task: str
+    condition: str | None  # the name of the column that a row must meet, or else be excluded
+    search: Search | None
     columns: list[Column]
     counts: Counts
     estimate: Estimate | None
@@ -208,13 +223,15 @@ class Result(Summary):
     about: str | None  # for a follow-up, the id of its objective
     language: str | None = None  # a code such as "en", once it has a deliverable
     claims: list[Claim] = Field(default_factory=list)
-    table: Table | None = None
+    table: Table | None = None  # the one that the deliverable is about
+    tables: list[Table] = Field(default_factory=list)
+    assumption: str | None = None  # on which the work rests, in place of an answer from the user
     changes: Changes | None = None
     undelivered: list[Notice] = Field(default_factory=list)
     unused_notes: list[str] = Field(default_factory=list)  # that no model has been shown
 
     def markdown(self) -> str:
-        """The report with its sources, as in report.md."""
+        """Return the report with its sources, as in report.md."""
         return markdown.with_sources(self, self.report or "")
 
 

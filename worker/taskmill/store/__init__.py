@@ -46,7 +46,7 @@ class Store:
             with suppress(NotFound):
                 self.delete(turn)
         objective = self.objectives.delete(objective_id)
-        for collection in objective.collections:
+        for collection in (*objective.collections, *objective.borrowed):
             self.documents.unpin(collection, objective.id)
         for notice in (
             self.notices.all(notice_prefix(None, objective.id)) if objective.notify else ()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 
 from taskmill.store.connection import Connection
+from taskmill.store.migration import read_manifest
 from taskmill.store.records import Manifest
 
 _UPLOAD_BATCH_BYTES = 8_000_000
@@ -53,10 +54,10 @@ class Documents:
 
     def manifest(self, digest: str) -> Manifest:
         stored = self._redis.hget(self._key("collection", digest), "manifest")
-        return Manifest.model_validate_json(stored) if stored else Manifest(documents=())
+        return read_manifest(stored) if stored else Manifest(documents=())
 
     def get(self, digests: Sequence[str], fields: Sequence[str]) -> list[bytes | None]:
-        """A field of each document: its `data`, or something that a worker derived from it."""
+        """Return a field of each document: its `data`, or what a worker derived from that."""
         pipeline = self._redis.pipeline(transaction=False)
         for digest, field in zip(digests, fields, strict=True):
             pipeline.hget(self._key("document", digest), field)
@@ -67,7 +68,7 @@ class Documents:
         self._redis.eval(_PUT, 1, self._key("document", digest), *chain(*fields.items()))
 
     def _upload(self, collection: str, digests: list[str], read: Callable[[str], bytes]) -> None:
-        """What reaches Redis after an interrupted upload was freed is dropped there."""
+        """Upload what is missing. Data that arrives for a freed collection is dropped."""
         pipeline, owner = (
             self._redis.pipeline(transaction=False),
             self._key("collection", collection),

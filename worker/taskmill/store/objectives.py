@@ -8,12 +8,14 @@ from weakref import WeakValueDictionary
 
 from taskmill.store.connection import Command, Connection, decoded, milliseconds
 from taskmill.store.listing import Listing, list_key
+from taskmill.store.migration import read_objective
 from taskmill.store.queues import GRACE_MS, Queues
-from taskmill.store.records import Entry, Meter, Objective, row_number
-from taskmill.store.rows import Row
+from taskmill.store.records import Entry, Meter, Objective
+from taskmill.store.rows import Row, row_field
 from taskmill.store.schedules import Notice, news_of
 from taskmill.store.steps import Lease, LeaseLost, StepRef, step_keys
 from taskmill.store.timers import Timers
+from taskmill_config import errors
 from taskmill_config.errors import NotFound, UsageError
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Deliverable, Outcome
@@ -56,7 +58,7 @@ class Objectives:
             self.start(objective)
 
     def creation(self, objective: Objective) -> list[Command]:
-        """The writes that make it, for whoever commits them with writes of its own."""
+        """Return the writes that create an objective, to be committed with the caller's own."""
         now_ms = milliseconds(self._redis.time())
         commands: list[Command] = [
             ("HSETNX", self._key("objective", objective.id), "write", "first"),
@@ -72,7 +74,7 @@ class Objectives:
         self._queues.enqueue(objective.queue, jobs_for(objective, objective.runnable))
 
     def tracing(self, objective_id: str | None, entry: Entry) -> list[Command]:
-        """The write that adds to its journal, unless it has been deleted."""
+        """Return the write that adds an entry to an objective's journal, if that still exists."""
         key = self._key("journal", objective_id or "")
         return [("RPUSHX", key, entry.model_dump_json())]
 
@@ -139,7 +141,7 @@ class Objectives:
         )
 
     def find(self, prefix: str) -> Objective:
-        """By its id, or by the start of that."""
+        """Load an objective by its id, or by the start of that."""
         return self.load(self.resolve(prefix))
 
     def snapshot(self, objective_id: str) -> Snapshot:
@@ -151,7 +153,7 @@ class Objectives:
         return next(iter(self.snapshots([objective_id])), None) if objective_id else None
 
     def snapshots(self, ids: Sequence[str]) -> list[Snapshot]:
-        """Those of the objectives that still exist."""
+        """Return the snapshots of those objectives that still exist."""
         pipeline = self._redis.pipeline(
             transaction=False
         )  # a full Redis may refuse even to read one
@@ -161,7 +163,7 @@ class Objectives:
         replies = pipeline.execute()
         return [
             Snapshot(
-                Objective.model_validate_json(record),
+                read_objective(record),
                 Meter.model_validate(decoded(meter)),
                 Deliverable.model_validate_json(deliverable) if deliverable else None,
             )
@@ -173,13 +175,13 @@ class Objectives:
         return Meter.model_validate(decoded(self._redis.hgetall(self._key("meter", objective_id))))
 
     def outcomes(self, objective_id: str, start: int, stop: int) -> list[Outcome]:
-        """A slice of the executed tasks, in the order of their commits."""
+        """Return a slice of the executed tasks, in the order of their commits."""
         key = self._key("outcomes", objective_id)
         stored = self._redis.lrange(key, start, stop - 1) if stop > start else []
         return [Outcome.model_validate_json(outcome) for outcome in stored]
 
     def activities(self, objective: Objective) -> dict[str, str]:
-        """What each of the objective's steps is doing."""
+        """Return what each of the objective's steps is doing."""
         pipeline = self._redis.pipeline(transaction=False)
         for name in objective.runnable:
             pipeline.hget(self._key("step", str(StepRef(objective.id, name))), "doing")
@@ -249,11 +251,8 @@ class Objectives:
         if result.outcome:
             yield "RPUSH", self._key("outcomes", objective_id), result.outcome.model_dump_json()
         if result.row:
-            number, stored = (
-                row_number(lease.step.name),
-                result.row.model_dump_json(exclude_defaults=True),
-            )
-            yield "HSET", self._key("rows", objective_id), number, stored
+            stored = result.row.model_dump_json(exclude_defaults=True)
+            yield "HSET", self._key("rows", objective_id), row_field(lease.step.name), stored
         if result.deliverable and finished:
             stored = result.deliverable.model_dump_json()
             yield "HSET", self._key("objective", objective_id), "deliverable", stored
@@ -286,11 +285,11 @@ def jobs_for(objective: Objective, steps: Sequence[str]) -> list[tuple[StepRef, 
 def _parse(objective_id: str, record: bytes | None) -> Objective:
     if record is None:
         raise _gone(objective_id)
-    return Objective.model_validate_json(record)
+    return read_objective(record)
 
 
 def _gone(objective_id: str) -> NotFound:
     return NotFound(
-        f"There is no objective {objective_id!r}. If there was, it has been deleted. "
-        "`taskmill status` lists them."
+        f"There is no objective {objective_id!r}. If there was, it has been deleted.",
+        errors.Command("`taskmill status` lists them."),
     )

@@ -6,7 +6,8 @@ from taskmill.store.connection import Connection
 
 REPORT_FILE = "report.md"
 SOURCES_FILE = "sources.md"
-TABLE_FILES = ("table.csv", "table.xlsx")
+MAIN_TABLE = "table"  # the name of its files
+TABLE_FORMS = (".csv", ".xlsx")
 LARGEST_FILE_MB = 20
 MOST_FILES = 50
 _NAME = re.compile(r"\w[\w .()-]{0,79}\.(?:md|txt|csv|json|png)")
@@ -22,7 +23,7 @@ class Outputs:
         self._redis, self._key = connection.redis, connection.key
 
     def put(self, objective_id: str, name: str, data: bytes) -> None:
-        """A name has no folder in it, so that an export can't leave the folder it was given."""
+        """Store a file. Its name has no folder in it, so that an export can't leave its folder."""
         if not _NAME.fullmatch(name):
             raise BadOutput("Give a plain file name that ends in .md, .txt, .csv, .json or .png.")
         if name.lower() == REPORT_FILE:

@@ -144,4 +144,4 @@ class Queues:
 
 
 def _job_stem(step: StepRef) -> str:
-    return f"{step.objective_id}-{step.name}"
+    return f"{step.objective_id}-{step.name.replace('.', '_')}"  # RQ allows no dot

@@ -1,23 +1,24 @@
-"""What is stored about an objective. A change here that old data can't meet needs a new FORMAT."""
+"""This module defines what is stored about an objective.
+
+A change that older records can't meet needs a new FORMAT, and a step in `migration.py`.
+"""
 
 import time
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
-from taskmill_planner.columns import Column
-from taskmill_planner.types import Criterion, Task, Tokens, Value
+from taskmill_planner.types import Criterion, SearchExtent, TablePlan, Task, Tokens, Value
 
-FORMAT = 2
+FORMAT = 3
 LOST = "Lost: its worker stopped during the call."  # stored, and looked for: never reword it
 UNKNOWN = "Unknown"  # the `error_type` of a call with side effects that may have taken effect
-# A user's tool may have any other name, so a built-in tool that is added must give way to it.
 BUILT_IN_TOOLS = (
-    *("Search", "TODO", "Fetch", "ListFiles", "ReadFile", "WriteFile"),
+    *("Search", "TODO", "Fetch", "ListFiles", "ReadFile", "Find", "WriteFile"),
     *("Profile", "SQL", "Chart", "ExportCSV", "Python"),
 )
-FIND = "Find"  # which does give way
 
 
 class State(StrEnum):
@@ -44,9 +45,20 @@ class StopReason(StrEnum):
     MAX_COST = "max_cost"
     MAX_TIME = "max_time"
     SAMPLE = "sample"
+    INCOMPLETE = "incomplete"
     REFUSED = "refused"
     CANCELLED = "cancelled"
     ERROR = "error"
+
+
+class StepKind(StrEnum):
+    INGEST = "ingest"  # reads some of a large upload
+    PLAN = "plan"
+    TASK = "task"
+    PART = "part"  # one part of a divided task, such as a row
+    FINISH = "finish"
+    ASSEMBLE = "assemble"  # finishes without a model, after finishing has failed
+    REPLY = "reply"  # is the one step of a turn of conversation
 
 
 class Price(Value):
@@ -58,7 +70,7 @@ class Price(Value):
     cache_write: float
 
     def nanodollars(self, tokens: Tokens) -> int:
-        """An estimate is charged at the dearest rate that could apply."""
+        """Return the cost. An estimate is charged at the dearest rate that could apply."""
         rate = max(self.input, self.cache_write) if tokens.estimated else self.input
         fresh = max(0, tokens.input - tokens.cache_read - tokens.cache_write)
         cached = tokens.cache_read * self.cache_read + tokens.cache_write * self.cache_write
@@ -99,18 +111,19 @@ class Budget(Value):
 
 
 class Approval(Value):
-    """A question for the user. `tool` is None when it is about the plan."""
+    """A request that waits for the user: to approve a tool call or a plan, or to answer."""
 
     id: str
     step: str
     tool: str | None
     arguments: dict[str, Any]
     reason: str
+    is_a_question: bool = False
 
 
 class Decision(Value):
     approved: bool
-    reason: str = ""
+    reason: str = ""  # or the answer to a question
 
 
 class PastDecision(Value):
@@ -140,86 +153,103 @@ class Turn(Value):
     revises: bool = False
 
 
-def row_id(number: int) -> str:
-    """A row is a task. An objective with a table has no others."""
-    return f"t{number}"
+class Parts(BaseModel):
+    """The progress of a task that is divided into many parts. Each is a step and an iteration.
 
+    The parts are numbered from 1. Only those that are running or have failed are listed, so the
+    record stays small however many there are.
+    """
 
-def row_number(task_id: str) -> int:
-    return int(task_id.removeprefix("t"))
-
-
-class TableState(BaseModel):
-    """How far a table has come. Its size doesn't depend on the number of rows."""
-
-    each: Literal["file", "row"]
-    columns: list[Column]
-    rows: int
-    kept: list[str] = []  # the columns of the list that it works down
-    is_planned: bool = False  # it has its columns, and any approval of them
-    sample: int | None = None  # it stops after this many rows
-    spread: int = 0  # this many rows, at even steps, come first
-    last: int = 0  # the last row that was begun, apart from those
-    open: list[int] = []  # rows that are begun
+    task: Task
+    prefix: str  # a part's step is named by this and its number
+    count: int = 0
+    is_divided: bool = True  # False until the task's first step has found its parts
+    lacks_some: bool = False  # that step had to stop before it had found them all
+    sample: int | None = None  # it stops after this many parts
+    spread: int = 0  # this many parts, at even steps, come first
+    last: int = 0  # the last part that was begun, apart from those
+    open: list[int] = []  # those that are begun
+    retriable: list[int] = []  # those that failed, and might not fail again
+    again: list[int] = []  # those that failed, and wait to be tried again
     done: int = 0
+    excluded: int = 0
     failed: int = 0
-    seconds: float = 0  # that the rows took, each by itself
+    failing: int = 0  # how many have failed in a row
+    seconds: float = 0  # that the parts took, each by itself
 
     @property
     def worked(self) -> int:
-        return self.done + self.failed
+        return self.done + self.excluded + self.failed
+
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether it falls short even when every part has been worked."""
+        return self.lacks_some or bool(self.retriable) or 2 * self.failed > self.count
+
+    def step(self, number: int) -> str:
+        return f"{self.prefix}{number}"
 
     def begin_next(self) -> int:
-        begun = self.worked + len(self.open)
-        if begun < self.spread:
-            self.open.append(begun * self.rows // self.spread + 1)
-            return self.open[-1]
-        self.last += 1
-        while self._came_first(self.last):
+        """Open the next part. Those that failed come last, so that they can't block the rest."""
+        begun = self.worked + len(self.open) + len(self.again)
+        if begun == self.count:
+            self.open.append(self.again.pop(0))
+        elif begun < self.spread:
+            self.open.append(begun * self.count // self.spread + 1)
+        else:
             self.last += 1
-        self.open.append(self.last)
-        return self.last
+            while self._came_first(self.last):
+                self.last += 1
+            self.open.append(self.last)
+        return self.open[-1]
 
     def _came_first(self, number: int) -> bool:
-        step = -(-(number - 1) * self.spread // self.rows)
-        return step < self.spread and step * self.rows // self.spread + 1 == number
+        step = -(-(number - 1) * self.spread // self.count)
+        return step < self.spread and step * self.count // self.spread + 1 == number
 
 
-class Origin(Value):
-    """What `rerun` needs to know of how an objective was submitted."""
+class RowCounts(Value):
+    rows: int
+    done: int
+    excluded: int
+    failed: int
 
-    folder: str = ""  # that relative paths start from
-    docs: tuple[str, ...] = ()  # paths and URLs; none if some were uploads
-    encoding: str | None = None
-    unset: tuple[str, ...] = ()  # the limits that the user left alone
+
+class TableState(Parts):
+    """A table task, whose parts are its rows."""
+
+    kept: list[str] = []  # the columns of the list that it works down
+    extent: SearchExtent | None = None  # of the search for its rows
+    merged: RowCounts | None = None  # once the rows of one thing under two names count as one
+
+    @property
+    def plan(self) -> TablePlan:
+        assert self.task.table is not None
+        return self.task.table
 
 
 class Objective(BaseModel):
-    """Only open tasks are kept here, so the record stays small however many are done."""
+    """An objective's record. It keeps only the open tasks, so it stays small as they are done."""
 
-    model_config = ConfigDict(extra="allow")  # so that an older worker keeps a newer one's fields
-
+    format: int = FORMAT
     id: str
     text: str
     created_at: float
     model: ModelRef
     budget: Budget
+    spec: dict[str, Any] = {}  # its ObjectiveSpec, without the limits that the user left alone
+    folder: str = ""  # that the spec's relative paths start from
     check_claims: Literal["auto", "model", "code"] = "auto"
     check_model: ModelRef | None = None
     collection: str | None = None
     unread: list[str] = []  # the first files that were left out at submission, with the reason
     unread_batches: int = 0  # of its collection, until reading steps have been through them all
     indexes: list[IndexRef] = []
-    web: bool = False
+    borrowed: list[str] = []  # the collections that the objectives of --from quote
     tool_sources: list[str] = []  # what the submitter's settings named; a worker must have them too
-    review_plan: bool = False
-    approve: list[str] = []
     turn: Turn | None = None
-    table: TableState | None = None
-    origin: Origin | None = None
     since: str | None = None  # the objective that it is compared with
     schedule: str | None = None  # whose run it is
-    notify: list[str] = []
     python_llm: bool = False  # given `llm=`, which only the caller's process has
     python_tools: list[str] = []
 
@@ -230,20 +260,67 @@ class Objective(BaseModel):
     extended: bool = False  # given more budget while finishing, so it carries on afterwards
     notes: list[str] = []
     unused_notes: list[str] = []  # those that no model has been shown yet
+    question: str = ""  # that the planner had for the user
+    answer: str = ""  # the user's
+    assumption: str = ""  # on which the work rests, if there was no answer
 
     round: int = 0
     barren_rounds: int = 0
     criteria: list[Criterion] = []
     open: list[Task] = []  # in priority order
     started: list[str] = []  # open tasks that have claimed an iteration
-    iterations: int = 0
+    tables: dict[str, TableState] = {}  # by the id of their task
+    main_table: str = ""  # the name of the one that a review chose for the deliverable
+    iterations: int = 0  # tasks and parts
+    executed: int = 0  # the number of stored outcomes
     settled: int = 0  # outcomes from earlier rounds, which tasks may recall
 
-    steps: list[str] = []  # those that hold one of the objective's parallel slots
+    steps: dict[
+        str, StepKind
+    ] = {}  # by name: those that hold one of the objective's parallel slots
     pending: list[Approval] = []
     decisions: dict[str, Decision] = {}
     past_decisions: list[PastDecision] = []  # the latest ones
     failures: list[Failure] = []  # the latest ones
+    has_retries: bool = False  # some step that failed has been started afresh
+
+    @property
+    def web(self) -> bool:
+        return bool(self.spec.get("web"))
+
+    @property
+    def approve(self) -> list[str]:
+        return list(self.spec.get("approve", ()))
+
+    @property
+    def notify(self) -> list[str]:
+        return list(self.spec.get("notify", ()))
+
+    @property
+    def earlier(self) -> list[str]:
+        """The ids of the objectives whose findings, tables and pages are its sources."""
+        return list(self.spec.get("from_", ()))
+
+    @property
+    def clarified_text(self) -> str:
+        """Its text, with the user's answer or what was assumed in place of one."""
+        said = f"{self.question} {self.answer}" if self.answer else self.assumption
+        return f"{self.text}\n({said})" if said else self.text
+
+    @property
+    def parts(self) -> Mapping[str, Parts]:
+        """Its divided tasks by id, as the engine sees them."""
+        return self.tables
+
+    @property
+    def table(self) -> TableState | None:
+        """The table that the deliverable is about: the one that was chosen, or else the first."""
+        chosen = (table for table in self.tables.values() if table.plan.name == self.main_table)
+        return next(chosen, None) or next(iter(self.tables.values()), None)
+
+    def part_of(self, step: str) -> tuple[str, int]:
+        """Return the id of the task that a running part belongs to, and the part's number."""
+        return next((i, n) for i, p in self.parts.items() for n in p.open if p.step(n) == step)
 
     @property
     def collections(self) -> list[str]:
@@ -251,7 +328,9 @@ class Objective(BaseModel):
         return list(dict.fromkeys([*own, *(index.collection for index in self.indexes)]))
 
     def asks_before(self, tool: str) -> bool:
-        return tool.lower() in map(str.lower, self.approve)
+        """Return whether a tool needs approval. "Search" covers the searches of indexes too."""
+        names = {tool.lower(), *("search" for index in self.indexes if index.tool == tool)}
+        return not names.isdisjoint(map(str.lower, self.approve))
 
     @property
     def needs_a_person(self) -> bool:
@@ -259,7 +338,7 @@ class Objective(BaseModel):
 
     @property
     def runnable(self) -> list[str]:
-        return self.steps if self.state in (State.QUEUED, State.RUNNING) else []
+        return list(self.steps) if self.state in (State.QUEUED, State.RUNNING) else []
 
 
 class Meter(Value):
@@ -297,11 +376,21 @@ class Entry(Value):
         return self.model_copy(update={"seconds": max(0, time.time() - self.at), **outcome})
 
 
+class Unread(Value):
+    """A file that was left out."""
+
+    name: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.reason}"
+
+
 class Manifest(Value):
     """A collection: each document's name and digest, and the files that were left out."""
 
     documents: tuple[tuple[str, str], ...]
-    unread: tuple[str, ...] = ()
+    unread: tuple[Unread, ...] = ()
     retrieved: tuple[tuple[str, str], ...] = ()  # each URL among them, and the day it was fetched
     batch_ends: tuple[int, ...] = ()  # positions in `documents`; none if there is little to read
 

@@ -1,12 +1,13 @@
-"""All that a built-in tool can reach. Nothing in it leads to the worker's own files."""
+"""This module defines all that a built-in tool can reach, which is none of the host's files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from taskmill.retrieval.embedding import Embedder
 from taskmill.retrieval.library import Library
 from taskmill.store import Store
 from taskmill.store.records import Objective
-from taskmill.tools.filled_table import Results
+from taskmill.tables.sql_view import SqlView
 from taskmill_config.settings import Settings
 from taskmill_planner.types import Limits
 
@@ -20,4 +21,4 @@ class ToolContext:
     objective: Objective
     limits: Limits
     subject: str  # the task's title, or the objective's text while planning
-    results: Results | None = None  # the table that the objective has filled in
+    filled: Sequence[SqlView] = ()  # the tables that tasks have filled in

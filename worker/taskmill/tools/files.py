@@ -66,7 +66,7 @@ class _Files:
         return Observation(passages=tuple(parts[part - 1]), part=which)
 
     def _read_output(self, name: str) -> Observation | None:
-        """What an agent wrote is text, not passages: it is no evidence."""
+        """Return what an agent wrote as plain text, not passages, as it is no evidence."""
         data = self._outputs.get(self._id, name)
         if data is None or name.endswith(".png"):
             return None
@@ -90,7 +90,7 @@ def _on_pages(passages: Sequence[Passage], pages: str) -> list[Passage]:
 
 
 def _of_section(passages: Sequence[Passage], section: str) -> list[Passage]:
-    """By its heading or, as a PDF has none, from each line that starts with those words."""
+    """Find a section by its heading or, as a PDF has none, by lines that start with its words."""
     if headed := [p for p in passages if section.casefold() in p.heading.casefold()]:
         return headed
     number = r"(?:\w+ )?\(?[\dIVXa-z]{1,5}(?:\.\d+)*[.):]? +"
@@ -127,9 +127,9 @@ def reading_tools(context: ToolContext, uploads: Uploads) -> list[BaseTool]:
     ]
 
 
-def writing_tool(context: ToolContext) -> BaseTool:
+def writing_tool(context: ToolContext, uploads: Uploads) -> BaseTool:
     description = (
         "Write a text file that the user asked for, cited as an answer is. "
         "Your answer itself needs no file."
     )
-    return built_in("WriteFile", description, _Writing, _Files(context, Uploads(())).write_file)
+    return built_in("WriteFile", description, _Writing, _Files(context, uploads).write_file)

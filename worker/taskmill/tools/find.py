@@ -7,7 +7,6 @@ import regex
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
 
-from taskmill.store.records import FIND
 from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
 from taskmill.tools.files import MOST_LISTED
@@ -43,7 +42,7 @@ def find_tool(context: ToolContext, uploads: Uploads) -> BaseTool:
         "Count where an exact phrase or pattern stands in each of the user's files, in any case, "
         "and show those passages."
     )
-    return built_in(FIND, description, _Input, find)
+    return built_in("Find", description, _Input, find)
 
 
 def _hits(
@@ -58,7 +57,7 @@ def _hits(
 
 
 def _observed(hits: dict[str, dict[Passage, int]], most: int) -> Observation:
-    """Each file gets a passage before any gets a second."""
+    """Return the hits. Each file gets a passage shown before any gets a second."""
     listed = [FileSize(name=name, matches=sum(own.values())) for name, own in hits.items() if own]
     in_turn = list(filter(None, chain.from_iterable(zip_longest(*filter(None, hits.values())))))
     shown = set(in_turn[:most])

@@ -31,14 +31,14 @@ class Pages:
         self._store = WebStore(context.store.connection)
 
     def was_given(self, url: str) -> bool:
-        """A URL that a model made up or changed could carry private text to its host."""
+        """Return whether a source gave this URL. One that a model made up could leak text."""
         objective = self._context.objective
         related = [objective.turn.about, *objective.turn.earlier] if objective.turn else []
-        ids = [objective.id, *related]
+        ids = [objective.id, *related, *objective.earlier]
         return any(self._store.allows(i, url) for i in ids) or url in self._from_the_user(ids)
 
     def read(self, url: str) -> ReadPage:
-        """Raises FetchError. The page's links may be opened from now on."""
+        """Return a page, or raise FetchError. The page's links may be opened from now on."""
         settings = self._context.settings
         name = ["page", settings.allow_private_urls, url]  # a strict worker reads no lax one's
         if stored := self._store.cached(name):
@@ -78,7 +78,7 @@ class Pages:
 
 
 def _under(title: str, passage: Passage) -> str:
-    """Under a bare heading such as "Pricing", only the page's title says whose prices they are."""
+    """Put the page's title before a heading, as "Pricing" alone doesn't say whose they are."""
     if term_set(title) <= term_set(passage.heading):
         return passage.heading
     return " > ".join(filter(None, [title, passage.heading]))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from langchain_core.tools import BaseTool
 
-from taskmill.store.records import BUILT_IN_TOOLS, FIND, Objective
+from taskmill.store.records import BUILT_IN_TOOLS, Objective
 from taskmill.tools.custom import SLACK_S, by_name, tools_in
 from taskmill.tools.repl import repl_tool
 from taskmill_config.errors import SetupError, UsageError
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def check_tools(settings: Settings) -> list[str]:
-    """The names of the tools that these settings give, or a SetupError. Leaves nothing running."""
+    """Return the names of the tools that these settings give, and leave nothing running."""
     with closing(ToolRegistry(settings)) as tool_registry:
         return list(tool_registry.load())
 
@@ -61,7 +61,7 @@ class ToolRegistry:
         return tools
 
     def close(self) -> None:
-        """Servers end side by side, as a stubborn one takes seconds."""
+        """End the servers, side by side, as a stubborn one takes seconds."""
         atexit.unregister(self.close)
         sessions, self._sessions = self._sessions, {}
         for session in sessions.values():
@@ -121,8 +121,8 @@ def _as_setting(source: str) -> str:
 
 
 def _require_approvable(objective: Objective, tools: list[BaseTool]) -> None:
-    """A misspelt name must not let a tool run unasked."""
-    names = [*BUILT_IN_TOOLS, FIND, *(i.tool for i in objective.indexes), *(t.name for t in tools)]
+    """Refuse a tool to approve that doesn't exist, lest a misspelt name let one run unasked."""
+    names = [*BUILT_IN_TOOLS, *(i.tool for i in objective.indexes), *(t.name for t in tools)]
     for name in objective.approve:
         if name.lower() not in map(str.lower, names):
             raise SetupError(

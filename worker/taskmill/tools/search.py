@@ -14,7 +14,7 @@ from taskmill.retrieval.embedding import Vectors
 from taskmill.store.records import IndexRef
 from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
-from taskmill.tools.uploads import NoSuchFile, Uploads
+from taskmill.tools.uploads import NoSuchFile, full_name
 from taskmill.tools.web_search import WebSearch
 from taskmill_planner.text.language import language_of
 from taskmill_planner.types import Finding, Observation
@@ -37,6 +37,7 @@ class _Search:
     collections: Sequence[Collection]
     recall: Recall | None = None
     web: WebSearch | None = None
+    prefix: str = ""  # that the names of its files may have among those of other collections
 
     def search(self, query: str, file: str = "") -> Observation:
         if file:
@@ -55,7 +56,8 @@ class _Search:
 
     def _search_file(self, query: str, file: str) -> Observation:
         try:
-            name = Uploads(self.collections).resolve(file)
+            names = [name for collection in self.collections for name in collection.files]
+            name = full_name(file.removeprefix(self.prefix), list(dict.fromkeys(names)))
         except NoSuchFile as problem:
             return Observation(error=str(problem))
         home = next(collection for collection in self.collections if name in collection.files)
@@ -63,7 +65,7 @@ class _Search:
         return home.search_file(name, query, vector, self.context.limits.passages)
 
     def as_tool(self, name: str, description: str) -> BaseTool:
-        """The agent is told of a language that isn't the objective's, to search in that."""
+        """Return the tool. Its description names the text's language, if that is another."""
         languages = {collection.language for collection in self.collections}
         for code in sorted(languages - {language_of(self.context.objective.text)}):
             description += f' The text is in the language "{code}": write the query in that.'
@@ -75,7 +77,7 @@ class _Search:
 def search_tools(
     context: ToolContext, collections: Sequence[Collection], recall: Recall | None
 ) -> list[BaseTool]:
-    """Nothing, when there is nothing to search."""
+    """Return the Search tool, unless there is nothing to search."""
     web = WebSearch(context) if context.objective.web else None
     places = {"the documents": collections, "the web": web, "earlier findings": recall}
     if not (named := [name for name, place in places.items() if place]):
@@ -86,4 +88,4 @@ def search_tools(
 
 def index_tool(context: ToolContext, index: IndexRef, collection: Collection) -> BaseTool:
     description = f"Find passages in this collection: {index.description.rstrip('.')}."
-    return _Search(context, [collection]).as_tool(index.tool, description)
+    return _Search(context, [collection], prefix=f"{index.name}:").as_tool(index.tool, description)

@@ -1,12 +1,11 @@
-"""Which tools a task is offered. That follows from what its objective has, never from its words."""
+"""This module picks the tools for a step, by what its objective has and never by its words."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from langchain_core.tools import BaseTool
 
 from taskmill.retrieval.collection import Collection
-from taskmill.store.records import FIND
 from taskmill.tools import files
 from taskmill.tools.context import ToolContext
 from taskmill.tools.data.chart import chart_tool
@@ -19,7 +18,6 @@ from taskmill.tools.data.tables import Tables
 from taskmill.tools.fetch import fetch_tool
 from taskmill.tools.find import find_tool
 from taskmill.tools.search import SEARCH, Recall, index_tool, search_tools
-from taskmill.tools.todo import TODO
 from taskmill.tools.uploads import Uploads
 from taskmill_planner.briefs import Sources
 from taskmill_planner.text.words import spaced, term_set
@@ -34,56 +32,58 @@ class OfferedTools(NamedTuple):
     sources: Sources
 
 
-def offer(
-    context: ToolContext,
-    open_collection: Callable[[str], Collection],
-    recall: Recall | None,
-    own_tools: Sequence[BaseTool],
-    gathered: Collection | None,
-) -> OfferedTools:
-    """`gathered` has what tools returned to the objective that a conversation is about."""
-    objective = context.objective
-    opened = {digest: open_collection(digest) for digest in objective.collections}
-    tables = Tables(context)
-    unnamed = [found for found in (opened.get(objective.collection or ""), gathered) if found]
-    tools = search_tools(context, unnamed, recall)
-    tools += [index_tool(context, index, opened[index.collection]) for index in objective.indexes]
-    searched = {index.tool: [opened[index.collection]] for index in objective.indexes}
-    if objective.collection or objective.web or not searched:  # or it has only earlier findings
-        searched[SEARCH] = unnamed
-    searches = _by_fit(context, [tool for tool in tools if tool.name in searched], searched)
+class Reach(NamedTuple):
+    """What a step's tools can read, beside the web and the tables."""
 
-    if objective.web:
-        tools.append(fetch_tool(context))
+    opened: Mapping[str, Collection]  # by digest: the collections that can be searched
+    uploads: Uploads
+    recall: Recall | None
+    gathered: Sequence[Collection]  # what tools returned to the objectives that this one builds on
+
+
+def offer(
+    context: ToolContext, reach: Reach, own_tools: Sequence[BaseTool], more: Sequence[BaseTool]
+) -> OfferedTools:
+    """Return the tools for looking things up and for computing, followed by `more`."""
+    tables = Tables(context)
+    tools, sources = offer_for_lookups(context, reach, own_tools)
     if tables.by_name:
         tools += [make(tables) for make in (profile_tool, sql_tool, chart_tool, export_tool)]
-    tools.append(python_tool(tables))
-    uploads = Uploads(list(opened.values()))
-    if opened:
-        tools += files.reading_tools(context, uploads)
-    if opened and FIND.lower() not in (tool.name.lower() for tool in own_tools):
-        tools.append(find_tool(context, uploads))
-    if not objective.table:
-        tools.append(files.writing_tool(context))
-    tools += _that_fit_the_window(context, own_tools)
-    if not (objective.turn or objective.table):  # as no planning step follows either
-        tools.append(TODO)
-
     described = likeliest_tables(tables)
+    others = tuple(sorted(tables.by_name.keys() - {table.name for table in described}))
+    sources = sources.model_copy(update={"tables": described, "other_tables": others})
+    return OfferedTools([*tools, python_tool(tables), *more], sources)
+
+
+def offer_for_lookups(
+    context: ToolContext, reach: Reach, own_tools: Sequence[BaseTool]
+) -> OfferedTools:
+    """Return the tools that search and read, and the user's own."""
+    objective, opened, uploads = context.objective, reach.opened, reach.uploads
+    own = opened.get(objective.collection or "")
+    unnamed = [own, *reach.gathered] if own else list(reach.gathered)
+    tools = search_tools(context, unnamed, reach.recall)
+    tools += [index_tool(context, index, opened[index.collection]) for index in objective.indexes]
+    searched = {index.tool: [opened[index.collection]] for index in objective.indexes}
+    if own or objective.web or objective.earlier or not searched:  # or it has only its findings
+        searched[SEARCH] = unnamed
+    searches = _by_fit(context, [tool for tool in tools if tool.name in searched], searched)
+    if objective.web:
+        tools.append(fetch_tool(context))
+    if opened or uploads.names:
+        tools += [*files.reading_tools(context, uploads), find_tool(context, uploads)]
     sources = Sources(
         searches=searches,
-        tables=described,
-        other_tables=tuple(sorted(tables.by_name.keys() - {table.name for table in described})),
-        has_documents=bool(opened),
+        has_documents=bool(opened or uploads.names or objective.earlier),
         files=tuple(map(uploads.size, uploads.names[: files.MOST_LISTED])),
         file_count=len(uploads.names),
         own_tools=tuple(tool.name for tool in own_tools),
     )
-    return OfferedTools(tools, sources)
+    return OfferedTools([*tools, *_that_fit_the_window(context, own_tools)], sources)
 
 
 def offer_for_a_report(context: ToolContext) -> OfferedTools:
-    """For the report on a table. The work is over, so no tool that waits for approval is there."""
+    """Return the tools for the report on a table, without any that waits for approval."""
     tables = Tables(context)
     tools = [make(tables) for make in (sql_tool, chart_tool, python_tool)]
     unasked = [tool for tool in tools if not context.objective.asks_before(tool.name)]
@@ -93,7 +93,7 @@ def offer_for_a_report(context: ToolContext) -> OfferedTools:
 def _by_fit(
     context: ToolContext, searches: list[BaseTool], searched: Mapping[str, Sequence[Collection]]
 ) -> tuple[str, ...]:
-    """Their names, by how well their descriptions and their contents suit the task."""
+    """Return the searches' names, by how well their descriptions and contents suit the task."""
     if len(searches) < 2:
         return tuple(tool.name for tool in searches)
     vector, fit = context.embedder.query_vector(context.subject), {}
@@ -106,7 +106,7 @@ def _by_fit(
 
 
 def _that_fit_the_window(context: ToolContext, tools: Sequence[BaseTool]) -> list[BaseTool]:
-    """All, unless their schemas would crowd out the work; then the nearest to the task."""
+    """Return all tools or, if their schemas would crowd out the work, the nearest to the task."""
     most = max(_FEWEST_OWN_TOOLS, context.limits.window_tokens // _WINDOW_TOKENS_A_TOOL)
     if len(tools) <= most:
         return list(tools)
@@ -116,7 +116,7 @@ def _that_fit_the_window(context: ToolContext, tools: Sequence[BaseTool]) -> lis
 
 
 def _nearness(context: ToolContext, tools: Sequence[BaseTool]) -> list[float]:
-    """Of each tool's name and description to the task."""
+    """Return how near each tool's name and description are to the task."""
     texts = [f"{spaced(tool.name)} {tool.description}" for tool in tools]
     wanted = term_set(context.subject)
     near = context.embedder.similarity(context.subject, texts) or [0] * len(texts)

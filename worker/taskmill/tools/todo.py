@@ -28,5 +28,8 @@ def _todo(tasks: str) -> Observation:
 
 
 TODO = built_in(
-    "TODO", "Queue subtasks, one a line, when the task is too large to do at once.", _Input, _todo
+    "TODO",
+    f"Queue up to {_MOST_SUBTASKS} subtasks, one a line, when the task is too large to do at once.",
+    _Input,
+    _todo,
 )

@@ -1,10 +1,11 @@
-"""The user's files as the tools know them: by name, each with its passages and its size."""
+"""This module gives the tools the user's files by name, each with its passages and its size."""
 
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
 
 from taskmill.retrieval.collection import Collection
+from taskmill.retrieval.file_names import File
+from taskmill.retrieval.library import Library
 from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.types import FileSize, Passage
 
@@ -16,39 +17,58 @@ class NoSuchFile(Exception):
 
 
 class Uploads:
-    def __init__(self, collections: Sequence[Collection]) -> None:
-        self._collections = collections
+    """The user's files. Those of a collection that isn't open are read only when asked for."""
 
-    @cached_property
-    def _homes(self) -> dict[str, Collection]:
-        return {name: found for found in self._collections for name in found.files}
+    def __init__(
+        self, files: Iterable[File], opened: Mapping[str, Collection], library: Library
+    ) -> None:
+        self._opened, self._library = opened, library
+        self._files = {file.name: file for file in files if self._has_text(file)}
 
     @property
     def names(self) -> list[str]:
-        return list(self._homes)
+        return list(self._files)
 
     def resolve(self, name: str) -> str:
-        """The full name. Its end will do, from any folder on."""
-        if name in self._homes:
-            return name
-        matches = [full for full in self._homes if full.endswith(f"/{name}")]
-        if len(matches) > 1:
-            raise NoSuchFile(f"Say which: {', '.join(matches[:10])}")
-        if not matches:
-            raise NoSuchFile(f"There is no text file {name}. ListFiles names the files.")
-        return matches[0]
+        return full_name(name, self.names)
 
     def passages(self, name: str) -> list[Passage]:
-        home = self._homes[name]
-        return [home.passages[position] for position in home.files[name]]
+        file = self._files[name]
+        if home := self._opened.get(file.collection):
+            found: Sequence[Passage] = [home.passages[at] for at in home.files[file.own_name]]
+            if name == file.own_name:
+                return list(found)
+        else:
+            self._library.parsed.parse([file.digest], lambda _: None)
+            found = self._library.passages(file.digest)
+        origin = {"source": name, "document": file.digest, "retrieved": file.retrieved}
+        return [passage.model_copy(update=origin) for passage in found]
 
     def size(self, name: str) -> FileSize:
+        if self._files[name].collection not in self._opened:
+            return FileSize(name=name)
         passages = self.passages(name)
         tokens = sum(estimate_tokens(passage.text) for passage in passages)
         return FileSize(name=name, tokens=tokens, pages=max(map(page_of, passages)))
 
+    def _has_text(self, file: File) -> bool:
+        home = self._opened.get(file.collection)
+        return bool(file.digest) and (home is None or file.own_name in home.files)
+
+
+def full_name(name: str, names: Sequence[str]) -> str:
+    """Return the file that a name means. Its end will do, from any folder on."""
+    if name in names:
+        return name
+    matches = [full for full in names if full.endswith((f"/{name}", f":{name}"))]
+    if len(matches) > 1:
+        raise NoSuchFile(f"Say which: {', '.join(matches[:10])}")
+    if not matches:
+        raise NoSuchFile(f"There is no text file {name}. ListFiles names the files.")
+    return matches[0]
+
 
 def page_of(passage: Passage) -> int:
-    """Or its slide; 0 if it has neither."""
+    """Return the number of a passage's page or slide, or 0 if it has neither."""
     found = _PAGE.match(passage.location)
     return int(found[1]) if found else 0

@@ -13,7 +13,7 @@ from taskmill.tools.fetch import FETCH, unread
 from taskmill.tools.pages import Pages, ReadPage
 from taskmill.tools.relevance import ranked
 from taskmill_planner.text.words import term_set
-from taskmill_planner.types import Charge, Observation, Page, Passage
+from taskmill_planner.types import SNIPPET, Charge, Observation, Page, Passage
 
 _PAGES_READ = 5
 _LINKS_FOLLOWED = 2
@@ -51,7 +51,7 @@ class WebSearch:
         return seen.model_copy(update={"charge": searched.charge})
 
     def _observe(self, query: str, found: Found) -> Observation:
-        """The pages themselves are read if the limits ask for that, or if no snippets came."""
+        """Return the hits. Their pages are read if the limits ask for that, or no snippets came."""
         limits = self._context.limits
         most = max(_FEWEST_HITS_SHOWN, limits.passages)
         passages = _snippets(found)[:most]
@@ -71,7 +71,7 @@ class WebSearch:
         )
 
     def _read(self, query: str, found: Found) -> tuple[list[Passage], list[str]]:
-        """The user's own URLs, the top hits and their best links; and why any can't be read."""
+        """Read the user's URLs, the top hits and their best links, and say which failed."""
         objective, pages = self._context.objective, Pages(self._context)
         if objective.asks_before(FETCH):
             return [], []  # the user wants a say in each page
@@ -93,7 +93,7 @@ class WebSearch:
 
 
 def _leads(readings: list[ReadPage], query: str) -> list[str]:
-    """Links that name a part of the query which their page's heading lacks, best first."""
+    """Return the links that name a part of the query which their page's heading lacks."""
     asked, cover = term_set(query), {}
     for reading in readings:
         about = asked & term_set(*(passage.heading for passage in reading.passages[:1]))
@@ -109,7 +109,7 @@ def _snippets(found: Found) -> list[Passage]:
             source=hit.url,
             text=hit.snippet,
             heading=hit.title,
-            location="search snippet",
+            location=SNIPPET,
             published=hit.published,
             retrieved=found.retrieved,
         )

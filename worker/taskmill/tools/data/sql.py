@@ -5,7 +5,6 @@ from pydantic import BaseModel, Field
 
 from taskmill.tools.data.database import select
 from taskmill.tools.data.tables import LONGEST_CODE, Tables, data_tool
-from taskmill.tools.filled_table import NAME
 from taskmill_planner.types import Observation
 
 
@@ -16,10 +15,10 @@ class _Input(BaseModel):
 def sql_tool(tables: Tables) -> BaseTool:
     def run(query: str) -> Observation:
         result = tables.compute(select, tables.named_in(query), query, tables.most_rows)
-        seen, results = tables.observe(query, result), tables.context.results
-        if results and seen.rows and NAME in result.tables:
-            return seen.model_copy(update={"findings": results.behind(seen.rows, query)})
-        return seen
+        seen = tables.observe(query, result)
+        views = [tables.filled[name] for name in result.tables if name in tables.filled]
+        behind = [found for view in views if seen.rows for found in view.behind(seen.rows, query)]
+        return seen.model_copy(update={"findings": tuple(behind)})
 
     description = "Run one DuckDB SELECT on the tables. Let it do all counting and arithmetic."
     return data_tool("SQL", description, _Input, run)

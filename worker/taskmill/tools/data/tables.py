@@ -33,8 +33,9 @@ class Tables:
     def __init__(self, context: ToolContext) -> None:
         self.context = context
         uploaded = map(context.library.tables, context.objective.collections)
-        filled_in = [context.results.table] if context.results else []
-        self.by_name = _uniquely_named(chain(filled_in, *uploaded))
+        views = {view.table: view for view in context.filled}
+        self.by_name = _uniquely_named(chain(views, *uploaded))
+        self.filled = {name: views[table] for name, table in self.by_name.items() if table in views}
         window = context.limits.window_tokens
         self.most_rows = max(10, min(window // 200, 200))
         self.most_tokens = context.limits.table_tokens
@@ -50,7 +51,7 @@ class Tables:
         with TemporaryDirectory(prefix="taskmill-") as folder:
             files = {name: f"{folder}/{number}.parquet" for number, name in enumerate(names)}
             for name, path in files.items():
-                Path(path).write_bytes(self._data(self.by_name[name]))
+                Path(path).write_bytes(self._data(name))
             try:
                 return isolated(
                     function, files, *arguments, seconds=self.seconds, memory_mb=MEMORY_MB
@@ -60,11 +61,10 @@ class Tables:
             except Killed as why:
                 raise BadQuery(f"It was stopped, as it {why}. Ask for less.") from None
 
-    def _data(self, table: Table) -> bytes:
-        results = self.context.results
-        if results and table is results.table:
-            return results.parquet
-        return self.context.library.table_data(table)
+    def _data(self, name: str) -> bytes:
+        if name in self.filled:
+            return self.filled[name].parquet
+        return self.context.library.table_data(self.by_name[name])
 
     @property
     def listing(self) -> str:
@@ -74,11 +74,13 @@ class Tables:
 
     def save(self, name: str, extension: str, data: bytes) -> str:
         name = name.strip().removesuffix(extension) + extension
+        if any(name == view.table.source for view in self.filled.values()):
+            raise BadOutput(f"The user gets a table as {name} already. Give another name.")
         self.context.store.outputs.put(self.context.objective.id, name, data)
         return name
 
     def fitting(self, lines: Sequence[str], tokens: int | None = None) -> list[str]:
-        """The first lines that fit, whole. A cut figure would be a wrong one."""
+        """Return the first lines that fit whole, as a cut figure would be a wrong one."""
         room, kept = tokens or self.most_tokens, []
         for line in lines:
             room -= estimate_tokens(line)
@@ -88,7 +90,7 @@ class Tables:
         return kept
 
     def passage(self, text: str, code: str, read: Sequence[str], heading: str = "") -> Passage:
-        """A citation shows the code as its location, so that a reader can check it."""
+        """Return a result as a passage. Its location is the code, so that a reader can check it."""
         sources = dict.fromkeys(self.by_name[name].source for name in read)
         captions = dict.fromkeys(self.by_name[name].caption for name in read)  # with any scale
         shown = one_line(code)
@@ -139,7 +141,7 @@ def _is_label(value: object) -> bool:
 
 
 def _uniquely_named(tables: Iterable[Table]) -> dict[str, Table]:
-    """A name is unique in its collection, but an objective may have several collections."""
+    """Return tables by name, renaming those that share one across collections."""
     distinct = list(dict.fromkeys(tables))
     own = {table.name for table in distinct}
     named: dict[str, Table] = {}

@@ -1,20 +1,22 @@
-"""The steps that read a large upload. They share its batches with those of any other objective."""
+"""The ingest step reads a large upload. It shares the batches with those of other objectives."""
 
 import time
 
 from taskmill.documents.progress import reading_progress
+from taskmill.engine import transitions
 from taskmill.engine.context import StepContext
+from taskmill.engine.handlers import Commit
 from taskmill.engine.ingest_limit import TURN_S
 from taskmill.engine.journal import Deferred
-from taskmill.engine.transitions import FIRST_READER
+from taskmill.engine.scheduling import FIRST_READER
 from taskmill.store.batches import Batches, Finished, ReadProgress
 from taskmill.store.records import Manifest
 
 _LOOK_AGAIN_S, _SPARE_LOOKS_AGAIN_S = 0.5, 4
 
 
-def read(step: StepContext) -> None:
-    """Returns once the whole collection is read. Until then, its step is handed back."""
+def read(step: StepContext) -> Commit:
+    """Read batches of files. Until the whole collection is read, the step is handed back."""
     resources, collection = step.resources, step.objective.collection or ""
     manifest = resources.store.documents.manifest(collection)
     batches = Batches(resources.store.connection, collection, manifest, resources.embedder.identity)
@@ -30,6 +32,7 @@ def read(step: StepContext) -> None:
                 progress, delay_s = batches.claim(None, finished), 3 * _LOOK_AGAIN_S
     if progress.batches_done < len(manifest.batch_ends):
         raise Deferred(delay_s, _doing(manifest, progress))
+    return Commit(transitions.files_read)
 
 
 def _read_batch(

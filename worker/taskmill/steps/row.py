@@ -1,40 +1,78 @@
-"""A row's step: one document or one entry of a list, and the cells that it doesn't have yet."""
+"""The row step fills in the cells that one row of a table doesn't have yet."""
 
 import json
-from functools import cache
+import time
+from functools import cache, partial
 
 import numpy as np
 
 from taskmill.documents.extract import Extract
 from taskmill.documents.tables.rows import line_passages
+from taskmill.engine import transitions
 from taskmill.engine.context import StepContext
+from taskmill.engine.handlers import Commit
 from taskmill.retrieval.collection import Collection
-from taskmill.store.records import row_number
+from taskmill.steps.toolbox import Toolbox
+from taskmill.store.objectives import StepResult
 from taskmill.store.rows import Row, Subject
 from taskmill_planner.briefs import RowBrief
-from taskmill_planner.columns import Cell, CellState
+from taskmill_planner.columns import Cell, CellState, excludes
 from taskmill_planner.table.rows import Document
 from taskmill_planner.text.strings import one_line
-from taskmill_planner.types import Passage
+from taskmill_planner.types import Passage, TablePlan
 
 _SAMPLE_PASSAGES = 3
+_PASSAGES_ON_A_THING = 6  # that a search gives; a name has few good hits
 
 
-def work(step: StepContext) -> Row:
-    table = step.objective.table
-    assert table is not None
-    subject = step.resources.store.rows.subject(step.objective.id, row_number(step.name))
+def fill(step: StepContext) -> Commit:
+    started = time.monotonic()
+    task_id, _ = step.objective.part_of(step.name)
+    plan = step.objective.tables[task_id].plan
+    row = _worked(step, plan, step.store.rows.subject(step.objective.id, step.name))
+    ending: transitions.PartEnding = "failed" if row.reason else "done"
+    if _is_excluded(plan, row.cells):
+        cells, ending = {plan.condition: row.cells[plan.condition]}, "excluded"
+        row = row.model_copy(update={"cells": cells, "is_excluded": True})
+    seconds = time.monotonic() - started
+    change = partial(transitions.part_ended, step=step.name, ending=ending, seconds=seconds)
+    return Commit(change, StepResult(row=row))
+
+
+def fail(step: StepContext, reason: str) -> Commit:
+    change = partial(transitions.part_ended, step=step.name, ending="failed", error=reason)
+    return Commit(change, StepResult(row=Row(reason=reason)))
+
+
+def sample(step: StepContext, subject: Subject) -> str:
+    """Return the start of a row's subject, for designing the table."""
+    if subject.entry is not None:
+        return _entry(subject).text
+    passages = _extract(step, subject).passages[:_SAMPLE_PASSAGES] if subject.document else ()
+    return "\n".join([subject.source, *(passage.text for passage in passages)])
+
+
+def _worked(step: StepContext, plan: TablePlan, subject: Subject) -> Row:
     if subject.problem:
         return Row(reason=_sentence(subject.problem), is_unreadable=True)
-    wanted = tuple(column for column in table.columns if column.name not in subject.known)
-    if not wanted:
-        return Row(cells=subject.known)
+    wanted = tuple(column for column in plan.columns if column.name not in subject.known)
+    if not wanted or _is_excluded(plan, subject.known):
+        return Row(cells=subject.known, names=subject.names)
     now = step.situation()
-    brief = RowBrief(**dict(now), task_id=step.name, columns=wanted)
+    condition = "" if plan.condition in subject.known else plan.condition
+    brief = RowBrief(**dict(now), task_id=step.name, columns=wanted, condition=condition)
     judge = step.judge(now.limits)
+    if subject.item:
+        limits = now.limits.model_copy(update={"most_passages": _PASSAGES_ON_A_THING})
+        asked = " ".join([subject.source, *(column.question for column in wanted)])
+        runtime, sources = Toolbox(step).for_lookups(limits, asked, judge)
+        brief = brief.model_copy(update={"sources": sources})
+        item = subject.item.model_copy(update={"name": subject.source})
+        cells, names = now.strategy.research_item(runtime, brief, item, plan.thing)
+        return Row(cells=subject.known | cells, names=names or subject.names)
     if subject.entry is not None:
         entry = _entry(subject)
-        runtime, sources = step.equip(now.limits, entry.text, judge)
+        runtime, sources = Toolbox(step).for_a_task(now.limits, entry.text, judge)
         brief = brief.model_copy(update={"sources": sources})
         return Row(cells=subject.known | now.strategy.research_row(runtime, brief, entry))
     extract = _extract(step, subject)
@@ -45,13 +83,8 @@ def work(step: StepContext) -> Row:
     return Row(cells=subject.known | (_in_doubt(cells, problems) if problems else cells))
 
 
-def sample(step: StepContext) -> str:
-    """The start of the first row's subject, for proposing columns."""
-    subject = step.resources.store.rows.subject(step.objective.id, 1)
-    if subject.entry is not None:
-        return _entry(subject).text
-    passages = _extract(step, subject).passages[:_SAMPLE_PASSAGES] if subject.document else ()
-    return "\n".join([subject.source, *(passage.text for passage in passages)])
+def _is_excluded(plan: TablePlan, cells: dict[str, Cell]) -> bool:
+    return plan.condition in cells and excludes(cells[plan.condition])
 
 
 def _extract(step: StepContext, subject: Subject) -> Extract:
@@ -89,7 +122,7 @@ def _entry(subject: Subject) -> Passage:
 
 
 def _in_doubt(cells: dict[str, Cell], problems: str) -> dict[str, Cell]:
-    """If a part of the file couldn't be read, its silence proves nothing."""
+    """Mark the cells that aren't stated, as a part of the file couldn't be read."""
     doubt = {"coverage": "searched", "reason": f"Not all of the file was read: {problems}."}
     return {
         name: cell.model_copy(update=doubt) if cell.state is CellState.NOT_STATED else cell

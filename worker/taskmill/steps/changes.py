@@ -11,9 +11,10 @@ from functools import cached_property
 
 from taskmill.engine.context import StepContext
 from taskmill.engine.resources import Resources
-from taskmill.engine.transitions import Step
-from taskmill.store.records import Objective, TableState
-from taskmill.store.rows import Row, Subject
+from taskmill.retrieval.file_names import files_of
+from taskmill.store.records import Objective, StepKind, TableState
+from taskmill.tables.rows import TableRow, read_rows
+from taskmill_planner.cell_types import CellType, type_of
 from taskmill_planner.chains.comparison import compare_claims, without_rewordings
 from taskmill_planner.columns import Cell
 from taskmill_planner.runtime import Judge
@@ -29,26 +30,30 @@ class _Evidence:
 
     def __init__(self, resources: Resources, objective: Objective) -> None:
         self.objective, self._resources = objective, resources
-        manifests = map(resources.store.documents.manifest, objective.collections)
-        self.digests = {name: digest for m in manifests for name, digest in m.documents}
-        self._contents = set(self.digests.values())
+        self.digests: dict[str, set[str]] = defaultdict(set)  # by each name that a quote may give
+        for file in files_of(resources.store.documents, objective):
+            for name in (file.name, file.own_name) if file.digest else ():
+                self.digests[name].add(file.digest)
+        self.digests = dict(self.digests)
+        self._contents = {digest for digests in self.digests.values() for digest in digests}
 
     def holds(self, source: str, quote: str, origin: "_Evidence") -> bool:
-        """Whether another run's quote is there for this one too."""
+        """Return whether another run's quote is there for this one too."""
         theirs = origin.digests.get(source)
-        if theirs in ({self.digests[source]} if source in self.digests else self._contents):
+        if theirs and theirs <= self.digests.get(source, self._contents):
             return True  # it is the very file, perhaps renamed
-        texts = [*self._seen.get(source, ())]
-        if digest := self.digests.get(source):
-            extract = next(self._resources.library.parsed.passages([digest]))
-            texts += [passage.text for passage in extract.passages]
+        texts = [*self._seen.get(source, ()), *self._texts(source)]
         return any(one_line(quote) in one_line(text) for text in texts)
 
     def did_not_look_at(self, source: str) -> bool:
-        """A page that a search didn't turn up, or a damaged file, may well be as it was."""
-        if digest := self.digests.get(source):
-            return not next(self._resources.library.parsed.passages([digest])).passages
+        """Return whether a source was a damaged file, or a page that no search turned up."""
+        if source in self.digests:
+            return not self._texts(source)
         return self.objective.web and "://" in source and source not in self._seen
+
+    def _texts(self, source: str) -> list[str]:
+        extracts = self._resources.library.parsed.passages(sorted(self.digests.get(source, ())))
+        return [passage.text for extract in extracts for passage in extract.passages]
 
     @cached_property
     def _seen(self) -> dict[str, set[str]]:
@@ -76,7 +81,7 @@ def with_changes(step: StepContext, deliverable: Deliverable) -> Deliverable:
 
 
 def _judge(step: StepContext) -> Judge | None:
-    return step.judge(step.situation(finishing=True).limits) if step.name == Step.FINISH else None
+    return step.judge(step.situation().limits) if step.kind is StepKind.FINISH else None
 
 
 def _of_claims(
@@ -103,7 +108,7 @@ def _of_claims(
 def _claims_lacking(
     deliverable: Deliverable, own: _Evidence, other: _Evidence
 ) -> Iterator[tuple[str, str, tuple[str, ...]]]:
-    """Each claim with a quote that the other run lacks: its text, a source, and those quotes."""
+    """Yield each claim with quotes that the other run lacks: its text, a source, and those."""
     only_here = {c.n: c for c in deliverable.citations if not other.holds(c.source, c.quote, own)}
     told = set()
     for claim in deliverable.claims:
@@ -114,9 +119,9 @@ def _claims_lacking(
 
 
 def _of_cells(step: StepContext, old: _Evidence, new: _Evidence) -> Changes:
-    before, after = _table(old), _table(new)
+    before, after = _table(old).plan, _table(new).plan
     same_model = old.objective.model.name == new.objective.model.name
-    kinds = {column.name: column.type for column in (*before.columns, *after.columns)}
+    kinds = {column.name: type_of(column) for column in (*before.columns, *after.columns)}
     settled = {c.name for c in after.columns if c in before.columns and same_model}
     found, failed = [], []
     for source, was, now in _paired_rows(step, old, new):
@@ -131,13 +136,13 @@ def _of_cells(step: StepContext, old: _Evidence, new: _Evidence) -> Changes:
                 continue
             found.append(_change(source, name, one, other))
     both = [change for change in found if change.old is not None and change.new is not None]
-    texts = [change for change in both if kinds[change.column or ""] == "text"]
+    texts = [change for change in both if kinds[change.column or ""].can_be_reworded]
     real = set(without_rewordings(_judge(step), new.objective.text, texts)) if texts else set()
     return Changes(
         since=old.objective.id,
         added=tuple(change for change in found if change.old is None),
         removed=tuple(change for change in found if change.new is None),
-        changed=tuple(c for c in both if c in real or kinds[c.column or ""] != "text"),
+        changed=tuple(c for c in both if c in real or c not in texts),
         not_compared=tuple(failed),
     )
 
@@ -147,56 +152,64 @@ def _table(run: _Evidence) -> TableState:
     return run.objective.table
 
 
-def _last_cells(subject: Subject, row: Row | None) -> _Cells:
-    """A row that failed, or wasn't reached, stands as it did in an earlier run."""
-    if row and row.cells:
-        return row.cells
-    return subject.known or subject.before
+def _last_cells(found: TableRow) -> _Cells:
+    """Return a row's cells. One that failed, or wasn't reached, stands as in an earlier run."""
+    return found.cells or found.subject.known or found.subject.before
 
 
 def _paired_rows(
     step: StepContext, old: _Evidence, new: _Evidence
 ) -> Iterator[tuple[str, _Cells, _Cells | None]]:
-    """The new cells are None for a row that is there, but failed or wasn't reached."""
-    before = {name: _last_cells(*stored) for name, stored in _by_name(step, old).items()}
+    """Yield each row's name, old cells and new ones, which are None if it failed this time."""
+    earlier = _by_name(step, old)
+    before = {name: _last_cells(found) for name, found in earlier.items()}
     after = {
-        name: row.cells if row and not row.reason else None
-        for name, (_, row) in _by_name(step, new).items()
+        name: found.cells if found.state in ("done", "excluded") else None
+        for name, found in _by_name(step, new).items()
     }
     vanished = {_essence(cells): name for name, cells in before.items() if name not in after}
     for name, cells in after.items():
         renamed = vanished.pop(_essence(cells), name) if cells and name not in before else name
         yield name, before.pop(renamed, {}), cells
     for name, cells in before.items():
-        yield name, cells, {}
+        if not _was_merely_missed(earlier[name], old, new):
+            yield name, cells, {}
+
+
+def _was_merely_missed(found: TableRow, old: _Evidence, new: _Evidence) -> bool:
+    """Return whether a thing's row is gone though nothing shows that the thing is."""
+    if not (quote := found.subject.item and found.subject.item.quote):
+        return False
+    source = quote.passage.source
+    return new.did_not_look_at(source) or new.holds(source, found.subject.source, old)
 
 
 def _essence(cells: _Cells) -> frozenset[str]:
-    """By its quotes, a row is known under another name."""
+    """Return a row's quotes, by which it is recognized under another name."""
     return frozenset(quote.text for cell in cells.values() for quote in cell.quotes)
 
 
-def _by_name(step: StepContext, run: _Evidence) -> dict[str, tuple[Subject, Row | None]]:
-    """An entry of a list is known by its first value, unless others share that."""
-    rows = list(step.resources.store.rows.all(run.objective.id, _table(run).rows))
-    firsts = [str(next(iter(s.entry.values()))) if s.entry else s.source for s, _ in rows]
+def _by_name(step: StepContext, run: _Evidence) -> dict[str, TableRow]:
+    """Return the rows by name. A list's entry goes by its first value, unless others share it."""
+    rows = read_rows(step.store.rows, run.objective.id, _table(run))
+    entries = [found.subject.entry for found in rows]
+    firsts = [
+        str(next(iter(entry.values()))) if entry else found.source
+        for entry, found in zip(entries, rows, strict=True)
+    ]
     counts = Counter(firsts)
     return {
-        json.dumps(subject.entry, ensure_ascii=False)
-        if subject.entry and counts[first] > 1
-        else first: (subject, row)
-        for first, (subject, row) in zip(firsts, rows, strict=True)
+        json.dumps(entry, ensure_ascii=False) if entry and counts[first] > 1 else first: found
+        for first, entry, found in zip(firsts, entries, rows, strict=True)
     }
 
 
-def _value(cell: Cell | None, kind: str) -> object:
-    if cell and kind == "text" and isinstance(cell.value, str):
-        return one_line(cell.value).casefold().rstrip(".")
-    return cell.value if cell else None
+def _value(cell: Cell | None, kind: CellType) -> object:
+    return kind.comparable(cell.value) if cell else None
 
 
 def _rests_on_the_same(one: Cell, old: _Evidence, other: Cell, new: _Evidence) -> bool:
-    """Two values must come from the same quotes. One that a run merely missed stands in both."""
+    """Return whether two cells have the same quotes, or one run merely missed the other's."""
     if one.quotes and other.quotes:
         return {quote.text for quote in one.quotes} == {quote.text for quote in other.quotes}
     is_still_there = all(

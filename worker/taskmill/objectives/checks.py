@@ -1,0 +1,130 @@
+"""This module checks the texts, limits and names that a caller gives."""
+
+import logging
+from collections.abc import Sequence
+
+from taskmill.local import weights
+from taskmill.models import catalog
+from taskmill.objectives.spec import BudgetSpec, given_options
+from taskmill.store import Store
+from taskmill.store.records import BUILT_IN_TOOLS, Budget, ModelRef, Objective
+from taskmill_config.errors import Command, Flag, UsageError, concerning
+from taskmill_config.loading import override
+from taskmill_config.settings import Settings
+from taskmill_planner.text.strings import clean
+
+log = logging.getLogger("taskmill")
+
+LONGEST_OBJECTIVE = 10_000  # characters
+_DEFAULT_MAX_COST = 1.0
+_DEFAULT_MAX_PARALLEL = 4
+_MOST_EARLIER = 20
+
+
+def checked_text(
+    text: str | None, what: str = "objective", longest: int = LONGEST_OBJECTIVE
+) -> str:
+    with concerning(what):
+        if not isinstance(text, str) or not (text := clean(text).strip("\ufeff").strip()):
+            raise UsageError(f"The {what} is empty. Say in a sentence or two what you want.")
+        if len(text) > longest:
+            mend = "Shorten it; long material belongs in a file, given with ", Flag("docs"), "."
+            raise UsageError(f"The {what} is over {longest:,} characters long. ", *mend)
+    return text
+
+
+def budget_of(settings: Settings, model: ModelRef) -> Budget:
+    if settings.max_cost is not None:
+        _require_price(model)
+    one_slot = weights.is_self_hosted(model.name)
+    return Budget(
+        max_iterations=settings.max_iterations,
+        max_tokens=settings.max_tokens,
+        max_cost=settings.max_cost or (_DEFAULT_MAX_COST if model.price else None),
+        max_time=settings.max_time,
+        max_parallel=settings.max_parallel or (1 if one_slot else _DEFAULT_MAX_PARALLEL),
+    )
+
+
+def raised(objective: Objective, settings: Settings, options: BudgetSpec) -> Budget:
+    """Return the objective's budget, with the options as new totals."""
+    given = given_options(options, BudgetSpec)
+    checked = override(settings, **given)
+    if "max_cost" in given:
+        _require_price(objective.model)
+    return objective.budget.model_copy(update={name: getattr(checked, name) for name in given})
+
+
+def judge_of(settings: Settings, budget: Budget) -> ModelRef | None:
+    """Return the model that checks claims, if the settings name one."""
+    if not settings.check_model or settings.check_claims == "code":
+        return None
+    judge = catalog.choose(settings, settings.check_model)
+    if budget.max_cost is not None and not weights.is_self_hosted(judge.name):
+        _require_price(judge)
+    return judge
+
+
+def warn_if_uncapped(model: ModelRef, settings: Settings) -> None:
+    if model.price is None and catalog.should_have_a_price(model.name, settings):
+        mend = "For one, set TASKMILL_INPUT_PRICE and TASKMILL_OUTPUT_PRICE."
+        log.warning("The price of %s is unknown, so there is no dollar cap. %s", model.name, mend)
+
+
+@concerning("max_cost")
+def _require_price(model: ModelRef) -> None:
+    if model.price is None:
+        raise UsageError(
+            Flag("max_cost"),
+            f" can't be kept, as the price of {model.name} is unknown. Submit with "
+            "TASKMILL_INPUT_PRICE and TASKMILL_OUTPUT_PRICE set to dollars a million tokens, or "
+            "use ",
+            Flag("max_tokens"),
+            ".",
+        )
+
+
+@concerning("approve")
+def tools_named(names: Sequence[str], others: Sequence[str], settings: Settings) -> list[str]:
+    """Return the tools to approve, and refuse a misspelt name, which would let one run unasked.
+
+    If the settings load tools, only a worker knows their names, and it does this check.
+    """
+    known = {name.lower(): name for name in (*BUILT_IN_TOOLS, *others)}
+    unknown = [name for name in names if name.lower() not in known]
+    if unknown and not settings.tool_sources:
+        tools = ", ".join(known.values())
+        raise UsageError(f"There is no tool {unknown[0]} to approve. The tools are {tools}.")
+    return [known.get(name.lower(), name) for name in names]
+
+
+@concerning("notify")
+def require_targets(store: Store, settings: Settings, targets: Sequence[str]) -> None:
+    offered = [name for offer in store.queues.offers() for name in offer.targets] if targets else []
+    known = sorted({*settings.notify, *offered})
+    if unknown := [name for name in targets if name not in known]:
+        name = "that" if "/" in str(unknown[0]) else repr(unknown[0])  # a URL is a secret
+        raise UsageError(
+            f"There is no target {name}. ",
+            Flag("notify"),
+            " takes a name from the setting notify, here or on a live worker: "
+            f"{', '.join(known) or 'there are none'}.",
+        )
+
+
+@concerning("from_")
+def earlier_objectives(store: Store, ids: Sequence[str]) -> list[Objective]:
+    """Return the objectives that --from names. A turn stands for the objective that it is about."""
+    if len(ids) > _MOST_EARLIER:
+        raise UsageError(Flag("from_"), f" takes {_MOST_EARLIER} objectives at most.")
+    found: dict[str, Objective] = {}
+    for objective_id in ids:
+        earlier = store.objectives.find(str(objective_id))
+        earlier = store.objectives.load(earlier.turn.about) if earlier.turn else earlier
+        if not earlier.state.finished:
+            follow = Command(f"Follow it with: taskmill watch {earlier.id}")
+            raise UsageError(f"{earlier.id} is {earlier.state}. Wait until it has ended.", follow)
+        if not earlier.iterations:
+            raise UsageError(f"{earlier.id} gathered nothing, so it can't be a source.")
+        found[earlier.id] = earlier
+    return list(found.values())

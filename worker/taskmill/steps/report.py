@@ -1,0 +1,119 @@
+"""The report step writes the deliverable from the findings and the tables, and checks it."""
+
+from dataclasses import replace
+from datetime import date
+from functools import partial
+
+from taskmill.engine import transitions
+from taskmill.engine.context import StepContext
+from taskmill.engine.handlers import Commit
+from taskmill.steps.changes import with_changes
+from taskmill.steps.plan import current_findings
+from taskmill.steps.table_summary import counted, summed_up
+from taskmill.steps.toolbox import Toolbox
+from taskmill.store.objectives import StepResult
+from taskmill.store.records import StepKind, StopReason, TableState
+from taskmill.tables.coverage import coverage_of
+from taskmill.tables.rows import file_stem
+from taskmill_planner.briefs import FinishingBrief, TaskBrief
+from taskmill_planner.chains.criteria import judge
+from taskmill_planner.chains.report import finishing_chain
+from taskmill_planner.table.report import table_deliverable
+from taskmill_planner.text.language import phrases_for
+from taskmill_planner.text.strings import escaped
+from taskmill_planner.types import Criterion, Deliverable, Finding, Limits, RowSource, Task
+
+
+def write(step: StepContext) -> Commit:
+    objective, outcomes, toolbox = step.objective, step.outcomes(), Toolbox(step)
+    findings, criteria = current_findings(objective, outcomes), tuple(objective.criteria)
+    unreviewed = step.memory.since(objective.settled, objective.executed)
+    if unreviewed and not any(outcome.subtasks for outcome in unreviewed):  # the budget ran out
+        criteria = judge(criteria, [*(o.task for o in outcomes), *objective.open], findings)
+    drafts = {draft.title: draft for outcome in outcomes for draft in outcome.drafts}
+    others = tuple(finding for finding in findings if finding.task_id not in objective.tables)
+    brief = ending(step, toolbox, criteria, others)
+    brief = brief.model_copy(update={"drafts": tuple(drafts.values())})
+    if objective.table and any(table.count for table in objective.tables.values()):
+        deliverable = _from_tables(step, toolbox, objective.table, brief)
+    else:
+        deliverable = _from_findings(step, brief.model_copy(update={"findings": findings}))
+    deliverable = with_changes(step, deliverable)
+    change = partial(
+        transitions.finished,
+        step=step.name,
+        criteria=criteria,
+        contradiction=deliverable.contradiction,
+    )
+    return Commit(change, StepResult(deliverable=deliverable))
+
+
+def ending(
+    step: StepContext,
+    toolbox: Toolbox,
+    criteria: tuple[Criterion, ...],
+    findings: tuple[Finding, ...],
+) -> FinishingBrief:
+    """Return all that a report is told, with what code lists after its text."""
+    owner, library = toolbox.owner, step.resources.library
+    tables, phrases = list(owner.tables.values()), phrases_for(owner.text)
+    has_file_rows = any(table.plan.rows is RowSource.FILES for table in tables)  # which say it all
+    unread = (
+        [] if has_file_rows else [line for c in owner.collections for line in library.unread(c)]
+    )
+    gone = set(owner.earlier) - {earlier.id for earlier in toolbox.earlier}
+    obstacles = [f"The objective {objective_id} has been deleted." for objective_id in sorted(gone)]
+    coverage, failed = [], []
+    for table in sorted(tables, key=lambda table: table is not owner.table):
+        rows = toolbox.rows(table.task.id)
+        label = f"{escaped(file_stem(owner, table))}.csv: " if len(tables) > 1 else ""
+        coverage.append(label + coverage_of(table, rows, phrases))
+        failed += [f"{found.source}: {found.reason}" for found in rows if found.state == "failed"]
+        obstacles += table.extent.obstacles if table.extent else ()
+    return FinishingBrief(
+        objective=owner.clarified_text,
+        today=date.today().isoformat(),
+        limits=Limits(window_tokens=0),
+        criteria=criteria,
+        findings=findings,
+        unread=tuple(unread),
+        assumptions=tuple(a for found in owner.collections for a in library.assumptions(found)),
+        files=tuple(step.store.outputs.names(owner.id)),
+        coverage="\n\n".join(coverage),
+        failed_rows=tuple(failed),
+        obstacles=tuple(obstacles),
+        sources=toolbox.file_names(),
+    )
+
+
+def _from_findings(step: StepContext, brief: FinishingBrief) -> Deliverable:
+    if step.kind is StepKind.FINISH and any(finding.found for finding in brief.findings):
+        now = step.situation()
+        brief = brief.model_copy(update={"today": now.today, "limits": now.limits})
+        return now.strategy.write(step.runtime(step.judge(now.limits)), brief)
+    runtime = step.runtime()  # the model may be what failed, so not even its endpoint is touched
+    return finishing_chain(runtime, None).invoke(brief, runtime.config)
+
+
+def _from_tables(
+    step: StepContext, toolbox: Toolbox, main: TableState, brief: FinishingBrief
+) -> Deliverable:
+    """Have the agent write the report with SQL. A sample is a trial, and gets only its counts."""
+    objective, runtime, written = step.objective, step.runtime(), None
+    is_wanted = step.kind is StepKind.FINISH and objective.stop_reason is not StopReason.SAMPLE
+    summaries = [summed_up(toolbox, table) for table in objective.tables.values() if is_wanted]
+    if any(finding.found for finding in (*summaries, *brief.findings) if is_wanted):
+        now = step.situation()
+        runtime, sources = toolbox.for_a_report(now.limits, objective.text)
+        task = TaskBrief(
+            **dict(now),
+            task=Task(id=step.name, title=objective.text),
+            sources=sources,
+            needs_evidence=True,
+            dependencies=(*summaries, *brief.findings),
+        )
+        written = now.strategy.study_table(runtime, task, main.plan.name, brief.gaps)
+        runtime = replace(runtime, judge=step.judge(now.limits))
+        files = tuple(step.store.outputs.names(objective.id))  # with the charts that it drew
+        brief = brief.model_copy(update={"today": now.today, "limits": now.limits, "files": files})
+    return table_deliverable(runtime, brief, written, partial(counted, toolbox, main))

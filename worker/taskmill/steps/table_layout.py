@@ -1,0 +1,183 @@
+"""A table task's first step designs the table, and lists the subjects of its rows."""
+
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+from functools import partial
+
+from taskmill.engine import transitions
+from taskmill.engine.context import StepContext, StepSituation
+from taskmill.engine.handlers import Commit
+from taskmill.internet.urls import urls_in
+from taskmill.steps import row
+from taskmill.steps.toolbox import Toolbox
+from taskmill.store.records import Objective, TableState
+from taskmill.store.rows import MOST_ROWS, Subject
+from taskmill.tables import limits
+from taskmill.tables.rows import read_rows
+from taskmill.tables.subjects import (
+    PreviousTable,
+    bare,
+    file_subjects,
+    identity,
+    item_subjects,
+    with_known_cells,
+)
+from taskmill.tools.data.database import BadQuery, select
+from taskmill.tools.data.tables import Tables
+from taskmill_planner.briefs import TableBrief
+from taskmill_planner.columns import fault_of
+from taskmill_planner.llm.requests import ModelError
+from taskmill_planner.table.discovery import discover
+from taskmill_planner.text.strings import unused_name
+from taskmill_planner.types import CellValue, Column, RowSource, SearchExtent, TablePlan, Task
+
+
+class _NoRows(ModelError):
+    """The design names rows that can't be had. The message is for the model that made it."""
+
+
+def lay_out(step: StepContext, task: Task) -> Commit:
+    now, toolbox, objective = step.situation(), Toolbox(step), step.objective
+    try:
+        made = designed(step, toolbox, now, task, ())
+        subjects, extent = _subjects(step, toolbox, now, made)
+    except _NoRows as problem:
+        given = tuple(Column(**column) for column in objective.spec.get("columns", ()))
+        blank = TablePlan(columns=given if task.id in objective.tables else ())
+        made = designed(
+            step, toolbox, now, task.model_copy(update={"table": blank}), [str(problem)]
+        )
+        subjects, extent = _subjects(step, toolbox, now, made)
+    table = objective.tables.get(task.id) or TableState(task=made, prefix=f"{task.id}.")
+    table = table.model_copy(update={"task": made, "is_divided": True, "extent": extent}, deep=True)
+    if laid_out := table.count:  # its search was cut short, and now goes further
+        old = read_rows(step.store.rows, objective.id, table, range(1, laid_out + 1))
+        known = {identity(found.subject) for found in old}
+        new = [subject for subject in subjects if identity(subject) not in known]
+        subjects = [*(found.subject for found in old), *new][:MOST_ROWS]
+    elif replaced := _namesake(objective, table):
+        previous = PreviousTable(replaced.plan, toolbox.rows(replaced.task.id))
+        subjects = with_known_cells(subjects, table.plan.columns, previous)
+    table.count, table.lacks_some = len(subjects), bool(extent and not extent.is_complete)
+    table.kept = list(subjects[0].entry or ()) if subjects else []
+    if table.sample and not laid_out:
+        table.sample = table.sample if table.sample < table.count else None
+        table.spread = table.sample or 0
+    step.store.rows.lay_out(objective.id, table, subjects)
+    if not step.store.objectives.snapshot_if_any(objective.id):  # it was deleted meanwhile
+        step.store.rows.forget(objective.id)
+    return Commit(partial(_laid_out, table=table, new_rows=table.count - laid_out))
+
+
+def designed(
+    step: StepContext, toolbox: Toolbox, now: StepSituation, task: Task, feedback: Sequence[str]
+) -> Task:
+    """Return a table task with all of its design."""
+    assert task.table is not None
+    if task.table.is_designed:
+        return task
+    table = step.objective.tables.get(task.id)
+    is_open_ended = task.table.rows is None
+    subjects = file_subjects(toolbox.files) if is_open_ended else []
+    if table and table.count:
+        subjects = [step.store.rows.subject(step.objective.id, table.step(1))]
+    first = next((subject for subject in subjects if not subject.problem), None)
+    changes: dict[str, object] = {
+        "sample": row.sample(step, first) if first else "",
+        "kept_columns": tuple(table.kept) if table else (),
+        "feedback": tuple(feedback),
+    }
+    if is_open_ended:
+        changes["sources"] = toolbox.for_a_task(now.limits, task.title)[1]
+    brief = _brief(step, now, task).model_copy(update=changes)
+    return task.model_copy(update={"table": now.strategy.design_table(step.runtime(), brief)})
+
+
+def _brief(step: StepContext, now: StepSituation, task: Task) -> TableBrief:
+    assert task.table is not None
+    findings = step.memory.findings_of(task.depends_on, step.objective.executed)
+    return TableBrief(**dict(now), title=task.title, table=task.table, dependencies=tuple(findings))
+
+
+def _subjects(
+    step: StepContext, toolbox: Toolbox, now: StepSituation, task: Task
+) -> tuple[list[Subject], SearchExtent | None]:
+    brief = _brief(step, now, task)
+    if brief.table.rows is RowSource.FOUND:
+        runtime, sources = toolbox.for_discovery(now.limits, brief.table.thing)
+        brief = brief.model_copy(update={"sources": sources})
+        items, extent = discover(runtime, brief, urls_in(step.objective.text), MOST_ROWS)
+        return item_subjects(items), extent
+    if brief.table.rows is RowSource.QUERY:
+        context = toolbox.context(now.limits, task.title, opens_files=True)
+        subjects = _selected(Tables(context), brief.table)
+    elif not (subjects := file_subjects(toolbox.files)):
+        raise _NoRows("The table was to have a row for each file, but the user gave no files.")
+    if len(subjects) > MOST_ROWS:
+        raise _NoRows(f"The table would have over {MOST_ROWS:,} rows, which is the most.")
+    return subjects, None
+
+
+def _selected(tables: Tables, plan: TablePlan) -> list[Subject]:
+    """Return the rows that a query selects: those of an earlier table, or else its own results."""
+    try:
+        result = tables.compute(select, tables.named_in(plan.query), plan.query, MOST_ROWS + 1)
+    except BadQuery as problem:
+        raise _NoRows(f"The query for the table's rows failed: {plan.query}: {problem}") from None
+    if not result.tables:
+        raise _NoRows(f"The query for the table's rows must read a table. {tables.listing}")
+    views = [tables.filled[name] for name in result.tables if name in tables.filled]
+    earlier = {source: found for view in views for source, found in view.rows.items()}
+    for values in zip(*result.rows, strict=True):
+        if all(isinstance(value, str) and value in earlier for value in values):
+            found = [earlier[value] for value in dict.fromkeys(values)]
+            subjects = [bare(r.subject).model_copy(update={"source": r.source}) for r in found]
+            break
+    else:
+        origin = tables.by_name[result.tables[0]].source
+        subjects = [
+            Subject(source=f"{origin}: {values[0]}", entry=_entry(result.columns, values))
+            for values in result.rows
+        ]
+    kept = list(subjects[0].entry or ()) if subjects else []
+    if clash := next((column for column in plan.columns if fault_of(column, (), kept)), None):
+        raise _NoRows(
+            f"The rows have a column {clash.name} already, so a new one can't be named so."
+        )
+    return subjects
+
+
+def _entry(names: Sequence[str], values: Sequence[object]) -> dict[str, CellValue]:
+    def plain(value: object) -> CellValue:
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, Decimal):
+            return float(value)
+        return value.isoformat() if isinstance(value, date) else str(value)
+
+    return dict(zip(names, map(plain, values), strict=True))
+
+
+def _namesake(objective: Objective, table: TableState) -> TableState | None:
+    """Return the finished table that a new one replaces: one of the same name and kind of rows."""
+    open_ids = {task.id for task in objective.open}
+    others = (other for task_id, other in objective.tables.items() if task_id not in open_ids)
+    wanted = table.plan.name, table.plan.rows, table.plan.query
+    return next((o for o in others if (o.plan.name, o.plan.rows, o.plan.query) == wanted), None)
+
+
+def _laid_out(objective: Objective, table: TableState, new_rows: int) -> None:
+    table, task_id = table.model_copy(deep=True), table.task.id
+    is_the_users = task_id in objective.tables and bool(objective.spec.get("columns"))
+    if replaced := _namesake(objective, table):
+        tables = (table if old is replaced else old for old in objective.tables.values())
+        objective.tables = {found.task.id: found for found in tables}
+    else:
+        taken = [other.plan.name for i, other in objective.tables.items() if i != task_id]
+        plan = table.plan.model_copy(update={"name": unused_name(table.plan.name, taken)})
+        table.task = table.task.model_copy(update={"table": plan})
+        objective.tables[task_id] = table
+    columns = len(table.plan.columns)
+    objective.budget = limits.grown(objective, new_rows, columns, is_the_users=is_the_users)
+    transitions.divided(objective, task_id)

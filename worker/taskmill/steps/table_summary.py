@@ -1,0 +1,51 @@
+"""A table task's last step sums up its rows as a finding, which the review and later tasks read."""
+
+from taskmill.engine import transitions
+from taskmill.engine.context import StepContext
+from taskmill.engine.handlers import Commit
+from taskmill.steps.toolbox import Toolbox
+from taskmill.store.objectives import StepResult
+from taskmill.store.records import Objective, TableState
+from taskmill.tables.coverage import coverage_of
+from taskmill.tables.rows import count_rows
+from taskmill.tools.data.counts import value_counts
+from taskmill.tools.data.tables import Tables
+from taskmill_planner.table.report import summary
+from taskmill_planner.text.language import phrases_in
+from taskmill_planner.types import Finding, Limits, Outcome
+
+_ROOM_FOR_COUNTS = Limits(window_tokens=32_000)
+
+
+def sum_up(step: StepContext, table: TableState) -> Commit:
+    toolbox, task = Toolbox(step), table.task
+    rows = toolbox.rows(task.id)
+    counts, finding = count_rows(rows), summed_up(toolbox, table)
+    failed = [found for found in rows if found.row and found.row.reason]
+    error = f"Every row failed. {failed[-1].reason}" if rows and len(failed) == len(rows) else None
+    retriable = [found.number for found in failed if found.row and not found.row.is_unreadable]
+
+    def change(objective: Objective) -> None:
+        stored = objective.tables[task.id]
+        stored.merged, stored.retriable = counts, retriable
+        if error:
+            transitions.task_failed(objective, task, error)
+        else:
+            transitions.executed(objective, task.id)
+
+    return Commit(change, StepResult(Outcome(task=task, finding=finding, error=error)))
+
+
+def counted(toolbox: Toolbox, table: TableState) -> Finding:
+    """Return the commonest values of each of a table's columns."""
+    tables = Tables(toolbox.context(_ROOM_FOR_COUNTS, table.task.title))
+    return summary(table.task, value_counts(tables, table))
+
+
+def summed_up(toolbox: Toolbox, table: TableState) -> Finding:
+    """Return the counts, with the table's name and how much it covers."""
+    finding = counted(toolbox, table)
+    coverage = coverage_of(table, toolbox.rows(table.task.id), phrases_in("en"))
+    text = f'The table "{table.plan.name}" is filled in. {coverage}\n\n{finding.text}'.strip()
+    obstacles = table.extent.obstacles if table.extent else ()
+    return finding.model_copy(update={"text": text, "obstacles": obstacles})

@@ -1,0 +1,168 @@
+"""This module gives a step its tools, and the documents, tables and findings that they read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import chain, zip_longest
+
+from taskmill.engine.context import StepContext
+from taskmill.engine.journal import Deferred
+from taskmill.retrieval.collection import Collection
+from taskmill.retrieval.embedding import Vectors
+from taskmill.retrieval.file_names import File, files_of
+from taskmill.retrieval.library import Busy
+from taskmill.store.records import Objective, StepKind
+from taskmill.tables.rows import TableRow, file_stem, read_rows
+from taskmill.tables.sql_view import SqlView, views_of
+from taskmill.tools import selection
+from taskmill.tools.context import ToolContext
+from taskmill.tools.fetch import FETCH, whole_page_tool
+from taskmill.tools.files import MOST_LISTED, writing_tool
+from taskmill.tools.search import Recall
+from taskmill.tools.selection import OfferedTools, Reach
+from taskmill.tools.todo import TODO
+from taskmill.tools.uploads import Uploads
+from taskmill_planner.briefs import Sources
+from taskmill_planner.runtime import Judge, Runtime
+from taskmill_planner.types import FileSize, Finding, Limits, Observation, Passage
+
+Equipped = tuple[Runtime, Sources]
+_FEW_FILES = 50
+
+
+class Toolbox:
+    def __init__(self, step: StepContext) -> None:
+        self._step, self._store, self._objective = step, step.store, step.objective
+        self._rows: dict[tuple[str, str], list[TableRow]] = {}
+
+    @cached_property
+    def owner(self) -> Objective:
+        """The objective whose tables the step sees: for a reply, the one that it is about."""
+        turn = self._objective.turn
+        return self._store.objectives.load(turn.about) if turn else self._objective
+
+    @cached_property
+    def earlier(self) -> list[Objective]:
+        """The objectives of --from that still exist."""
+        return [
+            found.objective for found in self._store.objectives.snapshots(self._objective.earlier)
+        ]
+
+    @cached_property
+    def files(self) -> list[File]:
+        return files_of(self._store.documents, self._objective)
+
+    def rows(self, task_id: str, owner: Objective | None = None) -> list[TableRow]:
+        owner = owner or self.owner
+        if (owner.id, task_id) not in self._rows:
+            found = read_rows(self._store.rows, owner.id, owner.tables[task_id])
+            self._rows[owner.id, task_id] = found
+        return self._rows[owner.id, task_id]
+
+    def for_a_task(self, limits: Limits, subject: str, judge: Judge | None = None) -> Equipped:
+        """Return a runtime with all the tools that suit this step, and what they can reach."""
+        kind, context = self._step.kind, self.context(limits, subject, opens_files=True)
+        reach = self._reach(context)
+        more = [] if kind is StepKind.PART else [writing_tool(context, reach.uploads)]
+        if kind in (StepKind.PLAN, StepKind.TASK):  # as a planning step follows
+            more.append(TODO)
+        own_tools = self._step.resources.tool_registry.offered(self._objective)
+        return self._equipped(selection.offer(context, reach, own_tools, more), judge)
+
+    def for_lookups(self, limits: Limits, subject: str, judge: Judge | None = None) -> Equipped:
+        context = self.context(limits, subject, opens_files=True)
+        own_tools = self._step.resources.tool_registry.offered(self._objective)
+        offered = selection.offer_for_lookups(context, self._reach(context), own_tools)
+        return self._equipped(offered, judge)
+
+    def for_discovery(self, limits: Limits, subject: str) -> Equipped:
+        """Return a runtime that searches, and reads pages whole."""
+        context = self.context(limits, subject, opens_files=True)
+        reach = self._reach(context)._replace(recall=None)
+        tools, sources = selection.offer_for_lookups(context, reach, ())
+        tools = [whole_page_tool(context) if tool.name == FETCH else tool for tool in tools]
+        return self._equipped(OfferedTools(tools, sources))
+
+    def for_a_report(self, limits: Limits, subject: str) -> Equipped:
+        return self._equipped(selection.offer_for_a_report(self.context(limits, subject)))
+
+    def file_names(self) -> Sources:
+        """Return just the names of the files, for which nothing needs to be opened."""
+        names = [file.name for file in self.files if file.digest]
+        listed = tuple(FileSize(name=name) for name in names[:MOST_LISTED])
+        return Sources(files=listed, file_count=len(names))
+
+    def context(self, limits: Limits, subject: str, *, opens_files: bool = False) -> ToolContext:
+        objective, resources = self._objective, self._step.resources
+        if not (opens_files and self._may_index()):
+            objective = objective.model_copy(update={"collection": None, "indexes": []})
+        return ToolContext(
+            settings=resources.settings,
+            store=resources.store,
+            embedder=resources.embedder,
+            library=resources.library,
+            objective=objective,
+            limits=limits,
+            subject=subject,
+            filled=() if self._step.kind is StepKind.PART else self._views,
+        )
+
+    def _may_index(self) -> bool:
+        """Return whether the files may be embedded for searching.
+
+        With --each file they were only read. Embedding many would take longer than the table did,
+        so later tasks get them through ReadFile and Find alone.
+        """
+        if self._objective.spec.get("each") != "file":
+            return True
+        return self._step.kind is not StepKind.PLAN and len(self.files) <= _FEW_FILES
+
+    @cached_property
+    def _views(self) -> list[SqlView]:
+        views = []
+        for owner in (self.owner, *self.earlier):
+            for task_id, table in owner.tables.items():
+                name, file = table.plan.name, f"{file_stem(owner, table)}.csv"
+                if owner is not self.owner:
+                    name, file = f"{name}_{owner.id}", f"{owner.id}/{file}"
+                if table.worked:
+                    views += views_of(table, self.rows(task_id, owner), name, file)
+        return views
+
+    def _equipped(self, offered: OfferedTools, judge: Judge | None = None) -> Equipped:
+        tools = {tool.name: tool for tool in offered.tools}
+        return replace(self._step.runtime(judge), tools=tools), offered.sources
+
+    def _reach(self, context: ToolContext) -> Reach:
+        step, objective = self._step, self._objective
+        opened = {digest: self._open(digest) for digest in context.objective.collections}
+        uploads = Uploads(self.files, opened, step.resources.library)
+        recalls = [partial(step.memory.recall, objective.settled)] if objective.settled else []
+        recalls += [partial(step.resources.memory(o.id).recall, o.executed) for o in self.earlier]
+        built_on = [*([self.owner] if objective.turn else []), *self.earlier]
+        gathered = [
+            step.resources.memory(other.id).gathered(partial(self._returned_passages, other.id))
+            for other in built_on
+        ]
+        recall = partial(_recall_all, recalls) if recalls else None
+        return Reach(opened, uploads, recall, list(filter(None, gathered)))
+
+    def _open(self, collection: str) -> Collection:
+        try:
+            return self._step.resources.library.open(collection, self._step.journal.progress)
+        except Busy:
+            raise Deferred(0.5, "waiting for its files to be opened") from None
+
+    def _returned_passages(self, objective_id: str) -> list[Passage]:
+        """Return what an objective's tools brought in from outside its documents, cited or not."""
+        calls = [e for e in self._store.steps.journal(objective_id) if e.kind == "tool"]
+        seen = [Observation.model_validate(call.output) for call in calls if call.output]
+        return [p for observation in seen for p in observation.passages if not p.document]
+
+
+def _recall_all(
+    recalls: Sequence[Recall], query: str, vector: Vectors | None, most: int
+) -> list[Finding]:
+    """Return the best findings of each objective in turn."""
+    found = (recall(query, vector, most) for recall in recalls)
+    return list(filter(None, chain.from_iterable(zip_longest(*found))))[:most]

@@ -1,0 +1,23 @@
+"""This module raises the limits that the user left alone, to make room for a table's rows."""
+
+from taskmill.store.records import Budget, Objective
+
+_TOKENS_A_ROW = 100_000
+_SECONDS_A_ROW, _SECONDS_A_CELL = 60, 20
+_COLUMNS_IF_UNKNOWN = 6
+
+
+def grown(objective: Objective, rows: int, columns: int, *, is_the_users: bool) -> Budget:
+    """Return the objective's budget with room for more rows.
+
+    The dollar limit never grows. Without one, only a table that the user asked for gets more
+    tokens, as nothing else would bound what the planner spends.
+    """
+    budget = objective.budget
+    a_row = {
+        "max_iterations": 1,
+        "max_tokens": _TOKENS_A_ROW if is_the_users or budget.max_cost is not None else 0,
+        "max_time": _SECONDS_A_ROW + _SECONDS_A_CELL * (columns or _COLUMNS_IF_UNKNOWN),
+    }
+    more = {n: getattr(budget, n) + rows * a_row[n] for n in a_row if n not in objective.spec}
+    return budget.model_copy(update=more)

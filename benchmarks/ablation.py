@@ -139,8 +139,8 @@ def _percent(client: taskmill.Client, listed: list[Case]) -> str:
 def measure(options: argparse.Namespace, client: taskmill.Client) -> str:
     """The worker is in this process, so that an aid can be taken away from it."""
     by_measure = cases(options.folder, options.out)
-    with client._service.store() as store:
-        worker = Worker(client._service.settings, store.connection.url)
+    with client._database.store() as store:
+        worker = Worker(client._database.settings, store.connection.url)
     aids = {name: AIDS[name] for name in options.systems}
     measures = [m for m in by_measure if any(m in aid.measures for aid in aids.values())]
     worker.start(1)

@@ -102,7 +102,7 @@ def measure(options: argparse.Namespace, client: taskmill.Client) -> str:
     options.out.mkdir(parents=True, exist_ok=True)
     with path.open("a", encoding="utf-8") as file:
         waiting = [pair for pair in pairs if pair.id not in flagged]
-        for verdict in _verdicts(waiting, client._service.settings):
+        for verdict in _verdicts(waiting, client._database.settings):
             print(json.dumps(verdict, ensure_ascii=False), file=file, flush=True)
             flagged[verdict["id"]] = verdict["flagged"]
     caught = [flagged[pair.id] for pair in pairs if not pair.supported]

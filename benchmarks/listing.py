@@ -64,7 +64,7 @@ def _table(client: taskmill.Client, size: int) -> str:
         objective = client.submit("Fees", docs=folder, column="fee:number=What is the fee?")
     cells = (Cell(value=number, state="found", coverage="read") for number in range(size))
     rows = {n: Row(cells={"fee": cell}).model_dump_json() for n, cell in enumerate(cells, 1)}
-    with client._service.store() as store:
+    with client._database.store() as store:
         store.connection.redis.hset(store.connection.key("rows", objective), mapping=rows)
     return objective
 

@@ -29,9 +29,9 @@ class Bench:
 
     def __init__(self, client: taskmill.Client, docs: Path | None) -> None:
         self.client, self.docs = client, docs
-        with client._service.store() as store:
-            self.resources = Resources(client._service.settings, store)
-        self.model = catalog.choose(client._service.settings).name
+        with client._database.store() as store:
+            self.resources = Resources(client._database.settings, store)
+        self.model = catalog.choose(client._database.settings).name
         self.endpoint = self.resources.endpoint(self.model)
 
     @cached_property

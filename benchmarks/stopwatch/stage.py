@@ -32,9 +32,9 @@ class Stage:
             variables |= {"TASKMILL_HOME": str(self.folder), "OPENAI_BASE_URL": self.model_url}
             stack.enter_context(patch.dict(os.environ, variables, clear=True))
             self.client = taskmill.Client()
-            self.settings = self.client._service.settings
+            self.settings = self.client._database.settings
             stack.callback(redis_server.stop, self.settings)
-            with self.client._service.store() as self.store:
+            with self.client._database.store() as self.store:
                 self.redis = self.store.connection.redis
             self._notes = _write_notes(self.folder / "notes")
             self._stack = stack.pop_all()

@@ -17,7 +17,7 @@ def serving(client):
     """Yields an HTTP client that has the token."""
     with listen("127.0.0.1", 0) as listener:
         config = uvicorn.Config(
-            create_app(client._service.settings, TOKEN), lifespan="off", log_config=None
+            create_app(client._database.settings, TOKEN), lifespan="off", log_config=None
         )
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

@@ -14,8 +14,10 @@ from support.processes import eventually
 from support.script import call
 from taskmill.engine.slot import Slot
 from taskmill.local import redis_server
+from taskmill.objectives.submission import Submission
 from taskmill.service import index_build
 from taskmill.service.background_worker import serve
+from taskmill.service.enqueue import enqueue_all
 from taskmill.store.objectives import Objectives
 
 COMMAND = [sys.executable, "-m", "taskmill"]
@@ -42,9 +44,10 @@ def test_an_interrupted_submission_leaves_nothing(client, redis, docs, monkeypat
         made.append(create(self, objective))
 
     monkeypatch.setattr(Objectives, "create", interrupted)
-    service = client._service
+    database = client._database
+    submission = Submission(database.settings, {"docs": docs, "column": "a=A?"})
     with pytest.raises(KeyboardInterrupt):
-        service.enqueue_all(service.prepare({"docs": docs, "column": "a=A?"}), ["Go"] * 3)
+        enqueue_all(database, submission, ["Go"] * 3)
     left = [
         key for kind in ("document", "collection", "subjects") for key in redis.keys(f"*:{kind}:*")
     ]
@@ -94,7 +97,7 @@ def test_a_worker_works_on_without_its_log(client, log):
 def test_a_worker_whose_slots_have_died_ends_with_an_error(client, monkeypatch):
     monkeypatch.setattr(Slot, "serve", lambda *_: sys.exit())
     with pytest.raises(taskmill.ServiceError, match="has died"):
-        serve(client._service, threading.Event(), burst=False)
+        serve(client._database, threading.Event(), burst=False)
     assert client.workers() == 0
 
 

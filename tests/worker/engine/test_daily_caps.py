@@ -29,7 +29,7 @@ def test_work_stops_short_of_the_cap_and_goes_on_the_next_day(redis, model, star
     def another_day():
         for key in redis.keys("*:day:*"):
             redis.delete(key)
-        with client._service.store() as store:
+        with client._database.store() as store:
             for one in unfinished():
                 for step in store.objectives.load(one).runnable:
                     store.steps.hurry(StepRef(one, step), store.queues.shared)

@@ -71,12 +71,12 @@ def test_key_prefixes_share_a_redis_without_meeting(client, start_worker, redis)
     assert client.result(ours, wait=True).state == "done"
     assert [(found.id, found.state) for found in other.objectives()] == [(theirs, "queued")]
     prefixes = {key.split(b":")[0].decode() for key in redis.scan_iter()}
-    assert prefixes == {"rq", "other", client._service.settings.key_prefix}
+    assert prefixes == {"rq", "other", client._database.settings.key_prefix}
 
 
 def test_jobs_are_readable_json_and_cannot_name_other_code(client, start_worker, redis, tmp_path):
     objective = client.submit("Count the sheep")
-    queue = Queue(client._service.settings.key_prefix, connection=redis, serializer="json")
+    queue = Queue(client._database.settings.key_prefix, connection=redis, serializer="json")
     (job,) = queue.get_jobs()
     assert job.description == f"{objective} plan: Count the sheep"
     foreign = queue.enqueue("os.mkdir", str(tmp_path / "made"))

@@ -15,7 +15,7 @@ from support.processes import RedisProcess, eventually
 from support.script import call, plan, results_in, task, title_of
 from taskmill.local import processes
 from taskmill.service.foreground import Foreground
-from taskmill.service.service import is_moving
+from taskmill.service.summaries import is_moving
 from taskmill.store.objectives import jobs_for
 from taskmill.store.steps import Lease, LeaseLost, StepRef
 
@@ -82,7 +82,7 @@ def test_a_worker_killed_at_each_point(
 
 def test_a_step_delivered_twice_is_done_once(client, model, start_worker):
     objective = client.submit("Do the work")
-    with client._service.store() as store:
+    with client._database.store() as store:
         jobs = jobs_for(store.objectives.load(objective), ["plan", "plan", "t1", "finish"])
         store.queues.enqueue(store.queues.shared, jobs)
     start_worker(slots=8)
@@ -105,7 +105,7 @@ def test_a_frozen_worker_that_wakes_is_refused(client, cli, script, gate, start_
 
 def test_a_stale_lease_cannot_commit(client):
     step = StepRef(client.submit("Do the work"), "plan")
-    with client._service.store() as store:
+    with client._database.store() as store:
         stale, fresh = Lease(step, store.queues.shared, 0), Lease(step, store.queues.shared, 60)
         assert [store.steps.acquire(lease) for lease in (stale, fresh)] == ["taken"] * 2
         with pytest.raises(LeaseLost):
@@ -116,7 +116,7 @@ def test_a_stale_lease_cannot_commit(client):
 
 def test_time_after_a_lease_ran_out_is_not_working_time(client):
     objective = client.submit("Do the work")
-    with client._service.store() as store:
+    with client._database.store() as store:
         lease = Lease(StepRef(objective, "plan"), store.queues.shared, 0.1)
         store.steps.acquire(lease)
         time.sleep(0.3)
@@ -126,7 +126,7 @@ def test_time_after_a_lease_ran_out_is_not_working_time(client):
 
 def test_waiting_for_the_built_in_model_is_not_working_time(client):
     objective = client.submit("Do the work")
-    with client._service.store() as store:
+    with client._database.store() as store:
         lease = Lease(StepRef(objective, "plan"), store.queues.shared, 60, off_the_clock=True)
         store.steps.acquire(lease)
         time.sleep(0.3)
@@ -250,7 +250,7 @@ def test_a_run_goes_on_when_an_outage_has_let_its_sign_of_life_expire(script, mo
 
     script.task = (lapsing,)
     states = []
-    with Foreground(taskmill.Client()._service) as foreground:
+    with Foreground(taskmill.Client()._database) as foreground:
         foreground.start("Do the work", None, {"web": False})
         for result in foreground.follow():
             states.append(result.state)
@@ -326,7 +326,7 @@ def test_chaos(tmp_path):
 
 def test_a_job_that_a_dead_worker_was_taking_is_cleared_away(client, redis):
     client.submit("Go")
-    with client._service.store() as store:
+    with client._database.store() as store:
         queue = store.queues.rq(store.queues.shared)
         redis.lmove(queue.key, queue.intermediate_queue_key)
         store.queues.tidy()

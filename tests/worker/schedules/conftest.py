@@ -10,7 +10,7 @@ from support.processes import eventually
 from support.script import answer, call, results_in
 from support.table import copying
 from taskmill.service.background_worker import serve
-from taskmill.service.service import Service
+from taskmill.service.database import Database
 from taskmill.store.timers import Timers
 from taskmill_config.loading import load_settings
 
@@ -63,9 +63,9 @@ def serving(client):
     stop, threads = threading.Event(), []
 
     def start(**settings):
-        service = Service(load_settings(concurrency=2, **settings))
+        database = Database(load_settings(concurrency=2, **settings))
         threads.append(
-            threading.Thread(target=serve, args=(service, stop), kwargs={"burst": False})
+            threading.Thread(target=serve, args=(database, stop), kwargs={"burst": False})
         )
         threads[-1].start()
         eventually(lambda: client.workers() == len(threads))

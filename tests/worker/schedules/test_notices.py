@@ -103,7 +103,7 @@ def test_a_target_that_cannot_be_read_is_refused_without_its_url(redis, model, c
 
 def test_a_burst_sends_what_a_dead_worker_held(hook, client, cli):
     objective = client.submit("Write", web=False, notify="team")
-    with client._service.store() as store:
+    with client._database.store() as store:
         (notice,) = notices_for(["team"], 1, objective=objective, text=("Left", "behind"))
         store.notices.add(notice.model_copy(update={"holder": "dead", "held_until": 1}))
     client.cancel(objective)

@@ -196,7 +196,7 @@ def test_each_time_fires_once_through_kills(client, cli, script, redis, monkeypa
     client.pause_schedule("watch")
     eventually(lambda: all(run.outcome != "running" for run in client.schedule("watch").runs))
     runs = client.schedule("watch").runs
-    with client._service.store() as store:
+    with client._database.store() as store:
         start = store.schedules.get("watch").times.start
     assert len({(run.at.timestamp() - start) // 2 for run in runs}) == len(runs)
     assert sorted(run.id for run in runs if run.id) == sorted(one.id for one in client.objectives())

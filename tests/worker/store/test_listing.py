@@ -9,7 +9,7 @@ def test_pages_hold_each_objective_once_with_the_abandoned_among_the_paused(clie
     ids = [client.submit(f"Work {n}") for n in range(12)][::-1]
     client.pause(paused := ids.pop(4))
     choose = random.Random(1)
-    with client._service.store() as store:
+    with client._database.store() as store:
         for _ in range(30):
             abandoned = choose.sample(ids, choose.randint(0, 4))
             first = [name for name in ids if name in abandoned] + [paused]

@@ -14,7 +14,7 @@ from taskmill_planner.text.strings import shorten
 
 if TYPE_CHECKING:
     from taskmill import Result
-    from taskmill.service.service import Service
+    from taskmill.service.front_end import FrontEndClient
 
 app = typer.Typer()
 
@@ -39,34 +39,34 @@ def ask(
     from taskmill.objectives.follow_up import TurnRequest
     from taskmill.service.foreground import Foreground
 
-    service = o.open_service()
-    about = service.status(objective_id)
+    client = o.open_client()
+    about = client.status(objective_id)
     terminal.interrupt_on_signals()
     turns: list[Result] = []
     is_one_turn = question is not None or revise is not None
-    with suppress(KeyboardInterrupt, typer.Abort), Foreground(service) as foreground:
-        for message in [question] if is_one_turn else _messages(service, about):
+    with suppress(KeyboardInterrupt, typer.Abort), Foreground(client.database) as foreground:
+        for message in [question] if is_one_turn else _messages(client, about):
             foreground.ask(about.id, TurnRequest(message, persona, revise))
-            terminal.follow(foreground, fleeting=True)
-            turns.append(turn := service.status(foreground.id))
+            terminal.follow(client, foreground, fleeting=True)
+            turns.append(turn := client.status(foreground.id))
             if turn.report and not as_json:
                 output.show(turn.markdown())
             output.note_next_steps(turn, saved=revise is not None)
             if revise is not None and turn.report:
                 output.note(f"Save this version with: taskmill result {turn.id} --out DIR")
     if as_json:
-        last = service.status(foreground.id) if foreground.id else None
+        last = client.status(foreground.id) if foreground.id else None
         output.show_json(last if is_one_turn else turns)
     if is_one_turn:
         raise typer.Exit(output.exit_status(turns[0]) if turns else output.UNFINISHED)
 
 
-def _messages(service: "Service", about: "Result") -> Iterator[str]:
+def _messages(client: "FrontEndClient", about: "Result") -> Iterator[str]:
     if not sys.stdin.isatty():
         yield from (line for line in sys.stdin if line.strip())
         return
     output.note(f"About: {shorten(about.objective, 200)}")
-    for turn in service.conversation(about.id)[-_TURNS_RECAPPED:]:
+    for turn in client.conversation(about.id)[-_TURNS_RECAPPED:]:
         output.note(f"> {shorten(turn.objective, 200)}\n{turn.answer or ''}")
     output.note("Ask away. Ctrl-D ends the conversation for now.")
     while True:

@@ -11,7 +11,7 @@ from taskmill.cli import output
 if TYPE_CHECKING:
     from taskmill import Result
     from taskmill.objectives.spec import BudgetSpec
-    from taskmill.service.service import Service
+    from taskmill.service.front_end import FrontEndClient
 
 app = typer.Typer()
 
@@ -21,8 +21,8 @@ Request = Annotated[str | None, Option(metavar="R", help="Which request, when se
 @app.command(epilog="Example: taskmill pause k3f9")
 def pause(objective_id: o.Id, as_json: o.Json = False) -> None:
     """Start no new calls until it is resumed."""
-    service = o.open_service()
-    _report(service, service.pause(objective_id), as_json)
+    client = o.open_client()
+    _report(client, client.pause(objective_id), as_json)
 
 
 @app.command(epilog="Example: taskmill resume k3f9 --max-cost 2")
@@ -36,7 +36,7 @@ def resume(
     as_json: o.Json = False,
 ) -> None:
     """Hand a paused or partial objective to the background workers. Budgets are new totals."""
-    service = o.open_service()
+    client = o.open_client()
     budget: BudgetSpec = {
         "max_iterations": max_iterations,
         "max_tokens": max_tokens,
@@ -44,23 +44,23 @@ def resume(
         "max_time": max_time,
         "max_parallel": max_parallel,
     }
-    resumed = service.resume(objective_id, budget)
-    _report(service, resumed, as_json)
+    resumed = client.resume(objective_id, **budget)
+    _report(client, resumed, as_json)
 
 
 @app.command(epilog="Example: taskmill cancel k3f9")
 def cancel(objective_id: o.Id, as_json: o.Json = False) -> None:
     """End an objective for good. Its tasks' results and its trace are kept."""
-    service = o.open_service()
-    _report(service, service.cancel(objective_id), as_json)
+    client = o.open_client()
+    _report(client, client.cancel(objective_id), as_json)
 
 
 @app.command(epilog="Example: taskmill delete k3f9")
 def delete(objective_id: o.Id, as_json: o.Json = False) -> None:
     """Remove an objective, its trace, and any documents that nothing else uses."""
-    service = o.open_service()
-    whole_id = service.status(objective_id).id
-    service.delete(whole_id)
+    client = o.open_client()
+    whole_id = client.status(objective_id).id
+    client.delete(whole_id)
     if as_json:
         output.show_json({"id": whole_id})
     else:
@@ -74,15 +74,15 @@ def steer(
     as_json: o.Json = False,
 ) -> None:
     """Add guidance that holds from the next model call on."""
-    service = o.open_service()
-    _report(service, service.steer(objective_id, note), as_json)
+    client = o.open_client()
+    _report(client, client.steer(objective_id, note), as_json)
 
 
 @app.command(epilog="Example: taskmill approve k3f9")
 def approve(objective_id: o.Id, request: Request = None, as_json: o.Json = False) -> None:
     """Let a waiting plan or tool call go ahead."""
-    service = o.open_service()
-    _report(service, service.approve(objective_id, request=request), as_json)
+    client = o.open_client()
+    _report(client, client.approve(objective_id, request=request), as_json)
 
 
 @app.command(epilog='Example: taskmill reject k3f9 --reason "Use the 2026 figures."')
@@ -93,15 +93,15 @@ def reject(
     as_json: o.Json = False,
 ) -> None:
     """Refuse a waiting plan or tool call, so that another way is tried."""
-    service = o.open_service()
-    _report(service, service.reject(objective_id, reason=reason, request=request), as_json)
+    client = o.open_client()
+    _report(client, client.reject(objective_id, reason=reason, request=request), as_json)
 
 
-def _report(service: "Service", result: "Result", as_json: bool) -> None:
+def _report(client: "FrontEndClient", result: "Result", as_json: bool) -> None:
     if as_json:
         output.show_json(result)
     else:
         output.show(f"{result.id} is {output.state_of(result)}.")
     for line in output.advice(result):
         output.note(line)
-    output.warn_if_unattended(service, result.id)
+    output.warn_if_unattended(client, result.id)

@@ -32,7 +32,7 @@ def add(
     as_json: o.Json = False,
 ) -> None:
     """Build a collection. Run it again to embed what changed and drop what is gone."""
-    built = o.open_service().add_index(name, sources, description=description, encoding=encoding)
+    built = o.open_client().add_index(name, sources, description=description, encoding=encoding)
     if as_json:
         output.show_json(built)
     else:
@@ -42,7 +42,7 @@ def add(
 @app.command("list", epilog="Example: taskmill index list --json")
 def list_(as_json: o.Json = False) -> None:
     """List the collections."""
-    found = o.open_service().indexes()
+    found = o.open_client().indexes()
     if as_json:
         output.show_json(found)
     elif found:
@@ -54,7 +54,7 @@ def list_(as_json: o.Json = False) -> None:
 @app.command(epilog="Example: taskmill index remove handbook")
 def remove(name: Name, as_json: o.Json = False) -> None:
     """Remove a collection. Objectives that were submitted with it keep their copy."""
-    o.open_service().remove_index(name)
+    o.open_client().remove_index(name)
     if as_json:
         output.show_json({"name": name})
     else:

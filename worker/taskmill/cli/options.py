@@ -9,7 +9,7 @@ from typer import Argument, Context, Option
 
 if TYPE_CHECKING:
     from taskmill.objectives.spec import ObjectiveSpec
-    from taskmill.service.service import Service
+    from taskmill.service.front_end import FrontEndClient
 
 _PASSED_ON = ("LANGSMITH_", "LANGCHAIN_", "HF_")  # libraries read these from the environment
 
@@ -92,14 +92,15 @@ def given(context: Context) -> "ObjectiveSpec":
     )
 
 
-def open_service(*, daemon: bool = False, **settings: object) -> "Service":
+def open_client(*, daemon: bool = False, **settings: object) -> "FrontEndClient":
     from taskmill.cli import logs
-    from taskmill.service.service import Service
+    from taskmill.service.database import Database
+    from taskmill.service.front_end import FrontEndClient
     from taskmill_config.loading import load_settings, read_dotenv
 
     for name, value in read_dotenv().items():
         if name.startswith(_PASSED_ON):
             os.environ.setdefault(name, value)
-    service = Service(load_settings(**settings))
-    logs.configure(service.settings, daemon=daemon)
-    return service
+    client = FrontEndClient(Database(load_settings(**settings)))
+    logs.configure(client.settings, daemon=daemon)
+    return client

@@ -9,7 +9,7 @@ from taskmill_config.errors import UsageError
 
 if TYPE_CHECKING:
     from taskmill import Result
-    from taskmill.service.service import Service
+    from taskmill.service.front_end import FrontEndClient
 
 
 class OutFolder(NamedTuple):
@@ -36,9 +36,9 @@ class OutFolder(NamedTuple):
             if os.path.lexists(path) and not self.force:
                 raise UsageError(f"{path} exists. Give another --out, or --force to replace it.")
 
-    def save(self, service: "Service", result: "Result") -> list[Path]:
+    def save(self, client: "FrontEndClient", result: "Result") -> list[Path]:
         names = dict.fromkeys([*(self.reports if result.report is not None else ()), *result.files])
-        files = {self.folder / name: service.file(result.id, name) for name in names}
+        files = {self.folder / name: client.file(result.id, name) for name in names}
         try:
             new = {p: d for p, d in files.items() if not (p.is_file() and p.read_bytes() == d)}
             self.require_room([path.name for path in new])

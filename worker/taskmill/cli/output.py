@@ -14,7 +14,7 @@ from taskmill_planner.text.strings import counted, visible
 
 if TYPE_CHECKING:
     from taskmill import Result, Summary
-    from taskmill.service.service import Service
+    from taskmill.service.front_end import FrontEndClient
     from taskmill.service.views import ApprovalRequest, Notice
 
 _EXIT_STATUS = {"done": 0, "failed": 1, "cancelled": 1, "partial": 3}
@@ -99,13 +99,13 @@ def advice(result: "Result") -> list[str]:
     return lines
 
 
-def warn_if_unattended(service: "Service", objective_id: str) -> None:
-    if service.is_unattended(objective_id):
+def warn_if_unattended(client: "FrontEndClient", objective_id: str) -> None:
+    if client.is_unattended(objective_id):
         note("No worker is alive. Start one with: taskmill worker")
 
 
 def conclude(
-    service: "Service",
+    client: "FrontEndClient",
     result: "Result",
     *,
     as_json: bool,
@@ -123,7 +123,7 @@ def conclude(
     note(f"\n{result.id} is {state_of(result)}: {spent(result)}.")
     note_next_steps(result, saved=saving is not None)
     if saving and (result.report is not None or (result.table and result.table.columns)):
-        note(f"Wrote {', '.join(map(str, saving.save(service, result)))}")
+        note(f"Wrote {', '.join(map(str, saving.save(client, result)))}")
         if result.report is None:
             note("It has no report, so only its table so far was written.")
     raise typer.Exit(exit_status(result))

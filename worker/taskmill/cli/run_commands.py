@@ -95,16 +95,20 @@ def rerun(
     """Run an objective again, on its sources as they are now. Unchanged cells cost nothing."""
     saving = OutFolder.of(out, formats, force)
     if not submit:
-        _work(lambda here: here.rerun(objective_id, o.given(context)), saving, as_json=as_json)
+        _work(
+            lambda here: here.rerun(objective_id, o.given(context), reads_paths=True),
+            saving,
+            as_json=as_json,
+        )
     if saving:
         raise UsageError("With --submit there is nothing to write yet. Give --out to `result`.")
-    service = o.open_service()
-    new_id = service.rerun(objective_id, o.given(context))
+    client = o.open_client()
+    new_id = client.rerun(objective_id, submit=True, **o.given(context)).id
     if as_json:
         output.show_json({"id": new_id})
     else:
         output.show(new_id)
-    output.warn_if_unattended(service, new_id)
+    output.warn_if_unattended(client, new_id)
 
 
 def _work(
@@ -112,19 +116,19 @@ def _work(
 ) -> NoReturn:
     from taskmill.service.foreground import Foreground
 
-    service = o.open_service()
+    client = o.open_client()
     if saving:
         saving.require_room(saving.reports)
     terminal.interrupt_on_signals()
-    foreground = Foreground(service)
+    foreground = Foreground(client.database)
     try:
         with foreground:
             start(foreground)
-            terminal.follow(foreground)
+            terminal.follow(client, foreground)
     except (KeyboardInterrupt, typer.Abort):
         if not foreground.id:
             raise
-    output.conclude(service, service.result(foreground.id), as_json=as_json, saving=saving)
+    output.conclude(client, client.result(foreground.id), as_json=as_json, saving=saving)
 
 
 @app.command(epilog="Example: taskmill submit --from-file questions.txt --docs notes/")
@@ -152,25 +156,26 @@ def submit(
     as_json: o.Json = False,
 ) -> None:
     """Queue an objective for the background workers, and print its id."""
-    from taskmill.objectives.submission import checked_text
+    from taskmill.objectives.submission import Submission, checked_text
+    from taskmill.service.enqueue import enqueue_all
 
     if from_file and objective is not None:
         raise UsageError("Give either an objective or --from-file, not both.")
-    service = o.open_service()
+    client = o.open_client()
     texts = _lines_of(from_file) if from_file else [checked_text(_text(objective))]
-    submission = service.prepare(o.given(context))
+    submission = Submission(client.settings, o.given(context))
     output.note(f"Model: {submission.describe_model()}")
     if from_file:
         output.note(_worst_case(submission, len(texts)))
     terminal.interrupt_on_signals()
-    ids = service.enqueue_all(submission, texts)
+    ids = enqueue_all(client.database, submission, texts)
     if from_file:
         output.note(f"Queued all {len(ids):,}.")
     if as_json:
         output.show_json([{"id": one} for one in ids] if from_file else {"id": ids[0]})
     else:
         output.show("\n".join(ids))
-    output.warn_if_unattended(service, ids[-1])
+    output.warn_if_unattended(client, ids[-1])
 
 
 @app.command(epilog="Example: taskmill worker --concurrency 16")
@@ -179,14 +184,14 @@ def worker(
     burst: Annotated[bool, Option("--burst", help="End when no runnable work is left.")] = False,
 ) -> None:
     """Work on submitted objectives until stopped. SIGTERM or Ctrl-C hands the work back."""
-    service = o.open_service(daemon=True, concurrency=concurrency)
+    client = o.open_client(daemon=True, concurrency=concurrency)
     stop = threading.Event()
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, lambda *_: threading.Thread(target=stop.set).start())
-    service.workers()  # an unreachable Redis is reported before the slow imports
+    client.workers()  # an unreachable Redis is reported before the slow imports
     from taskmill.service.background_worker import serve
 
-    serve(service, stop, burst=burst)
+    serve(client.database, stop, burst=burst)
 
 
 def _text(objective: str | None) -> str | None:

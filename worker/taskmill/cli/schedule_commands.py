@@ -13,7 +13,6 @@ from taskmill_planner.text.strings import shorten
 
 if TYPE_CHECKING:
     from taskmill import Schedule
-    from taskmill.service.schedules import Schedules
 
 app = typer.Typer(
     help="Run an objective again and again, and be told what changed.",
@@ -53,16 +52,16 @@ def add(
     as_json: o.Json = False,
 ) -> None:
     """Add a schedule, which any background worker then fires."""
-    from taskmill.service.schedules import When
-
-    added = _open().add(name, objective, When(every, cron, timezone), o.given(context))
+    added = o.open_client().add_schedule(
+        name, objective, every=every, cron=cron, timezone=timezone, **o.given(context)
+    )
     _show(added.model_copy(update={} if as_json else {"problem": None}), as_json)  # it was logged
 
 
 @app.command("list", epilog="Example: taskmill schedule list --json")
 def list_(as_json: o.Json = False) -> None:
     """List the schedules."""
-    found = _open().all()
+    found = o.open_client().schedules()
     if as_json:
         output.show_json(found)
         return
@@ -77,25 +76,25 @@ def list_(as_json: o.Json = False) -> None:
 @app.command(epilog="Example: taskmill schedule show fees")
 def show(name: Name, as_json: o.Json = False) -> None:
     """Show a schedule, with its runs and any notices that could not be delivered."""
-    _show(_open().show(name), as_json)
+    _show(o.open_client().schedule(name), as_json)
 
 
 @app.command(epilog="Example: taskmill schedule pause fees")
 def pause(name: Name, as_json: o.Json = False) -> None:
     """Fire it no more until it is resumed. A run that is under way goes on."""
-    _show(_open().pause(name), as_json)
+    _show(o.open_client().pause_schedule(name), as_json)
 
 
 @app.command(epilog="Example: taskmill schedule resume fees")
 def resume(name: Name, as_json: o.Json = False) -> None:
     """Fire it again, from its next time on."""
-    _show(_open().resume(name), as_json)
+    _show(o.open_client().resume_schedule(name), as_json)
 
 
 @app.command(epilog="Example: taskmill schedule run fees")
 def run(name: Name, as_json: o.Json = False) -> None:
     """Have a worker fire it now, even if it is paused."""
-    schedule = _open().run(name)
+    schedule = o.open_client().run_schedule(name)
     output.note(f"{schedule.name} is due now.")
     _show(schedule, as_json)
 
@@ -103,17 +102,11 @@ def run(name: Name, as_json: o.Json = False) -> None:
 @app.command(epilog="Example: taskmill schedule remove fees")
 def remove(name: Name, as_json: o.Json = False) -> None:
     """Remove a schedule and its undelivered notices. Its runs' objectives stay."""
-    _open().remove(name)
+    o.open_client().remove_schedule(name)
     if as_json:
         output.show_json({"name": name})
     else:
         output.show(f"{name} is removed.")
-
-
-def _open() -> "Schedules":
-    from taskmill.service.schedules import Schedules
-
-    return Schedules(o.open_service())
 
 
 def _show(schedule: "Schedule", as_json: bool) -> None:

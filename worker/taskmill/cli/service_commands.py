@@ -17,7 +17,7 @@ def doctor(model: o.Model = None, as_json: o.Json = False) -> None:
     from taskmill.service.health import examine
 
     checks = []
-    for check in examine(o.open_service(model=model)):
+    for check in examine(o.open_client(model=model)):
         checks.append(check)
         if not as_json:
             output.show(f"{check.status:8}{check.name:9}{check.detail}")
@@ -36,7 +36,7 @@ def dashboard(
     """Serve the web dashboard and the HTTP API, and print the link to it."""
     from taskmill.web.server import serve
 
-    serve(o.open_service(daemon=True, allow_private_urls=False).settings, host, port, output.show)
+    serve(o.open_client(daemon=True, allow_private_urls=False).settings, host, port, output.show)
 
 
 @app.command(epilog="Example: taskmill mcp ~/contracts")
@@ -49,7 +49,7 @@ def mcp(
     """Let other agents hand work over, as an MCP server on stdin and stdout."""
     from taskmill.mcp.server import serve
 
-    serve(o.open_service(allow_private_urls=False), folders or (), index or ())
+    serve(o.open_client(allow_private_urls=False), folders or (), index or ())
 
 
 @app.command(epilog="Example: taskmill stop")
@@ -57,5 +57,5 @@ def stop() -> None:
     """Stop the private Redis and the built-in model server. Nothing stored is lost."""
     from taskmill.service.shutdown import stop_servers
 
-    for line in stop_servers(o.open_service()):
+    for line in stop_servers(o.open_client().database):
         output.show(line)

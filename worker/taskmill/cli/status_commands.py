@@ -24,23 +24,21 @@ def status(
     as_json: o.Json = False,
 ) -> None:
     """List the objectives, or show one with its tasks."""
-    service = o.open_service()
+    client = o.open_client()
     if as_json:
         output.show_json(
-            service.objectives(limit=limit)
-            if objective_id is None
-            else service.status(objective_id)
+            client.objectives(limit=limit) if objective_id is None else client.status(objective_id)
         )
     elif objective_id is None:
-        _list(service.objectives(limit=limit))
-        for line in output.undelivered(service.undelivered()):
+        _list(client.objectives(limit=limit))
+        for line in output.undelivered(client.undelivered()):
             output.note(line)
     else:
         from rich.console import Console
 
         from taskmill.cli.progress import tree
 
-        found = service.status(objective_id)
+        found = client.status(objective_id)
         Console().print(tree(found))
         if found.answer:
             output.show(f"Answer: {found.answer}")
@@ -52,17 +50,17 @@ def status(
 def watch(objective_id: o.Id, as_json: o.Json = False) -> None:
     """Show live progress until the objective finishes or needs you."""
     from taskmill.cli.progress import Progress
-    from taskmill.service.service import is_moving
+    from taskmill.service.summaries import is_moving
 
-    service = o.open_service()
-    output.warn_if_unattended(service, objective_id)
+    client = o.open_client()
+    output.warn_if_unattended(client, objective_id)
     with Progress() as progress:
         while True:
-            progress.update(found := service.status(objective_id))
+            progress.update(found := client.status(objective_id))
             if not is_moving(found):
                 break
             time.sleep(0.25)
-    output.conclude(service, service.result(found.id), as_json=as_json)
+    output.conclude(client, client.result(found.id), as_json=as_json)
 
 
 @app.command(epilog="Example: taskmill result k3f9 --wait --out results/")
@@ -76,11 +74,9 @@ def result(
 ) -> None:
     """Print the deliverable."""
     saving = OutFolder.of(out, formats, force)
-    service = o.open_service()
-    output.warn_if_unattended(service, objective_id)
-    output.conclude(
-        service, service.result(objective_id, wait=wait), as_json=as_json, saving=saving
-    )
+    client = o.open_client()
+    output.warn_if_unattended(client, objective_id)
+    output.conclude(client, client.result(objective_id, wait=wait), as_json=as_json, saving=saving)
 
 
 @app.command(epilog="Example: taskmill trace k3f9 --full | less")
@@ -90,7 +86,7 @@ def trace(
     as_json: o.Json = False,
 ) -> None:
     """Print every model call and tool call, with its input, output, tokens and time."""
-    calls = o.open_service().trace(objective_id)
+    calls = o.open_client().trace(objective_id)
     if as_json:
         output.show_json(calls)
     else:

@@ -12,7 +12,7 @@ from taskmill_config.errors import UsageError
 if TYPE_CHECKING:
     from taskmill import Result
     from taskmill.service.foreground import Foreground
-    from taskmill.service.service import Service
+    from taskmill.service.front_end import FrontEndClient
 
 
 def interrupt_on_signals() -> None:
@@ -22,9 +22,9 @@ def interrupt_on_signals() -> None:
             signal.signal(ending, signal.default_int_handler)
 
 
-def follow(foreground: "Foreground", *, fleeting: bool = False) -> None:
+def follow(client: "FrontEndClient", foreground: "Foreground", *, fleeting: bool = False) -> None:
     from taskmill.cli.progress import Progress
-    from taskmill.service.service import is_moving
+    from taskmill.service.summaries import is_moving
 
     can_ask = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
     with Progress(fleeting=fleeting) as progress:
@@ -32,12 +32,12 @@ def follow(foreground: "Foreground", *, fleeting: bool = False) -> None:
             progress.update(result)
             if result.pending and can_ask and result.state != "paused":
                 with progress.suspended():
-                    _ask(foreground.service, result)
+                    _ask(client, result)
             elif not is_moving(result):
                 return
 
 
-def _ask(service: "Service", result: "Result") -> None:
+def _ask(client: "FrontEndClient", result: "Result") -> None:
     request = result.pending[0]
     output.note(output.describe_request(request))
     while (answer := typed("Approve? [y/n]").lower()) not in ("y", "yes", "n", "no"):
@@ -46,9 +46,9 @@ def _ask(service: "Service", result: "Result") -> None:
     reason = "" if approved else typed("Why not?")
     try:
         if approved:
-            service.approve(result.id, request=request.id)
+            client.approve(result.id, request=request.id)
         else:
-            service.reject(result.id, request=request.id, reason=reason)
+            client.reject(result.id, request=request.id, reason=reason)
     except UsageError as error:  # it was answered elsewhere meanwhile
         output.note(str(error))
 

@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from taskmill.documents.unwanted import has_a_secret_name, is_hidden
 from taskmill.objectives.inputs import is_url
 from taskmill.objectives.spec import ObjectiveSpec
-from taskmill.service.service import Service
+from taskmill.service.front_end import FrontEndClient
 from taskmill.service.views import Result
 from taskmill_config.errors import NotFound, TaskmillError, UsageError
 
@@ -26,8 +26,10 @@ _RESULT = {*_STATUS, "answer", "report", "citations", "claims", "table"}
 
 
 class _Tools:
-    def __init__(self, service: Service, folders: Sequence[Path], indexes: Sequence[str]) -> None:
-        self._service, self._folders, self._indexes = service, folders, indexes
+    def __init__(
+        self, client: FrontEndClient, folders: Sequence[Path], indexes: Sequence[str]
+    ) -> None:
+        self._client, self._folders, self._indexes = client, folders, indexes
 
     def submit(
         self,
@@ -47,28 +49,28 @@ class _Tools:
             raise UsageError(f"The index {unknown[0]!r} was not given to `taskmill mcp`.")
         sources = [source if is_url(source) else self._allowed(source) for source in docs or ()]
         options = ObjectiveSpec(docs=sources, index=index, web=web, column=column)
-        return self.status(self._service.submit(objective, options))
+        return self.status(self._client.submit(objective, **options))
 
     def status(self, id: str) -> Json:
         """How far an objective has come. What is in `pending` waits for a person's approval."""
-        return self._shown(self._service.status(_whole(id)), _STATUS)
+        return self._shown(self._client.status(_whole(id)), _STATUS)
 
     def result(self, id: str, wait_seconds: float = 0) -> Json:
         """Its report, with the quote behind each citation. Waits for that, for up to 50 seconds."""
         timeout = max(0, min(wait_seconds, _LONGEST_WAIT_S))
-        return self._shown(self._service.result(_whole(id), wait=True, timeout=timeout), _RESULT)
+        return self._shown(self._client.result(_whole(id), wait=True, timeout=timeout), _RESULT)
 
     def steer(self, id: str, note: str) -> Json:
         """Give an objective guidance, which holds from its next model call on."""
-        return self._shown(self._service.steer(_whole(id), note), _STATUS)
+        return self._shown(self._client.steer(_whole(id), note), _STATUS)
 
     def cancel(self, id: str) -> Json:
         """End an objective for good."""
-        return self._shown(self._service.cancel(_whole(id)), _STATUS)
+        return self._shown(self._client.cancel(_whole(id)), _STATUS)
 
     def _shown(self, result: Result, fields: set[str]) -> Json:
         shown = result.model_dump(mode="json", include=fields)
-        if self._service.is_unattended(result.id):
+        if self._client.is_unattended(result.id):
             shown["activity"] = "No worker is alive. A person must start one with: taskmill worker"
         return shown
 
@@ -84,7 +86,7 @@ class _Tools:
         )
 
 
-def serve(service: Service, folders: Sequence[Path], indexes: Sequence[str]) -> None:
+def serve(client: FrontEndClient, folders: Sequence[Path], indexes: Sequence[str]) -> None:
     for folder in folders:
         if not folder.expanduser().is_dir():
             raise UsageError(f"There is no folder {folder}. Name those that agents may read.")
@@ -92,7 +94,7 @@ def serve(service: Service, folders: Sequence[Path], indexes: Sequence[str]) -> 
     about = "Taskmill works an objective in the background, and gives a report with checked quotes."
     reach = f"Folders that it may read: {_named(real)}. Indexes: {_named(names)}."
     server = MCPServer("taskmill", instructions=f"{about} {reach}", log_level="WARNING")
-    tools = _Tools(service, real, names)
+    tools = _Tools(client, real, names)
     methods: list[Callable[..., Json]] = [
         tools.submit,
         tools.status,

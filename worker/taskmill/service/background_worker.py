@@ -1,4 +1,4 @@
-"""Run a background worker until it is told to stop or, in a burst, until the work runs out."""
+"""This module runs a background worker until it is stopped or, in a burst, has no work left."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ from taskmill.internet.notifying import require_usable_targets
 from taskmill.models import catalog
 from taskmill.schedules.firing import Firing
 from taskmill.schedules.sender import Sender
-from taskmill.service.service import Service
+from taskmill.service.database import Database
 from taskmill.store import Store
 from taskmill.store.schedules import LONGEST_LOOK_S, WorkerCapabilities
 from taskmill_config.errors import ServiceError, TaskmillError
@@ -26,15 +26,15 @@ _LOOK_S = 0.5
 _OFFER_S = 600
 
 
-def serve(service: Service, stop: threading.Event, *, burst: bool) -> None:
-    settings = service.settings
+def serve(database: Database, stop: threading.Event, *, burst: bool) -> None:
+    settings = database.settings
     require_usable_targets(settings)
-    with service.store() as store:
+    with database.store() as store:
         store.connection.require_writable()
         worker = Worker(settings, store.connection.url)
         for risk in store.connection.risks():
             log.warning("Redis at %s can lose data: %s.", store.connection.address, risk)
-        attend = _standing_duties(worker, settings, burst=burst)
+        attend = _start_schedules_and_notices(worker, settings, burst=burst)
     with suppress(TaskmillError):  # each objective names its own model, and will say what it lacks
         log.info("Default model: %s", catalog.describe(catalog.choose(settings).name, settings))
     worker.start(settings.concurrency)
@@ -59,8 +59,13 @@ def serve(service: Service, stop: threading.Event, *, burst: bool) -> None:
         log.info("%s has stopped.", worker.name)
 
 
-def _standing_duties(worker: Worker, settings: Settings, *, burst: bool) -> Callable[[], bool]:
-    """Fire schedules and deliver notices. A burst does so only by calling what is returned."""
+def _start_schedules_and_notices(
+    worker: Worker, settings: Settings, *, burst: bool
+) -> Callable[[], bool]:
+    """Have the worker fire schedules and deliver notices, and return a function that does it once.
+
+    In a burst, only that function does it. The function returns whether the burst may end.
+    """
     store = worker.store
     folders = tuple(map(os.path.realpath, settings.watched_folders))
     offer = WorkerCapabilities(

@@ -1,4 +1,4 @@
-"""A call as people read it: labelled texts, from its input to its output."""
+"""This module turns a model call or tool call into text that people can read."""
 
 import json
 from functools import partial
@@ -12,6 +12,7 @@ _as_json = partial(json.dumps, ensure_ascii=False)
 
 
 def parts_of(call: Call) -> list[tuple[str, str]]:
+    """Return a call as pairs of a label and a text, from its input to its output."""
     said = call.output or {}
     if call.kind == "model":
         rows = [(m["role"], _spoken(m["content"], m.get("tool_calls"))) for m in call.input]

@@ -1,19 +1,30 @@
-"""`run` and `Client`: the promised face of the service layer."""
+"""This module has `run` and `Client`, which are the promised Python interface."""
 
+import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
+from taskmill.engine import transitions
 from taskmill.objectives.follow_up import TurnRequest
 from taskmill.objectives.spec import BudgetSpec, ObjectiveSpec, Source
+from taskmill.objectives.submission import Submission, checked_text, raised
+from taskmill.service import control, from_records, index_build, results, schedules
+from taskmill.service.database import Database
+from taskmill.service.enqueue import enqueue, enqueue_rerun
 from taskmill.service.foreground import Foreground
-from taskmill.service.schedules import Schedules, When
-from taskmill.service.service import Service
+from taskmill.service.summaries import summaries
 from taskmill.service.views import Call, Index, Result, Schedule, Summary
+from taskmill.store.records import Decision, Objective
+from taskmill_config.errors import UsageError
 from taskmill_config.loading import load_settings
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.tools import BaseTool
+
+_LONGEST_POLL_S = 0.5
+_LONGEST_NOTE = 500  # characters
 
 
 def run(
@@ -30,26 +41,31 @@ def run(
     It returns early if the objective pauses or waits for approval: look at `result.state`.
     Pass a `client` to use other settings than those of the environment.
     """
-    service = (client or Client())._service  # noqa: SLF001 - the two are one interface
-    with Foreground(service, llm, tools) as foreground:
+    client = client or Client()
+    database = client._database  # noqa: SLF001 - the two are one interface
+    with Foreground(database, llm, tools) as foreground:
         foreground.start(objective, resume, options)
         foreground.wait()
-    return service.result(foreground.id)
+    return client.result(foreground.id)
 
 
 class Client:
-    """Keyword arguments are settings, such as `redis_url`, and outrank the environment.
+    """A client submits, reads and controls objectives, indexes and schedules.
 
+    Its keyword arguments are settings, such as `redis_url`, and outrank the environment.
     Wherever an id is asked for, a unique prefix of it will do.
     """
 
+    # A remote caller's reruns read no path, and its schedules fetch no private URL.
+    _has_remote_callers = False
+
     def __init__(self, **settings: Any) -> None:
-        self._service = Service(load_settings(**settings))
-        self._schedules = Schedules(self._service)
+        self._database = Database(load_settings(**settings))
 
     def submit(self, objective: str, **options: Unpack[ObjectiveSpec]) -> str:
         """Queue an objective for the background workers, and return its id."""
-        return self._service.submit(objective, options)
+        text = checked_text(objective)
+        return enqueue(self._database, Submission(self._database.settings, options), text)
 
     def rerun(
         self,
@@ -60,62 +76,113 @@ class Client:
         tools: "Sequence[BaseTool | Callable[..., Any]]" = (),
         **options: Unpack[ObjectiveSpec],
     ) -> Result:
-        """A new objective with the same text and options, worked here or, with `submit`, queued.
+        """Run a new objective with the same text and options, or with `submit`, only queue it.
 
         Given options replace the old ones, and columns are added. Unchanged cells are reused.
         """
+        reads_paths = not self._has_remote_callers
         if submit:
-            return self.status(self._service.rerun(objective_id, options))
-        with Foreground(self._service, llm, tools) as foreground:
-            foreground.rerun(objective_id, options)
+            if llm is not None or tools:
+                raise UsageError(
+                    "Background workers can't use llm= or tools=, which exist only in this "
+                    "process. Leave them out, or leave out submit=True."
+                )
+            new_id = enqueue_rerun(self._database, objective_id, options, reads_paths=reads_paths)
+            return self.status(new_id)
+        with Foreground(self._database, llm, tools) as foreground:
+            foreground.rerun(objective_id, options, reads_paths=reads_paths)
             foreground.wait()
         return self.result(foreground.id)
 
     def status(self, objective_id: str) -> Result:
-        return self._service.status(objective_id)
+        """Return an objective as it stands. Its table has its counts, but no rows."""
+        with self._database.store() as store:
+            return results.status(store, objective_id)
 
     def objectives(self, *, limit: int = 50) -> list[Summary]:
-        """The newest objectives first."""
-        return self._service.objectives(limit=limit)
+        """Return summaries of the objectives, newest first."""
+        if limit < 1:
+            raise UsageError("The limit must be 1 or more.")
+        with self._database.store() as store:
+            return summaries(store, store.listing.newest(limit))
 
     def result(
         self, objective_id: str, *, wait: bool = False, timeout: float | None = None
     ) -> Result:
-        """With `wait`, return when it finishes or needs a person, or at the timeout (seconds)."""
-        return self._service.result(objective_id, wait=wait, timeout=timeout)
+        """Return an objective with every row of its table.
+
+        With `wait`, it first waits until the objective finishes or needs a person, or until
+        `timeout` seconds have passed.
+        """
+        if timeout is not None and not wait:
+            raise UsageError("A timeout goes with wait=True. Add that, or leave the timeout out.")
+        started = time.monotonic()
+        deadline = started + (float("inf") if timeout is None else timeout)
+        while wait and self._is_moving(objective_id) and (now := time.monotonic()) < deadline:
+            time.sleep(min(_LONGEST_POLL_S, 0.01 + (now - started) / 200, deadline - now))
+        with self._database.store() as store:
+            return results.result(store, objective_id)
+
+    def _is_moving(self, objective_id: str) -> bool:
+        """Return whether work goes on. Unlike `status`, this reads none of the finished tasks."""
+        with self._database.store() as store:
+            objective = store.objectives.find(objective_id)
+            return bool(objective.runnable) and not results.is_abandoned(store, objective.queue)
 
     def file(self, objective_id: str, name: str) -> bytes:
-        """One of the outputs that a result's `files` names, or report.html or report.docx."""
-        return self._service.file(objective_id, name)
+        """Return a file that the result's `files` names, or report.html or report.docx."""
+        with self._database.store() as store:
+            return results.file(store, objective_id, name)
 
     def trace(self, objective_id: str) -> list[Call]:
-        return self._service.trace(objective_id)
+        """Return every model call and tool call that an objective has made."""
+        with self._database.store() as store:
+            objective = store.objectives.find(objective_id)
+            entries = store.steps.journal(objective.id)
+        priced = objective.model.price is not None
+        return [
+            from_records.call(entry, priced=priced) for entry in entries if entry.kind != "read"
+        ]
 
     def pause(self, objective_id: str) -> Result:
-        """Calls in flight are finished and kept; no new one starts."""
-        return self._service.pause(objective_id)
+        """Stop an objective from starting new calls. Calls in flight are finished and kept."""
+        pause = partial(transitions.paused, reason="Paused on request.")
+        return control.change(self._database, objective_id, pause)
 
     def resume(self, objective_id: str, **budget: Unpack[BudgetSpec]) -> Result:
         """Hand a paused or partial objective to background workers. Options are new totals."""
-        return self._service.resume(objective_id, budget)
+        settings = self._database.settings
+
+        def hand_over(objective: Objective) -> None:
+            control.require_portable(objective)
+            transitions.resumed(objective, settings.key_prefix, raised(objective, settings, budget))
+
+        return control.change(self._database, objective_id, hand_over)
 
     def cancel(self, objective_id: str) -> Result:
-        return self._service.cancel(objective_id)
+        """End an objective for good. Its tasks' results and its trace are kept."""
+        return control.change(self._database, objective_id, transitions.cancelled)
 
     def delete(self, objective_id: str) -> None:
         """Remove an objective, its journal, and any documents that nothing else uses."""
-        self._service.delete(objective_id)
+        with self._database.store() as store:
+            store.delete(store.objectives.resolve(objective_id))
+            self._database.forget_on_disk(store)
 
     def steer(self, objective_id: str, note: str) -> Result:
         """Add guidance that holds from the next model call on."""
-        return self._service.steer(objective_id, note)
+        note = checked_text(note, "note", _LONGEST_NOTE)
+        return control.change(self._database, objective_id, partial(transitions.steered, note=note))
 
     def approve(self, objective_id: str, *, request: str | None = None) -> Result:
-        return self._service.approve(objective_id, request=request)
+        """Let a waiting plan or tool call go ahead. If several wait, name the `request`."""
+        return control.decide(self._database, objective_id, request, Decision(approved=True))
 
     def reject(self, objective_id: str, *, reason: str = "", request: str | None = None) -> Result:
-        """The reason goes back to the planner or the agent, which tries another way."""
-        return self._service.reject(objective_id, reason=reason, request=request)
+        """Refuse a waiting plan or tool call. The model reads the reason, and tries another way."""
+        reason = reason.strip() and checked_text(reason, "reason", _LONGEST_NOTE)
+        decision = Decision(approved=False, reason=reason)
+        return control.decide(self._database, objective_id, request, decision)
 
     def ask(
         self,
@@ -127,18 +194,20 @@ class Client:
         llm: "BaseChatModel | None" = None,
         tools: "Sequence[BaseTool | Callable[..., Any]]" = (),
     ) -> Result:
-        """One turn of the conversation on what an objective learned. The reply is its `report`.
+        """Ask about what an objective learned, and return a result whose `report` is the reply.
 
-        With `revise` in place of a question, that is the whole report, changed as asked.
+        With `revise` in place of a question, the reply is the whole report, changed as asked.
         """
-        with Foreground(self._service, llm, tools) as foreground:
+        with Foreground(self._database, llm, tools) as foreground:
             foreground.ask(objective_id, TurnRequest(question, persona, revise))
             foreground.wait()
         return self.status(foreground.id)
 
     def conversation(self, objective_id: str) -> list[Result]:
-        """The turns so far. The `objective` of each is what was asked."""
-        return self._service.conversation(objective_id)
+        """Return the turns of the conversation so far. Each one's `objective` is what was asked."""
+        with self._database.store() as store:
+            turns = store.objectives.turns(store.objectives.resolve(objective_id))
+            return [results.status(store, turn) for turn in turns]
 
     def add_index(
         self,
@@ -149,14 +218,20 @@ class Client:
         encoding: str | None = None,
     ) -> Index:
         """Build a collection, or make it match the sources, embedding only what changed."""
-        return self._service.add_index(name, sources, description=description, encoding=encoding)
+        settings = self._database.settings
+        with self._database.store() as store:
+            built = index_build.build(store, settings, name, sources, description, encoding)
+        return Index(**dict(built))
 
     def indexes(self) -> list[Index]:
-        return self._service.indexes()
+        with self._database.store() as store:
+            return [Index(**dict(index)) for index in store.indexes.all().values()]
 
     def remove_index(self, name: str) -> None:
-        """Objectives that were submitted with it keep their copy."""
-        self._service.remove_index(name)
+        """Remove a collection. Objectives that were submitted with it keep their copy."""
+        with self._database.store() as store:
+            store.indexes.remove(name)
+            self._database.forget_on_disk(store)
 
     def add_schedule(
         self,
@@ -169,28 +244,39 @@ class Client:
         **options: Unpack[ObjectiveSpec],
     ) -> Schedule:
         """Have background workers run an objective again and again. It takes `submit`'s options."""
-        return self._schedules.add(name, objective, When(every, cron, timezone), options)
+        when = schedules.When(every, cron, timezone)
+        return schedules.add(
+            self._database, name, objective, when, options, public_only=self._has_remote_callers
+        )
 
     def schedules(self) -> list[Schedule]:
-        return self._schedules.all()
+        with self._database.store() as store:
+            return schedules.views_of(store, store.schedules.all())
 
     def schedule(self, name: str) -> Schedule:
-        return self._schedules.show(name)
+        """Return a schedule. The `reason` of a run that is under way says what it is doing."""
+        with self._database.store() as store:
+            return schedules.detailed_view(store, name)
 
     def pause_schedule(self, name: str) -> Schedule:
-        return self._schedules.pause(name)
+        """Stop a schedule from firing until it is resumed. A run that is under way goes on."""
+        return schedules.change(self._database, name, schedules.paused)
 
     def resume_schedule(self, name: str) -> Schedule:
-        return self._schedules.resume(name)
+        """Let a schedule fire again from its next time on. The times that it missed are skipped."""
+        return schedules.change(self._database, name, schedules.resumed)
 
     def run_schedule(self, name: str) -> Schedule:
-        """Have a worker fire it now, even if it is paused."""
-        return self._schedules.run(name)
+        """Have a worker fire a schedule now, even if it is paused."""
+        return schedules.change(self._database, name, schedules.asked_for)
 
     def remove_schedule(self, name: str) -> None:
-        """Its runs' objectives stay."""
-        self._schedules.remove(name)
+        """Remove a schedule and its undelivered notices. Its runs stay, as ordinary objectives."""
+        with self._database.store() as store:
+            schedules.remove(store, name)
+            self._database.forget_on_disk(store)
 
     def workers(self) -> int:
-        """How many background worker processes are alive."""
-        return self._service.workers()
+        """Return how many background worker processes are alive."""
+        with self._database.store() as store:
+            return store.queues.listeners(store.queues.shared)

@@ -1,4 +1,4 @@
-"""The service layer, with what only the dashboard needs: pages of lists, and the queue."""
+"""This module extends `Client` with what only the dashboard needs, such as pages of lists."""
 
 from functools import partial
 from typing import NamedTuple
@@ -6,11 +6,14 @@ from typing import NamedTuple
 from taskmill.engine import transitions
 from taskmill.local import redis_server
 from taskmill.objectives.follow_up import Message, TurnRequest
-from taskmill.service import from_records, queue_overview, table_views
+from taskmill.service import from_records, queue_overview, schedules, table_views
+from taskmill.service.control import change, require_portable
+from taskmill.service.database import Database
+from taskmill.service.front_end import FrontEndClient
 from taskmill.service.queue_overview import Day, QueueOverview
-from taskmill.service.service import Service, require_portable, summaries
+from taskmill.service.summaries import summaries
 from taskmill.service.table_page import RowSummary, TableBrowser
-from taskmill.service.views import Call, Citation, Result, Summary
+from taskmill.service.views import Call, Citation, Result, Schedule, Summary
 from taskmill.store.faults import Unreachable as Unreachable
 from taskmill.store.monitor import Totals
 from taskmill.store.records import Objective, PastDecision, State
@@ -27,7 +30,7 @@ class Timeline(NamedTuple):
 
 
 class PageDetails(NamedTuple):
-    """What an objective's page shows beside its `Result`."""
+    """An objective's page shows these details beside its `Result`."""
 
     past_decisions: list[tuple[str, PastDecision]]  # each with the id of its objective or turn
     schedule: str | None
@@ -42,23 +45,40 @@ class OpenedCell(NamedTuple):
     citations: list[Citation]
 
 
-class DashboardService(Service):
+class _DashboardDatabase(Database):
+    def _start_redis(self) -> str:
+        """Restart the private Redis only if it died: an open page mustn't undo `taskmill stop`."""
+        if self._connected is None:
+            return super()._start_redis()
+        redis_server.revive(self.settings)
+        return self._connected.connection.url
+
+
+class DashboardClient(FrontEndClient):
+    _has_remote_callers = True
+
     def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
+        super().__init__(_DashboardDatabase(settings))
         self._tables = TableBrowser()
 
     def page(self, state: State | None, search: str, offset: int, limit: int) -> list[Summary]:
-        with self.store() as store:
+        with self.database.store() as store:
             ids = store.listing.page(state, search, offset, limit, store.monitor.abandoned())
             return summaries(store, ids)
 
+    def schedules_page(self, offset: int, limit: int) -> tuple[list[Schedule], int]:
+        """Return one page of the schedules, and how many there are in all."""
+        with self.database.store() as store:
+            stored = store.schedules.all()
+            return schedules.views_of(store, stored[offset : offset + limit]), len(stored)
+
     def counts(self) -> dict[State, int]:
-        with self.store() as store:
+        with self.database.store() as store:
             return store.listing.counts(store.monitor.abandoned())
 
     def missing_worker(self) -> str | None:
-        """Which kind of worker is missed. None, while a `run` does all the work that there is."""
-        with self.store() as store:
+        """Return the kind of worker that is missing. None is, while a `run` does all the work."""
+        with self.database.store() as store:
             if store.queues.listeners(store.queues.shared):
                 return None
             if not store.monitor.runs_alive():
@@ -67,7 +87,7 @@ class DashboardService(Service):
             return "background worker" if has_work else None
 
     def details(self, objective_id: str) -> PageDetails:
-        with self.store() as store:
+        with self.database.store() as store:
             objective, meter, _ = store.objectives.snapshot(objective_id)
             turns = store.objectives.snapshots(store.objectives.turns(objective_id)[-1:])
         owners = [objective, *(turn.objective for turn in turns)]
@@ -83,13 +103,13 @@ class DashboardService(Service):
         )
 
     def lines(self, result: Result) -> list[RowSummary]:
-        """Every row of its table."""
+        """Return a summary of each row of the objective's table."""
         assert result.table is not None
-        with self.store() as store:
+        with self.database.store() as store:
             return self._tables.lines(store.rows, result.id, result.table.counts.rows)
 
     def cell(self, objective_id: str, row_number: int, column: str) -> OpenedCell:
-        with self.store() as store:
+        with self.database.store() as store:
             objective = store.objectives.find(objective_id)
             table = objective.table
             if table is None or not 1 <= row_number <= table.rows:
@@ -103,16 +123,16 @@ class DashboardService(Service):
         return OpenedCell(subject.source, questions[column], cell, citations)
 
     def today(self) -> Day:
-        with self.store() as store:
+        with self.database.store() as store:
             return queue_overview.today(store, self.settings)
 
     def totals(self) -> Totals:
-        with self.store() as store:
+        with self.database.store() as store:
             return store.monitor.totals()
 
     def timeline(self, objective_id: str, before: int | None, entries: int) -> Timeline:
-        """The calls among some entries of the journal, by default the latest."""
-        with self.store() as store:
+        """Return the calls among some entries of the journal, by default the latest entries."""
+        with self.database.store() as store:
             objective = store.objectives.find(objective_id)
             end = before or store.steps.journal_length(objective.id)
             first = max(0, end - entries)
@@ -123,13 +143,13 @@ class DashboardService(Service):
 
     def queue_question(self, objective_id: str, said: TurnRequest) -> Result:
         """Queue a turn of the conversation for the background workers."""
-        with self.store() as store:
+        with self.database.store() as store:
             message = Message(store, objective_id, said)
             require_portable(message.about)
             return self.status(message.create(store, store.queues.shared))
 
     def retry(self, objective_id: str, step: str) -> Result:
-        with self.store() as store:
+        with self.database.store() as store:
             objective = store.objectives.find(objective_id)
             if store.steps.hurry(StepRef(objective.id, clean(step)), objective.queue):
                 return self.status(objective.id)
@@ -138,15 +158,8 @@ class DashboardService(Service):
             require_portable(objective)
             transitions.retried(objective, step, self.settings.key_prefix)
 
-        return self.change(objective_id, again)
+        return change(self.database, objective_id, again)
 
     def overview(self, offset: int = 0) -> QueueOverview:
-        with self.store() as store:
+        with self.database.store() as store:
             return queue_overview.overview(store, self.settings, offset)
-
-    def _start_redis(self) -> str:
-        """A page that is left open must not undo `taskmill stop`."""
-        if self._connected is None:
-            return super()._start_redis()
-        redis_server.revive(self.settings)
-        return self._connected.connection.url

@@ -1,4 +1,4 @@
-"""Work on one objective in this process, on a queue of its own."""
+"""This module works on one objective in this process, on a queue of its own."""
 
 import logging
 import os
@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from taskmill.engine import transitions
 from taskmill.internet.notifying import require_usable_targets
 from taskmill.models import catalog
+from taskmill.objectives import rerun
 from taskmill.objectives.follow_up import Message, TurnRequest
-from taskmill.objectives.spec import BudgetSpec, ObjectiveSpec
+from taskmill.objectives.spec import BudgetSpec, ObjectiveSpec, given_options, options_of
 from taskmill.objectives.submission import RerunSource, Submission, checked_text, raised
-from taskmill.service.service import Service, is_moving
+from taskmill.service import control, results
+from taskmill.service.database import Database
+from taskmill.service.summaries import is_moving
 from taskmill.service.views import Result
 from taskmill.store.records import Objective
 from taskmill_config.errors import ServiceError, TaskmillError, UsageError
@@ -33,16 +36,19 @@ _GRACE_S = 3
 
 
 class Foreground:
-    """Leaving the `with` block by an exception, such as Ctrl-C, pauses the objective."""
+    """A foreground runs a private worker for the length of a `with` block.
+
+    Leaving the block by an exception, such as Ctrl-C, pauses the objective.
+    """
 
     def __init__(
         self,
-        service: Service,
+        database: Database,
         llm: "BaseChatModel | None" = None,
         tools: "Sequence[BaseTool | Callable[..., Any]]" = (),
     ) -> None:
-        self.service, self.id = service, ""
-        self._settings, self._llm = service.settings, llm
+        self._database, self.id = database, ""
+        self._settings, self._llm = database.settings, llm
         self._llm_name = None if llm is None else _name_of(llm)
         self._tools: dict[str, BaseTool] = {}
         self._worker: Worker | None = None
@@ -58,11 +64,11 @@ class Foreground:
         try:
             if kind is not None and self.id:
                 with suppress(TaskmillError):
-                    self.service.change(self.id, self._interrupt)
+                    control.change(self._database, self.id, self._interrupt)
             elif self.id and self._settings.notify:
                 from taskmill.schedules.sender import Sender
 
-                with self.service.store() as store:
+                with self._database.store() as store:
                     Sender(store, self._settings).attend_to_those_due(self.id)
         finally:
             if self._worker:
@@ -74,36 +80,37 @@ class Foreground:
         elif objective is not None:
             raise UsageError("Give either an objective or --resume ID, not both.")
         else:
-            given = {name: value for name, value in options.items() if value not in (None, (), [])}
-            if fixed := given.keys() - BudgetSpec.__annotations__.keys():
+            given = given_options(options)
+            if fixed := given.keys() - options_of(BudgetSpec).keys():
                 raise UsageError(f"Only the budget can change on resuming. Leave {min(fixed)} out.")
             self._take_over(resume, cast(BudgetSpec, given))
 
-    def rerun(self, objective_id: str, changes: ObjectiveSpec) -> None:
-        earlier, options, again = self.service.prepare_rerun(
-            objective_id, changes, reads_paths=True
-        )
+    def rerun(self, objective_id: str, changes: ObjectiveSpec, *, reads_paths: bool) -> None:
+        with self._database.store() as store:
+            earlier, options, again = rerun.prepare(
+                store, self._settings, objective_id, changes, reads_paths=reads_paths
+            )
         self._require_same_means(earlier)
         self._begin(earlier.text, options, again)
 
     def ask(self, objective_id: str, said: TurnRequest) -> None:
         """Start the next turn of the conversation. Turns in a row share this process's caches."""
-        with self.service.store() as store:
+        with self._database.store() as store:
             message = Message(store, objective_id, said)
         about = message.about
         self._require_same_means(about)
         queue = self._worker.queue if self._worker else self._prepare(about.model.name, 1)
-        with self.service.store() as store:
+        with self._database.store() as store:
             self.id = message.create(store, queue)
 
     def wait(self) -> None:
-        """Until it finishes or needs a person."""
+        """Wait until the objective finishes or needs a person."""
         for result in self.follow():
             if not is_moving(result):
                 return
 
     def follow(self) -> Iterator[Result]:
-        """The objective as it changes, until another worker takes it over."""
+        """Yield the objective's status as it changes, until another worker takes it over."""
         assert self._worker is not None
         changed, last_seen = self._worker.runner.changed, time.monotonic()
         while True:
@@ -111,11 +118,11 @@ class Foreground:
             changed.clear()
             began = time.monotonic()
             try:
-                with self.service.store() as store:
+                with self._database.store() as store:
                     if store.objectives.load(self.id).queue != self._worker.queue:
                         log.info("%s was handed to other workers.", self.id)
                         return
-                result = self.service.status(self.id, is_worked_here=True)
+                    result = results.status(store, self.id, is_worked_here=True)
                 rest_s = min(1, _RESTS_A_LOOK * (time.monotonic() - began))
                 yield result
                 time.sleep(rest_s)
@@ -128,7 +135,7 @@ class Foreground:
     def _begin(self, text: str, options: ObjectiveSpec, again: RerunSource | None = None) -> None:
         submission = Submission(self._settings, options, self._llm, list(self._tools), again)
         submission.hint(text)
-        with self.service.store() as store:
+        with self._database.store() as store:
             submission.check_names(store)
         if options.get("notify"):
             require_usable_targets(self._settings)
@@ -136,19 +143,19 @@ class Foreground:
         if submission.has_documents:  # so that each core can read
             slots = max(slots, (os.cpu_count() or 1) + 1)
         queue = self._prepare(submission.model.name, slots, embeds=submission.needs_the_embedder)
-        with self.service.store() as store:
+        with self._database.store() as store:
             self.id = submission.create(store, text, queue)
 
     def _take_over(self, objective_id: str, options: BudgetSpec) -> None:
         def move(objective: Objective, queue: str) -> None:
             transitions.resumed(objective, queue, raised(objective, self._settings, options))
 
-        with self.service.store() as store:
+        with self._database.store() as store:
             trial = store.objectives.find(objective_id)
         self._require_same_means(trial)
         move(trial, "")  # on a copy, so that a refusal comes before any download
         queue = self._prepare(trial.model.name, raised(trial, self._settings, options).max_parallel)
-        self.id = self.service.change(trial.id, partial(move, queue=queue)).id
+        self.id = control.change(self._database, trial.id, partial(move, queue=queue)).id
 
     def _require_same_means(self, objective: Objective) -> None:
         llm = objective.model.name if objective.python_llm else None
@@ -158,8 +165,11 @@ class Foreground:
             raise UsageError(f"{objective.id} works only with what it was given, as in {call}")
 
     def _prepare(self, model: str, slots: int, *, embeds: bool = False) -> str:
-        """Meet every fault of the set-up, and every download, before there is an objective."""
-        with self.service.store() as store:
+        """Start the private worker and load its models, and return the name of its queue.
+
+        This comes before the objective is created, so that a faulty set-up leaves none behind.
+        """
+        with self._database.store() as store:
             url = store.connection.url
         if self._llm is None:
             catalog.require_reachable(model, self._settings)

@@ -1,4 +1,4 @@
-"""The checks behind `doctor`."""
+"""This module has the checks that `taskmill doctor` makes."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from taskmill.models import catalog
-from taskmill.service.service import Service
+from taskmill.service.front_end import FrontEndClient
 from taskmill_config.errors import TaskmillError
 from taskmill_config.settings import Settings
 
@@ -19,39 +19,39 @@ class Check(NamedTuple):
     detail: str
 
 
-def examine(service: Service) -> Iterator[Check]:
+def examine(client: FrontEndClient) -> Iterator[Check]:
     checks: dict[str, Callable[[], tuple[Verdict, str]]] = {
-        "redis": lambda: _redis(service),
-        "model": lambda: _model(service.settings),
-        "search": lambda: _search(service.settings),
-        "web": lambda: _web(service.settings),
-        "tools": lambda: _tools(service.settings),
-        "workers": lambda: _workers(service),
+        "redis": lambda: _redis(client),
+        "model": lambda: _model(client.settings),
+        "search": lambda: _search(client.settings),
+        "web": lambda: _web(client.settings),
+        "tools": lambda: _tools(client.settings),
+        "workers": lambda: _workers(client),
     }
     for name, check in checks.items():
         try:
             yield Check(name, *check())
         except TaskmillError as error:
-            yield Check(name, "failed", service.settings.redact(str(error)))
-    yield from _notices(service)
-    yield from _unused_keys(service.settings)
+            yield Check(name, "failed", client.settings.redact(str(error)))
+    yield from _notices(client)
+    yield from _unused_keys(client.settings)
 
 
-def _notices(service: Service) -> Iterator[Check]:
-    """Nothing is sent."""
+def _notices(client: FrontEndClient) -> Iterator[Check]:
+    """Check the targets of notices, and report undelivered ones. Nothing is sent."""
     from taskmill.internet.notifying import require_usable_targets
 
     try:
-        require_usable_targets(service.settings)
+        require_usable_targets(client.settings)
     except TaskmillError as error:
         yield Check("notices", "failed", str(error))
         return
     with suppress(TaskmillError):  # of Redis, which has a check of its own
-        if stuck := service.undelivered():
+        if stuck := client.undelivered():
             why = "; ".join(dict.fromkeys(f"to {n.target}: {n.error}" for n in stuck))[:500]
             yield Check("notices", "warning", f"{len(stuck):,} could not be delivered, {why}")
-        elif service.settings.notify:
-            yield Check("notices", "ok", f"The targets are {', '.join(service.settings.notify)}.")
+        elif client.settings.notify:
+            yield Check("notices", "ok", f"The targets are {', '.join(client.settings.notify)}.")
 
 
 def _unused_keys(settings: Settings) -> Iterator[Check]:
@@ -60,8 +60,8 @@ def _unused_keys(settings: Settings) -> Iterator[Check]:
         yield Check("keys", "ok", f"{variable} is set, and nothing is sent with it unasked. {how}")
 
 
-def _redis(service: Service) -> tuple[Verdict, str]:
-    with service.store() as store:
+def _redis(client: FrontEndClient) -> tuple[Verdict, str]:
+    with client.database.store() as store:
         store.connection.require_writable()
         address, risks = store.connection.address, store.connection.risks()
     if risks:
@@ -102,7 +102,7 @@ def _search(settings: Settings) -> tuple[Verdict, str]:
 
 
 def _web(settings: Settings) -> tuple[Verdict, str]:
-    """Only a warning if it fails, as work on documents doesn't need it."""
+    """Try the search providers. A failure is only a warning, as work on documents needs none."""
     from taskmill.internet.providers import chosen, google
     from taskmill.internet.providers.common import ProviderError
     from taskmill.internet.searching import try_search
@@ -130,7 +130,7 @@ def _tools(settings: Settings) -> tuple[Verdict, str]:
     return "ok", f"Your own: {', '.join(check_tools(settings)) or 'none'}."
 
 
-def _workers(service: Service) -> tuple[Verdict, str]:
-    if alive := service.workers():
+def _workers(client: FrontEndClient) -> tuple[Verdict, str]:
+    if alive := client.workers():
         return "ok", f"{alive} alive."
     return "warning", "None is alive. `run` needs none; for `submit`, start `taskmill worker`."

@@ -1,4 +1,4 @@
-"""Build a named collection, or bring one up to date."""
+"""This module builds a named collection, or brings one up to date."""
 
 import logging
 import os
@@ -37,7 +37,7 @@ def build(
     description: str | None,
     encoding: str | None,
 ) -> IndexRef:
-    """The old version stays in use until the new one is whole."""
+    """Build and publish an index. Its old version stays in use until the new one is whole."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name := name.lower()):
         allowed = "up to 40 letters from a to z, digits, - and _"
         raise UsageError(f"An index's name becomes a tool's, so {name!r} won't do. Use {allowed}.")
@@ -85,7 +85,7 @@ def _built(
 
 
 def _read_side_by_side(readings: "ParsedDocuments", manifest: Manifest) -> None:
-    """A batch on each core. If this is interrupted, they stop at their next stored piece."""
+    """Parse the documents, a batch on each core. If interrupted, each stops at its next piece."""
 
     def stop_if_ended(_: str) -> None:
         if ended.is_set():

@@ -1,4 +1,4 @@
-"""Stop the servers that Taskmill started on this machine, unless a `run` would start them again."""
+"""This module stops the servers that Taskmill started on this machine."""
 
 import socket
 from contextlib import suppress
@@ -6,15 +6,18 @@ from contextlib import suppress
 import psutil
 
 from taskmill.local import model_server, redis_server
-from taskmill.service.service import Service
+from taskmill.service.database import Database
 from taskmill_config.errors import TaskmillError, UsageError
 
 
-def stop_servers(service: Service) -> list[str]:
-    """What became of each."""
-    settings = service.settings
+def stop_servers(database: Database) -> list[str]:
+    """Stop the servers, and return a line on what became of each.
+
+    It refuses while a `run` uses them, because that `run` would start them again.
+    """
+    settings = database.settings
     is_in_use = redis_server.is_running(settings) or model_server.is_running(settings)
-    runs, workers = _users(service) if is_in_use else ([], [])
+    runs, workers = _users(database) if is_in_use else ([], [])
     if runs:
         mend = "Let it end, or pause it with Ctrl-C, and stop again."
         raise UsageError(f"Nothing was stopped: a `run` is using them ({_named(runs)}). {mend}")
@@ -28,11 +31,11 @@ def stop_servers(service: Service) -> list[str]:
     return lines
 
 
-def _users(service: Service) -> tuple[list[int], list[int]]:
-    """The processes on this machine that work on one objective, and on the shared queue."""
+def _users(database: Database) -> tuple[list[int], list[int]]:
+    """Return the process ids of this machine's `run` commands, and of its background workers."""
     listening = {}
-    if service.settings.redis_url or redis_server.is_running(service.settings):
-        with suppress(TaskmillError), service.store() as store:
+    if database.settings.redis_url or redis_server.is_running(database.settings):
+        with suppress(TaskmillError), database.store() as store:
             listening = store.queues.everyone_listening()
     runs: list[int] = []
     workers: list[int] = []

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from taskmill.service.dashboard import DashboardService
+from taskmill.service.dashboard import DashboardClient
 from taskmill.web import api, metrics, pages, refusals
 from taskmill.web.guard import Guard
 from taskmill_config.settings import Settings
@@ -19,7 +19,7 @@ def create_app(settings: Settings, token: str) -> FastAPI:
         docs_url=None,  # its pages load scripts from a CDN
         redoc_url=None,
     )
-    app.state.service = DashboardService(settings)
+    app.state.client = DashboardClient(settings)
     app.include_router(api.router)
     app.include_router(metrics.router)
     app.include_router(pages.router)

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from taskmill.service.dashboard import DashboardService
+from taskmill.service.dashboard import DashboardClient
 
 
-async def _service(request: Request) -> DashboardService:
-    service: DashboardService = request.app.state.service
-    return service
+async def _client(request: Request) -> DashboardClient:
+    client: DashboardClient = request.app.state.client
+    return client
 
 
-AppService = Annotated[DashboardService, Depends(_service)]
+AppClient = Annotated[DashboardClient, Depends(_client)]

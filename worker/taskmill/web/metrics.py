@@ -9,18 +9,18 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from taskmill.service.dashboard import DashboardService
-from taskmill.web.dependencies import AppService
+from taskmill.service.dashboard import DashboardClient
+from taskmill.web.dependencies import AppClient
 from taskmill_config.errors import TaskmillError
 
 router = APIRouter(generate_unique_id_function=lambda route: route.name)
 
 
 @router.get("/healthz", responses={503: {"description": "Redis can't be reached"}})
-def health(service: AppService, response: Response) -> dict[str, bool]:
+def health(client: AppClient, response: Response) -> dict[str, bool]:
     """Needs no token, and so tells nothing else."""
     try:
-        service.workers()
+        client.workers()
     except TaskmillError:
         response.status_code = 503
         return {"ok": False}
@@ -30,14 +30,14 @@ def health(service: AppService, response: Response) -> dict[str, bool]:
 @router.get(
     "/metrics", response_class=Response, dependencies=[Depends(HTTPBearer(auto_error=False))]
 )
-def metrics(service: AppService) -> Response:
+def metrics(client: AppClient) -> Response:
     """In Prometheus's text format."""
-    return Response(generate_latest(_Collector(service)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(generate_latest(_Collector(client)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 class _Collector(Collector):
-    def __init__(self, service: DashboardService) -> None:
-        self._service = service
+    def __init__(self, client: DashboardClient) -> None:
+        self._client = client
 
     def collect(self) -> list[Metric]:
         try:
@@ -48,9 +48,9 @@ class _Collector(Collector):
 
     def _of_the_work(self) -> Iterator[Metric]:
         objectives = GaugeMetricFamily("taskmill_objectives", "Stored objectives", labels=["state"])
-        for state, count in self._service.counts().items():
+        for state, count in self._client.counts().items():
             objectives.add_metric([state], count)
-        totals = self._service.totals()
+        totals = self._client.totals()
         tokens = CounterMetricFamily("taskmill_tokens", "Tokens charged", labels=["direction"])
         tokens.add_metric(["input"], totals.input)
         tokens.add_metric(["output"], totals.output)
@@ -60,7 +60,7 @@ class _Collector(Collector):
 
     def _of_the_queue(self) -> Iterator[Metric]:
         """Only the background queue's: the names of the others change with each run."""
-        overview = self._service.overview()
+        overview = self._client.overview()
         shared = overview.queues[0]
         workers = [w for w in overview.workers if w.alive and w.queue == shared.name]
         since = shared.oldest and shared.oldest.since

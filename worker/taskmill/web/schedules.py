@@ -2,46 +2,51 @@
 
 from fastapi import APIRouter
 
-from taskmill.service.schedules import Schedules, When
 from taskmill.service.views import Schedule
 from taskmill.web import bodies
-from taskmill.web.dependencies import AppService
+from taskmill.web.dependencies import AppClient
 
 router = APIRouter(prefix="/schedules")
 
 
 @router.get("")
-def schedules(service: AppService) -> list[Schedule]:
-    return Schedules(service).all()
+def schedules(client: AppClient) -> list[Schedule]:
+    return client.schedules()
 
 
 @router.post("", status_code=201)
-def add_schedule(service: AppService, new: bodies.NewSchedule) -> Schedule:
-    bodies.require_allowed(new, service.settings)
-    when = When(new.every, new.cron, new.timezone)
-    return Schedules(service).add(new.name, new.objective, when, new.options(), public_only=True)
+def add_schedule(client: AppClient, new: bodies.NewSchedule) -> Schedule:
+    bodies.require_allowed(new, client.settings)
+    return client.add_schedule(
+        new.name,
+        new.objective,
+        every=new.every,
+        cron=new.cron,
+        timezone=new.timezone,
+        **new.options(),
+    )
 
 
 @router.get("/{name}")
-def schedule(service: AppService, name: str) -> Schedule:
-    return Schedules(service).show(name)
+def schedule(client: AppClient, name: str) -> Schedule:
+    return client.schedule(name)
 
 
 @router.delete("/{name}", status_code=204)
-def remove_schedule(service: AppService, name: str) -> None:
-    Schedules(service).remove(name)
+def remove_schedule(client: AppClient, name: str) -> None:
+    client.remove_schedule(name)
 
 
 @router.post("/{name}/pause")
-def pause_schedule(service: AppService, name: str) -> Schedule:
-    return Schedules(service).pause(name)
+def pause_schedule(client: AppClient, name: str) -> Schedule:
+    return client.pause_schedule(name)
 
 
 @router.post("/{name}/resume")
-def resume_schedule(service: AppService, name: str) -> Schedule:
-    return Schedules(service).resume(name)
+def resume_schedule(client: AppClient, name: str) -> Schedule:
+    return client.resume_schedule(name)
 
 
 @router.post("/{name}/run")
-def run_schedule(service: AppService, name: str) -> Schedule:
-    return Schedules(service).run(name)
+def run_schedule(client: AppClient, name: str) -> Schedule:
+    return client.run_schedule(name)

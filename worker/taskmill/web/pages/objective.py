@@ -8,7 +8,7 @@ from taskmill.service.call_text import parts_of
 from taskmill.service.table_page import AnyState, Selection, selected
 from taskmill.service.views import Task
 from taskmill.web import graph
-from taskmill.web.dependencies import AppService
+from taskmill.web.dependencies import AppClient
 from taskmill.web.pages.paging import Offset, page_of
 from taskmill.web.rendering import page
 
@@ -33,56 +33,56 @@ def _selection(
 @router.get("")
 def objective(
     request: Request,
-    service: AppService,
+    client: AppClient,
     id: str,
     selection: Annotated[Selection, Depends(_selection)],
     rows: Offset = 0,
     tasks: Offset = 0,
     before: Offset = 0,
 ) -> Response:
-    result = service.status(id)
-    turns = service.conversation(result.id)
+    result = client.status(id)
+    turns = client.conversation(result.id)
     is_drawn = len(result.tasks) <= _MOST_TASKS_DRAWN
     listed = [t for t in result.tasks if not (is_drawn and t.state in ("pending", "done"))]
-    is_unattended = any(service.is_unattended(shown.id) for shown in (result, *turns[-1:]))
-    lines = service.lines(result) if result.table else []
+    is_unattended = any(client.is_unattended(shown.id) for shown in (result, *turns[-1:]))
+    lines = client.lines(result) if result.table else []
     if result.state.finished:  # or a sample's rows would be lost among the others
         lines.sort(key=lambda line: line.state == "pending")
     return page(
         request,
         "objective.html",
         o=result,
-        details=service.details(result.id),
+        details=client.details(result.id),
         selection=selection,
         rows=page_of(selected(lines, selection), rows),
         tasks=page_of(sorted(listed, key=_urgency), tasks),
         graph=graph.lay_out(result.tasks) if is_drawn and result.tasks else None,
         node=(graph.WIDTH, graph.HEIGHT),
         turns=turns,
-        timeline=service.timeline(result.id, before, _JOURNAL_ENTRIES),
+        timeline=client.timeline(result.id, before, _JOURNAL_ENTRIES),
         before=before,
-        missing_worker=service.missing_worker() if is_unattended else None,
+        missing_worker=client.missing_worker() if is_unattended else None,
     )
 
 
 @router.get("/call")
-def call(request: Request, service: AppService, id: str, at: Offset) -> Response:
-    if found := service.timeline(id, at + 1, 1).calls.get(at):
+def call(request: Request, client: AppClient, id: str, at: Offset) -> Response:
+    if found := client.timeline(id, at + 1, 1).calls.get(at):
         return page(request, "opened/call.html", parts=parts_of(found))
     raise HTTPException(404, "The journal has no such call.")
 
 
 @router.get("/task")
-def task(request: Request, service: AppService, id: str, name: _Words) -> Response:
-    for found in service.status(id).tasks:
+def task(request: Request, client: AppClient, id: str, name: _Words) -> Response:
+    for found in client.status(id).tasks:
         if found.id == name:
             return page(request, "opened/task.html", task=found)
     raise HTTPException(404, "That task is no longer planned.")
 
 
 @router.get("/cell")
-def cell(request: Request, service: AppService, id: str, row: Offset, column: _Words) -> Response:
-    return page(request, "opened/cell.html", opened=service.cell(id, row, column))
+def cell(request: Request, client: AppClient, id: str, row: Offset, column: _Words) -> Response:
+    return page(request, "opened/cell.html", opened=client.cell(id, row, column))
 
 
 def _urgency(task: Task) -> int:

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from taskmill import State
-from taskmill.objectives.submission import checked_text
+from taskmill.objectives.submission import Submission, checked_text
+from taskmill.service.enqueue import enqueue
 from taskmill.web import bodies
-from taskmill.web.dependencies import AppService
+from taskmill.web.dependencies import AppClient
 from taskmill.web.guard import LARGEST_UPLOAD_MB
 from taskmill.web.pages.paging import PAGE_SIZE, Offset
 from taskmill.web.rendering import page
@@ -18,12 +19,12 @@ router = APIRouter()
 @router.get("/")
 def objectives(
     request: Request,
-    service: AppService,
+    client: AppClient,
     state: State | Literal[""] = "",
     q: Annotated[str, Query(max_length=200)] = "",
     offset: Offset = 0,
 ) -> Response:
-    found = service.page(state or None, q, offset, PAGE_SIZE + 1)
+    found = client.page(state or None, q, offset, PAGE_SIZE + 1)
     return page(
         request,
         "objectives.html",
@@ -33,10 +34,10 @@ def objectives(
         offset=offset,
         state=state,
         q=q,
-        counts=service.counts(),
-        missing_worker=service.missing_worker(),
-        indexes=service.indexes(),
-        settings=service.settings,
+        counts=client.counts(),
+        missing_worker=client.missing_worker(),
+        indexes=client.indexes(),
+        settings=client.settings,
         largest_mb=LARGEST_UPLOAD_MB,
         most_uploads=bodies.MOST_UPLOADS,
     )
@@ -44,13 +45,13 @@ def objectives(
 
 @router.post("/objectives", status_code=201)
 def submit(
-    service: AppService, form: Annotated[bodies.Form, Depends(bodies.read_form)]
+    client: AppClient, form: Annotated[bodies.Form, Depends(bodies.read_form)]
 ) -> dict[str, str]:
     """Unlike the API, it first tries the files, as the person who chose them is still there."""
     skips_unreadable = form.fields.pop("skip_unreadable", None)
     new = bodies.NewObjective.model_validate(form.fields)
-    bodies.require_allowed(new, service.settings)
+    bodies.require_allowed(new, client.settings)
     text = checked_text(new.objective)
-    submission = service.prepare(new.options(form.uploads))
+    submission = Submission(client.settings, new.options(form.uploads))
     submission.require_readable(every_one=not skips_unreadable)
-    return {"id": service.enqueue(submission, text)}
+    return {"id": enqueue(client.database, submission, text)}

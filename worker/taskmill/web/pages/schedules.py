@@ -5,11 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from taskmill.service.dashboard import DashboardService
-from taskmill.service.schedules import Schedules
+from taskmill.service.dashboard import DashboardClient
 from taskmill.service.views import Change, Changes, Run
 from taskmill.web import bodies
-from taskmill.web.dependencies import AppService
+from taskmill.web.dependencies import AppClient
 from taskmill.web.pages.paging import PAGE_SIZE, Offset, Page, page_of
 from taskmill.web.rendering import page
 from taskmill.web.schedules import add_schedule
@@ -19,41 +18,41 @@ router = APIRouter(prefix="/schedules")
 
 
 @router.get("")
-def schedules(request: Request, service: AppService, offset: Offset = 0) -> Response:
-    found, total = Schedules(service).page(offset, PAGE_SIZE)
+def schedules(request: Request, client: AppClient, offset: Offset = 0) -> Response:
+    found, total = client.schedules_page(offset, PAGE_SIZE)
     return page(
         request,
         "schedules.html",
         schedules=Page(found, offset, total),
-        today=service.today(),
-        missing_worker=service.missing_worker(),
-        indexes=service.indexes(),
-        settings=service.settings,
+        today=client.today(),
+        missing_worker=client.missing_worker(),
+        indexes=client.indexes(),
+        settings=client.settings,
     )
 
 
 @router.post("", status_code=201)
 def add(
-    service: AppService, form: Annotated[bodies.Form, Depends(bodies.read_form)]
+    client: AppClient, form: Annotated[bodies.Form, Depends(bodies.read_form)]
 ) -> dict[str, str]:
     if form.uploads:
         raise UsageError("A schedule reads its sources afresh, so it takes no uploads.")
-    return {"id": add_schedule(service, bodies.NewSchedule.model_validate(form.fields)).name}
+    return {"id": add_schedule(client, bodies.NewSchedule.model_validate(form.fields)).name}
 
 
 @router.get("/{name}")
 def schedule(
     request: Request,
-    service: AppService,
+    client: AppClient,
     name: str,
     run: Annotated[str, Query(max_length=40)] = "",
     offset: Offset = 0,
 ) -> Response:
     """With what one run changed: by default, the latest that changed anything."""
-    shown = Schedules(service).show(name)
+    shown = client.schedule(name)
     changed = [found for found in shown.runs if found.outcome == "changed" and found.id]
     chosen = next((found for found in changed if not run or found.id == run), None)
-    changes = _changes_of(service, chosen)
+    changes = _changes_of(client, chosen)
     return page(
         request,
         "schedule.html",
@@ -61,7 +60,7 @@ def schedule(
         chosen=chosen,
         changes=changes,
         listed=page_of(_listed(changes), offset),
-        missing_worker=service.missing_worker(),
+        missing_worker=client.missing_worker(),
     )
 
 
@@ -72,7 +71,7 @@ def _listed(changes: Changes | None) -> list[tuple[str, Change]]:
     return [(kind, change) for kind, some in by_kind.items() for change in some]
 
 
-def _changes_of(service: DashboardService, run: Run | None) -> Changes | None:
+def _changes_of(client: DashboardClient, run: Run | None) -> Changes | None:
     with suppress(NotFound):
-        return service.status(run.id).changes if run and run.id else None
+        return client.status(run.id).changes if run and run.id else None
     return None

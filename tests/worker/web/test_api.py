@@ -163,6 +163,7 @@ def test_the_link_is_traded_for_a_cookie_that_other_origins_cannot_use(http, cli
     [
         ({"docs": ["notes"]}, "never a path"),
         ({"docs": "file:///notes/bridge.md"}, "never a path"),
+        ({"columns": "notes/columns.csv"}, "columns: "),
         ({"model": "local:notes/model.gguf"}, "TASKMILL_DASHBOARD_MODELS"),
         ({"redis_url": "redis://127.0.0.1:1"}, "redis_url: Extra inputs"),
         ({"max_tokens": 0}, "greater than or equal to 1"),

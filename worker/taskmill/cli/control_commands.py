@@ -7,10 +7,10 @@ from typer import Argument, Option
 
 from taskmill.cli import options as o
 from taskmill.cli import output
+from taskmill.objectives.spec import BudgetSpec
 
 if TYPE_CHECKING:
     from taskmill import Result
-    from taskmill.objectives.spec import BudgetSpec
     from taskmill.service.front_end import FrontEndClient
 
 app = typer.Typer()
@@ -26,26 +26,11 @@ def pause(objective_id: o.Id, as_json: o.Json = False) -> None:
 
 
 @app.command(epilog="Example: taskmill resume k3f9 --max-cost 2")
-def resume(
-    objective_id: o.Id,
-    max_iterations: o.MaxIterations = None,
-    max_tokens: o.MaxTokens = None,
-    max_cost: o.MaxCost = None,
-    max_time: o.MaxTime = None,
-    max_parallel: o.MaxParallel = None,
-    as_json: o.Json = False,
-) -> None:
+@o.with_flags()
+def resume(objective_id: o.Id, *, options: BudgetSpec, as_json: o.Json = False) -> None:
     """Hand a paused or partial objective to the background workers. Budgets are new totals."""
     client = o.open_client()
-    budget: BudgetSpec = {
-        "max_iterations": max_iterations,
-        "max_tokens": max_tokens,
-        "max_cost": max_cost,
-        "max_time": max_time,
-        "max_parallel": max_parallel,
-    }
-    resumed = client.resume(objective_id, **budget)
-    _report(client, resumed, as_json)
+    _report(client, client.resume(objective_id, **options), as_json)
 
 
 @app.command(epilog="Example: taskmill cancel k3f9")

@@ -1,17 +1,24 @@
-"""Options that several commands share, and the service that each of them opens."""
+"""This module has the options that several commands share, and opens their client."""
 
+import inspect
 import os
+from collections.abc import Callable, Collection
 from enum import StrEnum
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from types import GenericAlias
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
+
+from taskmill.objectives.spec import BudgetSpec, given_options, options_of
+from taskmill_config.errors import Flag
 
 if TYPE_CHECKING:
-    from taskmill.objectives.spec import ObjectiveSpec
     from taskmill.service.front_end import FrontEndClient
 
 _PASSED_ON = ("LANGSMITH_", "LANGCHAIN_", "HF_")  # libraries read these from the environment
+_Command = Callable[..., None]
 
 
 class Format(StrEnum):
@@ -29,67 +36,56 @@ Formats = Annotated[
 ]
 Force = Annotated[bool, Option("--force", help="Let --out replace existing files.")]
 
-Docs = Annotated[
-    list[str] | None,
-    Option(metavar="SOURCE", help="A file, folder or URL to work from. Repeatable."),
-]
-Encoding = Annotated[
-    str | None,
-    Option(metavar="NAME", help="That of text files which aren't Unicode, such as cp1250."),
-]
-Index = Annotated[list[str] | None, Option(metavar="NAME", help="A named collection. Repeatable.")]
-Web = Annotated[
-    bool | None, Option("--web/--no-web", help="On by default, but off with --docs or --index.")
-]
-Model = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="One at the endpoint, anthropic:NAME, google:NAME, ollama:NAME or local.",
-    ),
-]
-MaxIterations = Annotated[int | None, Option(metavar="N", help="The most tasks to execute.")]
-MaxTokens = Annotated[int | None, Option(metavar="N", help="The most tokens, in and out.")]
-MaxCost = Annotated[float | None, Option(metavar="USD", help="The most dollars.")]
-MaxTime = Annotated[str | None, Option(metavar="TIME", help="The most working time, such as 10m.")]
-MaxParallel = Annotated[int | None, Option(metavar="N", help="The most tasks at once.")]
-ReviewPlan = Annotated[
-    bool | None, Option("--review-plan", help="Wait for approval before the first task.")
-]
-Approve = Annotated[
-    list[str] | None, Option(metavar="TOOL", help="Wait for approval before each call. Repeatable.")
-]
-Each = Annotated[
-    str | None,
-    Option(
-        metavar="file|row", help="Fill in a table, with a row for each file or entry of a list."
-    ),
-]
-Column = Annotated[
-    list[str] | None,
-    Option(
-        metavar="NAME[:TYPE]=QUESTION",
-        help="A column of the table: text, bool, number, date, or choices as a|b. Repeatable.",
-    ),
-]
-Columns = Annotated[
-    str | None, Option(metavar="FILE", help="JSON Lines or CSV, with name, type and question.")
-]
-Sample = Annotated[int | None, Option(metavar="N", help="Try N rows, and estimate the whole.")]
-Notify = Annotated[
-    list[str] | None,
-    Option(metavar="TARGET", help="Tell a target of the setting notify how it ends. Repeatable."),
-]
+
+def _flag(name: str) -> Any:
+    """Return Typer's declaration of the flag for one option of `ObjectiveSpec`."""
+    option, flag = options_of()[name], str(Flag(name))
+    if option.has_negative:
+        flag += f"/--no-{flag.removeprefix('--')}"
+    text = f"{option.help} Repeatable." if option.repeatable else option.help
+    return Option(flag, metavar=option.metavar or None, help=text)
 
 
-def given(context: Context) -> "ObjectiveSpec":
-    """Those of a command's options that describe an objective."""
-    from taskmill.objectives.spec import ObjectiveSpec
+# These options are also taken by commands that start no objective.
+Encoding = Annotated[str | None, _flag("encoding")]
+Index = Annotated[list[str] | None, _flag("index")]
+Model = Annotated[str | None, _flag("model")]
 
-    found = {name: context.params.get(name) for name in ObjectiveSpec.__annotations__}
-    return cast(
-        ObjectiveSpec, {name: value for name, value in found.items() if value not in (None, ())}
-    )
+
+def with_flags(*, without: Collection[str] = ()) -> Callable[[_Command], _Command]:
+    """Return a decorator that gives a command a flag for each option of a spec.
+
+    The command has a keyword-only parameter `options`, whose type is the spec. The flags take its
+    place in the help, and the command receives in it those that the user gave.
+    """
+
+    def decorate(command: _Command) -> _Command:
+        parameters = list(inspect.signature(command).parameters.values())
+        at = [parameter.name for parameter in parameters].index("options")
+        spec = parameters[at].annotation
+        names = [name for name in options_of(spec) if name not in without]
+        names.sort(key=lambda name: name in options_of(BudgetSpec))  # the limits come last
+        parameters[at : at + 1] = [
+            parameters[at].replace(name=name, default=None, annotation=_annotation(name))
+            for name in names
+        ]
+
+        @wraps(command)
+        def call(**arguments: Any) -> None:
+            options = given_options({name: arguments.pop(name) for name in names}, spec)
+            command(**arguments, options=options)
+
+        call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return call
+
+    return decorate
+
+
+def _annotation(name: str) -> Any:
+    option = options_of()[name]
+    kind: Any = GenericAlias(list, option.type) if option.repeatable else option.type
+    return Annotated[kind | None, _flag(name)]
 
 
 def open_client(*, daemon: bool = False, **settings: object) -> "FrontEndClient":

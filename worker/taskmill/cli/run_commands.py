@@ -13,6 +13,7 @@ from typer import Argument, Option
 from taskmill.cli import options as o
 from taskmill.cli import output, terminal
 from taskmill.cli.out_folder import OutFolder
+from taskmill.objectives.spec import ObjectiveSpec
 from taskmill_config.errors import UsageError
 from taskmill_planner.text.strings import counted
 
@@ -31,26 +32,11 @@ Objective = Annotated[
 
 
 @app.command(epilog='Example: taskmill run "Who services the lift?" --docs notes/ --out results/')
+@o.with_flags()
 def run(
-    context: typer.Context,
     objective: Objective = None,
-    docs: o.Docs = None,
-    encoding: o.Encoding = None,
-    index: o.Index = None,
-    web: o.Web = None,
-    model: o.Model = None,
-    max_iterations: o.MaxIterations = None,
-    max_tokens: o.MaxTokens = None,
-    max_cost: o.MaxCost = None,
-    max_time: o.MaxTime = None,
-    max_parallel: o.MaxParallel = None,
-    review_plan: o.ReviewPlan = None,
-    approve: o.Approve = None,
-    each: o.Each = None,
-    column: o.Column = None,
-    columns: o.Columns = None,
-    sample: o.Sample = None,
-    notify: o.Notify = None,
+    *,
+    options: ObjectiveSpec,
     resume: Annotated[
         str | None, Option(metavar="ID", help="Carry on with this objective.")
     ] = None,
@@ -61,31 +47,15 @@ def run(
 ) -> None:
     """Work on one objective in the foreground, and print its report."""
     saving = OutFolder.of(out, formats, force)
-    options = o.given(context)
     _work(lambda here: here.start(_text(objective), resume, options), saving, as_json=as_json)
 
 
 @app.command(epilog='Example: taskmill rerun k3f9 --column "fee:number=What is the monthly fee?"')
+@o.with_flags()
 def rerun(
-    context: typer.Context,
     objective_id: o.Id,
-    docs: o.Docs = None,
-    encoding: o.Encoding = None,
-    index: o.Index = None,
-    web: o.Web = None,
-    model: o.Model = None,
-    max_iterations: o.MaxIterations = None,
-    max_tokens: o.MaxTokens = None,
-    max_cost: o.MaxCost = None,
-    max_time: o.MaxTime = None,
-    max_parallel: o.MaxParallel = None,
-    review_plan: o.ReviewPlan = None,
-    approve: o.Approve = None,
-    each: o.Each = None,
-    column: o.Column = None,
-    columns: o.Columns = None,
-    sample: o.Sample = None,
-    notify: o.Notify = None,
+    *,
+    options: ObjectiveSpec,
     submit: Annotated[bool, Option("--submit", help="Queue it, and print its id.")] = False,
     out: o.Out = None,
     formats: o.Formats = None,
@@ -96,14 +66,14 @@ def rerun(
     saving = OutFolder.of(out, formats, force)
     if not submit:
         _work(
-            lambda here: here.rerun(objective_id, o.given(context), reads_paths=True),
+            lambda here: here.rerun(objective_id, options, reads_paths=True),
             saving,
             as_json=as_json,
         )
     if saving:
         raise UsageError("With --submit there is nothing to write yet. Give --out to `result`.")
     client = o.open_client()
-    new_id = client.rerun(objective_id, submit=True, **o.given(context)).id
+    new_id = client.rerun(objective_id, submit=True, **options).id
     if as_json:
         output.show_json({"id": new_id})
     else:
@@ -132,27 +102,12 @@ def _work(
 
 
 @app.command(epilog="Example: taskmill submit --from-file questions.txt --docs notes/")
+@o.with_flags()
 def submit(
-    context: typer.Context,
     objective: Objective = None,
     from_file: Annotated[Path | None, Option(metavar="FILE", help="One objective a line.")] = None,
-    docs: o.Docs = None,
-    encoding: o.Encoding = None,
-    index: o.Index = None,
-    web: o.Web = None,
-    model: o.Model = None,
-    max_iterations: o.MaxIterations = None,
-    max_tokens: o.MaxTokens = None,
-    max_cost: o.MaxCost = None,
-    max_time: o.MaxTime = None,
-    max_parallel: o.MaxParallel = None,
-    review_plan: o.ReviewPlan = None,
-    approve: o.Approve = None,
-    each: o.Each = None,
-    column: o.Column = None,
-    columns: o.Columns = None,
-    sample: o.Sample = None,
-    notify: o.Notify = None,
+    *,
+    options: ObjectiveSpec,
     as_json: o.Json = False,
 ) -> None:
     """Queue an objective for the background workers, and print its id."""
@@ -163,7 +118,7 @@ def submit(
         raise UsageError("Give either an objective or --from-file, not both.")
     client = o.open_client()
     texts = _lines_of(from_file) if from_file else [checked_text(_text(objective))]
-    submission = Submission(client.settings, o.given(context))
+    submission = Submission(client.settings, options)
     output.note(f"Model: {submission.describe_model()}")
     if from_file:
         output.note(_worst_case(submission, len(texts)))

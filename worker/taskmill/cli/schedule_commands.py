@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from taskmill.cli import options as o
 from taskmill.cli import output
+from taskmill.objectives.spec import ObjectiveSpec
 from taskmill_config.durations import format_duration
 from taskmill_planner.text.strings import shorten
 
@@ -24,8 +25,8 @@ Name = Annotated[str, Argument(metavar="NAME", help="The schedule's name.")]
 
 
 @app.command(epilog=app.info.epilog)
+@o.with_flags(without=["sample"])
 def add(
-    context: typer.Context,
     name: Name,
     objective: Annotated[str, Argument(metavar="OBJECTIVE", help="What you want.")],
     every: Annotated[str | None, Option(metavar="TIME", help="Such as 1d. It starts now.")] = None,
@@ -33,27 +34,13 @@ def add(
     timezone: Annotated[
         str | None, Option(metavar="TZ", help="For --cron. By default, this machine's.")
     ] = None,
-    docs: o.Docs = None,
-    encoding: o.Encoding = None,
-    index: o.Index = None,
-    web: o.Web = None,
-    model: o.Model = None,
-    max_iterations: o.MaxIterations = None,
-    max_tokens: o.MaxTokens = None,
-    max_cost: o.MaxCost = None,
-    max_time: o.MaxTime = None,
-    max_parallel: o.MaxParallel = None,
-    review_plan: o.ReviewPlan = None,
-    approve: o.Approve = None,
-    each: o.Each = None,
-    column: o.Column = None,
-    columns: o.Columns = None,
-    notify: o.Notify = None,
+    *,
+    options: ObjectiveSpec,
     as_json: o.Json = False,
 ) -> None:
     """Add a schedule, which any background worker then fires."""
     added = o.open_client().add_schedule(
-        name, objective, every=every, cron=cron, timezone=timezone, **o.given(context)
+        name, objective, every=every, cron=cron, timezone=timezone, **options
     )
     _show(added.model_copy(update={} if as_json else {"problem": None}), as_json)  # it was logged
 

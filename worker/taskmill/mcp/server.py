@@ -4,14 +4,15 @@ import os
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import Annotated, Any, ParamSpec
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import Field
 
 from taskmill.documents.unwanted import has_a_secret_name, is_hidden
 from taskmill.objectives.inputs import is_url
-from taskmill.objectives.spec import ObjectiveSpec
+from taskmill.objectives.spec import ObjectiveSpec, options_of
 from taskmill.service.front_end import FrontEndClient
 from taskmill.service.views import Result
 from taskmill_config.errors import NotFound, TaskmillError, UsageError
@@ -25,6 +26,10 @@ _STATUS = {"id", "state", "stop_reason", "reason", "activity", "usage", "pending
 _RESULT = {*_STATUS, "answer", "report", "citations", "claims", "table"}
 
 
+def _described(option: str) -> Any:
+    return Field(description=options_of()[option].help)
+
+
 class _Tools:
     def __init__(
         self, client: FrontEndClient, folders: Sequence[Path], indexes: Sequence[str]
@@ -34,16 +39,14 @@ class _Tools:
     def submit(
         self,
         objective: str,
-        docs: list[str] | None = None,
-        index: list[str] | None = None,
-        web: bool | None = None,
-        column: list[str] | None = None,
+        docs: Annotated[list[str] | None, _described("docs")] = None,
+        index: Annotated[list[str] | None, _described("index")] = None,
+        web: Annotated[bool | None, _described("web")] = None,
+        column: Annotated[list[str] | None, _described("column")] = None,
     ) -> Json:
-        """Queue an objective, and get its id.
+        """Queue an objective, and return its id.
 
-        docs: files, folders and URLs to work from. index: named collections.
-        web: on by default, but off with docs or index.
-        column: for a table with a row for each document, each as NAME[:TYPE]=QUESTION.
+        With `column`, it fills a table that has a row for each document.
         """
         if unknown := [name for name in index or () if name.lower() not in self._indexes]:
             raise UsageError(f"The index {unknown[0]!r} was not given to `taskmill mcp`.")

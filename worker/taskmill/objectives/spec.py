@@ -25,6 +25,7 @@ class Option(NamedTuple):
     type: type = str  # of one value, as a command line gives it
     repeatable: bool = False
     has_negative: bool = False  # a switch that also has a --no- form
+    has_spaces: bool = False  # in a value, so that a form takes one value a line
 
 
 class BudgetSpec(TypedDict, total=False):
@@ -36,7 +37,8 @@ class BudgetSpec(TypedDict, total=False):
     max_tokens: Annotated[int | None, Option("Tokens", "The most tokens, in and out.", "N", int)]
     max_cost: Annotated[float | None, Option("Dollars", "The most US dollars.", "USD", float)]
     max_time: Annotated[
-        float | str | None, Option("Time", "The most working time, such as 10m.", "TIME")
+        float | str | None,
+        Option("Time", "The most working time, in seconds, or as in 10m.", "TIME"),
     ]
     max_parallel: Annotated[int | None, Option("In parallel", "The most tasks at once.", "N", int)]
 
@@ -103,9 +105,11 @@ class ObjectiveSpec(BudgetSpec, total=False):
         _Names,
         Option(
             "Columns",
-            "A column of the table. Its type is text, bool, number, date, or choices such as a|b.",
+            'A column of the table, such as "fee:number=What is the fee?". '
+            "Its type is text, bool, number, date, or choices such as a|b.",
             "NAME[:TYPE]=QUESTION",
             repeatable=True,
+            has_spaces=True,
         ),
     ]
     columns: Annotated[
@@ -126,6 +130,11 @@ def options_of(spec: type = ObjectiveSpec) -> dict[str, Option]:
     """Return the options of a spec by their Python names."""
     hints = get_type_hints(spec, include_extras=True)
     return {name: hint.__metadata__[0] for name, hint in hints.items()}
+
+
+def python_types(spec: type = ObjectiveSpec) -> dict[str, Any]:
+    """Return the type that each option of a spec has as a Python keyword."""
+    return get_type_hints(spec)
 
 
 def public_name(name: str) -> str:

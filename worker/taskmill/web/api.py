@@ -1,6 +1,6 @@
 """The HTTP API."""
 
-from typing import Annotated, cast
+from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from taskmill import State
 from taskmill.objectives.follow_up import TurnRequest
-from taskmill.objectives.spec import BudgetSpec
 from taskmill.service.queue_overview import QueueOverview
 from taskmill.service.views import Call, Index, Result, Summary
 from taskmill.web import bodies, schedules
@@ -54,16 +53,14 @@ def objectives(
 def submit(client: AppClient, submitted: Submitted) -> Result:
     """Queue an objective for the background workers."""
     new, uploads = submitted
-    bodies.require_allowed(new, client.settings)
-    return client.status(client.submit(new.objective, **new.options(uploads)))
+    return client.status(client.submit(new.objective, **new.options(client.settings, uploads)))
 
 
 @router.post("/objectives/{id}/rerun", status_code=201)
 def rerun(client: AppClient, id: str, changes: bodies.Options | None = None) -> Result:
     """Queue it again. Its stored files serve, as no path is ever read for a request."""
-    changes = changes or bodies.Options.model_validate({})
-    bodies.require_allowed(changes, client.settings)
-    return client.rerun(id, submit=True, **changes.options())
+    changes = changes or bodies.Options()
+    return client.rerun(id, submit=True, **changes.options(client.settings))
 
 
 @router.get("/objectives/{id}")
@@ -106,7 +103,7 @@ def pause(client: AppClient, id: str) -> Result:
 @router.post("/objectives/{id}/resume")
 def resume(client: AppClient, id: str, budget: bodies.BudgetOptions | None = None) -> Result:
     """The limits given are new totals."""
-    return client.resume(id, **cast(BudgetSpec, budget.model_dump() if budget else {}))
+    return client.resume(id, **(budget or bodies.BudgetOptions()).options())
 
 
 @router.post("/objectives/{id}/cancel")

@@ -1,63 +1,81 @@
-"""What requests may hold."""
+"""This module defines the bodies of requests. Their options come from `ObjectiveSpec`."""
 
+import os
 import re
-from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple, cast
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
 
 from fastapi import Depends, Request
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 from starlette.datastructures import UploadFile
 
 from taskmill.objectives.inputs import Upload, is_url
-from taskmill.objectives.spec import ObjectiveSpec
+from taskmill.objectives.spec import (
+    BudgetSpec,
+    ObjectiveSpec,
+    given_options,
+    options_of,
+    public_name,
+    python_types,
+)
 from taskmill_config.errors import UsageError, concerning
 from taskmill_config.settings import Settings
 
 MOST_UPLOADS = 500
 _MOST_URLS = 20
-# An item of each list in a form.
-_LISTS = {
-    "docs": r"\S*[^\s,]",
-    "index": r"[^\s,]+",
-    "approve": r"[^\s,]+",
-    "column": r"\S[^\r\n]*",
-    "notify": r"[^\s,]+",
-}
-
 _Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v or [])]
+_PATH = os.PathLike[str]
+_TYPES = python_types()
+# In Python these options take files, folders and URLs. A request may give only the URLs.
+_SOURCES = {
+    name
+    for name, option in options_of().items()
+    if option.repeatable and _PATH in get_args(_TYPES[name])
+}
 
 
 class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+_B = TypeVar("_B", bound=_Body)
+
+
+def _with_fields_of(spec: type) -> Callable[[type[_B]], type[_B]]:
+    """Return a decorator that gives a body a field for each option of a spec."""
+    fields: dict[str, Any] = {public_name(name): _field(name) for name in options_of(spec)}
+    return lambda body: create_model(body.__name__, __base__=body, **fields)
+
+
+def _field(name: str) -> tuple[Any, Any]:
+    """Return the type and the default of an option's field, which never takes a path."""
+    option, kind = options_of()[name], _TYPES[name]
+    if name in _SOURCES:
+        return _Names, Field([], max_length=_MOST_URLS, description="Public URLs to work from.")
+    if option.repeatable and option.type is str:
+        return _Names, Field([], description=option.help)
+    if _PATH in get_args(kind):  # in Python, a text names a file here
+        kind = reduce(or_, (one for one in get_args(kind) if one not in (str, _PATH)))
+    return kind, Field(None, description=option.help)
+
+
+@_with_fields_of(BudgetSpec)
 class BudgetOptions(_Body):
-    max_iterations: int | None = None
-    max_tokens: int | None = None
-    max_cost: float | None = Field(default=None, description="US dollars")
-    max_time: float | str | None = Field(default=None, description="Seconds, or a form such as 10m")
-    max_parallel: int | None = None
+    def options(self) -> BudgetSpec:
+        return cast(BudgetSpec, given_options(self.model_dump(), BudgetSpec))
 
 
-class Options(BudgetOptions):
-    docs: _Names = Field([], max_length=_MOST_URLS, description="Public URLs; in a form, files too")
-    encoding: str | None = Field(default=None, description="Of text files that aren't Unicode")
-    index: _Names = []
-    web: bool | None = None
-    model: str | None = None
-    review_plan: bool | None = None
-    approve: _Names = []
-    each: str | None = Field(default=None, description="file or row")
-    column: _Names = Field([], description="Each as NAME[:TYPE]=QUESTION; in a form, one a line")
-    columns: list[dict[str, str]] | None = Field(
-        default=None, description="With name, type, question"
-    )
-    sample: int | None = None
-    notify: _Names = Field([], description="Targets that a worker's settings name")
-
-    def options(self, uploads: Sequence[Upload] = ()) -> ObjectiveSpec:
-        given = self.model_dump(include=set(Options.model_fields))
-        return cast(ObjectiveSpec, given | {"docs": [*self.docs, *uploads]})
+@_with_fields_of(ObjectiveSpec)
+class Options(_Body):
+    def options(self, settings: Settings, uploads: Sequence[Upload] = ()) -> ObjectiveSpec:
+        """Return the given options, unless they name a path or a model that isn't allowed."""
+        given = given_options(self.model_dump(include=set(Options.model_fields)))
+        _require_allowed(given, settings)
+        if uploads:
+            given["docs"] = [*given.get("docs", ()), *uploads]
+        return cast(ObjectiveSpec, given)
 
 
 class NewObjective(Options):
@@ -100,19 +118,31 @@ class Form(NamedTuple):
     uploads: list[Upload]
 
 
-def require_allowed(options: Options, settings: Settings) -> None:
-    with concerning("urls"):
-        if others := [source for source in options.docs if not is_url(source)]:
-            mend = "Give http(s) URLs or uploaded files, never a path."
-            raise UsageError(f"{others[0][:100]!r} is no URL. {mend}")
+def _require_allowed(options: dict[str, Any], settings: Settings) -> None:
+    for name in _SOURCES:
+        with concerning("urls" if name == "docs" else name):  # the form's docs are its uploads
+            if others := [source for source in options.get(name, ()) if not is_url(source)]:
+                mend = "Give http(s) URLs or uploaded files, never a path."
+                raise UsageError(f"{others[0][:100]!r} is no URL. {mend}")
     with concerning("model"):
-        if options.model and options.model not in (settings.model, *settings.dashboard_models):
+        model = options.get("model")
+        if model and model not in (settings.model, *settings.dashboard_models):
             mend = "Leave it out, or add it to the server's TASKMILL_DASHBOARD_MODELS."
-            raise UsageError(f"The model {options.model[:100]!r} is not allowed here. {mend}")
+            raise UsageError(f"The model {model[:100]!r} is not allowed here. {mend}")
+
+
+def _item_pattern(name: str) -> str:
+    """Return the pattern of one value within the text that a form gives a repeatable option."""
+    if name in _SOURCES:
+        return r"\S*[^\s,]"  # a URL may hold commas
+    return r"\S[^\r\n]*" if options_of()[name].has_spaces else r"[^\s,]+"
+
+
+_LISTS = {public_name(n): _item_pattern(n) for n, o in options_of().items() if o.repeatable}
 
 
 async def read_form(request: Request) -> Form:
-    """Its empty fields count as not given."""
+    """Return a form's fields and files. An empty field counts as not given."""
     found = Form({"objective": ""}, [])
     async with request.form(max_files=MOST_UPLOADS) as form:
         for name, value in form.multi_items():
@@ -129,7 +159,7 @@ async def read_form(request: Request) -> Form:
 
 
 async def _submitted(request: Request) -> tuple[NewObjective, list[Upload]]:
-    """From JSON, or from a form."""
+    """Return a new objective and its uploads, from a body that is JSON or a form."""
     if not request.headers.get("content-type", "").startswith("multipart/form-data"):
         return NewObjective.model_validate_json(await request.body()), []
     fields, uploads = await read_form(request)

@@ -16,14 +16,13 @@ def schedules(client: AppClient) -> list[Schedule]:
 
 @router.post("", status_code=201)
 def add_schedule(client: AppClient, new: bodies.NewSchedule) -> Schedule:
-    bodies.require_allowed(new, client.settings)
     return client.add_schedule(
         new.name,
         new.objective,
         every=new.every,
         cron=new.cron,
         timezone=new.timezone,
-        **new.options(),
+        **new.options(client.settings),
     )
 
 

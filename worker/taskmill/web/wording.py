@@ -3,23 +3,10 @@
 import re
 
 from taskmill import StopReason
+from taskmill.objectives.spec import options_of, public_name
 
-LABELS = {  # of the forms' fields, by their options' names
-    "docs": "Documents",
-    "encoding": "Encoding",
-    "index": "Indexes",
-    "web": "The web",
-    "model": "Model",
-    "approve": "Ask before these tools",
-    "notify": "Notify",
-    "each": "Rows",
-    "column": "Columns",
-    "sample": "Sample",
-    "max_iterations": "Tasks",
-    "max_tokens": "Tokens",
-    "max_cost": "Dollars",
-    "max_time": "Time",
-    "max_parallel": "In parallel",
+# The labels of the forms' fields, by the fields' names.
+LABELS = {public_name(name): option.label for name, option in options_of().items()} | {
     "every": "Every",
     "cron": "Cron",
     "timezone": "Time zone",

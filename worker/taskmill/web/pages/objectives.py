@@ -50,8 +50,7 @@ def submit(
     """Unlike the API, it first tries the files, as the person who chose them is still there."""
     skips_unreadable = form.fields.pop("skip_unreadable", None)
     new = bodies.NewObjective.model_validate(form.fields)
-    bodies.require_allowed(new, client.settings)
     text = checked_text(new.objective)
-    submission = Submission(client.settings, new.options(form.uploads))
+    submission = Submission(client.settings, new.options(client.settings, form.uploads))
     submission.require_readable(every_one=not skips_unreadable)
     return {"id": enqueue(client.database, submission, text)}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from dotenv import dotenv_values
 from pydantic import ValidationError
 
-from taskmill_config.errors import UsageError, concerning
+from taskmill_config.errors import Flag, UsageError, concerning
 from taskmill_config.settings import Settings
 
 _PREFIX = "TASKMILL_"
@@ -26,7 +26,14 @@ _UNPREFIXED = {  # names that others chose
 class _Given(NamedTuple):
     name: str
     value: object
-    origin: str
+    origin: str | None  # where it is written, or None for an override
+
+
+class _BadOverride(Flag):
+    """This part opens the message on a bad override. A form puts the field's label in its place."""
+
+    def __str__(self) -> str:
+        return f"Bad setting: {self.name}"
 
 
 def variable_for(name: str) -> str:
@@ -93,7 +100,7 @@ def _from_overrides(overrides: Mapping[str, object]) -> Iterator[_Given]:
     for name, value in overrides.items():
         _require_known(name, Settings.model_fields, "")
         if value is not None:
-            yield _Given(name, value, name)
+            yield _Given(name, value, None)
 
 
 def _require_known(name: str, known: Iterable[str], where: str) -> None:
@@ -112,6 +119,9 @@ def _validate(base: Mapping[str, object], given: Mapping[str, _Given]) -> Settin
         problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
         name, *within = first["loc"] or [None]
         inner = f"({'.'.join(map(str, within))}) " if within else ""
-        subject = f"{given[str(name)].origin} {inner}" if name else ""
-        with concerning(str(name or "")):
-            raise UsageError(f"Bad setting: {subject}{problem}.") from None
+        if not name:
+            raise UsageError(f"Bad setting: {problem}.") from None
+        origin = given[str(name)].origin
+        subject = f"Bad setting: {origin}" if origin else _BadOverride(str(name))
+        with concerning(str(name)):
+            raise UsageError(subject, f" {inner}{problem}.") from None

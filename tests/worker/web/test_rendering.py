@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from taskmill.service.views import Task
 from taskmill.web import graph
+from taskmill.web.refusals import refusal_of
 from taskmill.web.rendering import _report_html as report_html
-from taskmill.web.wording import for_a_page
+from taskmill_config.errors import Command, Flag, UsageError
+from taskmill_config.settings import Settings
 
 
 def rendered(report):
@@ -96,14 +98,23 @@ def test_no_task_covers_another_and_each_follows_what_it_needs(needs):
 
 
 @pytest.mark.parametrize(
-    ("message", "shown"),
+    ("parts", "on_a_terminal", "on_a_page"),
     [
-        ("Give a larger total with --max-cost.", "Give a larger total with “Dollars”."),
-        ("2 are left. Do the rest with: taskmill resume a --max-cost 0.5", "2 are left."),
-        ("There is none. `taskmill status` lists them.", "There is none."),
-        ("a--docs.pdf: name it with --encoding", "a--docs.pdf: name it with “Encoding”"),
-        ("Start one with: taskmill worker", "Start one with: taskmill worker"),
+        (["Raise ", Flag("max_cost"), "."], "Raise --max-cost.", "Raise “Dollars”."),
+        ([Flag("from_"), " is unknown."], "--from is unknown.", "“Earlier objectives” is unknown."),
+        (["Give ", Flag("every", "1d")], "Give --every 1d", "Give “Every” 1d"),
+        ([Flag("each", "row")], "--each row", "“One for each entry of a list”"),
+        (["None.", Command("See `taskmill status`.")], "None. See `taskmill status`.", "None."),
+        (["Can't read --docs.pdf"], "Can't read --docs.pdf", "Can't read --docs.pdf"),
     ],
 )
-def test_a_page_names_its_fields_and_no_flags(message, shown):
-    assert for_a_page(message) == shown
+def test_a_page_names_its_fields_and_no_flags(parts, on_a_terminal, on_a_page):
+    refusal = refusal_of(UsageError(*parts), Settings())
+    assert (refusal.message, refusal.for_people) == (on_a_terminal, on_a_page)
+
+
+def test_a_refusal_hides_keys_and_names_its_field_as_the_form_does():
+    error = UsageError("sk-made-up-key is no id.")
+    error.option = "from_"
+    refusal = refusal_of(error, Settings(openai_api_key="sk-made-up-key"))
+    assert (refusal.for_people, refusal.field) == ("[hidden] is no id.", "from")

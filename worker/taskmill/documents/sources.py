@@ -12,7 +12,7 @@ from typing import NamedTuple
 from taskmill.documents import archives, kinds, unwanted
 from taskmill.documents.decoding import checked_encoding
 from taskmill.store.records import Manifest
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import Flag, UsageError
 from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import clean, one_line
 
@@ -233,7 +233,7 @@ def _existing(source: str | os.PathLike[str], folder: Path) -> Path:
     if not str(source).strip() or not os.access(path, os.F_OK):
         where = "" if path.is_absolute() else f" in {Path.cwd()}"
         raise UsageError(
-            f"There is no file or folder {str(source)!r}{where}. Check the --docs path."
+            f"There is no file or folder {str(source)!r}{where}. Check the ", Flag("docs"), " path."
         )
     return path
 

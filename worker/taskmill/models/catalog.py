@@ -8,7 +8,7 @@ from taskmill.models import providers
 from taskmill.models.providers.common import Remote
 from taskmill.models.providers.openai import listed_models
 from taskmill.store.records import ModelRef, Price
-from taskmill_config.errors import SetupError, UsageError
+from taskmill_config.errors import Flag, SetupError, UsageError
 from taskmill_config.loading import variable_for
 from taskmill_config.settings import Settings
 from taskmill_config.urls import is_openai
@@ -164,5 +164,7 @@ def _default_name(settings: Settings) -> str:
     if DEFAULT_OPENAI_MODEL in offered or (server.key and not offered):
         return DEFAULT_OPENAI_MODEL
     if not offered:
-        raise UsageError(f"{server.address} lists no model. Name one in TASKMILL_MODEL or --model.")
+        raise UsageError(
+            f"{server.address} lists no model. Name one in TASKMILL_MODEL or ", Flag("model"), "."
+        )
     return offered[0]

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from taskmill.store.schedules import Times
 from taskmill_config.durations import parse_duration
-from taskmill_config.errors import UsageError, concerning
+from taskmill_config.errors import Flag, UsageError, concerning
 
 _LONGEST_S = 10 * 366 * 86400
 _LARGEST_CLOCK_CHANGE = timedelta(hours=2)
@@ -20,12 +20,25 @@ def checked_times(
 ) -> Times:
     with concerning("every"):
         if (every is None) == (cron is None):
-            raise UsageError('Say when, with either --every 1d or --cron "0 8 * * 1".')
+            raise UsageError(
+                "Say when, with either ",
+                Flag("every", "1d"),
+                " or ",
+                Flag("cron", '"0 8 * * 1"'),
+                ".",
+            )
     if cron is not None:
         return _by_the_calendar(cron, timezone, now)
     with concerning("timezone"):
         if timezone is not None:
-            raise UsageError("--timezone goes with --cron. --every counts from now, in any zone.")
+            raise UsageError(
+                Flag("timezone"),
+                " goes with ",
+                Flag("cron"),
+                ". ",
+                Flag("every"),
+                " counts from now, in any zone.",
+            )
     return Times(every=_seconds(every), start=now, timezone=_zone(None))
 
 
@@ -40,7 +53,9 @@ def _by_the_calendar(cron: str, timezone: str | None, now: float) -> Times:
         after(times, now)
     except ValueError as error:
         why = "no such day ever comes" if "failed to find" in str(error) else str(error)[:100]
-        raise UsageError(f"--cron {cron[:60]!r} won't do: {why.rstrip('.')}. {_CRON}") from None
+        raise UsageError(
+            Flag("cron"), f" {cron[:60]!r} won't do: {why.rstrip('.')}. {_CRON}"
+        ) from None
     return times
 
 
@@ -79,7 +94,9 @@ def _seconds(every: object) -> float:
     except ValueError:
         seconds = None
     if not (isinstance(seconds, int | float) and 1 <= seconds <= _LONGEST_S):
-        raise UsageError("--every takes a time from 1s to 10 years, such as 30m, 12h or 7d.")
+        raise UsageError(
+            Flag("every"), " takes a time from 1s to 10 years, such as 30m, 12h or 7d."
+        )
     return seconds
 
 
@@ -91,4 +108,6 @@ def _zone(name: str | None) -> str:
         return ZoneInfo(name if name is not None else get_localzone_name() or "UTC").key
     except (ZoneInfoNotFoundError, ValueError, OSError):
         which = "This machine's time zone" if name is None else f"The time zone {name[:60]!r}"
-        raise UsageError(f"{which} is unknown. Give --timezone as in Europe/Oslo.") from None
+        raise UsageError(
+            f"{which} is unknown. Give ", Flag("timezone"), " as in Europe/Oslo."
+        ) from None

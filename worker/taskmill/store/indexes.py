@@ -9,7 +9,7 @@ from redis import RedisError
 from taskmill.store.connection import Connection
 from taskmill.store.documents import Documents, digest_of
 from taskmill.store.records import IndexRef, Manifest
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import Command, UsageError
 
 _BUILDING_S = 30  # after its builder dies, a staged version is spared for this long
 
@@ -26,12 +26,9 @@ class Indexes:
     def get(self, name: str) -> IndexRef:
         known = self.all()
         if name.lower() not in known:
-            mend = (
-                f"There are: {', '.join(known)}."
-                if known
-                else "Make one with `taskmill index add`."
-            )
-            raise UsageError(f"There is no index {name!r}. {mend}")
+            make_one = Command("Make one with `taskmill index add`.")
+            mend = f" There are: {', '.join(known)}." if known else make_one
+            raise UsageError(f"There is no index {name!r}.", mend)
         return known[name.lower()]
 
     @contextmanager

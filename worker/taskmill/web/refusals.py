@@ -8,9 +8,10 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
+from taskmill.objectives.spec import public_name
 from taskmill.service.dashboard import Unreachable
 from taskmill.web.rendering import page
-from taskmill.web.wording import LABELS, for_a_page
+from taskmill.web.wording import LABELS, label_of
 from taskmill_config.errors import NotFound, TaskmillError, UsageError
 from taskmill_config.settings import Settings
 from taskmill_config.urls import without_credentials
@@ -23,7 +24,7 @@ _HEADINGS = {401: "Sign in", 404: "Not found"}
 class Refusal(NamedTuple):
     status: int
     message: str
-    for_people: str = ""  # where changing its flags to labels isn't enough
+    for_people: str = ""  # the message for a page, if that differs
     field: str | None = None
     heading: str = ""
     leads_to: str = ""  # the page to open after signing in
@@ -31,11 +32,14 @@ class Refusal(NamedTuple):
 
 def refusal_of(error: Exception, settings: Settings) -> Refusal:
     message = settings.redact(str(error))
+    for_people = (
+        settings.redact(error.for_a_form(label_of)) if isinstance(error, TaskmillError) else ""
+    )
     match error:
         case NotFound():
-            return Refusal(404, message)
+            return Refusal(404, message, for_people)
         case UsageError():
-            return Refusal(400, message, field=error.option)
+            return Refusal(400, message, for_people, error.option and public_name(error.option))
         case HTTPException():
             return Refusal(error.status_code, error.detail)
         case RequestValidationError() | ValidationError():
@@ -48,11 +52,11 @@ def refusal_of(error: Exception, settings: Settings) -> Refusal:
         case Unreachable():
             return Refusal(503, message, _outage(settings), heading="Redis is away")
         case _:
-            return Refusal(503, message)
+            return Refusal(503, message, for_people)
 
 
 def reply(request: Request, refusal: Refusal) -> Response:
-    words = clean(refusal.for_people or for_a_page(refusal.message))
+    words = clean(refusal.for_people or refusal.message)
     response: Response
     if "text/html" in request.headers.get("accept", ""):
         heading = refusal.heading or _HEADINGS.get(refusal.status, "That didn't work")

@@ -67,7 +67,6 @@ _TEMPLATES.filters |= {
     "cell_text": _cell_text,
     "dollars": _dollars,
     "duration": format_duration,
-    "for_a_page": wording.for_a_page,
     "in_its_passage": in_its_passage,
     "language": lambda text: language_of(text[:300]),
     "number": "{:,}".format,

@@ -1,9 +1,8 @@
-"""The product's messages in a page's words: fields and buttons, not flags and commands."""
-
-import re
+"""This module has the words that the pages use for options and for reasons to stop."""
 
 from taskmill import StopReason
 from taskmill.objectives.spec import options_of, public_name
+from taskmill_config.errors import Flag
 
 # The labels of the forms' fields, by the fields' names.
 LABELS = {public_name(name): option.label for name, option in options_of().items()} | {
@@ -21,15 +20,11 @@ STOPPED = {
     StopReason.MAX_TIME: "It reached its limit on time.",
     StopReason.SAMPLE: "Its sample is done.",
 }
-# A message ends with any command for which a page has a button or a link.
-_COMMAND = re.compile(r"(?<=\. )[^.]*\btaskmill (?:resume|rerun|watch|status|schedule list)\b.*")
-_OPTION = re.compile(r"(?:(?<![\w-])--|^Bad setting: )([a-z][a-z_-]*)")
 
 
-def for_a_page(message: str) -> str:
-    def labelled(option: re.Match[str]) -> str:
-        label = LABELS.get(option[1].replace("-", "_"))
-        return f"“{label}”" if label else option[0]
-
-    message = _COMMAND.sub("", message).replace("--each row", f"“{ROWS_OF_A_LIST}”")
-    return re.sub("`([^`]*)`", r"“\1”", _OPTION.sub(labelled, message)).strip()
+def label_of(flag: Flag) -> str:
+    """Return an option as a page names it: by its field's label, if it has a field."""
+    if flag == Flag("each", "row"):
+        return f"“{ROWS_OF_A_LIST}”"
+    label = LABELS.get(public_name(flag.name))
+    return f"“{label}” {flag.value}".strip() if label else str(flag)

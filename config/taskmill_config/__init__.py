@@ -1,1 +1,1 @@
-"""Taskmill's typed settings and its errors. Internal: import what you need from `taskmill`."""
+"""This package has the settings and the errors. It is internal: import from `taskmill`."""

@@ -1,4 +1,4 @@
-"""Durations as people write them: 90, 45s, 10m, 1h30m, 7d."""
+"""This module reads and writes durations as people do: 90, 45s, 10m, 1h30m, 7d."""
 
 import re
 
@@ -19,7 +19,7 @@ def parse_duration(value: object) -> object:
 
 
 def format_duration(seconds: float) -> str:
-    """The two largest units, in a form that `parse_duration` reads."""
+    """Return a duration in its two largest units, in a form that `parse_duration` reads."""
     rest = round(seconds)
     parts: list[str] = []
     for unit, size in _UNIT_S.items():

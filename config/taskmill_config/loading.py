@@ -1,4 +1,7 @@
-"""Gather settings from flags, the environment, `.env` and `taskmill.toml`, in that order."""
+"""This module loads settings from flags, the environment, `.env` and `taskmill.toml`.
+
+Each of these outranks those after it.
+"""
 
 import codecs
 import difflib
@@ -41,7 +44,7 @@ def variable_for(name: str) -> str:
 
 
 def load_settings(**overrides: object) -> Settings:
-    """Read the current folder's files and the environment. An override of None is not given."""
+    """Return the settings of this folder and environment. An override of None is ignored."""
     layers = [
         *_from_toml(Path("taskmill.toml")),
         *_from_variables(read_dotenv(), " in .env"),
@@ -62,7 +65,7 @@ def read_dotenv() -> dict[str, str]:
 
 
 def _read(path: Path) -> str:
-    """Windows editors and PowerShell save with a byte order mark, in UTF-8 or UTF-16."""
+    """Return a file's text, if it exists. It may be UTF-16 or have a BOM, as Windows saves it."""
     if not path.is_file():
         return ""
     try:

@@ -1,4 +1,4 @@
-"""Every setting, with its type and default. config/taskmill.example.toml explains each."""
+"""This module declares every setting. config/taskmill.example.toml explains each."""
 
 import json
 import re
@@ -35,7 +35,7 @@ def _tool_name(name: str) -> str:
 
 
 def _from_json(value: object) -> object:
-    """As a variable gives it."""
+    """Parse a value that is JSON text, as an environment variable gives it."""
     try:
         return json.loads(value) if isinstance(value, str) else value
     except ValueError:
@@ -63,7 +63,7 @@ _Listed = BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v,
 
 
 class McpServer(BaseModel):
-    """Either a command to start, which speaks over stdio, or the URL of a running server."""
+    """An MCP server is either a command that speaks over stdio, or the URL of a running server."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -82,7 +82,7 @@ class McpServer(BaseModel):
 
 
 class Settings(BaseModel):
-    """Built once at the entry point by `load_settings`, then passed down."""
+    """The settings are built once by `load_settings`, at the entry point, and then passed down."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
@@ -197,7 +197,7 @@ class Settings(BaseModel):
 
     @property
     def tool_sources(self) -> list[str]:
-        """Where the user's own tools come from, in the form that an objective records."""
+        """Return where the user's own tools come from, in the form that an objective records."""
         servers = [f"mcp/{name}" for name in self.mcp_servers]
         repl = ["python_repl"] if self.python_repl else []
         return [*self.tools, *servers, *repl]

@@ -1,4 +1,4 @@
-"""What several parts need to know about the URLs in the settings."""
+"""This module has helpers for the URLs in the settings."""
 
 import re
 from urllib.parse import urlsplit

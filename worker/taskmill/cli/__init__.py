@@ -1,4 +1,4 @@
-"""The command line. Results go to stdout, progress to stderr."""
+"""This package is the command line. Results go to stdout, and progress to stderr."""
 
 import atexit
 import errno
@@ -77,7 +77,10 @@ def main() -> None:
 
 
 def _discard_what_cannot_be_written() -> None:
-    """Or Python tries again as it exits, prints that error, and changes the exit status."""
+    """Discard output that can't be flushed.
+
+    Otherwise Python tries again as it exits, prints that error, and changes the exit status.
+    """
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

@@ -1,4 +1,4 @@
-"""The `ask` command: a conversation on what an objective learned."""
+"""This module has the `ask` command, for a conversation on what an objective learned."""
 
 import sys
 from collections.abc import Iterator

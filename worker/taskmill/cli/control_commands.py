@@ -1,4 +1,4 @@
-"""Commands that change an objective's course."""
+"""This module has the commands that change an objective's course."""
 
 from typing import TYPE_CHECKING, Annotated
 

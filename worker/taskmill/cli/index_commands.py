@@ -1,4 +1,4 @@
-"""The `index` commands: named, reusable collections."""
+"""This module has the `index` commands, which manage named collections of documents."""
 
 from typing import TYPE_CHECKING, Annotated
 

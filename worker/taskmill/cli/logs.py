@@ -1,4 +1,7 @@
-"""Log lines on stderr: bare for a command, timed or JSON for a worker, never with a key in them."""
+"""This module writes the log to stderr, with keys hidden.
+
+A command's lines are bare. A worker's lines have the time, or are JSON.
+"""
 
 import json
 import logging

@@ -1,4 +1,4 @@
-"""Write an objective's files into the folder of --out."""
+"""This module writes an objective's files into the folder of --out."""
 
 import os
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ class OutFolder(NamedTuple):
         return OutFolder(out, reports, force) if out else None
 
     def require_room(self, names: Sequence[str]) -> None:
-        """Refuse before the work, rather than after it."""
+        """Raise a UsageError if these files can't be written, so that no work is done in vain."""
         out = self.folder
         existing = next(path for path in (out, *out.absolute().parents) if os.path.lexists(path))
         if not existing.is_dir() or not os.access(existing, os.W_OK):

@@ -1,4 +1,4 @@
-"""Printing and saving. Text from users, documents and models is never left able to act."""
+"""This module prints results and notes, with control characters made harmless."""
 
 import json
 import sys
@@ -75,7 +75,7 @@ def undelivered(notices: "Sequence[Notice]") -> list[str]:
 
 
 def advice(result: "Result") -> list[str]:
-    """Why the objective stands where it does, and what to do next."""
+    """Return lines that say why the objective is in its state, and what to do next."""
     lines = [result.reason] if result.reason else []
     lines += undelivered(result.undelivered)
     if result.state.finished:

@@ -1,4 +1,4 @@
-"""Progress on stderr: a live task tree on a terminal, plain lines anywhere else."""
+"""This module shows progress on stderr: a live tree on a terminal, and plain lines elsewhere."""
 
 import sys
 import time
@@ -30,7 +30,7 @@ _TABLE_NEWS_S = 5
 
 class Progress:
     def __init__(self, *, fleeting: bool = False) -> None:
-        """Fleeting progress leaves no trace, as suits a conversation."""
+        """With `fleeting`, the display is erased at the end, as suits a conversation."""
         self._fleeting = fleeting
         self._console = Console(stderr=True)
         self._live: Live | None = None
@@ -88,7 +88,7 @@ class Progress:
 
 
 def tree(result: Result, most_tasks: int | None = None) -> RenderableType:
-    """Each task hangs under the one that it came from, or the last that it depends on."""
+    """Return the tasks as a tree. Each is under its parent, or the last one that it depends on."""
     root = Tree(_line((result.id, "dim"), (result.objective, "bold")), guide_style="dim")
     done = [task for task in result.tasks if task.state in ("done", "failed")]
     hidden = done[: max(0, len(result.tasks) - most_tasks)] if most_tasks else []

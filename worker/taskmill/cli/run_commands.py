@@ -1,4 +1,4 @@
-"""Commands that start work: run, rerun, submit and worker."""
+"""This module has the commands that start work: run, rerun, submit and worker."""
 
 import signal
 import sys
@@ -166,7 +166,7 @@ def _decoded(data: bytes, name: object) -> str:
 
 
 def _lines_of(path: Path) -> list[str]:
-    """Every line is checked before any is queued."""
+    """Return the objectives in a file, one a line. All are checked before any is queued."""
     from taskmill.objectives.submission import checked_text
 
     try:

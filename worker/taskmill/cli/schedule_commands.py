@@ -1,4 +1,4 @@
-"""The `schedule` commands: objectives that run again by themselves."""
+"""This module has the `schedule` commands, for objectives that run again by themselves."""
 
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated

@@ -1,4 +1,4 @@
-"""Commands that look after the services: doctor, dashboard, mcp and stop."""
+"""This module has the commands that look after the services: doctor, dashboard, mcp and stop."""
 
 from pathlib import Path
 from typing import Annotated

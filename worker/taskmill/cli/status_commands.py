@@ -1,4 +1,4 @@
-"""Commands that only look: status, watch, result and trace."""
+"""This module has the commands that only read: status, watch, result and trace."""
 
 import time
 from typing import TYPE_CHECKING, Annotated

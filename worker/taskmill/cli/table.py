@@ -1,4 +1,4 @@
-"""The first rows of a table, for a terminal."""
+"""This module prints the first rows of a table."""
 
 import sys
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""Stay with an objective that runs in the foreground: show progress, and ask for approvals."""
+"""This module shows the progress of an objective in the foreground, and asks for approvals."""
 
 import signal
 import sys
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def interrupt_on_signals() -> None:
-    """Being terminated, or losing the terminal, pauses the objective as Ctrl-C does."""
+    """Make SIGTERM and SIGHUP act as Ctrl-C does, so that they pause the objective."""
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if ending == signal.SIGINT or signal.getsignal(ending) != signal.SIG_IGN:  # as by nohup
             signal.signal(ending, signal.default_int_handler)
@@ -54,7 +54,7 @@ def _ask(client: "FrontEndClient", result: "Result") -> None:
 
 
 def typed(prompt: str) -> str:
-    """Click's prompts write a space to stdout, which is for results alone."""
+    """Prompt on stderr, and return the typed line. Click's prompts would write to stdout."""
     print(prompt, end=" ", file=sys.stderr, flush=True)
     if not (line := sys.stdin.readline()):
         raise typer.Abort

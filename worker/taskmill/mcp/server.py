@@ -1,4 +1,4 @@
-"""Taskmill as an MCP server. An agent hands work over, but can't approve it or raise a budget."""
+"""This module is the MCP server. An agent hands work over, but can't approve or raise a budget."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -55,11 +55,11 @@ class _Tools:
         return self.status(self._client.submit(objective, **options))
 
     def status(self, id: str) -> Json:
-        """How far an objective has come. What is in `pending` waits for a person's approval."""
+        """Return an objective's progress. What is in `pending` waits for a person's approval."""
         return self._shown(self._client.status(_whole(id)), _STATUS)
 
     def result(self, id: str, wait_seconds: float = 0) -> Json:
-        """Its report, with the quote behind each citation. Waits for that, for up to 50 seconds."""
+        """Return an objective's report with its citations' quotes. It can wait up to 50 seconds."""
         timeout = max(0, min(wait_seconds, _LONGEST_WAIT_S))
         return self._shown(self._client.result(_whole(id), wait=True, timeout=timeout), _RESULT)
 
@@ -78,7 +78,10 @@ class _Tools:
         return shown
 
     def _allowed(self, source: str) -> Path:
-        """A relative path starts from any of the folders. Hidden files and keys stay unread."""
+        """Return a source's real path, if it is in one of the folders and isn't hidden or a key.
+
+        A relative path may start from any of the folders.
+        """
         for start in (Path(), *self._folders):
             path = Path(os.path.realpath(start / source.replace("\0", "")))
             routes = [path.relative_to(f).parts for f in self._folders if path.is_relative_to(f)]
@@ -126,7 +129,7 @@ def _is_private(name: str) -> bool:
 
 
 def _whole(objective_id: str) -> str:
-    """No prefix will do, so that an agent reaches only the objectives whose id it was given."""
+    """Refuse a prefix of an id, so that an agent reaches only objectives whose id it was given."""
     if len(objective_id.strip()) != _ID_LENGTH:
         raise NotFound("Give the whole id that submit returned.")
     return objective_id

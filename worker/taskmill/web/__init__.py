@@ -1,1 +1,1 @@
-"""The dashboard and the HTTP API: thin layers over the client."""
+"""This package has the dashboard and the HTTP API, which are thin layers over `Client`."""

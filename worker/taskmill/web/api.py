@@ -1,4 +1,4 @@
-"""The HTTP API."""
+"""This module has the routes of the HTTP API."""
 
 from typing import Annotated
 from urllib.parse import quote
@@ -41,7 +41,7 @@ def objectives(
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> list[Summary]:
-    """Those that need you, then the rest, each newest first."""
+    """List the objectives, newest first. Those that need you come before the rest."""
     return client.page(state, q, offset, limit)
 
 
@@ -58,20 +58,20 @@ def submit(client: AppClient, submitted: Submitted) -> Result:
 
 @router.post("/objectives/{id}/rerun", status_code=201)
 def rerun(client: AppClient, id: str, changes: bodies.Options | None = None) -> Result:
-    """Queue it again. Its stored files serve, as no path is ever read for a request."""
+    """Queue an objective again. It uses its stored files, as no path is read for a request."""
     changes = changes or bodies.Options()
     return client.rerun(id, submit=True, **changes.options(client.settings))
 
 
 @router.get("/objectives/{id}")
 def status(client: AppClient, id: str) -> Result:
-    """Of a table, just the counts."""
+    """Return an objective as it stands. Its table has its counts, but no rows."""
     return client.status(id)
 
 
 @router.get("/objectives/{id}/result")
 def result(client: AppClient, id: str) -> Result:
-    """With every row of its table."""
+    """Return an objective with every row of its table."""
     return client.result(id)
 
 
@@ -87,7 +87,7 @@ def trace(client: AppClient, id: str) -> list[Call]:
 
 @router.get("/objectives/{id}/files/{name}", response_class=Response)
 def file(client: AppClient, id: str, name: str) -> Response:
-    """One of the outputs that `files` names, or report.html or report.docx."""
+    """Return one of the outputs that `files` names, or report.html or report.docx."""
     return Response(
         client.file(id, name),
         media_type="image/png" if name.endswith(".png") else "application/octet-stream",
@@ -102,7 +102,7 @@ def pause(client: AppClient, id: str) -> Result:
 
 @router.post("/objectives/{id}/resume")
 def resume(client: AppClient, id: str, budget: bodies.BudgetOptions | None = None) -> Result:
-    """The limits given are new totals."""
+    """Hand a paused or partial objective to the workers. The limits given are new totals."""
     return client.resume(id, **(budget or bodies.BudgetOptions()).options())
 
 
@@ -150,7 +150,7 @@ def indexes(client: AppClient) -> list[Index]:
 
 @router.get("/queue")
 def queue(client: AppClient, offset: Annotated[int, Query(ge=0, le=10**9)] = 0) -> QueueOverview:
-    """Queues, workers, Redis, the day's spending, and failed steps, by 50 objectives at a time."""
+    """Return the queues, workers, Redis, the day's spending, and 50 objectives' failed steps."""
     return client.overview(offset)
 
 

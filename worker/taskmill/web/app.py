@@ -1,4 +1,4 @@
-"""Put the routes together."""
+"""This module builds the application from its routes, its guard and its error handlers."""
 
 from importlib.metadata import version
 

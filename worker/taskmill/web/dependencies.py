@@ -1,4 +1,4 @@
-"""How a route gets the app's service."""
+"""This module gives each route the application's client."""
 
 from typing import Annotated
 

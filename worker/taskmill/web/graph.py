@@ -1,4 +1,4 @@
-"""Lay out an objective's tasks in columns, each to the right of those that it depends on."""
+"""This module lays out tasks in columns, each to the right of those that it depends on."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -55,7 +55,7 @@ def _before(task: Task) -> list[str]:
 
 
 def _columns(tasks: list[Task]) -> list[list[Task]]:
-    """A task may depend on one with a higher number, so depths are raised until they hold."""
+    """Group the tasks by depth. This takes several passes, as a task may depend on a later one."""
     depths = {task.id: 0 for task in tasks}
     for _ in tasks:
         before = dict(depths)

@@ -1,4 +1,4 @@
-"""Stands before every route: the token, the origin, the body's size and the security headers."""
+"""This module checks each request's token, origin and size, and adds the security headers."""
 
 import hashlib
 import hmac
@@ -51,7 +51,7 @@ class Guard:
         await (answer or self._app)(scope, receive, with_headers)
 
     async def _intercept(self, request: Request) -> Response | None:
-        """The reply to a request that is not to reach a route."""
+        """Return the reply to a request that must not reach a route, or None to let it through."""
         reads, path = request.method in ("GET", "HEAD"), request.scope["path"]
         if reads and (path == "/healthz" or path.startswith("/static/")):
             return None
@@ -80,7 +80,7 @@ class Guard:
         return self._sign_in(request, form.get("token", ""), form.get("next", ""))
 
     def _sign_in(self, request: Request, token: str, wanted: str) -> Response:
-        """Trade the token for a cookie. The way on is relative, so it can't leave this host."""
+        """Trade the token for a cookie. The redirect is relative, so it can't leave this host."""
         response = RedirectResponse(f"./{wanted.lstrip('/')}", status_code=303)
         if _same(token.strip(), self._token):
             response.set_cookie(
@@ -98,7 +98,10 @@ class Guard:
 
 
 def _is_own_origin(request: Request, *, by_header: bool) -> bool:
-    """A script sends no origin. A browser, which sends the cookie unasked, always does."""
+    """Return whether a request comes from the dashboard's own pages, or from a script.
+
+    A script sends no origin. A browser, which sends the cookie unasked, always does.
+    """
     if site := request.headers.get("sec-fetch-site"):
         return site == "same-origin"
     if (origin := request.headers.get("origin")) is None:
@@ -107,7 +110,7 @@ def _is_own_origin(request: Request, *, by_header: bool) -> bool:
 
 
 def _oversize(request: Request) -> Response | None:
-    """The server reads no more than the stated length, so this bounds the body."""
+    """Return a refusal if the body's stated length is too large. The server reads no further."""
     if "transfer-encoding" in request.headers:
         return reply(request, Refusal(411, "Send the body with a Content-Length, not in chunks."))
     is_a_form = request.headers.get("content-type", "").startswith("multipart/form-data")

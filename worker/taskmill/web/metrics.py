@@ -1,4 +1,4 @@
-"""What monitors poll: /healthz and /metrics."""
+"""This module has the routes that monitors poll: /healthz and /metrics."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ router = APIRouter(generate_unique_id_function=lambda route: route.name)
 
 @router.get("/healthz", responses={503: {"description": "Redis can't be reached"}})
 def health(client: AppClient, response: Response) -> dict[str, bool]:
-    """Needs no token, and so tells nothing else."""
+    """Return whether Redis answers. This route needs no token, so it tells nothing else."""
     try:
         client.workers()
     except TaskmillError:
@@ -31,7 +31,7 @@ def health(client: AppClient, response: Response) -> dict[str, bool]:
     "/metrics", response_class=Response, dependencies=[Depends(HTTPBearer(auto_error=False))]
 )
 def metrics(client: AppClient) -> Response:
-    """In Prometheus's text format."""
+    """Return the metrics in Prometheus's text format."""
     return Response(generate_latest(_Collector(client)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
@@ -59,7 +59,7 @@ class _Collector(Collector):
         yield CounterMetricFamily("taskmill_cost_usd", "Charged for priced models", value=dollars)
 
     def _of_the_queue(self) -> Iterator[Metric]:
-        """Only the background queue's: the names of the others change with each run."""
+        """Yield the background queue's metrics. Other queues' names change with each run."""
         overview = self._client.overview()
         shared = overview.queues[0]
         workers = [w for w in overview.workers if w.alive and w.queue == shared.name]

@@ -1,4 +1,4 @@
-"""Turn an error into a reply: JSON for a program, and a page's own words for a person."""
+"""This module turns an error into a reply: JSON for a program, or a page's words for a person."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Fill the templates, which escape all that they are given."""
+"""This module fills the templates, which escape all that they are given."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -18,10 +18,10 @@ from taskmill_planner.text.strings import clean, visible
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
-    """Every address in it is relative, so that a proxy may put it under any prefix."""
+    """Render a page. Its addresses are relative, so that a proxy may put it under any prefix."""
 
     def query(**changes: object) -> str:
-        """This page's query string, with some changes. An empty value is left out."""
+        """Return this page's query string, with some changes. An empty value is left out."""
         merged = {**request.query_params, **changes}
         return "?" + urlencode({name: value for name, value in merged.items() if value})
 

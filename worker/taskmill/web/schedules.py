@@ -1,4 +1,4 @@
-"""The HTTP API's schedules. Their sources are URLs and indexes, never paths."""
+"""This module has the API's routes for schedules, whose sources are URLs and indexes."""
 
 from fastapi import APIRouter
 

@@ -1,4 +1,4 @@
-"""Listen on a port, and serve the dashboard until told to stop."""
+"""This module listens on a port, and serves the dashboard until it is stopped."""
 
 import ipaddress
 import logging
@@ -18,7 +18,10 @@ log = logging.getLogger("taskmill")
 
 
 def serve(settings: Settings, host: str, port: int, announce: Callable[[str], None]) -> None:
-    """A token from the settings is not printed, as a service's output may be kept in a log."""
+    """Announce the dashboard's link, and serve it.
+
+    A token from the settings is left out of the link, as the output may be kept in a log.
+    """
     given = settings.dashboard_token
     token = given.get_secret_value() if given else secrets.token_urlsafe(24)
     with listen(host, port) as listener:

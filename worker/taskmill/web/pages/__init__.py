@@ -1,4 +1,7 @@
-"""The pages. Each is rendered whole; the browser fetches it again and patches in what changed."""
+"""This package has the dashboard's pages.
+
+Each is rendered whole. The browser fetches it again, and patches in what changed.
+"""
 
 from fastapi import APIRouter
 

@@ -1,4 +1,4 @@
-"""An objective's page, and the parts of it that are fetched only when they are opened."""
+"""This module serves an objective's page, and the parts that are fetched when they are opened."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""The list of objectives, and the form for a new one."""
+"""This module serves the list of objectives, and the form for a new one."""
 
 from typing import Annotated, Literal
 
@@ -47,7 +47,10 @@ def objectives(
 def submit(
     client: AppClient, form: Annotated[bodies.Form, Depends(bodies.read_form)]
 ) -> dict[str, str]:
-    """Unlike the API, it first tries the files, as the person who chose them is still there."""
+    """Queue the form's objective.
+
+    Unlike the API, this first tries to read the files, as the user can still choose others.
+    """
     skips_unreadable = form.fields.pop("skip_unreadable", None)
     new = bodies.NewObjective.model_validate(form.fields)
     text = checked_text(new.objective)

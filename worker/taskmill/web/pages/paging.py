@@ -1,4 +1,4 @@
-"""A long list, a page at a time."""
+"""This module divides a long list into pages."""
 
 from collections.abc import Sequence
 from typing import Annotated, Generic, NamedTuple, TypeVar
@@ -18,7 +18,7 @@ class Page(NamedTuple, Generic[T]):
 
 
 def page_of(items: Sequence[T], offset: int) -> Page[T]:
-    """Past the end of a list that has shrunk, its last page."""
+    """Return the page that starts at `offset`, or the last page if the list ends before that."""
     if offset >= len(items):
         offset = max(0, len(items) - 1) // PAGE_SIZE * PAGE_SIZE
     return Page(items[offset : offset + PAGE_SIZE], offset, len(items))

@@ -1,4 +1,4 @@
-"""The page of queues, workers and failed steps."""
+"""This module serves the page of queues, workers and failed steps."""
 
 from fastapi import APIRouter, Request, Response
 

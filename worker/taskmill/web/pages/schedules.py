@@ -1,4 +1,4 @@
-"""The list of schedules with the form for a new one, and each schedule's page."""
+"""This module serves the list of schedules, the form for a new one, and each schedule's page."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -48,7 +48,7 @@ def schedule(
     run: Annotated[str, Query(max_length=40)] = "",
     offset: Offset = 0,
 ) -> Response:
-    """With what one run changed: by default, the latest that changed anything."""
+    """Show a schedule with one run's changes, by default those of the latest run that had any."""
     shown = client.schedule(name)
     changed = [found for found in shown.runs if found.outcome == "changed" and found.id]
     chosen = next((found for found in changed if not run or found.id == run), None)

@@ -1,4 +1,4 @@
-"""Commands that start work: run, rerun, submit and worker."""
+"""This module has the commands that start work: run, rerun, submit and worker."""
 
 import signal
 import sys
@@ -13,6 +13,7 @@ from typer import Argument, Option
 from taskmill.cli import options as o
 from taskmill.cli import output, terminal
 from taskmill.cli.out_folder import OutFolder
+from taskmill.objectives.spec import ObjectiveSpec
 from taskmill_config.errors import UsageError
 from taskmill_planner.text.strings import counted
 
@@ -31,26 +32,11 @@ Objective = Annotated[
 
 
 @app.command(epilog='Example: taskmill run "Who services the lift?" --docs notes/ --out results/')
+@o.with_flags()
 def run(
-    context: typer.Context,
     objective: Objective = None,
-    docs: o.Docs = None,
-    encoding: o.Encoding = None,
-    index: o.Index = None,
-    web: o.Web = None,
-    model: o.Model = None,
-    max_iterations: o.MaxIterations = None,
-    max_tokens: o.MaxTokens = None,
-    max_cost: o.MaxCost = None,
-    max_time: o.MaxTime = None,
-    max_parallel: o.MaxParallel = None,
-    review_plan: o.ReviewPlan = None,
-    approve: o.Approve = None,
-    each: o.Each = None,
-    column: o.Column = None,
-    columns: o.Columns = None,
-    sample: o.Sample = None,
-    notify: o.Notify = None,
+    *,
+    options: ObjectiveSpec,
     resume: Annotated[
         str | None, Option(metavar="ID", help="Carry on with this objective.")
     ] = None,
@@ -61,31 +47,15 @@ def run(
 ) -> None:
     """Work on one objective in the foreground, and print its report."""
     saving = OutFolder.of(out, formats, force)
-    options = o.given(context)
     _work(lambda here: here.start(_text(objective), resume, options), saving, as_json=as_json)
 
 
 @app.command(epilog='Example: taskmill rerun k3f9 --column "fee:number=What is the monthly fee?"')
+@o.with_flags()
 def rerun(
-    context: typer.Context,
     objective_id: o.Id,
-    docs: o.Docs = None,
-    encoding: o.Encoding = None,
-    index: o.Index = None,
-    web: o.Web = None,
-    model: o.Model = None,
-    max_iterations: o.MaxIterations = None,
-    max_tokens: o.MaxTokens = None,
-    max_cost: o.MaxCost = None,
-    max_time: o.MaxTime = None,
-    max_parallel: o.MaxParallel = None,
-    review_plan: o.ReviewPlan = None,
-    approve: o.Approve = None,
-    each: o.Each = None,
-    column: o.Column = None,
-    columns: o.Columns = None,
-    sample: o.Sample = None,
-    notify: o.Notify = None,
+    *,
+    options: ObjectiveSpec,
     submit: Annotated[bool, Option("--submit", help="Queue it, and print its id.")] = False,
     out: o.Out = None,
     formats: o.Formats = None,
@@ -95,16 +65,20 @@ def rerun(
     """Run an objective again, on its sources as they are now. Unchanged cells cost nothing."""
     saving = OutFolder.of(out, formats, force)
     if not submit:
-        _work(lambda here: here.rerun(objective_id, o.given(context)), saving, as_json=as_json)
+        _work(
+            lambda here: here.rerun(objective_id, options, reads_paths=True),
+            saving,
+            as_json=as_json,
+        )
     if saving:
         raise UsageError("With --submit there is nothing to write yet. Give --out to `result`.")
-    service = o.open_service()
-    new_id = service.rerun(objective_id, o.given(context))
+    client = o.open_client()
+    new_id = client.rerun(objective_id, submit=True, **options).id
     if as_json:
         output.show_json({"id": new_id})
     else:
         output.show(new_id)
-    output.warn_if_unattended(service, new_id)
+    output.warn_if_unattended(client, new_id)
 
 
 def _work(
@@ -112,65 +86,51 @@ def _work(
 ) -> NoReturn:
     from taskmill.service.foreground import Foreground
 
-    service = o.open_service()
+    client = o.open_client()
     if saving:
         saving.require_room(saving.reports)
     terminal.interrupt_on_signals()
-    foreground = Foreground(service)
+    foreground = Foreground(client.database)
     try:
         with foreground:
             start(foreground)
-            terminal.follow(foreground)
+            terminal.follow(client, foreground)
     except (KeyboardInterrupt, typer.Abort):
         if not foreground.id:
             raise
-    output.conclude(service, service.result(foreground.id), as_json=as_json, saving=saving)
+    output.conclude(client, client.result(foreground.id), as_json=as_json, saving=saving)
 
 
 @app.command(epilog="Example: taskmill submit --from-file questions.txt --docs notes/")
+@o.with_flags()
 def submit(
-    context: typer.Context,
     objective: Objective = None,
     from_file: Annotated[Path | None, Option(metavar="FILE", help="One objective a line.")] = None,
-    docs: o.Docs = None,
-    encoding: o.Encoding = None,
-    index: o.Index = None,
-    web: o.Web = None,
-    model: o.Model = None,
-    max_iterations: o.MaxIterations = None,
-    max_tokens: o.MaxTokens = None,
-    max_cost: o.MaxCost = None,
-    max_time: o.MaxTime = None,
-    max_parallel: o.MaxParallel = None,
-    review_plan: o.ReviewPlan = None,
-    approve: o.Approve = None,
-    each: o.Each = None,
-    column: o.Column = None,
-    columns: o.Columns = None,
-    sample: o.Sample = None,
-    notify: o.Notify = None,
+    *,
+    options: ObjectiveSpec,
     as_json: o.Json = False,
 ) -> None:
     """Queue an objective for the background workers, and print its id."""
-    from taskmill.objectives.submission import checked_text
+    from taskmill.objectives.submission import Submission, checked_text
+    from taskmill.service.enqueue import enqueue_all
 
     if from_file and objective is not None:
         raise UsageError("Give either an objective or --from-file, not both.")
-    service = o.open_service()
+    client = o.open_client()
     texts = _lines_of(from_file) if from_file else [checked_text(_text(objective))]
-    submission = service.prepare(o.given(context))
+    submission = Submission(client.settings, options)
     output.note(f"Model: {submission.describe_model()}")
     if from_file:
         output.note(_worst_case(submission, len(texts)))
     terminal.interrupt_on_signals()
-    ids = service.enqueue_all(submission, texts)
+    ids = enqueue_all(client.database, submission, texts)
     if from_file:
         output.note(f"Queued all {len(ids):,}.")
     if as_json:
         output.show_json([{"id": one} for one in ids] if from_file else {"id": ids[0]})
     else:
         output.show("\n".join(ids))
-    output.warn_if_unattended(service, ids[-1])
+    output.warn_if_unattended(client, ids[-1])
 
 
 @app.command(epilog="Example: taskmill worker --concurrency 16")
@@ -179,14 +139,14 @@ def worker(
     burst: Annotated[bool, Option("--burst", help="End when no runnable work is left.")] = False,
 ) -> None:
     """Work on submitted objectives until stopped. SIGTERM or Ctrl-C hands the work back."""
-    service = o.open_service(daemon=True, concurrency=concurrency)
+    client = o.open_client(daemon=True, concurrency=concurrency)
     stop = threading.Event()
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, lambda *_: threading.Thread(target=stop.set).start())
-    service.workers()  # an unreachable Redis is reported before the slow imports
+    client.workers()  # an unreachable Redis is reported before the slow imports
     from taskmill.service.background_worker import serve
 
-    serve(service, stop, burst=burst)
+    serve(client.database, stop, burst=burst)
 
 
 def _text(objective: str | None) -> str | None:
@@ -206,7 +166,7 @@ def _decoded(data: bytes, name: object) -> str:
 
 
 def _lines_of(path: Path) -> list[str]:
-    """Every line is checked before any is queued."""
+    """Return the objectives in a file, one a line. All are checked before any is queued."""
     from taskmill.objectives.submission import checked_text
 
     try:

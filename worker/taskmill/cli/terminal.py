@@ -1,4 +1,4 @@
-"""Stay with an objective that runs in the foreground: show progress, and ask for approvals."""
+"""This module shows the progress of an objective in the foreground, and asks for approvals."""
 
 import signal
 import sys
@@ -12,19 +12,19 @@ from taskmill_config.errors import UsageError
 if TYPE_CHECKING:
     from taskmill import Result
     from taskmill.service.foreground import Foreground
-    from taskmill.service.service import Service
+    from taskmill.service.front_end import FrontEndClient
 
 
 def interrupt_on_signals() -> None:
-    """Being terminated, or losing the terminal, pauses the objective as Ctrl-C does."""
+    """Make SIGTERM and SIGHUP act as Ctrl-C does, so that they pause the objective."""
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if ending == signal.SIGINT or signal.getsignal(ending) != signal.SIG_IGN:  # as by nohup
             signal.signal(ending, signal.default_int_handler)
 
 
-def follow(foreground: "Foreground", *, fleeting: bool = False) -> None:
+def follow(client: "FrontEndClient", foreground: "Foreground", *, fleeting: bool = False) -> None:
     from taskmill.cli.progress import Progress
-    from taskmill.service.service import is_moving
+    from taskmill.service.summaries import is_moving
 
     can_ask = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
     with Progress(fleeting=fleeting) as progress:
@@ -32,12 +32,12 @@ def follow(foreground: "Foreground", *, fleeting: bool = False) -> None:
             progress.update(result)
             if result.pending and can_ask and result.state != "paused":
                 with progress.suspended():
-                    _ask(foreground.service, result)
+                    _ask(client, result)
             elif not is_moving(result):
                 return
 
 
-def _ask(service: "Service", result: "Result") -> None:
+def _ask(client: "FrontEndClient", result: "Result") -> None:
     request = result.pending[0]
     output.note(output.describe_request(request))
     while (answer := typed("Approve? [y/n]").lower()) not in ("y", "yes", "n", "no"):
@@ -46,15 +46,15 @@ def _ask(service: "Service", result: "Result") -> None:
     reason = "" if approved else typed("Why not?")
     try:
         if approved:
-            service.approve(result.id, request=request.id)
+            client.approve(result.id, request=request.id)
         else:
-            service.reject(result.id, request=request.id, reason=reason)
+            client.reject(result.id, request=request.id, reason=reason)
     except UsageError as error:  # it was answered elsewhere meanwhile
         output.note(str(error))
 
 
 def typed(prompt: str) -> str:
-    """Click's prompts write a space to stdout, which is for results alone."""
+    """Prompt on stderr, and return the typed line. Click's prompts would write to stdout."""
     print(prompt, end=" ", file=sys.stderr, flush=True)
     if not (line := sys.stdin.readline()):
         raise typer.Abort

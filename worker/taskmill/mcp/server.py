@@ -1,18 +1,19 @@
-"""Taskmill as an MCP server. An agent hands work over, but can't approve it or raise a budget."""
+"""This module is the MCP server. An agent hands work over, but can't approve or raise a budget."""
 
 import os
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import Annotated, Any, ParamSpec
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import Field
 
 from taskmill.documents.unwanted import has_a_secret_name, is_hidden
 from taskmill.objectives.inputs import is_url
-from taskmill.objectives.spec import ObjectiveSpec
-from taskmill.service.service import Service
+from taskmill.objectives.spec import ObjectiveSpec, options_of
+from taskmill.service.front_end import FrontEndClient
 from taskmill.service.views import Result
 from taskmill_config.errors import NotFound, TaskmillError, UsageError
 
@@ -25,55 +26,62 @@ _STATUS = {"id", "state", "stop_reason", "reason", "activity", "usage", "pending
 _RESULT = {*_STATUS, "answer", "report", "citations", "claims", "table"}
 
 
+def _described(option: str) -> Any:
+    return Field(description=options_of()[option].help)
+
+
 class _Tools:
-    def __init__(self, service: Service, folders: Sequence[Path], indexes: Sequence[str]) -> None:
-        self._service, self._folders, self._indexes = service, folders, indexes
+    def __init__(
+        self, client: FrontEndClient, folders: Sequence[Path], indexes: Sequence[str]
+    ) -> None:
+        self._client, self._folders, self._indexes = client, folders, indexes
 
     def submit(
         self,
         objective: str,
-        docs: list[str] | None = None,
-        index: list[str] | None = None,
-        web: bool | None = None,
-        column: list[str] | None = None,
+        docs: Annotated[list[str] | None, _described("docs")] = None,
+        index: Annotated[list[str] | None, _described("index")] = None,
+        web: Annotated[bool | None, _described("web")] = None,
+        column: Annotated[list[str] | None, _described("column")] = None,
     ) -> Json:
-        """Queue an objective, and get its id.
+        """Queue an objective, and return its id.
 
-        docs: files, folders and URLs to work from. index: named collections.
-        web: on by default, but off with docs or index.
-        column: for a table with a row for each document, each as NAME[:TYPE]=QUESTION.
+        With `column`, it fills a table that has a row for each document.
         """
         if unknown := [name for name in index or () if name.lower() not in self._indexes]:
             raise UsageError(f"The index {unknown[0]!r} was not given to `taskmill mcp`.")
         sources = [source if is_url(source) else self._allowed(source) for source in docs or ()]
         options = ObjectiveSpec(docs=sources, index=index, web=web, column=column)
-        return self.status(self._service.submit(objective, options))
+        return self.status(self._client.submit(objective, **options))
 
     def status(self, id: str) -> Json:
-        """How far an objective has come. What is in `pending` waits for a person's approval."""
-        return self._shown(self._service.status(_whole(id)), _STATUS)
+        """Return an objective's progress. What is in `pending` waits for a person's approval."""
+        return self._shown(self._client.status(_whole(id)), _STATUS)
 
     def result(self, id: str, wait_seconds: float = 0) -> Json:
-        """Its report, with the quote behind each citation. Waits for that, for up to 50 seconds."""
+        """Return an objective's report with its citations' quotes. It can wait up to 50 seconds."""
         timeout = max(0, min(wait_seconds, _LONGEST_WAIT_S))
-        return self._shown(self._service.result(_whole(id), wait=True, timeout=timeout), _RESULT)
+        return self._shown(self._client.result(_whole(id), wait=True, timeout=timeout), _RESULT)
 
     def steer(self, id: str, note: str) -> Json:
         """Give an objective guidance, which holds from its next model call on."""
-        return self._shown(self._service.steer(_whole(id), note), _STATUS)
+        return self._shown(self._client.steer(_whole(id), note), _STATUS)
 
     def cancel(self, id: str) -> Json:
         """End an objective for good."""
-        return self._shown(self._service.cancel(_whole(id)), _STATUS)
+        return self._shown(self._client.cancel(_whole(id)), _STATUS)
 
     def _shown(self, result: Result, fields: set[str]) -> Json:
         shown = result.model_dump(mode="json", include=fields)
-        if self._service.is_unattended(result.id):
+        if self._client.is_unattended(result.id):
             shown["activity"] = "No worker is alive. A person must start one with: taskmill worker"
         return shown
 
     def _allowed(self, source: str) -> Path:
-        """A relative path starts from any of the folders. Hidden files and keys stay unread."""
+        """Return a source's real path, if it is in one of the folders and isn't hidden or a key.
+
+        A relative path may start from any of the folders.
+        """
         for start in (Path(), *self._folders):
             path = Path(os.path.realpath(start / source.replace("\0", "")))
             routes = [path.relative_to(f).parts for f in self._folders if path.is_relative_to(f)]
@@ -84,7 +92,7 @@ class _Tools:
         )
 
 
-def serve(service: Service, folders: Sequence[Path], indexes: Sequence[str]) -> None:
+def serve(client: FrontEndClient, folders: Sequence[Path], indexes: Sequence[str]) -> None:
     for folder in folders:
         if not folder.expanduser().is_dir():
             raise UsageError(f"There is no folder {folder}. Name those that agents may read.")
@@ -92,7 +100,7 @@ def serve(service: Service, folders: Sequence[Path], indexes: Sequence[str]) -> 
     about = "Taskmill works an objective in the background, and gives a report with checked quotes."
     reach = f"Folders that it may read: {_named(real)}. Indexes: {_named(names)}."
     server = MCPServer("taskmill", instructions=f"{about} {reach}", log_level="WARNING")
-    tools = _Tools(service, real, names)
+    tools = _Tools(client, real, names)
     methods: list[Callable[..., Json]] = [
         tools.submit,
         tools.status,
@@ -121,7 +129,7 @@ def _is_private(name: str) -> bool:
 
 
 def _whole(objective_id: str) -> str:
-    """No prefix will do, so that an agent reaches only the objectives whose id it was given."""
+    """Refuse a prefix of an id, so that an agent reaches only objectives whose id it was given."""
     if len(objective_id.strip()) != _ID_LENGTH:
         raise NotFound("Give the whole id that submit returned.")
     return objective_id

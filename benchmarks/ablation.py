@@ -23,6 +23,7 @@ import taskmill
 from rig import command, scores
 from taskmill.engine.journal import digest_of
 from taskmill.engine.worker import Worker
+from taskmill.steps.kinds import HANDLERS
 from taskmill_planner.llm.adapter import ChatModel
 from taskmill_planner.llm.requests import Reply
 from taskmill_planner.small_model import extracts, guesses, lookup, salience, tables
@@ -140,7 +141,7 @@ def measure(options: argparse.Namespace, client: taskmill.Client) -> str:
     """The worker is in this process, so that an aid can be taken away from it."""
     by_measure = cases(options.folder, options.out)
     with client._database.store() as store:
-        worker = Worker(client._database.settings, store.connection.url)
+        worker = Worker(client._database.settings, store.connection.url, HANDLERS)
     aids = {name: AIDS[name] for name in options.systems}
     measures = [m for m in by_measure if any(m in aid.measures for aid in aids.values())]
     worker.start(1)

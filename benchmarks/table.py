@@ -19,9 +19,9 @@ import taskmill
 from rig import command, records, scores
 from rig.bench import Bench
 from rig.records import Attempt
-from taskmill_planner.types import Column
 from taskmill_planner.llm.replies import as_text, json_object
 from taskmill_planner.llm.requests import STRING, object_schema
+from taskmill_planner.types import Column
 
 _BASELINE_CHARACTERS = 1800
 _OVERLAP_WORDS = 5

@@ -13,6 +13,7 @@ from support.script import Script, chain_of
 from support.server import ModelServer
 from support.web import Site, WebServer
 from taskmill.engine.worker import Worker
+from taskmill.steps.kinds import HANDLERS
 from taskmill_config.loading import load_settings
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -104,7 +105,7 @@ def start_worker(redis, model):
 
     def start(slots=4, **overrides):
         settings = load_settings(**overrides)
-        workers.append(Worker(settings, settings.redis_url.get_secret_value()))
+        workers.append(Worker(settings, settings.redis_url.get_secret_value(), HANDLERS))
         workers[-1].start(slots)
         return workers[-1]
 

@@ -51,7 +51,12 @@ class Strategy:
         if order_matters(tasks, brief.max_parallel, brief.iterations_left):
             unordered = PriorityBrief(**dict(brief), tasks=tuple(tasks))
             tasks = prioritization_chain(runtime.model).invoke(unordered, runtime.config)
-        return Plan(**dict(proposals) | {"tasks": tuple(tasks)})
+        return Plan(
+            criteria=proposals.criteria,
+            tasks=tuple(tasks),
+            doubt=proposals.doubt,
+            main_table=proposals.main_table,
+        )
 
     def design_table(self, runtime: Runtime, brief: TableBrief) -> TablePlan:
         return design.design_table(runtime, brief)

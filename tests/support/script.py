@@ -18,7 +18,9 @@ _CHAINS = {
     "revision": "revise",
     "judging": "judge",
     "row": "row",
-    "columns": "columns",
+    "table": "design",
+    "listing": "listing",
+    "further_searches": "searches",
     "repair": "repair",
     "comparing": "compare",
 }
@@ -59,6 +61,19 @@ def answer(text, found=True):
 
 def task(title, criteria=(1,), after=()):
     return {"title": title, "criteria": list(criteria), "after": list(after)}
+
+
+def table_task(title, **fields):
+    return task(title, **fields) | {"table": True}
+
+
+def design(*columns, rows="files", **fields):
+    """A table's design. Each column is written as NAME or NAME:TYPE."""
+    written = [column.partition(":") for column in columns]
+    listed = [
+        {"name": n, "type": kind or "text", "question": f"What {n}?"} for n, _, kind in written
+    ]
+    return {"name": "results", "rows": rows, "columns": listed} | fields
 
 
 def plan(*tasks, criteria=("It is answered",), evidence=False):
@@ -125,6 +140,7 @@ class Script:
             "judge": judging(no_claim="Hello!"),
             "repair": {"claims": []},
             "compare": {},
+            "searches": {"searches": []},
             None: "OK",
         }
         self.before = lambda asked: None  # may return a reply that takes the chain's place

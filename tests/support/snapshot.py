@@ -20,6 +20,7 @@ from support.script import Script, call, cite, plan, results_in, task, title_of
 from support.server import ModelServer
 from support.table import copying
 from taskmill.engine.worker import Worker
+from taskmill.steps.kinds import HANDLERS
 from taskmill_config.loading import load_settings
 
 PREFIX = "taskmill"
@@ -118,7 +119,7 @@ def record(work):
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         redis, model = RedisProcess(folder), ModelServer(script := Script())
         os.environ |= {"TASKMILL_REDIS_URL": redis.url, "OPENAI_BASE_URL": f"{model.url}/v1"}
-        client, worker = taskmill.Client(), Worker(load_settings(), redis.url)
+        client, worker = taskmill.Client(), Worker(load_settings(), redis.url, HANDLERS)
         try:
             worker.start(1)
             ids = work(client, script)

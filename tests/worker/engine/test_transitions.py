@@ -6,7 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from taskmill.engine import transitions as t
-from taskmill.store.records import Approval, Budget, Decision, ModelRef, Objective, StopReason
+from taskmill.engine.scheduling import schedule
+from taskmill.store.records import (
+    Approval,
+    Budget,
+    Decision,
+    ModelRef,
+    Objective,
+    StopReason,
+    TableState,
+)
 from taskmill_config.errors import UsageError
 from taskmill_planner.types import Criterion, Task
 
@@ -16,7 +25,7 @@ EVENTS += ["obstruct", "retry", "refuse"]
 
 def commit(objective, step, choose):
     if step == "plan":
-        first = objective.iterations + len(objective.open) + 1
+        first = 10 * objective.round + 1
         ids = [f"t{first + n}" for n in range(choose([0, 1, 3]))]
         new = [
             Task(id=i, title=i, depends_on=ids[:n][-choose([1, 2]) :: 2]) for n, i in enumerate(ids)
@@ -26,6 +35,16 @@ def commit(objective, step, choose):
         t.planned(objective, criteria, tasks, progressed=progressed, dead_end=StopReason.STALLED)
     elif step in ("finish", "assemble"):
         t.finished(objective, step, objective.criteria)
+    elif objective.steps[step] == "part":
+        ending = choose(["done", "done", "excluded", "failed"])
+        t.part_ended(objective, step, ending, error=choose(["", "No."]) * (ending == "failed"))
+    elif step not in objective.tables and choose([False, True]):
+        task, count = next(x for x in objective.open if x.id == step), choose([0, 1, 3, 6])
+        sample = choose([None, None, 2]) if count > 2 else None
+        objective.tables[step] = TableState(
+            task=task, prefix=f"{step}.", count=count, sample=sample, spread=sample or 0
+        )
+        t.divided(objective, step)
     elif choose([False, False, True]):
         t.task_failed(objective, next(x for x in objective.open if x.id == step), "refused")
     else:
@@ -34,7 +53,7 @@ def commit(objective, step, choose):
 
 def happen(objective, event, choose):
     """A step may end after a pause or a cancel, since its call was in flight."""
-    step = choose(objective.steps) if objective.steps else None
+    step = choose(list(objective.steps)) if objective.steps else None
     working = step not in (None, "finish", "assemble")
     if event == "commit" and step:
         commit(objective, step, choose)
@@ -69,10 +88,16 @@ def intervene(objective, event, choose):
 
 def check(objective):
     budget, open_ids = objective.budget, {task.id for task in objective.open}
-    assert len(set(objective.steps)) == len(objective.steps) <= budget.max_parallel
-    assert objective.iterations + len(objective.started) <= budget.max_iterations
+    parts = {p.step(n): i for i, p in objective.parts.items() for n in p.open}
+    assert len(objective.steps) <= budget.max_parallel
+    assert 0 <= objective.iterations + len(objective.started) + len(parts) <= budget.max_iterations
+    for p in objective.parts.values():
+        waiting = [*p.open, *p.again, *p.retriable]
+        assert len(set(waiting)) == len(waiting) and set(waiting) <= set(range(1, p.count + 1))
+        assert p.failed >= 0 and p.worked + len(p.open) + len(p.again) <= p.count
+        assert (objective.state == "done") <= (p.worked == p.count and not p.retriable)
     assert set(objective.started) <= open_ids and len(open_ids) == len(objective.open)
-    assert len(objective.steps) == 1 or set(objective.steps) <= open_ids
+    assert len(objective.steps) == 1 or {parts.get(s, s) for s in objective.steps} <= open_ids
     assert not any(open_ids & set(x.depends_on) for x in objective.open if x.id in objective.steps)
     assert (objective.state == "done") <= (objective.stop_reason == "met")
     assert objective.state.finished <= (objective.stop_reason is not None)
@@ -86,12 +111,12 @@ def check(objective):
     st.lists(st.sampled_from(EVENTS), min_size=8, max_size=40), st.randoms(use_true_random=False)
 )
 def test_any_order_of_events(events, random):
-    limits = {"max_iterations": 4, "max_parallel": random.choice([1, 2, 3])}
+    limits = {"max_iterations": random.choice([4, 12]), "max_parallel": random.choice([1, 2, 3])}
     budget = Budget(max_tokens=1, max_cost=None, max_time=1, **limits)
     objective = Objective(
         id="o", text="", created_at=0, model=ModelRef(name="m"), budget=budget, queue="queue"
     )
-    t.schedule(objective)
+    schedule(objective)
     for event in events:
         changed = objective.model_copy(deep=True)
         with suppress(UsageError):

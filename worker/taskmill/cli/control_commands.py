@@ -82,6 +82,17 @@ def reject(
     _report(client, client.reject(objective_id, reason=reason, request=request), as_json)
 
 
+@app.command(epilog='Example: taskmill answer k3f9 "Our kitchen is in Leeds."')
+def answer(
+    objective_id: o.Id,
+    text: Annotated[str, Argument(metavar="TEXT", help="The answer.")],
+    as_json: o.Json = False,
+) -> None:
+    """Answer the question that an objective waits with."""
+    client = o.open_client()
+    _report(client, client.answer(objective_id, text), as_json)
+
+
 def _report(client: "FrontEndClient", result: "Result", as_json: bool) -> None:
     if as_json:
         output.show_json(result)

@@ -52,16 +52,21 @@ def spent(result: "Summary") -> str:
 
 
 def describe_request(request: "ApprovalRequest") -> str:
+    if request.kind == "question":
+        assumption = request.arguments["assumption"]
+        return request.reason + (f"\nWithout an answer: {assumption}" if assumption else "")
     if request.kind == "tool":
         arguments = json.dumps(request.arguments, indent=2, ensure_ascii=False)
         return f"Request {request.id}: {request.reason}\n{request.tool} {arguments}"
     lines = [f"Request {request.id}: {request.reason}"]
+    lines += [f"  assumption: {text}" for text in [request.arguments.get("assumption")] if text]
     lines += [f"  criterion: {text}" for text in request.arguments["criteria"]]
     for column in request.arguments.get("columns", ()):
         lines.append(f"  column {column['name']} ({column['type']}): {column['question']}")
     for task in request.arguments["tasks"]:
         after = f" (after {', '.join(task['depends_on'])})" if task["depends_on"] else ""
         lines.append(f"  {task['id']}: {task['title']}{after}")
+        lines += [f"      searches for: {query}" for query in task.get("queries", ())]
     return "\n".join(lines)
 
 
@@ -80,8 +85,11 @@ def advice(result: "Result") -> list[str]:
     lines += undelivered(result.undelivered)
     if result.state.finished:
         lines += [f"This note came after the last model call: {n}" for n in result.unused_notes]
-    if result.pending:
-        lines += map(describe_request, result.pending)
+    lines += map(describe_request, result.pending)
+    if any(request.kind == "question" for request in result.pending):
+        lines.append(f"Answer with: taskmill answer {result.id} TEXT")
+        lines.append(f"Or go on without an answer: taskmill approve {result.id}")
+    elif result.pending:
         which = f"{result.id} --request R" if len(result.pending) > 1 else result.id
         lines.append(
             f"Answer with: taskmill approve {which}, or taskmill reject {which} --reason TEXT"
@@ -90,9 +98,8 @@ def advice(result: "Result") -> list[str]:
         lines.append(
             f"Carry on with: taskmill run --resume {result.id}, or taskmill resume {result.id}"
         )
-    if result.state == "partial" and result.table:
-        if result.table.counts.pending:
-            lines.append("For the foreground, write `run --resume` in place of `resume`.")
+    if result.state == "partial" and any(table.counts.pending for table in result.tables):
+        lines.append("For the foreground, write `run --resume` in place of `resume`.")
     elif result.state == "partial" and str(result.stop_reason).startswith("max_"):
         flag = str(result.stop_reason).replace("_", "-")
         lines.append(f"Give it more with: taskmill run --resume {result.id} --{flag} NEW_TOTAL")

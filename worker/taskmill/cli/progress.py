@@ -23,6 +23,7 @@ _MARKS = {
     "waiting": ("?", "yellow"),
     "done": ("✓", "green"),
     "failed": ("✗", "red"),
+    "interrupted": ("✗", "yellow"),
 }
 _DEEPEST_BRANCH = 4
 _TABLE_NEWS_S = 5
@@ -111,6 +112,8 @@ def tree(result: Result, most_tasks: int | None = None) -> RenderableType:
 def _detail(task: Task) -> str:
     if task.state in ("done", "failed"):
         return f"{task.state}: {shorten(task.result or 'nothing found', 200)}"
+    if task.state == "interrupted":
+        return f"interrupted. {shorten(task.result or '', 200)}".strip()
     return "waiting for approval" if task.state == "waiting" else task.activity or ""
 
 

@@ -47,6 +47,8 @@ def run(
 ) -> None:
     """Work on one objective in the foreground, and print its report."""
     saving = OutFolder.of(out, formats, force)
+    if resume is None and terminal.can_ask():
+        options["clarify"] = True
     _work(lambda here: here.start(_text(objective), resume, options), saving, as_json=as_json)
 
 
@@ -111,7 +113,8 @@ def submit(
     as_json: o.Json = False,
 ) -> None:
     """Queue an objective for the background workers, and print its id."""
-    from taskmill.objectives.submission import Submission, checked_text
+    from taskmill.objectives.checks import checked_text
+    from taskmill.objectives.submission import Submission
     from taskmill.service.enqueue import enqueue_all
 
     if from_file and objective is not None:
@@ -167,7 +170,7 @@ def _decoded(data: bytes, name: object) -> str:
 
 def _lines_of(path: Path) -> list[str]:
     """Return the objectives in a file, one a line. All are checked before any is queued."""
-    from taskmill.objectives.submission import checked_text
+    from taskmill.objectives.checks import checked_text
 
     try:
         with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:

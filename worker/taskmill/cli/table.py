@@ -20,8 +20,11 @@ _WIDTH_OF_A_FILE = 200
 
 def show(table: "Table") -> None:
     console = Console(width=None if sys.stdout.isatty() else _WIDTH_OF_A_FILE, highlight=False)
-    columns = table.columns[: max(1, console.width // _LEAST_WIDTH - 2)]
-    worked = [row for row in table.rows if row.state != "pending"]
+    shown = [
+        column for column in table.columns if column.name != table.condition or _is_doubted(table)
+    ]
+    columns = shown[: max(1, console.width // _LEAST_WIDTH - 2)]
+    worked = [row for row in table.rows if row.state in ("done", "failed")]
     if not worked:
         return
     drawn = Drawn(box=box.SIMPLE_HEAD if console.encoding.startswith("utf") else box.ASCII)
@@ -33,9 +36,15 @@ def show(table: "Table") -> None:
         drawn.add_row(*(Text(visible(shorten(str(text), 80))) for text in [label, *cells]))
     console.print(drawn)
     notes = ["– not stated", "? unverified"]
-    if len(worked) > _MOST_ROWS or len(columns) < len(table.columns):
+    if len(worked) > _MOST_ROWS or len(columns) < len(shown) or table.counts.excluded:
         notes.append("the rest is in table.csv")
     console.print(Text(visible("; ".join(notes))))
+
+
+def _is_doubted(table: "Table") -> bool:
+    """Return whether any row stands in the table though its condition is unverified."""
+    cells = (row.cells.get(table.condition or "") for row in table.rows)
+    return any(cell and cell.state == "unverified" for cell in cells)
 
 
 def _said(cell: "Cell") -> str:

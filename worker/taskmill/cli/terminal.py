@@ -1,4 +1,4 @@
-"""This module shows the progress of an objective in the foreground, and asks for approvals."""
+"""This module shows the progress of an objective in the foreground, and asks what it waits for."""
 
 import signal
 import sys
@@ -22,15 +22,18 @@ def interrupt_on_signals() -> None:
             signal.signal(ending, signal.default_int_handler)
 
 
+def can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
 def follow(client: "FrontEndClient", foreground: "Foreground", *, fleeting: bool = False) -> None:
     from taskmill.cli.progress import Progress
     from taskmill.service.summaries import is_moving
 
-    can_ask = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
     with Progress(fleeting=fleeting) as progress:
         for result in foreground.follow():
             progress.update(result)
-            if result.pending and can_ask and result.state != "paused":
+            if result.pending and can_ask() and result.state != "paused":
                 with progress.suspended():
                     _ask(client, result)
             elif not is_moving(result):
@@ -40,17 +43,29 @@ def follow(client: "FrontEndClient", foreground: "Foreground", *, fleeting: bool
 def _ask(client: "FrontEndClient", result: "Result") -> None:
     request = result.pending[0]
     output.note(output.describe_request(request))
+    try:
+        if request.kind == "question":
+            _answer(client, result.id, request.id)
+        else:
+            _decide(client, result.id, request.id)
+    except UsageError as error:  # it was answered elsewhere meanwhile, or is too long
+        output.note(str(error))
+
+
+def _answer(client: "FrontEndClient", objective_id: str, request: str) -> None:
+    if answer := typed("Your answer, or Enter to go on without one:"):
+        client.answer(objective_id, answer)
+    else:
+        client.approve(objective_id, request=request)
+
+
+def _decide(client: "FrontEndClient", objective_id: str, request: str) -> None:
     while (answer := typed("Approve? [y/n]").lower()) not in ("y", "yes", "n", "no"):
         pass
-    approved = answer.startswith("y")
-    reason = "" if approved else typed("Why not?")
-    try:
-        if approved:
-            client.approve(result.id, request=request.id)
-        else:
-            client.reject(result.id, request=request.id, reason=reason)
-    except UsageError as error:  # it was answered elsewhere meanwhile
-        output.note(str(error))
+    if answer.startswith("y"):
+        client.approve(objective_id, request=request)
+    else:
+        client.reject(objective_id, request=request, reason=typed("Why not?"))
 
 
 def typed(prompt: str) -> str:

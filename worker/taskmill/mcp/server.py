@@ -23,7 +23,7 @@ Json = dict[str, Any]
 _ID_LENGTH = 8
 _LONGEST_WAIT_S = 50  # clients commonly give up on a call after a minute
 _STATUS = {"id", "state", "stop_reason", "reason", "activity", "usage", "pending", "unread"}
-_RESULT = {*_STATUS, "answer", "report", "citations", "claims", "table"}
+_RESULT = {*_STATUS, "answer", "report", "citations", "claims", "table", "assumption"}
 
 
 def _described(option: str) -> Any:
@@ -46,7 +46,8 @@ class _Tools:
     ) -> Json:
         """Queue an objective, and return its id.
 
-        With `column`, it fills a table that has a row for each document.
+        With `column`, it fills a table that has a row for each document or, without any,
+        for each thing that it finds on the web.
         """
         if unknown := [name for name in index or () if name.lower() not in self._indexes]:
             raise UsageError(f"The index {unknown[0]!r} was not given to `taskmill mcp`.")

@@ -48,6 +48,8 @@ def prepare(
     options = old.spec | given | {"columns": [column.model_dump() for column in columns]}
     if old.schedule and "notify" not in given:
         options.pop("notify", None)
+    if old.question and "clarify" not in given:  # it has been asked once
+        options.pop("clarify", None)
     again = RerunSource(old, table)
     if "docs" not in given:
         again = _with_sources(again, store, settings, options, reads_paths)

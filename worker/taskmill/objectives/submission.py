@@ -113,8 +113,14 @@ class Submission:
             mend = "Give some with ", Flag("docs"), " or ", Flag("index"), "."
             raise UsageError("This table has a row for each document. ", *mend)
         if rows is RowSource.FOUND and spec.get("web") is False and not self._is_private:
-            mend = "Give documents with ", Flag("docs"), ", or let it find them with ", Flag("web")
-            raise UsageError("The table has nowhere to get its rows from. ", *mend, ".")
+            mend = (
+                "Give documents with ",
+                Flag("docs"),
+                ", or let it find them with ",
+                Flag("web"),
+                ".",
+            )
+            raise UsageError("The table has nowhere to get its rows from. ", *mend)
         spec["each"] = next((n for n, source in table_options.EACH.items() if source is rows), None)
         spec["columns"] = [column.model_dump() for column in table.columns]
         return table.model_copy(update={"rows": rows})

@@ -81,8 +81,8 @@ def take_list(sources: Gathered | None) -> list[Subject]:
     require_few(table.rows)
     if listed.header_width and all(column.type == "VARCHAR" for column in table.columns):
         header = ", ".join(filter(None, listed.names))[:100]
-        mend = "If that is an entry, put a header above it."
-        log.warning('The first row of %s is taken for its header: "%s". %s', name, header, mend)
+        advice = "If that is an entry, put a header above it."
+        log.warning('The first row of %s is taken for its header: "%s". %s', name, header, advice)
     del sources.documents[name]
     return [
         Subject(source=f"{name}, record {number}", entry=entry)

@@ -14,6 +14,7 @@ from taskmill.models import catalog
 from taskmill.schedules.firing import Firing
 from taskmill.schedules.sender import Sender
 from taskmill.service.database import Database
+from taskmill.steps.kinds import HANDLERS
 from taskmill.store import Store
 from taskmill.store.schedules import LONGEST_LOOK_S, WorkerCapabilities
 from taskmill_config.errors import ServiceError, TaskmillError
@@ -31,7 +32,7 @@ def serve(database: Database, stop: threading.Event, *, burst: bool) -> None:
     require_usable_targets(settings)
     with database.store() as store:
         store.connection.require_writable()
-        worker = Worker(settings, store.connection.url)
+        worker = Worker(settings, store.connection.url, HANDLERS)
         for risk in store.connection.risks():
             log.warning("Redis at %s can lose data: %s.", store.connection.address, risk)
         attend = _start_schedules_and_notices(worker, settings, burst=burst)

@@ -6,10 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from taskmill.engine import transitions
+from taskmill.objectives.checks import checked_text, raised
 from taskmill.objectives.follow_up import TurnRequest
 from taskmill.objectives.spec import BudgetSpec, ObjectiveSpec, Source
 from taskmill.objectives.submission import Submission
-from taskmill.objectives.checks import checked_text, raised
 from taskmill.service import control, from_records, index_build, results, schedules
 from taskmill.service.database import Database
 from taskmill.service.enqueue import enqueue, enqueue_rerun
@@ -96,7 +96,7 @@ class Client:
         return self.result(foreground.id)
 
     def status(self, objective_id: str) -> Result:
-        """Return an objective as it stands. Its table has its counts, but no rows."""
+        """Return an objective as it stands. Its tables have their counts, but no rows."""
         with self._database.store() as store:
             return results.status(store, objective_id)
 
@@ -110,7 +110,7 @@ class Client:
     def result(
         self, objective_id: str, *, wait: bool = False, timeout: float | None = None
     ) -> Result:
-        """Return an objective with every row of its table.
+        """Return an objective with every row of its tables.
 
         With `wait`, it first waits until the objective finishes or needs a person, or until
         `timeout` seconds have passed.
@@ -177,13 +177,20 @@ class Client:
 
     def approve(self, objective_id: str, *, request: str | None = None) -> Result:
         """Let a waiting plan or tool call go ahead. If several wait, name the `request`."""
-        return control.decide(self._database, objective_id, request, Decision(approved=True))
+        approve = partial(transitions.decided, request=request, decision=Decision(approved=True))
+        return control.decide(self._database, objective_id, approve)
 
     def reject(self, objective_id: str, *, reason: str = "", request: str | None = None) -> Result:
         """Refuse a waiting plan or tool call. The model reads the reason, and tries another way."""
         reason = reason.strip() and checked_text(reason, "reason", _LONGEST_NOTE)
         decision = Decision(approved=False, reason=reason)
-        return control.decide(self._database, objective_id, request, decision)
+        reject = partial(transitions.decided, request=request, decision=decision)
+        return control.decide(self._database, objective_id, reject)
+
+    def answer(self, objective_id: str, text: str) -> Result:
+        """Answer the question that an objective waits with. To go on without one, `approve`."""
+        answer = partial(transitions.answered, text=checked_text(text, "answer", _LONGEST_NOTE))
+        return control.decide(self._database, objective_id, answer)
 
     def ask(
         self,

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 
-from taskmill.engine import transitions
 from taskmill.service import results
 from taskmill.service.database import Database
 from taskmill.service.views import Result
-from taskmill.store.records import Decision, Objective
+from taskmill.store.records import Objective
 from taskmill_config.errors import UsageError
 
 
@@ -20,13 +19,11 @@ def change(database: Database, objective_id: str, apply: Callable[[Objective], N
         return results.status(store, after.id)
 
 
-def decide(
-    database: Database, objective_id: str, request: str | None, decision: Decision
-) -> Result:
+def decide(database: Database, objective_id: str, answer: Callable[[Objective], None]) -> Result:
     """Answer a pending request. If the objective's `run` has ended, background workers go on."""
 
     def apply(objective: Objective) -> None:
-        transitions.decided(objective, request, decision)
+        answer(objective)
         with database.store() as store:
             if results.is_abandoned(store, objective.queue) and _is_portable(objective):
                 objective.queue = store.queues.shared

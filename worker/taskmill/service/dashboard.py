@@ -18,6 +18,7 @@ from taskmill.store.faults import Unreachable as Unreachable
 from taskmill.store.monitor import Totals
 from taskmill.store.records import Objective, PastDecision, State
 from taskmill.store.steps import StepRef
+from taskmill.tables.rows import read_rows
 from taskmill_config.errors import NotFound
 from taskmill_config.settings import Settings
 from taskmill_planner.columns import Cell, kept_name
@@ -34,7 +35,8 @@ class PageDetails(NamedTuple):
 
     past_decisions: list[tuple[str, PastDecision]]  # each with the id of its objective or turn
     schedule: str | None
-    kept_columns: list[str]  # those of the list that its table works down
+    kept_columns: dict[str, list[str]]  # by task: those of the list that its table works down
+    what_is_left: str | None  # of its tables, without the command that does it
     limits_for_the_rest: dict[str, str]
 
 
@@ -91,36 +93,39 @@ class DashboardClient(FrontEndClient):
             objective, meter, _ = store.objectives.snapshot(objective_id)
             turns = store.objectives.snapshots(store.objectives.turns(objective_id)[-1:])
         owners = [objective, *(turn.objective for turn in turns)]
-        table = objective.table
-        has_rows_left = table is not None and table.worked < table.rows
+        table, left = (
+            table_views.unfinished_table(objective),
+            table_views.how_to_go_on(objective, meter),
+        )
         return PageDetails(
             past_decisions=[(o.id, decision) for o in owners for decision in o.past_decisions],
             schedule=objective.schedule,
-            kept_columns=list(map(kept_name, table.kept)) if table else [],
+            kept_columns={i: list(map(kept_name, t.kept)) for i, t in objective.tables.items()},
+            what_is_left=left[0] if left else None,
             limits_for_the_rest=table_views.limits_for_the_rest(objective, table, meter)
-            if table and has_rows_left
+            if table
             else {},
         )
 
-    def lines(self, result: Result) -> list[RowSummary]:
-        """Return a summary of each row of the objective's table."""
-        assert result.table is not None
+    def lines(self, objective_id: str, task_id: str) -> list[RowSummary]:
+        """Return a summary of each row of the table that a task fills in."""
         with self.database.store() as store:
-            return self._tables.lines(store.rows, result.id, result.table.counts.rows)
+            table = store.objectives.load(objective_id).tables.get(task_id)
+            return self._tables.lines(store.rows, objective_id, table) if table else []
 
-    def cell(self, objective_id: str, row_number: int, column: str) -> OpenedCell:
+    def cell(self, objective_id: str, task_id: str, row_number: int, column: str) -> OpenedCell:
         with self.database.store() as store:
             objective = store.objectives.find(objective_id)
-            table = objective.table
-            if table is None or not 1 <= row_number <= table.rows:
+            table = objective.tables.get(task_id) if task_id else objective.table
+            if table is None or not 1 <= row_number <= table.count:
                 raise NotFound(f"{objective.id} has no row {row_number}.")
-            ((subject, row),) = store.rows.some(objective.id, [row_number])
-        questions = {known.name: known.question for known in table.columns}
-        if row is None or column not in row.cells or column not in questions:
+            (found,) = read_rows(store.rows, objective.id, table, [row_number])
+        questions = {known.name: known.question for known in table.plan.columns}
+        if column not in found.cells or column not in questions:
             raise NotFound(f"Row {row_number} has no cell {column[:60]!r}.")
-        cell = row.cells[column]
+        cell = found.cells[column]
         citations = [table_views.citation(n, quote) for n, quote in enumerate(cell.quotes, 1)]
-        return OpenedCell(subject.source, questions[column], cell, citations)
+        return OpenedCell(found.source, questions[column], cell, citations)
 
     def today(self) -> Day:
         with self.database.store() as store:

@@ -12,10 +12,10 @@ from taskmill.engine import transitions
 from taskmill.internet.notifying import require_usable_targets
 from taskmill.models import catalog
 from taskmill.objectives import rerun
+from taskmill.objectives.checks import checked_text, raised
 from taskmill.objectives.follow_up import Message, TurnRequest
 from taskmill.objectives.spec import BudgetSpec, ObjectiveSpec, given_options, options_of
 from taskmill.objectives.submission import RerunSource, Submission
-from taskmill.objectives.checks import checked_text, raised
 from taskmill.service import control, results
 from taskmill.service.database import Database
 from taskmill.service.summaries import is_moving
@@ -175,8 +175,11 @@ class Foreground:
         if self._llm is None:
             catalog.require_reachable(model, self._settings)
         from taskmill.engine.worker import Worker
+        from taskmill.steps.kinds import HANDLERS
 
-        worker = Worker(self._settings, url, private=True, llm=self._llm, tools=self._tools)
+        worker = Worker(
+            self._settings, url, HANDLERS, private=True, llm=self._llm, tools=self._tools
+        )
         endpoint = worker.resources.endpoint(model, python_llm=self._llm is not None)
         log.info("Model: %s", self._llm_name or catalog.describe(model, self._settings))
         with endpoint.open(lambda: None):

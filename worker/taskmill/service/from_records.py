@@ -190,6 +190,10 @@ def _open(
     return _task(task, state=state, result=None, activity=running.get(task.id))
 
 
+def _table_name(task: Task) -> str | None:
+    return task.table.name if task.table and task.table.is_designed else None
+
+
 def _task(task: Task, **progress: Any) -> views.Task:
     fields = task.model_dump(include={"id", "title", "depends_on", "parent"})
-    return views.Task(**fields, table=task.table and task.table.name, **progress)
+    return views.Task(**fields, table=_table_name(task), **progress)

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from taskmill.documents.progress import reading_progress
 from taskmill.documents.sources import gather
 from taskmill.local.threads import in_a_thread
-from taskmill.objectives.spec import Source, listed
 from taskmill.objectives.checks import checked_text
+from taskmill.objectives.spec import Source, listed
 from taskmill.store import Store
 from taskmill.store.records import IndexRef, Manifest
 from taskmill_config.errors import UsageError

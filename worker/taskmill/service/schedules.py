@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 
 from taskmill.documents.sources import can_read, is_url
 from taskmill.objectives import table_options
+from taskmill.objectives.checks import checked_text, earlier_objectives
 from taskmill.objectives.column_options import given_columns
 from taskmill.objectives.spec import ObjectiveSpec, given_options
 from taskmill.objectives.submission import Submission
-from taskmill.objectives.checks import checked_text
 from taskmill.schedules import notice_text, times
 from taskmill.service import from_records, results, views
 from taskmill.service.database import Database
@@ -121,13 +121,14 @@ def _options_to_store(
     if "sample" in options:
         raise UsageError("A schedule works every row.", Command("Try --sample with `run` first."))
     columns = given_columns(options.get("column", ()), options.get("columns"))
-    table_options.wanted_table(options.get("each"), columns, None)
+    table_options.wanted_table(options.get("each"), columns, None, None)
     given = {name: value for name, value in options.items() if name != "column"}
     given["columns"] = [column.model_dump() for column in columns]
     unseen = ("docs", "encoding", "each", "columns") if is_elsewhere else ()
     trial = cast(ObjectiveSpec, {k: v for k, v in given.items() if k not in unseen})
     submission = Submission(settings, trial)
     submission.check_names(store)
+    given["from_"] = [earlier.id for earlier in earlier_objectives(store, given.get("from_", ()))]
     return {"index": [], "approve": [], "notify": []} | given | submission.choices
 
 

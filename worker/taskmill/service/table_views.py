@@ -10,7 +10,7 @@ from taskmill.tables.rows import TableRow, count_rows
 from taskmill_config.durations import format_duration
 from taskmill_config.errors import Command
 from taskmill_planner.text.strings import counted
-from taskmill_planner.types import Citation, Quote
+from taskmill_planner.types import Citation, Quote, SearchExtent
 
 _MARGIN = 1.3  # as later rows may be longer, and a call reserves more than it spends
 
@@ -19,13 +19,11 @@ def without_rows(objective: Objective, table: TableState, meter: Meter) -> views
     """Return a table's view without its rows, which costs the same at any size."""
     own = RowCounts(rows=table.count, done=table.done, excluded=table.excluded, failed=table.failed)
     is_summed_up = table.worked == table.count and table.task not in objective.open
-    extent = table.extent
     return views.Table(
         name=table.plan.name,
         task=table.task.id,
         condition=table.plan.condition or None,
-        search=extent
-        and views.Search(searches=extent.searches, pages=extent.pages, complete=extent.is_complete),
+        search=_search(table.extent) if table.extent else None,
         columns=[views.Column(**dict(column)) for column in table.plan.columns],
         counts=_counts(table.merged if table.merged and is_summed_up else own),
         estimate=_estimate(objective, table, meter),
@@ -73,6 +71,10 @@ def with_rows(
     main = tables[result.table.task] if result.table else None
     changes = {"table": main, "tables": list(tables.values()), "citations": citations}
     return result.model_copy(update=changes)
+
+
+def _search(extent: SearchExtent) -> views.Search:
+    return views.Search(searches=extent.searches, pages=extent.pages, complete=extent.is_complete)
 
 
 def _counts(counts: RowCounts) -> views.Counts:

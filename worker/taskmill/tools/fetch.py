@@ -104,7 +104,7 @@ def _piece_of(reading: ReadPage, number: int, tokens: int) -> Observation:
         texts[-1].append(passage)
     words = [" ".join(" ".join(p.text for p in piece).split()) for piece in texts]
     links: list[list[Page]] = [[] for _ in texts]
-    others = []
+    others: list[Page] = []
     for link in _links(reading):
         at = next((at for at, text in enumerate(words) if link.label and link.label in text), None)
         (others if at is None else links[at]).append(link)

@@ -65,13 +65,13 @@ def rerun(client: AppClient, id: str, changes: bodies.Options | None = None) -> 
 
 @router.get("/objectives/{id}")
 def status(client: AppClient, id: str) -> Result:
-    """Return an objective as it stands. Its table has its counts, but no rows."""
+    """Return an objective as it stands. Its tables have their counts, but no rows."""
     return client.status(id)
 
 
 @router.get("/objectives/{id}/result")
 def result(client: AppClient, id: str) -> Result:
-    """Return an objective with every row of its table."""
+    """Return an objective with every row of its tables."""
     return client.result(id)
 
 
@@ -124,6 +124,12 @@ def approve(client: AppClient, id: str, body: bodies.Approval | None = None) -> 
 @router.post("/objectives/{id}/reject")
 def reject(client: AppClient, id: str, body: bodies.Rejection | None = None) -> Result:
     return client.reject(id, **(body or bodies.Rejection()).model_dump())
+
+
+@router.post("/objectives/{id}/answer")
+def answer(client: AppClient, id: str, body: bodies.Answer) -> Result:
+    """Answer the question that an objective waits with."""
+    return client.answer(id, body.text)
 
 
 @router.post("/objectives/{id}/retry")

@@ -93,6 +93,10 @@ class Note(_Body):
     note: str
 
 
+class Answer(_Body):
+    text: str
+
+
 class Approval(_Body):
     request: str | None = Field(default=None, description="Needed when several requests wait")
 

@@ -14,7 +14,7 @@ from taskmill.web.rendering import page
 
 _JOURNAL_ENTRIES = 150
 _MOST_TASKS_DRAWN = 12
-_TASK_ORDER = ("failed", "running", "waiting", "pending", "done")
+_TASK_ORDER = ("failed", "interrupted", "running", "waiting", "pending", "done")
 
 router = APIRouter(prefix="/objectives/{id}")
 _Words = Annotated[str, Query(max_length=200)]
@@ -36,6 +36,7 @@ def objective(
     client: AppClient,
     id: str,
     selection: Annotated[Selection, Depends(_selection)],
+    table: _Words = "",
     rows: Offset = 0,
     tasks: Offset = 0,
     before: Offset = 0,
@@ -45,13 +46,16 @@ def objective(
     is_drawn = len(result.tasks) <= _MOST_TASKS_DRAWN
     listed = [t for t in result.tasks if not (is_drawn and t.state in ("pending", "done"))]
     is_unattended = any(client.is_unattended(shown.id) for shown in (result, *turns[-1:]))
-    lines = client.lines(result) if result.table else []
+    shown = next((found for found in result.tables if found.task == table), result.table)
+    lines = client.lines(result.id, shown.task) if shown else []
+    lines.sort(key=lambda line: line.state == "excluded")
     if result.state.finished:  # or a sample's rows would be lost among the others
         lines.sort(key=lambda line: line.state == "pending")
     return page(
         request,
         "objective.html",
         o=result,
+        table=shown,
         details=client.details(result.id),
         selection=selection,
         rows=page_of(selected(lines, selection), rows),
@@ -81,8 +85,10 @@ def task(request: Request, client: AppClient, id: str, name: _Words) -> Response
 
 
 @router.get("/cell")
-def cell(request: Request, client: AppClient, id: str, row: Offset, column: _Words) -> Response:
-    return page(request, "opened/cell.html", opened=client.cell(id, row, column))
+def cell(
+    request: Request, client: AppClient, id: str, row: Offset, column: _Words, table: _Words = ""
+) -> Response:
+    return page(request, "opened/cell.html", opened=client.cell(id, table, row, column))
 
 
 def _urgency(task: Task) -> int:

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from taskmill import State
-from taskmill.objectives.submission import Submission
 from taskmill.objectives.checks import checked_text
+from taskmill.objectives.submission import Submission
 from taskmill.service.enqueue import enqueue
 from taskmill.web import bodies
 from taskmill.web.dependencies import AppClient

@@ -15,10 +15,11 @@ from hypothesis import strategies as st
 import taskmill
 from support import files
 from support.processes import eventually
-from support.script import answer, call, cite, judging, plan, results_in
+from support.script import answer, call, cite, design, judging, plan, results_in, table_task
 from support.server import Fail
 from support.table import columns_in, copying, reporting
-from taskmill.store.records import TableState
+from taskmill.store.records import Parts
+from taskmill_planner.types import Task
 
 COLUMNS = ["law=Which law?", "fee:number=What fee?", "day:date=When?", "audit:bool=May we audit?"]
 REMOTE = {"embedding_model": "openai:letters"}
@@ -54,7 +55,7 @@ def test_each_file_has_a_row_of_typed_cells_with_their_own_quotes(run, model):
     Path("d/plan.dwg").touch()
     result = run("Review them", docs="d", column=COLUMNS, settings=REMOTE)
     assert (result.state, result.usage.iterations) == ("done", 5)
-    assert dict(result.table.counts) == {"rows": 5, "done": 3, "failed": 2, "pending": 0}
+    assert dict(result.table.counts) == dict(rows=5, done=3, failed=2, pending=0, excluded=0)
     assert values(result, "fee") == [1200, None, None, "failed", "failed"]
     assert states(result, "fee") == ["found", "not_stated", "unverified"]
     assert (values(result, "day")[0], values(result, "audit")[:3]) == (
@@ -165,11 +166,11 @@ def test_a_sample_is_spread_and_estimates_and_resume_does_the_rest(
     assert (len(model.calls("row")), client.status(whole.id).table.rows) == (30, [])
 
 
-@pytest.mark.parametrize("limit", [{}, {"max_iterations": 99, "max_tokens": 12_000}])
-def test_a_proposed_table_keeps_its_budget_and_says_how_to_finish(
+@pytest.mark.parametrize("limit", [{"max_iterations": 9}, {"max_tokens": 12_000}])
+def test_a_proposed_table_keeps_the_users_limits_and_says_how_to_finish(
     run, cli, client, script, many, start_worker, limit
 ):
-    script.plan = {"columns": [{"name": "fee", "type": "number", "question": "What fee?"}]}
+    script.plan, script.design = plan(table_task("List the fees")), design("fee:number")
     short = run("What fee does each have?", docs="m", **limit)
     assert (short.state, 0 < short.table.counts.done < 30) == ("partial", True)
     assert b"m/29.txt" in client.file(short.id, "table.csv")
@@ -181,7 +182,7 @@ def test_a_proposed_table_keeps_its_budget_and_says_how_to_finish(
 def test_columns_are_proposed_and_shown_for_review_before_any_row(
     client, script, model, start_worker
 ):
-    script.columns = tuple(
+    script.design = tuple(
         {"columns": [{"name": name, "type": "words", "question": "Which?"}]}
         for name in ("fee", "law")
     )
@@ -193,7 +194,7 @@ def test_columns_are_proposed_and_shown_for_review_before_any_row(
         {"name": "fee", "type": "text", "question": "Which?"}
     ]
     client.result(client.reject(waiting.id, reason="The law matters").id, wait=True)
-    assert (model.calls("row"), "The law matters" in model.calls("columns")[1].text) == ([], True)
+    assert (model.calls("row"), "The law matters" in model.calls("design")[1].text) == ([], True)
     assert values(client.result(client.approve(waiting.id).id, wait=True), "law")[0] == "Scots"
 
 
@@ -363,5 +364,5 @@ def test_a_small_objective_is_not_starved_by_a_table(client, script, many, start
 
 @given(st.integers(1, 200), st.integers(0, 200))
 def test_every_row_is_begun_once_whatever_the_sample(rows, spread):
-    table = TableState(each="file", columns=[], rows=rows, spread=min(spread, rows))
+    table = Parts(task=Task(id="t1", title=""), prefix="t1.", count=rows, spread=min(spread, rows))
     assert sorted(table.begin_next() for _ in range(rows)) == list(range(1, rows + 1))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from stopwatch import commands, fleet, objective, retrieval, rows
+from stopwatch import commands, fleet, found_rows, objective, retrieval, rows
 from stopwatch.stage import Stage
 
 MEASURES = {
@@ -28,6 +28,8 @@ MEASURES = {
     "rows": rows.scale,
     "row-processes": rows.processes,
     "row-kills": rows.kills,
+    "found-rows": found_rows.scale,
+    "found-row-kills": found_rows.kills,
 }
 
 

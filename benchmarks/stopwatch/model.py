@@ -7,7 +7,18 @@ import re
 import sys
 import time
 
-from support.script import all_met, call, chain_of, judging, plan, results_in, title_of, unmet
+from support import directory
+from support.script import (
+    all_met,
+    call,
+    chain_of,
+    judging,
+    plan,
+    results_in,
+    table_task,
+    title_of,
+    unmet,
+)
 from support.server import Asked, ModelServer
 from support.table import copying, reporting
 
@@ -32,6 +43,8 @@ def titles(start: int, stop: int) -> list[str]:
 
 
 def reply(asked: Asked) -> object:
+    if "mill" in asked.text and "Take stock" not in asked.text and (said := _of_mills(asked)):
+        return said
     stated = re.search(r"Take stock of (\d+) lots", asked.text)
     lots = int(stated[1]) if stated else 0
     match chain_of(asked):
@@ -57,6 +70,22 @@ def reply(asked: Asked) -> object:
             results = re.findall(r"^Result: (.*)$", asked.text, re.MULTILINE)
             return "\n\n".join(["ANSWER: All are counted.", *results])
     return _babyagi(asked.text, lots)
+
+
+def _of_mills(asked: Asked) -> object:
+    """Return the reply to a request that finds or fills a table of mills, or None to any other."""
+    match chain_of(asked):
+        case "plan":
+            return plan(table_task("List the mills"), evidence=True)
+        case "design":
+            return directory.DESIGN
+        case "listing":
+            return directory.listing(asked)
+        case "searches":
+            return {"searches": []}
+        case "task" if directory.is_for_a_row(asked):
+            return directory.looking_up(asked)
+    return None
 
 
 def _task(asked: Asked) -> object:

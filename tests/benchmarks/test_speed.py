@@ -2,7 +2,7 @@
 
 import pytest
 
-from stopwatch import fleet, retrieval, rows
+from stopwatch import fleet, found_rows, retrieval, rows
 from stopwatch.figure import Figure
 from stopwatch.stage import Stage
 
@@ -30,4 +30,9 @@ def test_only_a_changed_file_is_embedded_again(stage):
 
 def test_no_row_is_lost_or_committed_twice_when_workers_are_killed(stage):
     (wrong,) = rows.kills(stage, rows=60, count=2, latency_s=0.3)
+    assert wrong.value == 0
+
+
+def test_no_found_row_is_lost_or_doubled_when_workers_are_killed(stage):
+    (wrong,) = found_rows.kills(stage, mills=100, count=2, latency_s=0.2)
     assert wrong.value == 0

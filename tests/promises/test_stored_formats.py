@@ -27,18 +27,9 @@ def client(stored):
     return taskmill.Client()
 
 
-def holds(now, then):
-    """Later releases may add fields."""
-    if isinstance(then, dict):
-        return all(name in now and holds(now[name], value) for name, value in then.items())
-    if isinstance(then, list):
-        return len(now) == len(then) and all(map(holds, now, then))
-    return now == then
-
-
 def test_every_objective_reads_as_it_did(stored, client):
     for then in stored.values():
-        assert holds(client.status(then["id"]).model_dump(mode="json"), then)
+        assert snapshot.holds(client.status(then["id"]).model_dump(mode="json"), then)
         calls = [made for made in client.trace(then["id"]) if made.kind == "model"]
         assert len(calls) == then["usage"]["model_calls"] > 0
     assert [found.state for found in client.objectives()] == ["partial", "waiting", "done"]
@@ -85,7 +76,7 @@ def test_a_sampled_table_and_a_schedule_carry_on(redis, model, script, cli, monk
     monkeypatch.setenv("TASKMILL_KEY_PREFIX", snapshot.PREFIX)
     script.row, script.task = copying, reporting
     client, sample = taskmill.Client(), recorded["objectives"]["sample"]
-    assert holds(client.status(sample["id"]).model_dump(mode="json"), sample)
+    assert snapshot.holds(client.status(sample["id"]).model_dump(mode="json"), sample)
     client.resume(sample["id"])
     client.run_schedule("fees")
     cli("worker", "--burst")

@@ -40,6 +40,15 @@ def agent(asked):
     return f"900 euros {cite(asked, 'It cost')}"
 
 
+def holds(now, then):
+    """Later releases may add fields."""
+    if isinstance(then, dict):
+        return all(name in now and holds(now[name], value) for name, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
 def restore(redis, keys):
     for key, (kind, value) in keys.items():
         match kind:

@@ -88,7 +88,7 @@ class _Discovery:
         brief = self._brief
         for text in self._given():
             self._list(text)
-        self._queue(urls)
+        self._queue(urls if brief.table.searches or not brief.dependencies else ())
         self._read_pages()
         queries = brief.table.searches if brief.sources.searches else ()
         while queries and self._may_go_on():

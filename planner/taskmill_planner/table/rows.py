@@ -54,6 +54,10 @@ class Document:
     search: Callable[[str, int], Sequence[Passage]]  # the first call embeds it
 
 
+class UnusableReply(ModelError):
+    """The model replied, but not in the form asked for. The message says what it did."""
+
+
 class ItemRow(NamedTuple):
     cells: dict[str, Cell]
     names: tuple[str, ...] = ()  # that the sources give the thing, the current one first
@@ -128,7 +132,7 @@ def _answers(
     move = agent.answer(brief.limits.agent_turns)
     lines = _lines(move.answer, columns, shown)
     if not lines and move.found is not False:
-        raise ModelError("The model's answer had no line for any column.")
+        raise UnusableReply("gave an answer with no line for any column")
     if agent.obstacles and not any(found.quotes for found in lines.values()):
         raise ModelError(agent.obstacles[0])  # nothing was learned, so nothing is "not stated"
     silent = {column.name: CellAnswer("", ()) for column in brief.columns if move.found is False}
@@ -183,7 +187,7 @@ def _extract(
         data = json_object(reply.text, "cells", cut_off=reply.cut_off) or {}
         if said := _cells(as_list(data.get("cells")), columns, shown):
             return said
-    raise ModelError("The model's reply could not be read, twice.")
+    raise UnusableReply("gave a reply that could not be read, twice")
 
 
 def _reply_tokens(columns: Sequence[Column]) -> int:

@@ -8,8 +8,14 @@ import pytest
 from langchain_core.tools import ToolException
 
 import taskmill
-from support.script import answer, call, plan, results_in, task
+from support import half_done
+from support.bank import payments
+from support.processes import eventually
+from support.script import answer, call, plan, results_in, task, title_of
+from support.server import Fail
+from taskmill.service.dashboard import DashboardClient
 from taskmill.tools.side_effects import may_have_acted
+from taskmill_config.loading import load_settings
 
 
 @pytest.fixture
@@ -93,3 +99,41 @@ def test_a_call_that_plainly_failed_leaves_no_doubt(run, script, bank):
 )
 def test_which_errors_leave_a_doubt(error, expected):
     assert may_have_acted(error) == expected
+
+
+@pytest.fixture
+def ordering(redis, script, monkeypatch):
+    """Each task pays whoever its title names, and then meets `script.then`."""
+    monkeypatch.setenv("TASKMILL_TOOLS", half_done.TOOLS)
+    script.task = lambda asked: (
+        script.then if results_in(asked) else call("pay", to=title_of(asked))
+    )
+
+
+@pytest.mark.parametrize(("verb", "again"), [("reject", []), ("approve", ["Ida"])])
+def test_retry_runs_that_task_alone_and_asks_before_it_pays_again(
+    ordering, client, script, start_worker, verb, again
+):
+    script.plan, script.then = plan("Ida", "Holm"), Fail(400, "No.")
+    start_worker()
+    failed = client.result(client.submit("Pay", web=False), wait=True)
+    script.then = answer("Settled.")
+    DashboardClient(load_settings()).retry(failed.id, "t1")
+    (request,) = client.result(failed.id, wait=True).pending
+    assert (request.task, "called pay with Ida" in request.reason) == ("t1", True)
+    result = client.result(getattr(client, verb)(failed.id).id, wait=True)
+    assert {t.id: t.state for t in result.tasks} == {"t1": "done", "t2": "failed"}
+    assert payments()[2:] == again
+
+
+def test_a_cancelled_task_that_had_paid_is_interrupted_and_says_so(
+    ordering, client, script, start_worker
+):
+    script.plan, script.then = plan("Ida", task("Holm", after=[1])), Fail(503)
+    start_worker()
+    objective_id = client.submit("Pay", web=False)
+    eventually(lambda: any(made.error for made in client.trace(objective_id)))
+    assert [(t.state, t.result) for t in client.cancel(objective_id).tasks] == [
+        ("interrupted", 'It had called: pay {"to": "Ida"}'),
+        ("pending", None),
+    ]

@@ -34,14 +34,6 @@ def folder(script):
     Path("d/c.txt").write_text("The law is Scots. The fee is steep. The audit is true.")
 
 
-@pytest.fixture
-def many():
-    Path("m").mkdir()
-    for number in range(30):
-        Path(f"m/{number:02}.txt").write_text(f"The fee is {number}.")
-    return {"docs": "m", "column": "fee:number=What fee?"}
-
-
 def values(result, column):
     return [row.cells[column].value if row.cells else row.state for row in result.table.rows]
 
@@ -55,7 +47,13 @@ def test_each_file_has_a_row_of_typed_cells_with_their_own_quotes(run, model):
     Path("d/plan.dwg").touch()
     result = run("Review them", docs="d", column=COLUMNS, settings=REMOTE)
     assert (result.state, result.usage.iterations) == ("done", 5)
-    assert dict(result.table.counts) == dict(rows=5, done=3, failed=2, pending=0, excluded=0)
+    assert dict(result.table.counts) == {
+        "rows": 5,
+        "done": 3,
+        "failed": 2,
+        "pending": 0,
+        "excluded": 0,
+    }
     assert values(result, "fee") == [1200, None, None, "failed", "failed"]
     assert states(result, "fee") == ["found", "not_stated", "unverified"]
     assert (values(result, "day")[0], values(result, "audit")[:3]) == (

@@ -71,7 +71,7 @@ def test_a_failed_task_is_listed_and_retried(http, client, script, start_worker)
     result = client.result(objective, wait=True)
     assert (result.state, result.tasks[-1].id, result.tasks[-1].result) == (
         "done",
-        "t3",
+        "t2",
         "Did: Bravo",
     )
     assert failed(http) == []

@@ -17,7 +17,7 @@ from taskmill.store.objectives import StepResult
 from taskmill.store.rows import Row, Subject
 from taskmill_planner.briefs import RowBrief
 from taskmill_planner.columns import Cell, CellState, excludes
-from taskmill_planner.table.rows import Document
+from taskmill_planner.table.rows import Document, UnusableReply
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Passage, TablePlan
 
@@ -29,7 +29,10 @@ def fill(step: StepContext) -> Commit:
     started = time.monotonic()
     task_id, _ = step.objective.part_of(step.name)
     plan = step.objective.tables[task_id].plan
-    row = _worked(step, plan, step.store.rows.subject(step.objective.id, step.name))
+    try:
+        row = _worked(step, plan, step.store.rows.subject(step.objective.id, step.name))
+    except UnusableReply as what:
+        return fail(step, f"The model {step.objective.model.name} {what}.")
     ending: transitions.PartEnding = "failed" if row.reason else "done"
     if _is_excluded(plan, row.cells):
         cells, ending = {plan.condition: row.cells[plan.condition]}, "excluded"

@@ -81,10 +81,13 @@ def without_duplicates(rows: Sequence[TableRow]) -> list[TableRow]:
 def _merged(group: Sequence[TableRow]) -> TableRow:
     """Return the row that knows the most, with all of the thing's names."""
     best = max(group, key=_knowledge)
-    names = dict.fromkeys(name for r in (best, *group) if r.row for name in r.row.names)
-    if best.row is None or not names:
+    said = [name for found in (best, *group) if found.row for name in found.row.names]
+    if best.row is None or not said:
         return best
-    return best._replace(row=best.row.model_copy(update={"names": tuple(names)}))
+    names: dict[str, str] = {}
+    for name in (*said, *(found.subject.source for found in group)):
+        names.setdefault(name_key(name), name)
+    return best._replace(row=best.row.model_copy(update={"names": tuple(names.values())}))
 
 
 def _knowledge(found: TableRow) -> tuple[bool, bool, int, bool]:

@@ -3,7 +3,7 @@
     .venv/bin/python benchmarks/offline_web.py FOLDER
 
 It prints the variables that point Taskmill at it. Each line of FOLDER/pages.jsonl.gz has a path, a
-title and a text. In the text, a line that starts with "## " is a heading, and [label](/path) a link.
+title and a text. In that, a line that starts with "## " is a heading, and [label](/path) a link.
 """
 
 import argparse

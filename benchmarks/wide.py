@@ -33,7 +33,7 @@ def _worked(
 
 
 def score(job: dict, result: taskmill.Result) -> dict[str, str]:
-    """Score the rows that are done. One is right if it is a wanted thing's first, with its figures."""
+    """Score the rows that are done. A second row of a thing, or a wrong figure, is a wrong row."""
     wanted = {name_key(row[n]): row for row in job["rows"] for n in _NAMES if row.get(n)}
     right, wrong = set(), []
     for row in result.table.rows if result.table else ():

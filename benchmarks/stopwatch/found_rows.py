@@ -88,7 +88,7 @@ def scale(stage: Stage, few: int = 200, slots: int = 32, latency_s: float = 2) -
 def kills(
     stage: Stage, mills: int = 2000, count: int = 20, latency_s: float = 0.5
 ) -> Iterator[Figure]:
-    """Kill the older of two workers: a fifth of the times during the search, and then among rows."""
+    """Kill the older of two workers again and again, a fifth of the times during the search."""
     with _web() as web, stage.workers(2, slots=8) as workers:
         objective_id = _submit(web, mills, latency_s, 16)
         while_searching = -(-count // 5)

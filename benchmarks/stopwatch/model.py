@@ -43,8 +43,6 @@ def titles(start: int, stop: int) -> list[str]:
 
 
 def reply(asked: Asked) -> object:
-    if "mill" in asked.text and "Take stock" not in asked.text and (said := _of_mills(asked)):
-        return said
     stated = re.search(r"Take stock of (\d+) lots", asked.text)
     lots = int(stated[1]) if stated else 0
     match chain_of(asked):
@@ -73,7 +71,7 @@ def reply(asked: Asked) -> object:
 
 
 def _of_mills(asked: Asked) -> object:
-    """Return the reply to a request that finds or fills a table of mills, or None to any other."""
+    """Return the reply to a request of the objective that tabulates mills."""
     match chain_of(asked):
         case "plan":
             return plan(table_task("List the mills"), evidence=True)
@@ -85,7 +83,7 @@ def _of_mills(asked: Asked) -> object:
             return {"searches": []}
         case "task" if directory.is_for_a_row(asked):
             return directory.looking_up(asked)
-    return None
+    return reply(asked)
 
 
 def _task(asked: Asked) -> object:
@@ -108,7 +106,8 @@ def _babyagi(prompt: str, lots: int) -> str:
 
 def _after_its_latency(asked: Asked) -> object:
     time.sleep(float(asked.body["model"].removeprefix("after-")))
-    return reply(asked)
+    is_of_mills = directory.OBJECTIVE in asked.text or chain_of(asked) == "listing"
+    return (_of_mills if is_of_mills else reply)(asked)
 
 
 if __name__ == "__main__":

@@ -82,7 +82,8 @@ def test_rows_that_wait_for_approval_make_their_calls_once(client, finish):
     assert (finish("asking").state, sorted(payments())) == ("done", ["Holm", "Ida"])
 
 
-def test_the_schedule_compares_its_next_run_with_its_last(client, model, cli):
+def test_the_schedule_compares_its_next_run_with_its_last(client, model, cli, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent.parent))
     client.delete(THEN["unplanned"]["id"])
     Path("fees").mkdir()
     for number, fee in enumerate((100, 200, 375), 1):

@@ -157,8 +157,9 @@ def test_the_things_that_an_earlier_task_found_become_rows_with_their_links(run,
     assert "/list/6" not in web.targets
 
 
-def test_a_rerun_reads_the_web_again_and_keeps_the_design(run, client, model, web):
-    first = run(OBJECTIVE, web=True, settings={"web_cache": "0.001s"})
+def test_a_rerun_reads_the_web_again_and_keeps_the_design(run, client, model, redis, web):
+    first = run(OBJECTIVE, web=True)
+    redis.delete(*redis.keys("*:web:cache:*"))
     web.add("/mills/2", "Mill 2", "Mill 2 charges 77 euros a tonne.", "It is organic.")
     again = client.rerun(first.id)
     assert [(c.source, c.old, c.new) for c in again.changes.changed] == [("Mill 2", 102, 77)]

@@ -93,5 +93,5 @@ def test_no_tool_of_the_users_may_be_named_find(run):
         """Find something."""
         return text
 
-    with pytest.raises(taskmill.UsageError, match="(?i)find"):
+    with pytest.raises(taskmill.UsageError, match=r"(?i)find"):
         run(tools=[find])

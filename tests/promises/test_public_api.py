@@ -1,4 +1,4 @@
-"""public-api.txt lists what is promised. A line may be added to it, and never taken out."""
+"""public-api.txt lists the names that the user docs show. One goes only with an upgrade step."""
 
 from pathlib import Path
 

@@ -50,7 +50,7 @@ def test_approving_a_question_lets_the_assumption_stand(client, model, asking):
 
 
 def test_the_commands_show_and_answer_a_question(cli, client, asking):
-    assert f"taskmill answer {asking.id} TEXT" in cli("status", asking.id).stderr
+    assert f"taskmill answer {asking.id} TEXT" in cli("status", asking.id).stdout
     cli("answer", asking.id, "In York.")
     assert client.result(asking.id, wait=True).state == "done"
 

@@ -154,6 +154,7 @@ def test_a_later_task_reads_the_files_of_a_large_table_without_embedding_them(ru
         return f"Clause 54 is odd {cite(asked, 'Clause 54')}."
 
     script.review, script.task = (unmet("Read the last"),), agent
+    script.screen = {"keep": [1]}
     result = run(docs="d", column="fee:number=Fee?", settings={"embedding_model": "openai:letters"})
     assert result.tasks[1].result == "Clause 54 is odd."
     assert not [text for text in map(str, model.embedded) if "Clause" in text]

@@ -52,7 +52,7 @@ def test_an_earlier_finding_is_shown_once_however_often_it_is_recalled(run, scri
         return call("Search", query=f"toll {count}") if count < 3 else answer("No.", found=False)
 
     script.plan, script.review = plan("What is the toll?"), (unmet("Who pays the toll?"),)
-    script.task = agent
+    script.task, script.screen = agent, {"keep": [1]}
     run(docs=docs)
     assert model.calls("task")[-1].text.count("Task t1:") == 1
 

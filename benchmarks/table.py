@@ -19,6 +19,7 @@ import taskmill
 from rig import command, records, scores
 from rig.bench import Bench
 from rig.records import Attempt
+from taskmill_planner.cell_types import type_of
 from taskmill_planner.llm.replies import as_text, json_object
 from taskmill_planner.llm.requests import STRING, object_schema
 from taskmill_planner.types import Column
@@ -60,7 +61,10 @@ def by_single_calls(bench: Bench, columns: Sequence[Column]) -> Attempt:
             asked = [("system", system), ("user", f"{text}\n\nQuestion: {column.question}")]
             reply = json_object(peer.llm.invoke(asked, extra_body=body).text, "value", cut_off=True)
             said = as_text((reply or {}).get("value"))
-            cells[column.name] = {"value": column.read(said) if said else None, "quotes": []}
+            cells[column.name] = {
+                "value": type_of(column).parse(said) if said else None,
+                "quotes": [],
+            }
     return peer.attempt([json.dumps(cells)], finished=True)
 
 

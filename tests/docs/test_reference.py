@@ -7,7 +7,7 @@ import pytest
 import taskmill
 from support.pages import PAGES, ROOT
 from support.surface import commands, openapi
-from taskmill.store.records import BUILT_IN_TOOLS, FIND
+from taskmill.store.records import BUILT_IN_TOOLS
 from taskmill_config.durations import format_duration
 from taskmill_config.loading import variable_for
 from taskmill_config.settings import Settings
@@ -61,7 +61,7 @@ def test_the_python_names():
 
 
 def test_the_tools():
-    assert names_in(first_cells(section("Tools"))) == {*BUILT_IN_TOOLS, FIND, "Search_NAME"}
+    assert names_in(first_cells(section("Tools"))) == {*BUILT_IN_TOOLS, "Search_NAME"}
 
 
 def test_the_routes():

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import files
-from support.script import call, cite, plan, results_in, task, title_of
+from support.script import cite, plan, results_in, task, title_of
 from support.server import Say
 from support.using import making
 
@@ -122,12 +122,3 @@ def test_a_search_says_when_its_best_hits_are_shown_already(run, script, docs):
     told = making(script, ("ReadFile", {"name": "people.md"}), ("Search", {"query": "Holm oboe"}))
     run(docs=docs)
     assert "Its best hit is one of them." in told[1]
-
-
-def test_a_users_own_find_takes_the_place_of_ours(run, script, docs):
-    def Find(text: str) -> str:
-        """Look it up."""
-        return "The user's own."
-
-    script.task = (call("Find", text="x"), lambda asked: f"The user's own {cite(asked, 'own')}.")
-    assert run(docs=docs, tools=[Find]).citations[0].source == "tool:Find"

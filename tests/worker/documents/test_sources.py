@@ -27,7 +27,7 @@ def gathered(contents, *also):
         (path := Path("d", name)).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     found = sources.gather(["d", *also], Settings())
-    return list(found.documents), dict(line.split(": ", 1) for line in found.unread)
+    return list(found.documents), {left.name: left.reason for left in found.unread}
 
 
 def test_keys_and_dependencies_are_left_out_of_a_folder_and_named():

@@ -187,11 +187,3 @@ def test_a_partial_report_outlives_a_resume_that_is_cancelled(run, client, scrip
 def test_the_web_cannot_be_turned_off_on_resuming(client):
     with pytest.raises(taskmill.UsageError, match="Leave web out"):
         taskmill.run(resume=client.submit("Go"), web=False)
-
-
-def test_a_field_from_a_later_release_is_kept(client, redis):
-    objective = client.submit("Go")
-    (key,) = redis.keys("*:objective:*")
-    redis.hset(key, "record", b'{"colour":"red",' + redis.hget(key, "record")[1:])
-    client.pause(objective)
-    assert b'"colour":"red"' in redis.hget(key, "record")

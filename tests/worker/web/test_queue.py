@@ -69,11 +69,8 @@ def test_a_failed_task_is_listed_and_retried(http, client, script, start_worker)
     script.before = lambda asked: None
     http.post(f"/api/objectives/{objective}/retry", json={"step": "t2"})
     result = client.result(objective, wait=True)
-    assert (result.state, result.tasks[-1].id, result.tasks[-1].result) == (
-        "done",
-        "t2",
-        "Did: Bravo",
-    )
+    assert result.state == "done"
+    assert {t.id: t.result for t in result.tasks} == {"t1": "Did: Alpha", "t2": "Did: Bravo"}
     assert failed(http) == []
 
 

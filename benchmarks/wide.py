@@ -3,7 +3,8 @@
     .venv/bin/python benchmarks/wide.py FOLDER --out out/wide
 
 FOLDER/job.json has the objective, its right rows and the right recommendation. Each row has a name,
-perhaps a former one, and its right figures. Serve the folder's pages with offline_web.py first, and
+perhaps a former one, and its right figures, with null for one that no page states.
+Serve the folder's pages with offline_web.py first, and
 export the variables that it prints. The same command resumes a run.
 """
 
@@ -40,7 +41,7 @@ def score(job: dict, result: taskmill.Result) -> dict[str, str]:
         if row.state == "done":
             label = wanted.get(name_key(row.source), {})
             figures = {value for name, value in label.items() if name not in _NAMES}
-            found = {cell.value for cell in row.cells.values() if cell.state == "found"}
+            found = {cell.value for cell in row.cells.values() if cell.state != "unverified"}
             if label and label["name"] not in right and figures <= found:
                 right.add(label["name"])
             else:

@@ -8,9 +8,11 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 import taskmill
+from support import directory
 from support.processes import Commands, RedisProcess, free_port
-from support.script import Script, chain_of
+from support.script import Script, chain_of, plan, table_task
 from support.server import ModelServer
+from support.table import reporting
 from support.web import Site, WebServer
 from taskmill.engine.worker import Worker
 from taskmill.steps.kinds import HANDLERS
@@ -155,3 +157,19 @@ def site(monkeypatch):
     monkeypatch.setenv("TASKMILL_SEARCH_INTERVAL", "0.01s")
     yield site
     site.close()
+
+
+@pytest.fixture
+def mills(monkeypatch, script):
+    """A directory of twelve mills on the web, and a model that tabulates them."""
+    server = directory.Directory(12)
+    monkeypatch.setenv("SEARXNG_URL", server.url)
+    monkeypatch.setenv("TASKMILL_ALLOW_PRIVATE_URLS", "true")
+    monkeypatch.setenv("TASKMILL_SEARCH_INTERVAL", "0.01s")
+    script.plan, script.design = plan(table_task("List the mills"), evidence=True), directory.DESIGN
+    script.listing, script.searches = directory.listing, ({"searches": ["guild of mills"]},)
+    script.task = lambda asked: (
+        directory.looking_up if directory.is_for_a_row(asked) else reporting
+    )(asked)
+    yield server
+    server.close()

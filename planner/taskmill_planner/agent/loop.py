@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any
 
 from langchain_core.tools import BaseTool
@@ -21,7 +22,8 @@ from taskmill_planner.rendering import (
 )
 from taskmill_planner.runtime import Runtime, has_side_effects
 from taskmill_planner.text.sizes import clip, squeeze
-from taskmill_planner.types import AgentProtocol, Finding, Outcome, Page
+from taskmill_planner.text.strings import one_line
+from taskmill_planner.types import SNIPPET, AgentProtocol, Finding, Outcome, Page, Passage
 
 _MOST_CALLS_A_TURN = 64
 _MOST_WASTED_TURNS = 2
@@ -188,8 +190,8 @@ class Agent:
         if observation.written.endswith((".md", ".txt")):
             self._written[observation.written] = str(arguments.get("text", ""))
         above = {passage for made in self._transcript.exchanges for passage in made.passages}
-        fresh = tuple(passage for passage in observation.passages if passage not in above)
-        repeated = [at for at, passage in enumerate(observation.passages) if passage in above]
+        repeated = [at for at, p in enumerate(observation.passages) if _is_among(p, above)]
+        fresh = tuple(p for at, p in enumerate(observation.passages) if at not in repeated)
         known = [*self._given, *(f for made in self._transcript.exchanges for f in made.findings)]
         findings = tuple(finding for finding in observation.findings if finding not in known)
         observation = observation.model_copy(update={"passages": fresh, "findings": findings})
@@ -218,6 +220,14 @@ class Agent:
         return Finding(
             task_id=self._brief.task.id, title=name, text=checked.text, quotes=checked.quotes
         )
+
+
+def _is_among(passage: Passage, shown: Collection[Passage]) -> bool:
+    """Return whether a passage has been shown: itself or, if it is a snippet, within its page."""
+    if passage.location != SNIPPET:
+        return passage in shown
+    words = one_line(passage.text)
+    return any(words in one_line(other.text) for other in shown if other.source == passage.source)
 
 
 def _refused(call: ToolCall, why: str) -> Exchange:

@@ -42,6 +42,7 @@ _TOKENS_A_CELL = 80
 _TOKENS_A_PASSAGE = 400  # with its numbers and its heading
 _FEWEST_HITS, _MOST_HITS = 3, 12  # for each column
 _MOST_QUOTES = 6  # of a cell
+_LONGEST_NAMING_TOKENS = 60
 _NAMES = "its names"  # the line of an answer that gives a thing's other names
 _UNREADABLE = "\n\nYour last reply could not be read. Reply with the JSON alone."
 
@@ -99,7 +100,7 @@ def research_item(runtime: Runtime, brief: RowBrief, item: Item, thing: str) -> 
     shown, names = Numbering(), Column(name=_NAMES, question=prompt("row_names").text)
     about, columns = f"{item.name} (listed as: {thing})", (*brief.columns, names)
     named = ""
-    if (quote := item.quote) and name_key(quote.text) != name_key(item.name):
+    if (quote := item.quote) and _says_something(quote.text, item.name):
         named = f"\nFrom {quote.passage.source}:\n[{shown.number(quote)}] {one_line(quote.text)}"
     agent = _agent(runtime, brief, about + named, columns, shown)
     for url in item.links if "Fetch" in runtime.tools else ():
@@ -112,13 +113,20 @@ def research_item(runtime: Runtime, brief: RowBrief, item: Item, thing: str) -> 
     return ItemRow(checked_cells(runtime, brief, said, "searched", about=about), known_as)
 
 
+def _says_something(quote: str, name: str) -> bool:
+    """Return whether a quote is more than the bare name, and less than a whole list of names."""
+    return name_key(quote) != name_key(name) and estimate_tokens(quote) <= _LONGEST_NAMING_TOKENS
+
+
 def _agent(
     runtime: Runtime, brief: RowBrief, entry: str, columns: Sequence[Column], shown: Numbering
 ) -> Agent:
     title = (
         string.Template(prompt("row_task").text)
         .substitute(
-            entry=entry, condition=_about_the_condition(brief), columns=render_columns(columns)
+            entry=entry,
+            condition=_about_the_condition(brief, columns),
+            columns=render_columns(columns),
         )
         .strip()
     )
@@ -152,9 +160,14 @@ def _names(said: CellAnswer | None, item: Item) -> tuple[str, ...]:
     return tuple(dict.fromkeys([names[0] if names[0] in others else item.name, *others]))
 
 
-def _about_the_condition(brief: RowBrief) -> str:
+def _about_the_condition(brief: RowBrief, columns: Sequence[Column]) -> str:
+    exception = f', apart from "{_NAMES}"' if columns[-1].name == _NAMES else ""
     template = string.Template(prompt("row_condition").text)
-    return template.substitute(condition=brief.condition) if brief.condition else ""
+    return (
+        template.substitute(condition=brief.condition, exception=exception)
+        if brief.condition
+        else ""
+    )
 
 
 def _extract(
@@ -170,7 +183,7 @@ def _extract(
     shown.admit(seen, brief.objective)
     values = {"objective": clip(brief.objective, 500), "columns": render_columns(columns)}
     has_the_condition = any(column.name == brief.condition for column in columns)
-    values["condition"] = f"\n{_about_the_condition(brief)}" if has_the_condition else ""
+    values["condition"] = f"\n{_about_the_condition(brief, columns)}" if has_the_condition else ""
     text = render_observation(seen, shown)
 
     def request(room: int, reminder: str) -> Request:

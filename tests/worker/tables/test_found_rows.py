@@ -23,16 +23,8 @@ ORGANIC = [f"Mill {n}" for n in range(1, MILLS + 1) if is_organic(n)]
 
 
 @pytest.fixture
-def web(monkeypatch, script):
-    server = Directory(MILLS)
-    monkeypatch.setenv("SEARXNG_URL", server.url)
-    monkeypatch.setenv("TASKMILL_ALLOW_PRIVATE_URLS", "true")
-    monkeypatch.setenv("TASKMILL_SEARCH_INTERVAL", "0.01s")
-    script.plan, script.design = plan(table_task("List the mills"), evidence=True), DESIGN
-    script.listing, script.searches = directory.listing, ({"searches": ["guild of mills"]},)
-    script.task = lambda asked: (directory.looking_up if is_for_a_row(asked) else reporting)(asked)
-    yield server
-    server.close()
+def web(mills):
+    return mills
 
 
 def named(result, state):

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from support.directory import DESIGN, OBJECTIVE
+from support.script import design, table_task
 from support.table import copying, reporting
 
 
@@ -86,3 +88,28 @@ def test_run_again_and_add_a_column(visit, http, run, model, contracts, start_wo
     page.get_by_label("New column").fill("audit:bool=May we audit?")
     page.keyboard.press("Enter")
     expect(page.locator("#grid thead th")).to_have_text(["source", "fee", "audit"])
+
+
+def test_a_question_then_excluded_rows_and_a_second_table(
+    visit, http, client, script, mills, start_worker
+):
+    script.plan |= {"question": "In which county?", "assumption": "Any county will do."}
+    cheapest = "SELECT source FROM mills ORDER BY price LIMIT 2"
+    script.design = (DESIGN, design("price", name="cheapest", rows="query", query=cheapest))
+    script.review = ({"met": [], "tasks": [table_task("Ask the two cheapest again")]},)
+    start_worker()
+    page = visit(http, f"/objectives/{client.submit(OBJECTIVE, clarify=True)}")
+    expect(page.get_by_text("Without an answer: Any county will do.")).to_be_visible()
+    page.get_by_label("Your answer").fill("Powys")
+    page.wait_for_timeout(1100)  # a button that has just appeared ignores clicks
+    page.get_by_role("button", name="Answer", exact=True).click()
+    expect(page.locator("#state")).to_have_text("done")
+    rows = page.locator("#grid tbody tr")
+    expect(rows).to_have_count(12)
+    expect(rows.last).to_contain_text("Excluded.")
+    rows.last.get_by_role("button").click()
+    expect(page.locator("#sheet mark")).to_have_text("It is not organic.")
+    page.keyboard.press("Escape")
+    page.locator("#tables").get_by_role("link", name="cheapest").click()
+    expect(rows.locator("th")).to_have_text(["Mill 1", "Mill 2"])
+    expect(page.locator("#table").get_by_role("link", name="cheapest.csv")).to_be_visible()

@@ -8,7 +8,8 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
@@ -17,42 +18,132 @@ from taskmill.local.processes import environment_without_secrets
 
 T = TypeVar("T")
 
+_IDLE_S = 20  # that a warm process is kept
+_PATIENCE_S = 1  # for a warm process to come free, before one more is started
+_LARGEST_KEPT_MB = 300
+
 
 class Killed(Exception):
     """The call was killed or crashed. The message says why, and is worded to follow "it"."""
 
 
 def isolated(function: Callable[..., T], *arguments: Any, seconds: float, memory_mb: int) -> T:
-    """Call the function in a child process, within limits of time and memory, and return its
-    result.
+    """Return the result of a call that runs in a new process, within limits of time and memory.
 
     The function must be importable by name. What it raises is raised here.
     """
-    payload = pickle.dumps((function, arguments))
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=environment_without_secrets(),
-        start_new_session=True,  # Ctrl-C goes only to the worker, which lets calls finish
-    ) as child:
-        done = threading.Event()
+    with closing(_Child()) as child:
+        return child.call(function, arguments, seconds, memory_mb)
+
+
+class WarmProcesses:
+    """Like `isolated`, but a process serves later calls too, and so imports its libraries once.
+
+    Use it only for functions that leave nothing behind in their process.
+    """
+
+    def __init__(self) -> None:
+        self._most = os.cpu_count() or 1
+        self._cores = threading.Semaphore(self._most)
+        self._idle: dict[_Child, threading.Timer] = {}
+        self._lock = threading.Lock()
+
+    def call(
+        self, function: Callable[..., T], *arguments: Any, seconds: float, memory_mb: int
+    ) -> T:
+        has_a_core = self._cores.acquire(timeout=_PATIENCE_S)
+        try:
+            child = self._take()
+            try:
+                result = child.call(function, arguments, seconds, memory_mb)
+            except BaseException:
+                child.close()
+                raise
+            self._keep(child)
+            return result
+        finally:
+            if has_a_core:
+                self._cores.release()
+
+    def _take(self) -> "_Child":
+        while True:
+            with self._lock:
+                if not self._idle:
+                    break
+                child, timer = self._idle.popitem()
+            timer.cancel()
+            if child.is_reusable():
+                return child
+            child.close()
+        return _Child()
+
+    def _keep(self, child: "_Child") -> None:
+        with self._lock:
+            if len(self._idle) < self._most and child.is_reusable():
+                self._idle[child] = timer = threading.Timer(_IDLE_S, self._retire, [child])
+                timer.daemon = True
+                timer.start()
+                return
+        child.close()
+
+    def _retire(self, child: "_Child") -> None:
+        with self._lock:
+            was_idle = self._idle.pop(child, None)
+        if was_idle:
+            child.close()
+
+
+class _Child:
+    def __init__(self) -> None:
+        self._surroundings = _surroundings()
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment_without_secrets(),
+            start_new_session=True,  # Ctrl-C goes only to the worker, which lets calls finish
+        )
+
+    def call(
+        self, function: Callable[..., T], arguments: tuple[Any, ...], seconds: float, memory_mb: int
+    ) -> T:
+        process, done = self._process, threading.Event()
+        assert process.stdin is not None
+        assert process.stdout is not None
         verdict: list[str] = []
-        watch = (child, done, verdict, seconds, memory_mb)
+        watch = (process, done, verdict, seconds, memory_mb)
         threading.Thread(target=_watch, args=watch, daemon=True).start()
         try:
-            output, _ = child.communicate(payload)
+            pickle.dump((function, arguments), process.stdin)
+            process.stdin.flush()
+            succeeded, value = pickle.load(process.stdout)
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+            raise Killed(verdict[0] if verdict else f"crashed (status {process.wait()})") from None
         finally:
             done.set()
-            child.kill()
-    if child.returncode:
-        raise Killed(verdict[0] if verdict else f"crashed (status {child.returncode})")
-    succeeded, value = pickle.loads(output)
-    if not succeeded:
-        raise value
-    result: T = value
-    return result
+        if not succeeded:
+            raise value
+        result: T = value
+        return result
+
+    def is_reusable(self) -> bool:
+        with suppress(psutil.Error):
+            if self._process.poll() is None and self._surroundings == _surroundings():
+                size = psutil.Process(self._process.pid).memory_info().rss
+                return bool(size < _LARGEST_KEPT_MB * 10**6)
+        return False
+
+    def close(self) -> None:
+        with suppress(BrokenPipeError), self._process as process:
+            process.kill()
+
+
+def _surroundings() -> tuple[dict[str, str], Path | None]:
+    """Return what a new process would inherit: the environment, and the current folder."""
+    with suppress(OSError):
+        return dict(os.environ), Path.cwd()
+    return dict(os.environ), None
 
 
 def _watch(
@@ -85,17 +176,21 @@ def _serve() -> None:
     threading.Thread(target=_die_with, args=(os.getppid(),), daemon=True).start()
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever the function prints must not mix with its result
-    function, arguments = pickle.load(sys.stdin.buffer)
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        results.write(_outcome(*pickle.load(sys.stdin.buffer)))
+        results.flush()
+    os._exit(0)
+
+
+def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
     try:
-        outcome = pickle.dumps((True, function(*arguments)))
+        return pickle.dumps((True, function(*arguments)))
     except Exception as error:
         try:
             pickle.loads(outcome := pickle.dumps((False, error)))
         except Exception:  # not every exception survives pickling
             outcome = pickle.dumps((False, RuntimeError(f"{type(error).__name__}: {error}")))
-    results.write(outcome)
-    results.close()
-    os._exit(0)
+        return outcome
 
 
 if __name__ == "__main__":

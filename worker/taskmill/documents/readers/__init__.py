@@ -12,7 +12,7 @@ from importlib import import_module
 from taskmill.documents.decoding import Unreadable, decode
 from taskmill.documents.extract import Extract, assuming, joined
 from taskmill.documents.kinds import KINDS, File, unsuitable
-from taskmill.local.isolation import Killed, isolated
+from taskmill.local.isolation import Killed, WarmProcesses
 from taskmill_config.errors import SetupError
 from taskmill_planner.types import Passage
 
@@ -28,6 +28,7 @@ _PLAIN_READERS = (
 _MAY_NEED_OCR = ("pdf", "picture", "mail")
 _OLD_OFFICE, _ENCRYPTED = b"\xd0\xcf", "EncryptedPackage".encode("utf-16-le")
 _COLOURS = re.compile(rb"\x1b\[[0-9;]*[mK]")  # a terminal's colour codes, as found in logs
+_PARSERS = WarmProcesses()
 
 
 def read_passages(data: bytes, suffix: str, source: str) -> list[Passage]:
@@ -39,14 +40,11 @@ def read_passages(data: bytes, suffix: str, source: str) -> list[Passage]:
 
 
 def read_files(files: Sequence[File]) -> list[Extract]:
-    """Return an extract for each file, read in a child process unless all are plain text.
-
-    The files share one process, because starting it takes longer than reading most of them.
-    """
+    """Return an extract for each file, read in a child process unless all are plain text."""
     if all(file.suffix and _reader(file) in _PLAIN_READERS for file in files):
         return list(map(read, files))
     try:
-        return isolated(_read_in_child, files, seconds=_seconds(files), memory_mb=MEMORY_MB)
+        return _PARSERS.call(_read_in_child, files, seconds=_seconds(files), memory_mb=MEMORY_MB)
     except Killed as killed:
         if len(files) == 1:
             return [Extract(problems=(f"reading it {killed}",))]

@@ -2,7 +2,9 @@
 
 import json
 import re
+import ssl
 from collections.abc import Mapping
+from functools import cache
 from http.client import responses
 from typing import Any, NamedTuple
 
@@ -72,7 +74,8 @@ def request_json(method: str, url: str, mends: Mapping[int, str], **options: Any
     from taskmill.internet.clients import client_options
 
     try:
-        with httpx2.Client(timeout=TIMEOUT_S, **client_options(url, unmasks=False)) as client:
+        limits = client_options(url, unmasks=False)
+        with httpx2.Client(timeout=TIMEOUT_S, verify=_tls(), **limits) as client:
             reply = client.request(method, url, **options)
     except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
         slow = isinstance(error, httpx2.TimeoutException | TimeoutError)
@@ -82,6 +85,14 @@ def request_json(method: str, url: str, mends: Mapping[int, str], **options: Any
     if not isinstance(data := _json(reply.content), dict):
         raise ProviderError("its reply is not the JSON that was asked for")
     return data
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Return one TLS context for all searches, as loading the certificates is slow."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def gone(why: str) -> ProviderError:

@@ -87,6 +87,7 @@ class TableBrief(Situation):
     table: TablePlan  # as far as it is settled
     sources: Sources = Sources()
     dependencies: tuple[Finding, ...] = ()
+    filled_tables: tuple[str, ...] = ()  # the names of those whose rows were found
     sample: str = ""  # of the first file, or the first entry of the list
     kept_columns: tuple[str, ...] = ()  # those of the list
     feedback: tuple[str, ...] = ()  # why earlier designs were rejected

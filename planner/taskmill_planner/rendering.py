@@ -72,6 +72,19 @@ def remarks(seen: Observation) -> Iterator[str]:
     yield from _effects(seen)
 
 
+def in_pieces(passages: Sequence[Passage], tokens: int) -> list[list[Passage]]:
+    """Group passages, in their order, into pieces that a model can be shown one at a time."""
+    pieces: list[list[Passage]] = []
+    size = 0
+    for passage in passages:
+        size += (own := estimate_tokens(passage.text))
+        if not pieces or size > tokens:
+            pieces.append([])
+            size = own
+        pieces[-1].append(passage)
+    return pieces
+
+
 def render_pages(pages: Sequence[Page]) -> str:
     lines = [one_line(f"- {page.label} <{page.url}>") for page in pages]
     return "\n".join(["Pages that Fetch can read:", *lines]) if pages else ""

@@ -255,6 +255,10 @@ class Task(Value):
     query: str | None = None  # for a first search: empty for none, and None if the plan didn't say
     table: TablePlan | None = None  # set if the task is to fill in a table
 
+    @property
+    def number(self) -> int:
+        return int(self.id.removeprefix("t"))
+
     def finding(
         self, text: str, quotes: Sequence[Quote] = (), *, obstacles: Sequence[str] = ()
     ) -> Finding:

@@ -39,7 +39,7 @@ def screen(runtime: Runtime, brief: PlanningBrief, proposals: Proposals) -> list
         del kept[wording]
     if not kept and not known:
         return [Task(id="t1", title=one_line(brief.objective), criteria=tuple(unmet))]
-    first = max((int(task.id.removeprefix("t")) for task in known), default=0) + 1
+    first = max((task.number for task in known), default=0) + 1
     ids |= {wording: f"t{number}" for number, wording in enumerate(kept, start=first)}
     # A task that comes after a repeat comes after the task which that one repeats.
     id_at = {at: ids.get(_wording(p.title)) for at, p in enumerate(proposals.tasks)}

@@ -102,7 +102,8 @@ def _proposed(said: dict[str, Any], brief: TableBrief) -> TablePlan:
         query=as_text(said.get("query")),
     )
     table = _with_condition(table, said)
-    if table.rows is None or not table.columns:
+    adds_only_rows = table.rows is RowSource.FOUND and table.name in brief.filled_tables
+    if table.rows is None or not (table.columns or adds_only_rows):
         raise ModelError("The model's design of the table named no rows or no columns.")
     return table
 

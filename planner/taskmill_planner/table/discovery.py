@@ -25,7 +25,7 @@ from taskmill_planner.llm.requests import (
 )
 from taskmill_planner.llm.templates import section, size_of
 from taskmill_planner.prompts import prompt
-from taskmill_planner.rendering import render_observation
+from taskmill_planner.rendering import in_pieces, render_observation
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.sizes import clip, estimate_tokens
 from taskmill_planner.text.strings import name_key, one_line
@@ -35,7 +35,8 @@ PURPOSE = "discovery"
 MOST_PAGES = 500
 MOST_SEARCHES = 60
 _SHARE_OF_THE_TOKENS = 0.4  # of those that its task may use; the rest is for the rows
-_FETCH = "Fetch"
+_FETCH, _READ_FILE = "Fetch", "ReadFile"
+_MOST_TOKENS_A_PIECE = 1500
 _SEARCHES_A_ROUND = 3
 _SEARCHES_SHOWN, _NAMES_SHOWN = 20, 12
 _LINKS_AN_ITEM = 2
@@ -53,6 +54,14 @@ class Discovered(NamedTuple):
     extent: SearchExtent
 
 
+class Start(NamedTuple):
+    """Where a search starts, beside the table's own queries and the earlier results."""
+
+    urls: Sequence[str]  # in the objective
+    files: Sequence[str]  # the user's
+    reached: SearchExtent  # by an earlier search that was cut short, which this one must go beyond
+
+
 class _Text(NamedTuple):
     """A piece of text that may name things."""
 
@@ -67,16 +76,17 @@ def read_searches(said: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, queries)))[:_SEARCHES_A_ROUND]
 
 
-def discover(runtime: Runtime, brief: TableBrief, urls: Sequence[str], most: int) -> Discovered:
-    """Return up to `most` things of the table's kind. `urls` are those in the objective."""
-    return _Discovery(runtime, brief, most).run(urls)
+def discover(runtime: Runtime, brief: TableBrief, start: Start, most: int) -> Discovered:
+    """Return up to `most` things of the table's kind."""
+    return _Discovery(runtime, brief, start, most).run()
 
 
 class _Discovery:
-    def __init__(self, runtime: Runtime, brief: TableBrief, most: int) -> None:
-        self._runtime, self._brief, self._most = runtime, brief, most
+    def __init__(self, runtime: Runtime, brief: TableBrief, start: Start, most: int) -> None:
+        self._runtime, self._brief, self._start, self._most = runtime, brief, start, most
         self._items: dict[str, Item] = {}
-        self._to_read: deque[str] = deque()
+        self._to_read: deque[tuple[str, bool]] = deque()  # each URL, and whether a list needs it
+        self._files_read: set[str] = set()
         self._known_urls: set[str] = set()  # read, queued, or the page of one item
         self._listed: set[tuple[str, str]] = set()  # the search results that were shown
         self._yields: dict[str, int] = {}  # how many new things each search led to
@@ -84,13 +94,19 @@ class _Discovery:
         self._pages = self._tokens = 0
         self._is_complete = True
 
-    def run(self, urls: Sequence[str]) -> Discovered:
-        brief = self._brief
-        for text in self._given():
-            self._list(text)
-        self._queue(urls if brief.table.searches or not brief.dependencies else ())
+    def run(self) -> Discovered:
+        brief, has_the_web = self._brief, _FETCH in self._runtime.tools
+        self._list(_Text("The user's objective", brief.objective))
+        for finding in brief.dependencies:
+            if finding.found:
+                self._list(_of_a_finding(finding))
+        if brief.table.searches or not brief.dependencies:
+            self._queue(self._start.urls, are_needed=True)
         self._read_pages()
         queries = brief.table.searches if brief.sources.searches else ()
+        if brief.table.searches and self._start.files and not has_the_web:
+            self._read_files(self._start.files)  # which leaves nothing to search for
+            queries = ()
         while queries and self._may_go_on():
             before = len(self._items)
             for query in queries:
@@ -112,18 +128,12 @@ class _Discovery:
         share = self._brief.limits.task_tokens
         is_within_limits = (
             (share is None or self._tokens < share * _SHARE_OF_THE_TOKENS)
-            and self._pages < MOST_PAGES
-            and len(self._yields) < MOST_SEARCHES
+            and self._pages < self._start.reached.pages + MOST_PAGES
+            and len(self._yields) < self._start.reached.searches + MOST_SEARCHES
             and len(self._items) <= self._most
         )
         self._is_complete &= is_within_limits
         return is_within_limits
-
-    def _given(self) -> Iterator[_Text]:
-        brief = self._brief
-        if not brief.table.searches:
-            yield _Text("The user's objective", brief.objective)
-        yield from (_of_a_finding(finding) for finding in brief.dependencies if finding.found)
 
     def _search(self, query: str) -> None:
         if not self._may_go_on():
@@ -137,27 +147,49 @@ class _Discovery:
             fresh = [p for p in seen.passages if (p.source, p.text) not in self._listed]
             self._listed.update((passage.source, passage.text) for passage in fresh)
             hits = [Page(url=p.source, label=p.heading) for p in fresh if p.retrieved]
-            self._list(_of_passages("Search results", fresh, [*hits, *seen.pages]))
+            known = len(self._items)
+            self._list(_of_passages("Search results", fresh, [*hits, *seen.pages]), are_hits=True)
+            quotes = [item.quote for item in list(self._items.values())[known:]]
+            self._read_files([q.passage.source for q in quotes if q and q.passage.document])
         self._read_pages()
         self._yields[query] = len(self._items) - before
 
-    def _queue(self, urls: Sequence[str]) -> None:
+    def _queue(self, urls: Sequence[str], *, are_needed: bool) -> None:
         if _FETCH in self._runtime.tools:
-            self._to_read += [url for url in dict.fromkeys(urls) if url not in self._known_urls]
-            self._known_urls.update(urls)
+            new = [url for url in dict.fromkeys(urls) if url not in self._known_urls]
+            self._to_read += [(url, are_needed) for url in new]
+            self._known_urls.update(new)
 
     def _read_pages(self) -> None:
+        """Read the queued pages. If a list's own link fails, the list is known to be incomplete."""
         while self._to_read and self._may_go_on():
-            url, number, total = self._to_read.popleft(), 1, 1
-            while number <= total and (number == 1 or self._may_go_on()):
-                seen = self._runtime.call(_FETCH, url=url, part=number)
-                self._obstacles += filter(None, [seen.error])
-                self._is_complete &= seen.cut is None
-                self._pages += number == 1 and not seen.error
+            url, is_needed = self._to_read.popleft()
+            for seen in self._parts(_FETCH, url=url):
+                self._is_complete &= not (seen.error and is_needed)
                 self._list(_of_passages("A page", seen.passages, seen.pages))
-                number, total = number + 1, seen.part.total if seen.part else 1
 
-    def _list(self, text: _Text) -> None:
+    def _read_files(self, names: Sequence[str]) -> None:
+        tokens = min(_MOST_TOKENS_A_PIECE, self._brief.limits.window_tokens // 10)
+        for name in names:
+            if name not in self._files_read and self._may_go_on():
+                self._files_read.add(name)
+                for seen in self._parts(_READ_FILE, name=name):
+                    for piece in in_pieces(seen.passages, tokens):
+                        if self._may_go_on():
+                            self._list(_of_passages("A part of a file", piece, ()))
+
+    def _parts(self, tool: str, /, **arguments: str) -> Iterator[Observation]:
+        """Yield each part of a page or a file."""
+        number = total = 1
+        while number <= total and (number == 1 or self._may_go_on()):
+            seen = self._runtime.call(tool, **arguments, part=number)
+            self._obstacles += filter(None, [seen.error])
+            self._is_complete &= seen.cut is None
+            self._pages += number == 1 and not seen.error
+            yield seen
+            number, total = number + 1, seen.part.total if seen.part else 1
+
+    def _list(self, text: _Text, *, are_hits: bool = False) -> None:
         """Have the model say which things a text names, and which of its links to follow."""
         links = list({p.url: p for p in text.links if p.url not in self._known_urls}.values())
         if not (text.words or links):
@@ -169,7 +201,7 @@ class _Discovery:
         def linked(numbers: object) -> list[Page]:
             return [links[n - 1] for n in as_numbers(numbers) if 1 <= n <= len(links)]
 
-        self._queue([page.url for page in linked(said.get("follow"))])
+        self._queue([page.url for page in linked(said.get("follow"))], are_needed=not are_hits)
         for entry in as_list(said.get("items")):
             own_pages = linked(entry.get("link"))[:1] if isinstance(entry, dict) else []
             self._add(as_title(entry, "name")[:_LONGEST_NAME], text, own_pages)

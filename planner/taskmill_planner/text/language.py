@@ -36,6 +36,7 @@ class Phrases(NamedTuple):
     quotes_in: str
     coverage: str  # with {done} and {rows}
     condition: str  # with {met}, {failed} and {silent}
+    doubted: str  # with {doubted}
     searched: str  # with {searches} and {pages}
     search_ends: list[str]  # it found nothing new; it was cut short
     assumed: str  # with {assumption}

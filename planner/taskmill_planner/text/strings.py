@@ -18,8 +18,11 @@ def folded(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Return a form of a name that is the same however its case, spaces and stops are written."""
-    return re.sub(r"[\s.,'’\"“”‐–-]", "", folded(name))
+    """Return a form of a name that is the same however its case, spaces and stops are written.
+
+    What parts two digits is kept, as version 1.1 is not version 11.
+    """
+    return re.sub(r"(?<!\d)[\s.,'’\"“”‐–-]|[\s.,'’\"“”‐–-](?!\d)", "", folded(name))
 
 
 def clean(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import threading
 from http.client import IncompleteRead
+from pathlib import Path
 from urllib.error import HTTPError
 
 import pytest
@@ -137,3 +138,13 @@ def test_a_cancelled_task_that_had_paid_is_interrupted_and_says_so(
         ("interrupted", 'It had called: pay {"to": "Ida"}'),
         ("pending", None),
     ]
+
+
+def test_a_cancelled_table_says_what_its_open_rows_had_done(ordering, client, script, start_worker):
+    Path("list.csv").write_text("name,town\nIda,Leeds\n")
+    script.task = (call("pay", to="Ida"), *[Fail(503)] * 50)
+    start_worker()
+    objective_id = client.submit("Pay", docs="list.csv", each="row", column="receipt=What came?")
+    eventually(lambda: any(made.error for made in client.trace(objective_id)))
+    (table,) = client.cancel(objective_id).tasks
+    assert (table.state, table.result) == ("interrupted", 'It had called: pay {"to": "Ida"}')

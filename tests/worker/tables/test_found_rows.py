@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -12,11 +13,13 @@ from hypothesis import strategies as st
 import taskmill
 from support import directory
 from support.directory import DESIGN, OBJECTIVE, Directory, is_for_a_row, is_organic
-from support.script import answer, call, cite, judging, plan, results_in, table_task, task
+from support.script import answer, call, cite, judging, plan, results_in, table_task, task, unmet
 from support.server import Fail
 from support.table import reporting
+from support.web import HTML
 from taskmill.store.rows import Row, Subject
 from taskmill.tables.rows import TableRow, without_duplicates
+from taskmill_planner.table import discovery
 
 MILLS = 12
 ORGANIC = [f"Mill {n}" for n in range(1, MILLS + 1) if is_organic(n)]
@@ -93,7 +96,9 @@ def test_a_condition_excludes_a_row_with_its_quote_and_no_further_cell(run, clie
 
 def test_a_no_that_fails_its_check_excludes_nothing(run, script, web):
     script.judge = judging(unsupported="Answer: No")
-    row = run(OBJECTIVE, web=True).table.rows[3]
+    result = run(OBJECTIVE, web=True)
+    assert "meet its condition: 8." in result.report and "is unverified: 3." in result.report
+    row = result.table.rows[3]
     assert (row.state, [cell.state for cell in row.cells.values()]) == ("done", ["unverified"] * 2)
 
 
@@ -149,13 +154,16 @@ def test_the_things_that_an_earlier_task_found_become_rows_with_their_links(run,
     assert "/list/6" not in web.targets
 
 
-def test_a_rerun_reads_the_web_again_and_keeps_the_design(run, client, model, redis, web):
+def test_a_rerun_reads_the_web_again_and_keeps_the_design(web, run, client, model, redis):
     first = run(OBJECTIVE, web=True)
     redis.delete(*redis.keys("*:web:cache:*"))
     web.add("/mills/2", "Mill 2", "Mill 2 charges 77 euros a tonne.", "It is organic.")
     again = client.rerun(first.id)
     assert [(c.source, c.old, c.new) for c in again.changes.changed] == [("Mill 2", 102, 77)]
     assert (len(model.calls("design")), again.changes.removed) == (1, [])
+    redis.delete(*redis.keys("*:web:cache:*"))
+    web.routes["/list/11"] = (503, b"", HTML)
+    assert client.rerun(again.id).changes.not_compared == ["Mill 11", "Mill 12"]
 
 
 def test_a_plan_under_review_shows_the_tables_searches_and_makes_none(client, web, start_worker):
@@ -175,3 +183,66 @@ def test_no_two_rows_share_a_name_and_no_name_is_lost(said):
     kept = [{r.subject.source, *r.row.names} for r in without_duplicates(rows)]
     assert sum(map(len, kept)) == len(set().union(*kept))
     assert set().union(*kept) == {n for r in rows for n in (r.subject.source, *r.row.names)}
+
+
+def test_a_next_page_that_is_down_leaves_it_incomplete_whatever_the_review_says(
+    run, client, script, web, start_worker
+):
+    page, web.routes["/list/6"] = web.routes["/list/6"], (503, b"", HTML)
+    script.review = (unmet(),)
+    short = run(OBJECTIVE, web=True)
+    assert (short.table.search.complete, "taskmill resume" in short.reason) == (False, True)
+    web.routes["/list/6"] = page
+    start_worker()
+    assert named(client.result(client.resume(short.id).id, wait=True), "done") == ORGANIC
+
+
+def test_after_a_sample_and_a_search_at_its_limit_each_resume_goes_further(
+    run, client, web, start_worker, monkeypatch
+):
+    monkeypatch.setattr(discovery, "MOST_PAGES", 1)
+    result = run(OBJECTIVE, web=True, column="price:number=What price?", sample=3)
+    start_worker()
+    for _ in range(3):
+        result = client.result(client.resume(result.id).id, wait=True)
+    assert (result.state, named(result, "done")) == ("done", ORGANIC)
+
+
+@pytest.mark.parametrize("columns", [[], [{"name": "Price", "question": "How much?"}]])
+def test_a_later_task_adds_rows_to_a_table_and_loses_none(run, script, model, web, columns):
+    first, more = DESIGN | {"searches": ["guild"]}, DESIGN | {"columns": columns, "condition": ""}
+    script.design, script.searches = (first, more), {"searches": []}
+    script.review = ({"met": [], "tasks": [table_task("Look in the directory too")]},)
+    result = run(OBJECTIVE, web=True)
+    assert (len(result.tables), sorted(named(result, "done"))) == (1, sorted(ORGANIC))
+    assert (result.table.counts.rows, result.table.counts.done) == (MILLS, len(ORGANIC))
+    assert [column.name for column in result.table.columns] == ["qualifies", "price"]
+    assert sum(map(is_for_a_row, model.calls("task"))) == 3 + MILLS
+
+
+def test_in_documents_every_file_is_read_whole(run, script, web):
+    Path("d").mkdir()
+    for name, first in (("a", 1), ("b", 31)):
+        parts = [
+            f"# Entry\n\nMill {n} grinds.{' It is old.' * 40}" for n in range(first, first + 30)
+        ]
+        Path(f"d/{name}.md").write_text("\n\n".join(parts))
+    script.task = answer("qualifies:")
+    result = run(f"{OBJECTIVE} Include Mill 77.", docs="d")
+    assert (result.table.counts.rows, result.table.search.pages, web.visits) == (61, 2, [])
+
+
+def test_a_rerun_that_adds_documents_turns_the_default_web_off(web, client, docs):
+    first = taskmill.run(OBJECTIVE, client=client)
+    assert first.table.counts.done
+    web.visits.clear()
+    client.rerun(first.id, docs=docs)
+    assert web.visits == []
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "are_equal"),
+    [("A.B. Mills", "ab mills", True), ("Mill 1.1", "Mill 11", False), ("X 2-3", "X 23", False)],
+)
+def test_names_are_equal_apart_from_their_spelling_but_not_their_numbers(one, other, are_equal):
+    assert (discovery.name_key(one) == discovery.name_key(other)) == are_equal

@@ -110,7 +110,6 @@ def test_the_review_may_choose_the_main_table(run, client, script, many):
 def test_a_table_of_the_same_name_adds_a_column_and_pays_for_that_alone(run, script, model, many):
     script.review = (then("Add the law"),)
     script.design = design("law")
-    script.design["columns"].insert(0, {"name": "fee", "type": "number", "question": "What fee?"})
     (table,) = run(**many).tables
     assert (table.task, fees(table)) == ("t2", list(range(30)))
     assert [columns_in(asked) for asked in model.calls("row")[30:]] == [["law"]] * 30
@@ -262,3 +261,38 @@ def test_a_bad_each_names_its_field(client):
     with pytest.raises(taskmill.UsageError, match="file or row") as refused:
         client.submit("Go", each=["file"])
     assert refused.value.option == "each"
+
+
+def test_work_that_rested_on_failed_rows_is_done_again(run, client, script, many, start_worker):
+    script.row = lambda asked: Fail(400, "No.") if "is 29." in asked.text else copying(asked)
+    script.review = (then("The dearest"),)
+    script.design = design("law", name="dearest", rows="query", query=TOP)
+    short = run(**many)
+    script.row = copying
+    start_worker()
+    whole = client.result(client.resume(short.id).id, wait=True)
+    dearest = [[row.source for row in result.tables[1].rows] for result in (short, whole)]
+    assert dearest == [["m/28.txt", "m/27.txt"], ["m/29.txt", "m/28.txt"]]
+    assert (whole.state, len(whole.tables)) == ("done", 2)
+
+
+def test_a_rerun_compares_the_same_table_whichever_was_the_main_one(run, client, script, many):
+    script.review = (then("The dearest"), lambda asked: all_met(asked) | {"main_table": "dearest"})
+    script.design = design("law", name="dearest", rows="query", query=TOP)
+    changes = client.rerun(run(**many).id).changes
+    assert changes.added + changes.removed + changes.changed == []
+
+
+def test_the_planners_tables_stay_within_the_default_limits(run, client, script, model):
+    Path("a.txt").write_text("The fee is 1.")
+    script.plan, script.design = plan(table_task("List the fees")), design("fee:number")
+    assert client.rerun(run(docs="a.txt").id).budget.max_tokens == 500_000
+
+    def always_more(asked):
+        Path("n").write_text(column := f"c{len(model.asked)}")
+        return then(f"Add {column} from page {len(model.asked)}")
+
+    script.review = always_more
+    script.design = lambda asked: design(Path("n").read_text() if Path("n").exists() else "fee")
+    endless = run(docs="a.txt")
+    assert (endless.stop_reason, len(endless.tasks) <= 26) == ("max_iterations", True)

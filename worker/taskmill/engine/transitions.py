@@ -282,10 +282,18 @@ def retried(objective: Objective, step: str, queue: str) -> None:
         objective.open.insert(0, failure.task)
         objective.failures.remove(failure)
         objective.has_retries = True
-    resumed(objective, queue, objective.budget)
+    if step in objective.parts:
+        _take_up(objective, objective.parts[step])
+    _carry_on(objective, queue, objective.budget)
 
 
 def resumed(objective: Objective, queue: str, budget: Budget) -> None:
+    for parts in objective.parts.values():
+        _take_up(objective, parts)
+    _carry_on(objective, queue, budget)
+
+
+def _carry_on(objective: Objective, queue: str, budget: Budget) -> None:
     if objective.state in (State.DONE, State.CANCELLED):
         raise UsageError(f"{objective.id} is {objective.state}. Submit it again to redo it.")
     limit = str(objective.stop_reason)
@@ -297,8 +305,6 @@ def resumed(objective: Objective, queue: str, budget: Budget) -> None:
             raise UsageError(
                 f"{objective.id} stopped at {spent}. Give a larger total with ", Flag(limit), "."
             )
-    for parts in objective.parts.values():
-        _take_up(objective, parts)
     if raised and {StepKind.FINISH, StepKind.ASSEMBLE}.intersection(objective.steps):
         objective.extended = True
     elif raised or objective.state.finished:
@@ -325,12 +331,12 @@ def _take_up(objective: Objective, parts: Parts) -> None:
     if objective.stop_reason is StopReason.SAMPLE and objective.state.finished:
         parts.sample = None
         objective.spec.pop("sample", None)
+    if parts.lacks_some and parts.worked == parts.count and objective.state.finished:
+        parts.is_divided = False  # so that its first step looks for more
     objective.has_retries |= bool(parts.retriable)
     objective.iterations -= len(parts.retriable)
     parts.failed -= len(parts.retriable)
     parts.again, parts.retriable, parts.failing = [*parts.again, *parts.retriable], [], 0
-    if parts.lacks_some and objective.stop_reason is StopReason.INCOMPLETE:
-        parts.is_divided = False  # so that its first step looks for more
     if not is_open and (parts.worked < parts.count or not parts.is_divided):
         objective.open.insert(0, task)
         objective.failures = [failure for failure in objective.failures if failure.step != task.id]

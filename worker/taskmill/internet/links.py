@@ -8,7 +8,7 @@ from taskmill.internet.fetching import Page
 from taskmill.internet.urls import as_sent, is_web_url
 from taskmill_planner.text.strings import one_line
 
-_MOST_LINKS = 500
+MOST_LINKS = 5000
 _MOST_HTML_BYTES = 3_000_000
 _LONGEST_LABEL = 80
 
@@ -23,7 +23,7 @@ def links_of(page: Page) -> dict[str, str]:
         url = _joined(base, anchor.get("href"))
         if is_web_url(url) and url != as_sent(page.url) and not links.get(url):
             links[url] = one_line(anchor.xpath("string()"))[:_LONGEST_LABEL]
-        if len(links) == _MOST_LINKS:
+        if len(links) == MOST_LINKS:
             break
     return links
 

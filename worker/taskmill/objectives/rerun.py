@@ -48,6 +48,11 @@ def prepare(
     options = old.spec | given | {"columns": [column.model_dump() for column in columns]}
     if old.schedule and "notify" not in given:
         options.pop("notify", None)
+    adds_private_sources = not old.collections and given.keys() & {"docs", "index"}
+    if "web" not in given and (adds_private_sources or "from_" in given):
+        options.pop("web", None)  # so that the safe default is chosen anew
+    if table and added:
+        table = table._replace(is_the_users=True)
     if old.question and "clarify" not in given:  # it has been asked once
         options.pop("clarify", None)
     again = RerunSource(old, table)
@@ -66,7 +71,7 @@ def previous_table(store: Store, old: Objective) -> PreviousTable | None:
         return None
     if table.plan.rows is RowSource.FOUND and table.task.depends_on and not table.plan.searches:
         return None
-    return PreviousTable(table.plan, read_rows(store.rows, old.id, table))
+    return PreviousTable(table.plan, read_rows(store.rows, old.id, table), table.is_the_users)
 
 
 def _with_sources(

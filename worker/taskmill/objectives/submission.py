@@ -256,9 +256,8 @@ class Submission:
             subjects = with_known_cells(subjects, plan.columns, previous)
         table = table_options.first_task(objective.text, plan, subjects, self._spec.get("sample"))
         objective.tables[table.task.id] = table
-        objective.budget = limits.grown(
-            objective, table.count, len(plan.columns), is_the_users=True
-        )
+        table.is_the_users = self._again.table is None or self._again.table.is_the_users
+        objective.budget = limits.grown(objective, table, table.count)
         if plan.is_designed and not objective.spec.get("review_plan"):
             objective.open, objective.round = [table.task], 1
         if subjects:

@@ -20,7 +20,7 @@ def in_task_order(outcomes: list[Outcome]) -> list[Outcome]:
 
 
 def _number(outcome: Outcome) -> int:
-    return int(outcome.task.id.removeprefix("t"))
+    return outcome.task.number
 
 
 class Memory:

@@ -68,22 +68,24 @@ def is_abandoned(store: Store, queue: str) -> bool:
 
 
 def _interrupted(store: Store, objective: Objective) -> dict[str, str | None]:
-    """Return the tasks that were cut off for good, each with the calls of yours that it made."""
+    """Return the tasks that were cut off for good, each with its calls to the user's tools."""
     if objective.state not in (State.CANCELLED, State.FAILED):
         return {}
-    begun = (
-        t.id for t in objective.open if t.id in objective.tables and objective.tables[t.id].worked
-    )
-    calls: dict[str, list[str]] = {task_id: [] for task_id in begun}
+    tasks = {task_id: task_id for task_id in objective.started}  # by step
+    calls: dict[str, list[str]] = {}
+    for table in objective.tables.values():
+        if table.task in objective.open and (table.worked or table.open):
+            calls[table.task.id] = []
+            if objective.tool_sources or objective.python_tools:  # or its long journal has none
+                tasks |= dict.fromkeys(map(table.step, table.open), table.task.id)
     harmless = {*BUILT_IN_TOOLS, *(index.tool for index in objective.indexes)}
-    for entry in store.steps.journal(objective.id) if objective.started else ():
-        if entry.step in objective.started and entry.kind != "read":
-            made = calls.setdefault(entry.step, [])
+    for entry in store.steps.journal(objective.id) if tasks else ():
+        if entry.step in tasks and entry.kind != "read":
+            made = calls.setdefault(tasks[entry.step], [])
             if entry.kind == "tool" and entry.name not in harmless:
                 arguments = shorten(json.dumps(entry.input, ensure_ascii=False), 200)
-                made.append(
-                    f"{entry.name} {arguments}" + (f" ({entry.error})" if entry.error else "")
-                )
+                failure = f" ({entry.error})" if entry.error else ""
+                made.append(f"{entry.name} {arguments}{failure}")
     return {
         task_id: f"It had called: {'; '.join(made[-_MOST_CALLS_NAMED:])}" if made else None
         for task_id, made in calls.items()

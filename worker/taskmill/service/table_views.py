@@ -5,7 +5,14 @@ from collections.abc import Mapping, Sequence
 
 from taskmill.engine.budget import Share
 from taskmill.service import views
-from taskmill.store.records import Meter, Objective, RowCounts, State, StopReason, TableState
+from taskmill.store.records import (
+    Budget,
+    Meter,
+    Objective,
+    RowCounts,
+    State,
+    TableState,
+)
 from taskmill.tables.rows import TableRow, count_rows
 from taskmill_config.durations import format_duration
 from taskmill_config.errors import Command
@@ -116,9 +123,9 @@ def how_to_go_on(objective: Objective, meter: Meter) -> tuple[str, Command] | No
         limits = limits_for_the_rest(objective, table, meter)
         flags = "".join(f" --{name.replace('_', '-')} {total}" for name, total in limits.items())
         return said, Command(f"Do the rest with: {resume}{flags}")
-    if objective.stop_reason is not StopReason.INCOMPLETE:
-        return None
     tables = objective.tables.values()
+    if objective.stop_reason in Budget.model_fields or not any(t.is_incomplete for t in tables):
+        return None
     failed = counted(sum(table.failed for table in tables), "row")
     if any(table.retriable for table in tables):
         return f"{failed} failed.", Command(f"Try again with: {resume}")
@@ -150,11 +157,19 @@ def _estimate(objective: Objective, table: TableState, meter: Meter) -> views.Es
     if table.worked in (table.failed, table.count):
         return None
     times, at_once = table.count / table.worked, min(objective.budget.max_parallel, table.count)
-    seconds = meter.ms / 1000 if table.worked >= 2 * at_once else table.seconds / at_once
+    before = table.spent_before
+
+    def in_all(now: int, earlier: int) -> float:
+        return earlier + (now - earlier) * times
+
+    seconds = before.ms / 1000 + table.seconds / at_once * times
+    if table.worked >= 2 * at_once:
+        seconds = in_all(meter.ms, before.ms) / 1000
+    dollars = in_all(meter.nanodollars, before.nanodollars) / 10**9
     return views.Estimate(
-        tokens=round((meter.input + meter.output) * times),
-        cost_usd=round(meter.nanodollars * times / 10**9, 4) if objective.model.price else None,
-        seconds=round(seconds * times, 1),
+        tokens=round(in_all(meter.input + meter.output, before.input + before.output)),
+        cost_usd=round(dollars, 4) if objective.model.price else None,
+        seconds=round(seconds, 1),
     )
 
 

@@ -71,13 +71,19 @@ def with_changes(step: StepContext, deliverable: Deliverable) -> Deliverable:
     if earlier is None:
         return deliverable
     old, new = (_Evidence(step.resources, o) for o in (earlier.objective, step.objective))
-    if old.objective.table and new.objective.table:
+    if _has_the_same_table(old.objective, new.objective):
         changes = _of_cells(step, old, new)
     elif earlier.deliverable:
         changes = _of_claims(step, old, earlier.deliverable, new, deliverable)
     else:
         return deliverable
     return deliverable.model_copy(update={"changes": changes})
+
+
+def _has_the_same_table(old: Objective, new: Objective) -> bool:
+    firsts = [next(iter(run.tables.values()), None) for run in (old, new)]
+    kinds = {(table.plan.name, table.plan.rows) if table else None for table in firsts}
+    return len(kinds) == 1 and None not in kinds
 
 
 def _judge(step: StepContext) -> Judge | None:
@@ -148,8 +154,8 @@ def _of_cells(step: StepContext, old: _Evidence, new: _Evidence) -> Changes:
 
 
 def _table(run: _Evidence) -> TableState:
-    assert run.objective.table is not None
-    return run.objective.table
+    """Return a run's first table, which is the one that a rerun takes over."""
+    return next(iter(run.objective.tables.values()))
 
 
 def _last_cells(found: TableRow) -> _Cells:
@@ -174,6 +180,8 @@ def _paired_rows(
     for name, cells in before.items():
         if not _was_merely_missed(earlier[name], old, new):
             yield name, cells, {}
+        elif _table(new).lacks_some:
+            yield name, cells, None
 
 
 def _was_merely_missed(found: TableRow, old: _Evidence, new: _Evidence) -> bool:

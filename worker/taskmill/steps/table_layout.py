@@ -14,7 +14,7 @@ from taskmill.steps.toolbox import Toolbox
 from taskmill.store.records import Objective, TableState
 from taskmill.store.rows import MOST_ROWS, Subject
 from taskmill.tables import limits
-from taskmill.tables.rows import read_rows
+from taskmill.tables.rows import TableRow, read_rows
 from taskmill.tables.subjects import (
     PreviousTable,
     bare,
@@ -28,7 +28,7 @@ from taskmill.tools.data.tables import Tables
 from taskmill_planner.briefs import TableBrief
 from taskmill_planner.columns import fault_of
 from taskmill_planner.llm.requests import ModelError
-from taskmill_planner.table.discovery import discover
+from taskmill_planner.table.discovery import Start, discover
 from taskmill_planner.text.strings import unused_name
 from taskmill_planner.types import CellValue, Column, RowSource, SearchExtent, TablePlan, Task
 
@@ -49,25 +49,67 @@ def lay_out(step: StepContext, task: Task) -> Commit:
             step, toolbox, now, task.model_copy(update={"table": blank}), [str(problem)]
         )
         subjects, extent = _subjects(step, toolbox, now, made)
-    table = objective.tables.get(task.id) or TableState(task=made, prefix=f"{task.id}.")
-    table = table.model_copy(update={"task": made, "is_divided": True, "extent": extent}, deep=True)
-    if laid_out := table.count:  # its search was cut short, and now goes further
-        old = read_rows(step.store.rows, objective.id, table, range(1, laid_out + 1))
-        known = {identity(found.subject) for found in old}
-        new = [subject for subject in subjects if identity(subject) not in known]
-        subjects = [*(found.subject for found in old), *new][:MOST_ROWS]
-    elif replaced := _namesake(objective, table):
-        previous = PreviousTable(replaced.plan, toolbox.rows(replaced.task.id))
-        subjects = with_known_cells(subjects, table.plan.columns, previous)
-    table.count, table.lacks_some = len(subjects), bool(extent and not extent.is_complete)
-    table.kept = list(subjects[0].entry or ()) if subjects else []
-    if table.sample and not laid_out:
-        table.sample = table.sample if table.sample < table.count else None
+    table = objective.tables.get(task.id) or TableState(
+        task=made, prefix=f"{task.id}.", is_the_users=False
+    )
+    table = table.model_copy(update={"task": made, "is_divided": True}, deep=True)
+    laid_out, extended = table.count, _namesake(objective, table)
+    if laid_out:  # its search was cut short, and now goes further
+        subjects = _with_more([found.subject for found in _stored(step, table)], subjects)
+        table.spread_among = table.spread_among or laid_out
+    elif extended:
+        subjects, extent = _extend(table, extended, _stored(step, extended), subjects, extent)
+    if not laid_out:
+        table.spent_before = step.store.objectives.meter(objective.id)
+        table.sample = table.sample if table.sample and table.sample < len(subjects) else None
         table.spread = table.sample or 0
+    table.count, table.extent = len(subjects), extent
+    table.lacks_some = bool(extent and not extent.is_complete)
+    table.kept = list(subjects[0].entry or ()) if subjects else []
     step.store.rows.lay_out(objective.id, table, subjects)
     if not step.store.objectives.snapshot_if_any(objective.id):  # it was deleted meanwhile
         step.store.rows.forget(objective.id)
-    return Commit(partial(_laid_out, table=table, new_rows=table.count - laid_out))
+    replaces = extended.task.id if extended and not laid_out else None
+    return Commit(partial(_laid_out, table=table, rows=table.count - laid_out, replaces=replaces))
+
+
+def _stored(step: StepContext, table: TableState) -> list[TableRow]:
+    return read_rows(step.store.rows, step.objective.id, table, range(1, table.count + 1))
+
+
+def _with_more(subjects: list[Subject], more: Sequence[Subject]) -> list[Subject]:
+    known = set(map(identity, subjects))
+    return [*subjects, *(new for new in more if identity(new) not in known)][:MOST_ROWS]
+
+
+def _extend(
+    table: TableState,
+    earlier: TableState,
+    rows: list[TableRow],
+    subjects: list[Subject],
+    extent: SearchExtent | None,
+) -> tuple[list[Subject], SearchExtent | None]:
+    """Give a table the columns, condition, things and cells of the one that it takes over from."""
+    columns = list(earlier.plan.columns)
+    for column in table.plan.columns:
+        if column.name != table.plan.condition and not fault_of(column, columns, earlier.kept):
+            columns.append(column)
+    plan = earlier.plan.model_copy(update={"columns": tuple(columns)})
+    table.task = table.task.model_copy(update={"table": plan})
+    table.is_the_users = earlier.is_the_users
+    if extent and (before := earlier.extent):
+        linked = {identity(new): new for new in subjects if new.item and new.item.links}
+        old = [linked.get(identity(found.subject), bare(found.subject)) for found in rows]
+        subjects = _with_more(old, subjects)
+        # A thing that nothing was known of is looked up again if it now has a page of its own.
+        rows = [r for r, now in zip(rows, old, strict=True) if not r.is_silent or r.subject == now]
+        extent = SearchExtent(
+            searches=before.searches + extent.searches,
+            pages=before.pages + extent.pages,
+            is_complete=before.is_complete and extent.is_complete,
+            obstacles=tuple(dict.fromkeys([*before.obstacles, *extent.obstacles])),
+        )
+    return with_known_cells(subjects, columns, PreviousTable(earlier.plan, rows)), extent
 
 
 def designed(
@@ -87,6 +129,7 @@ def designed(
         "sample": row.sample(step, first) if first else "",
         "kept_columns": tuple(table.kept) if table else (),
         "feedback": tuple(feedback),
+        "filled_tables": tuple(t.plan.name for t in step.objective.tables.values() if t.extent),
     }
     if is_open_ended:
         changes["sources"] = toolbox.for_a_task(now.limits, task.title)[1]
@@ -107,7 +150,13 @@ def _subjects(
     if brief.table.rows is RowSource.FOUND:
         runtime, sources = toolbox.for_discovery(now.limits, brief.table.thing)
         brief = brief.model_copy(update={"sources": sources})
-        items, extent = discover(runtime, brief, urls_in(step.objective.text), MOST_ROWS)
+        before = step.objective.tables.get(task.id)
+        start = Start(
+            urls=urls_in(step.objective.text),
+            files=[file.name for file in toolbox.files if file.digest],
+            reached=before.extent if before and before.extent else SearchExtent(),
+        )
+        items, extent = discover(runtime, brief, start, MOST_ROWS)
         return item_subjects(items), extent
     if brief.table.rows is RowSource.QUERY:
         context = toolbox.context(now.limits, task.title, opens_files=True)
@@ -160,24 +209,22 @@ def _entry(names: Sequence[str], values: Sequence[object]) -> dict[str, CellValu
 
 
 def _namesake(objective: Objective, table: TableState) -> TableState | None:
-    """Return the finished table that a new one replaces: one of the same name and kind of rows."""
+    """Return the finished table that a new one extends: one of the same name and kind of rows."""
     open_ids = {task.id for task in objective.open}
     others = (other for task_id, other in objective.tables.items() if task_id not in open_ids)
     wanted = table.plan.name, table.plan.rows, table.plan.query
     return next((o for o in others if (o.plan.name, o.plan.rows, o.plan.query) == wanted), None)
 
 
-def _laid_out(objective: Objective, table: TableState, new_rows: int) -> None:
+def _laid_out(objective: Objective, table: TableState, rows: int, replaces: str | None) -> None:
     table, task_id = table.model_copy(deep=True), table.task.id
-    is_the_users = task_id in objective.tables and bool(objective.spec.get("columns"))
-    if replaced := _namesake(objective, table):
-        tables = (table if old is replaced else old for old in objective.tables.values())
+    if replaces in objective.tables:
+        tables = (table if i == replaces else other for i, other in objective.tables.items())
         objective.tables = {found.task.id: found for found in tables}
     else:
         taken = [other.plan.name for i, other in objective.tables.items() if i != task_id]
         plan = table.plan.model_copy(update={"name": unused_name(table.plan.name, taken)})
         table.task = table.task.model_copy(update={"table": plan})
         objective.tables[task_id] = table
-    columns = len(table.plan.columns)
-    objective.budget = limits.grown(objective, new_rows, columns, is_the_users=is_the_users)
+    objective.budget = limits.grown(objective, table, rows)
     transitions.divided(objective, task_id)

@@ -1,5 +1,7 @@
 """A table task's last step sums up its rows as a finding, which the review and later tasks read."""
 
+from itertools import count
+
 from taskmill.engine import transitions
 from taskmill.engine.context import StepContext
 from taskmill.engine.handlers import Commit
@@ -12,7 +14,7 @@ from taskmill.tools.data.counts import value_counts
 from taskmill.tools.data.tables import Tables
 from taskmill_planner.table.report import summary
 from taskmill_planner.text.language import phrases_in
-from taskmill_planner.types import Finding, Limits, Outcome
+from taskmill_planner.types import Finding, Limits, Outcome, Task
 
 _ROOM_FOR_COUNTS = Limits(window_tokens=32_000)
 
@@ -24,9 +26,12 @@ def sum_up(step: StepContext, table: TableState) -> Commit:
     failed = [found for found in rows if found.row and found.row.reason]
     error = f"Every row failed. {failed[-1].reason}" if rows and len(failed) == len(rows) else None
     retriable = [found.number for found in failed if found.row and not found.row.is_unreadable]
+    stale = _built_on(step, task) if table.merged not in (None, counts) else []
 
     def change(objective: Objective) -> None:
         stored = objective.tables[task.id]
+        objective.open += [again for again in stale if again not in objective.open]
+        objective.has_retries |= bool(stale)
         stored.merged, stored.retriable = counts, retriable
         if error:
             transitions.task_failed(objective, task, error)
@@ -34,6 +39,29 @@ def sum_up(step: StepContext, table: TableState) -> Commit:
             transitions.executed(objective, task.id)
 
     return Commit(change, StepResult(Outcome(task=task, finding=finding, error=error)))
+
+
+def _built_on(step: StepContext, task: Task) -> list[Task]:
+    """Return the tasks to do again, because they came after a table that has since gained rows.
+
+    A table of selected rows is made again as a new task, which takes over its cells.
+    """
+    done = [outcome.task for outcome in step.outcomes() if not outcome.error]
+    numbers = count(
+        1
+        + max(other.number for other in (*(o.task for o in step.outcomes()), *step.objective.open))
+    )
+    stale, waits_for = [], [task.id]
+    for later in (other for other in done if other.number > task.number):
+        changes: dict[str, object] = {
+            "depends_on": tuple(dict.fromkeys([*later.depends_on, *waits_for]))
+        }
+        if later.table and later.table.query and later.id in step.objective.tables:
+            waits_for.append(new_id := f"t{next(numbers)}")
+            stale.append(later.model_copy(update=changes | {"id": new_id}))
+        elif not later.table and not any(other.id == later.id for other in step.objective.open):
+            stale.append(later.model_copy(update=changes))
+    return stale
 
 
 def counted(toolbox: Toolbox, table: TableState) -> Finding:

@@ -76,6 +76,8 @@ def _make_a_task_of(table: dict[str, Any], record: dict[str, Any]) -> None:
         "criteria": [0],
         "table": {"rows": rows, "columns": table.pop("columns")},
     }
+    if table["failed"] == count:  # of any other table, its last step finds out which rows failed
+        table["retriable"] = list(range(1, count + 1))
     is_planned = table.pop("is_planned")
     is_open = is_planned and worked < count and not State(record["state"]).finished
     record |= {

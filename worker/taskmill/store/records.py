@@ -153,6 +153,20 @@ class Turn(Value):
     revises: bool = False
 
 
+class Meter(Value):
+    """What has been spent, and what is reserved for calls in flight."""
+
+    input: int = 0
+    output: int = 0
+    nanodollars: int = 0
+    held_input: int = 0
+    held_output: int = 0
+    held_nanodollars: int = 0
+    calls: int = 0
+    estimated: int = 0  # calls whose tokens nobody reported
+    ms: int = 0
+
+
 class Parts(BaseModel):
     """The progress of a task that is divided into many parts. Each is a step and an iteration.
 
@@ -167,6 +181,7 @@ class Parts(BaseModel):
     lacks_some: bool = False  # that step had to stop before it had found them all
     sample: int | None = None  # it stops after this many parts
     spread: int = 0  # this many parts, at even steps, come first
+    spread_among: int = 0  # how many parts there were then, if more have been found since
     last: int = 0  # the last part that was begun, apart from those
     open: list[int] = []  # those that are begun
     retriable: list[int] = []  # those that failed, and might not fail again
@@ -195,7 +210,7 @@ class Parts(BaseModel):
         if begun == self.count:
             self.open.append(self.again.pop(0))
         elif begun < self.spread:
-            self.open.append(begun * self.count // self.spread + 1)
+            self.open.append(self._spread_part(begun))
         else:
             self.last += 1
             while self._came_first(self.last):
@@ -204,8 +219,11 @@ class Parts(BaseModel):
         return self.open[-1]
 
     def _came_first(self, number: int) -> bool:
-        step = -(-(number - 1) * self.spread // self.count)
-        return step < self.spread and step * self.count // self.spread + 1 == number
+        step = -(-(number - 1) * self.spread // (self.spread_among or self.count))
+        return step < self.spread and self._spread_part(step) == number
+
+    def _spread_part(self, step: int) -> int:
+        return step * (self.spread_among or self.count) // self.spread + 1
 
 
 class RowCounts(Value):
@@ -218,6 +236,8 @@ class RowCounts(Value):
 class TableState(Parts):
     """A table task, whose parts are its rows."""
 
+    is_the_users: bool = True  # the options asked for it, and not the planner
+    spent_before: Meter = Meter()  # its rows were begun
     kept: list[str] = []  # the columns of the list that it works down
     extent: SearchExtent | None = None  # of the search for its rows
     merged: RowCounts | None = None  # once the rows of one thing under two names count as one
@@ -339,20 +359,6 @@ class Objective(BaseModel):
     @property
     def runnable(self) -> list[str]:
         return list(self.steps) if self.state in (State.QUEUED, State.RUNNING) else []
-
-
-class Meter(Value):
-    """What has been spent, and what is reserved for calls in flight."""
-
-    input: int = 0
-    output: int = 0
-    nanodollars: int = 0
-    held_input: int = 0
-    held_output: int = 0
-    held_nanodollars: int = 0
-    calls: int = 0
-    estimated: int = 0  # calls whose tokens nobody reported
-    ms: int = 0
 
 
 class Entry(Value):

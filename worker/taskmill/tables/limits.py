@@ -1,23 +1,25 @@
 """This module raises the limits that the user left alone, to make room for a table's rows."""
 
-from taskmill.store.records import Budget, Objective
+from taskmill.store.records import Budget, Objective, TableState
 
 _TOKENS_A_ROW = 100_000
 _SECONDS_A_ROW, _SECONDS_A_CELL = 60, 20
 _COLUMNS_IF_UNKNOWN = 6
 
 
-def grown(objective: Objective, rows: int, columns: int, *, is_the_users: bool) -> Budget:
+def grown(objective: Objective, table: TableState, rows: int) -> Budget:
     """Return the objective's budget with room for more rows.
 
     The dollar limit never grows. Without one, only a table that the user asked for gets more
     tokens, as nothing else would bound what the planner spends.
     """
-    budget = objective.budget
+    budget, columns = objective.budget, len(table.plan.columns)
     a_row = {
         "max_iterations": 1,
-        "max_tokens": _TOKENS_A_ROW if is_the_users or budget.max_cost is not None else 0,
+        "max_tokens": _TOKENS_A_ROW if table.is_the_users or budget.max_cost is not None else 0,
         "max_time": _SECONDS_A_ROW + _SECONDS_A_CELL * (columns or _COLUMNS_IF_UNKNOWN),
     }
     more = {n: getattr(budget, n) + rows * a_row[n] for n in a_row if n not in objective.spec}
+    if "max_iterations" in more and not table.is_the_users:
+        more["max_iterations"] -= 1  # so that the limit still ends an endless series of tables
     return budget.model_copy(update=more)

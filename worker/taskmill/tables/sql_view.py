@@ -47,8 +47,13 @@ class SqlView:
         caption = f"{len(self.rows):,} of {self._total:,} rows"
         if self.state.plan.condition:
             question = self.columns[0].question
-            which = "are excluded by" if self.is_of_the_excluded else "pass"
+            which = "are excluded by" if self.is_of_the_excluded else "are not excluded by"
             caption += f", which {which} the condition: {question}"
+            if any(
+                found.cells[self.columns[0].name].state == "unverified"
+                for found in self.rows.values()
+            ):
+                caption += f" Where {self.columns[0].name} is NULL, the answer is unverified."
         return Table(
             name=self._name,
             source=self._file,

@@ -17,6 +17,7 @@ class PreviousTable(NamedTuple):
 
     plan: TablePlan
     rows: list[TableRow]
+    is_the_users: bool = True
 
 
 def file_subjects(files: Sequence[File]) -> list[Subject]:

@@ -1,7 +1,7 @@
 """Fetch: read a page that the user, a search result or another page gave."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from langchain_core.tools import BaseTool
@@ -13,9 +13,9 @@ from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
 from taskmill.tools.pages import MOST_PASSAGES, Pages, ReadPage
 from taskmill.tools.relevance import ranked
-from taskmill_planner.text.sizes import estimate_tokens
+from taskmill_planner.rendering import in_pieces
 from taskmill_planner.text.words import term_set
-from taskmill_planner.types import Cut, Observation, Page, Part, Passage
+from taskmill_planner.types import Cut, Observation, Page, Part
 
 FETCH = "Fetch"
 _LINKS_A_PASSAGE = 2
@@ -97,11 +97,7 @@ def _piece_of(reading: ReadPage, number: int, tokens: int) -> Observation:
 
     The links that stand in no text, such as those of menus, come with the last pieces.
     """
-    texts: list[list[Passage]] = [[]]
-    for passage in reading.passages:
-        if texts[-1] and _size([*texts[-1], passage]) > tokens:
-            texts.append([])
-        texts[-1].append(passage)
+    texts = in_pieces(reading.passages, tokens) or [[]]
     words = [" ".join(" ".join(p.text for p in piece).split()) for piece in texts]
     links: list[list[Page]] = [[] for _ in texts]
     others: list[Page] = []
@@ -120,10 +116,6 @@ def _piece_of(reading: ReadPage, number: int, tokens: int) -> Observation:
         part=Part(number=number, total=len(texts)),
         cut=Cut(kept=MOST_PASSAGES, unit="passages") if reading.cut else None,
     )
-
-
-def _size(passages: Sequence[Passage]) -> int:
-    return sum(estimate_tokens(passage.text) for passage in passages)
 
 
 def _links(reading: ReadPage) -> list[Page]:

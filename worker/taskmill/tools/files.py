@@ -11,7 +11,7 @@ from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
 from taskmill.tools.results import LONGEST_OUTPUT
 from taskmill.tools.uploads import NoSuchFile, Uploads, page_of
-from taskmill_planner.text.sizes import estimate_tokens
+from taskmill_planner.rendering import in_pieces
 from taskmill_planner.text.strings import clean
 from taskmill_planner.types import Cut, FileSize, Observation, Part, Passage
 
@@ -59,7 +59,7 @@ class _Files:
             return Observation(error="No text of it is on such a page. ListFiles counts its pages.")
         if section and not (passages := _of_section(passages, section)):
             return Observation(error="No heading or line of it starts so. Look for the words.")
-        parts = _in_parts(passages, self._tokens_a_part)
+        parts = in_pieces(passages, self._tokens_a_part)
         if not 1 <= part <= len(parts):
             return Observation(error=f"Its parts are 1 to {len(parts)}.")
         which = Part(number=part, total=len(parts)) if len(parts) > 1 else None
@@ -100,18 +100,6 @@ def _of_section(passages: Sequence[Passage], section: str) -> list[Passage]:
     starts = [at for at, passage in enumerate(passages) if opening.search(passage.text)]
     wanted = {at + step for at in starts for step in range(_PASSAGES_OF_A_SECTION)}
     return [passage for at, passage in enumerate(passages) if at in wanted]
-
-
-def _in_parts(passages: Sequence[Passage], tokens: int) -> list[list[Passage]]:
-    parts: list[list[Passage]] = []
-    size = 0
-    for passage in passages:
-        size += estimate_tokens(passage.text)
-        if not parts or size > tokens:
-            parts.append([])
-            size = estimate_tokens(passage.text)
-        parts[-1].append(passage)
-    return parts
 
 
 def reading_tools(context: ToolContext, uploads: Uploads) -> list[BaseTool]:

@@ -7,7 +7,7 @@ from itertools import islice
 from taskmill.documents.decoding import Unreadable
 from taskmill.documents.readers import read_passages
 from taskmill.internet.fetching import FetchError, download
-from taskmill.internet.links import links_of, title_of
+from taskmill.internet.links import MOST_LINKS, links_of, title_of
 from taskmill.internet.urls import as_sent, urls_in
 from taskmill.store.web import WebStore
 from taskmill.tools.context import ToolContext
@@ -73,7 +73,10 @@ class Pages:
         for written in islice((u for p in passages for u in urls_in(p.text)), _MOST_WRITTEN_URLS):
             links.setdefault(written, "")
         return ReadPage(
-            url=page.url, passages=passages, links=links, cut=len(found) > len(passages)
+            url=page.url,
+            passages=passages,
+            links=links,
+            cut=len(found) > len(passages) or len(links) >= MOST_LINKS,
         )
 
 

@@ -110,6 +110,7 @@ class TaskBrief(Situation):
     needs_evidence: bool
     sources: Sources = Sources()
     dependencies: tuple[Finding, ...] = ()
+    is_judged_later: bool = False  # a judge will check the deliverable that rests on it
     chat: Chat | None = None  # set when the task is to reply to a message
 
 

@@ -6,7 +6,7 @@ Given a `Numbering`, sentences are shown under their numbers, to be cited. Witho
 from collections.abc import Iterator, Sequence
 
 from taskmill_planner.briefs import Sources
-from taskmill_planner.evidence.markers import without_markers
+from taskmill_planner.evidence.markers import TO_BE_CHECKED, without_markers
 from taskmill_planner.evidence.numbering import Numbering, neighbours, quotes_of
 from taskmill_planner.evidence.statements import Statement
 from taskmill_planner.llm.templates import section
@@ -28,6 +28,7 @@ from taskmill_planner.types import (
 _NEIGHBOUR_TOKENS = 70
 _FILES_AS_A_SAMPLE = 10
 _MOST_FAILURES = 12
+_NOT_EVIDENCE = "Not evidence by itself; state it, and cite the sentences that it follows from:"
 _WAYS_TO_GET_LESS = {
     "rows": " Aggregate, filter or select fewer columns.",
     "lines": " Ask for less.",
@@ -117,8 +118,11 @@ def render_finding(
     return "\n".join([*lines, *_passages(_by_passage(finding.quotes), numbering)])
 
 
-def render_evidence(quotes: Sequence[Quote], numbering: Numbering) -> str:
-    """Word quotes for a judge: each under its origin, between the sentences around it."""
+def render_evidence(quotes: Sequence[Quote], numbering: Numbering, *, bare: bool = False) -> str:
+    """Word quotes for a judge: each under its origin, between the sentences around it.
+
+    With `bare`, the sentence after it is left out.
+    """
     lines = []
     for passage, cited in _by_passage(quotes):
         shown: dict[str, str] = {}
@@ -126,7 +130,7 @@ def render_evidence(quotes: Sequence[Quote], numbering: Numbering) -> str:
             before, after = map(one_line, neighbours(quote))
             shown.setdefault(before, _end_of(before))
             shown[one_line(quote.text)] = f"[{numbering.number(quote)}] {one_line(quote.text)}"
-            shown.setdefault(after, clip(after, _NEIGHBOUR_TOKENS))
+            shown.setdefault(after, "" if bare else clip(after, _NEIGHBOUR_TOKENS))
         if passage.code and passage.location.endswith("…"):
             passage = passage.model_copy(update={"location": clip(one_line(passage.code), 1000)})
         lines += [_origin(passage), *filter(None, shown.values())]
@@ -170,7 +174,7 @@ def render_results(findings: Sequence[Finding], tokens: int) -> str:
     lines = []
     for finding in findings[-max(10, min(60, tokens // 50)) :]:
         grounds = "with evidence" if finding.quotes else "no evidence"
-        result = one_line(without_markers(finding))
+        result = one_line(without_markers(finding).replace(TO_BE_CHECKED, ""))
         label = grounds if finding.found else "nothing found"
         if finding.files:
             label += f"; wrote {', '.join(finding.files)}"
@@ -199,7 +203,7 @@ def _passages(
             lines.append("")
         for quote in quotes:
             number = numbering.numbers.get(quote)
-            label = f"[{number}]" if number else "Not evidence, as no source gave its figures:"
+            label = f"[{number}]" if number else _NOT_EVIDENCE
             lines.append(f"{label} {one_line(quote.text)}")
     return lines
 

@@ -1,15 +1,15 @@
 """What a step lends to the chains. Each call to the model or to a tool is journalled."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 
-from taskmill_planner.llm.requests import Model
+from taskmill_planner.llm.requests import Model, Prefetch
 from taskmill_planner.text.words import Similarity
-from taskmill_planner.types import Limits, Observation, Quote
+from taskmill_planner.types import Limits, Observation, Passage, Quote
 
 InSource = Callable[[Quote], bool]
 
@@ -24,6 +24,24 @@ class Judge:
 
     model: Model
     limits: Limits
+    prefetch: Prefetch | None = None
+
+
+class Whole(NamedTuple):
+    """All that there is of a source."""
+
+    passages: Sequence[Passage]
+    problem: str = ""  # why some of it couldn't be read
+    searches: Sequence[str] = ()  # if it is what the web gave, the queries that were sent
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The sources that a claim of absence can be checked against."""
+
+    files: Sequence[str] = ()
+    read_file: Callable[[str], Whole] = lambda _: Whole(())
+    read_the_web: Callable[[], Whole] | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +52,7 @@ class Runtime:
     in_source: InSource  # whether a quote stands in its file
     tools: Mapping[str, BaseTool] = field(default_factory=dict)
     judge: Judge | None = None  # without one, code alone checks
+    shelf: Callable[[], Shelf] = Shelf
     config: RunnableConfig | None = None  # for tracing
 
     def call(self, tool: str, /, **arguments: Any) -> Observation:

@@ -81,6 +81,7 @@ class Finding(Value):
     obstacles: tuple[str, ...] = ()  # the failures of services that it needed
     files: tuple[str, ...] = ()  # the outputs that it wrote
     pages: tuple[Page, ...] = ()  # the links that it saw to what it mentions
+    is_cut: bool = False  # at the model's output limit
 
     def counts(self, *, needs_evidence: bool) -> bool:
         return self.found and (bool(self.quotes) or not needs_evidence)
@@ -355,6 +356,7 @@ class Deliverable(Value):
     citations: tuple[Citation, ...] = ()
     claims: tuple[Claim, ...] = ()
     contradiction: str = ""  # why the quotes contradict the answer, if they do
+    is_cut: bool = False  # the model stopped at its output limit, and couldn't go on
     texts: dict[str, str] = {}  # written files as they were checked, by name
     language: str | None = None  # that of the objective
     changes: Changes | None = None

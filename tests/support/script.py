@@ -17,6 +17,9 @@ _CHAINS = {
     "conversation": "chat",
     "revision": "revise",
     "judging": "judge",
+    "judging_values": "judge",
+    "absence_sources": "where",
+    "absence": "absence",
     "row": "row",
     "table": "design",
     "listing": "listing",
@@ -99,10 +102,11 @@ def recite(asked):
 
 def claims_in(asked):
     """Those that a judge or a repair is asked about, in order."""
-    return re.findall(r"^\d+\. (.*)$", asked.text.rpartition("\nClaims:\n")[2], re.MULTILINE)
+    listed = asked.text.rpartition("\nClaims:\n")[2]
+    return re.findall(r"^\d+\. (?:\(.*?\) )?(.*)$", listed, re.MULTILINE)
 
 
-def judging(**rulings):
+def judging(figures=(), **rulings):
     """A judge that supports each claim, unless it holds the words given for another verdict."""
 
     def verdict(claim):
@@ -110,15 +114,33 @@ def judging(**rulings):
 
     return lambda asked: {
         "verdicts": [
-            {"claim": n, "verdict": verdict(claim), "reason": "", "formulas": []}
+            {"claim": n, "verdict": verdict(claim), "reason": "", "figures": list(figures)}
             for n, claim in enumerate(claims_in(asked), 1)
         ]
     }
 
 
+def lacking(words=None):
+    """A reader that finds nothing, unless a sentence holds these words."""
+
+    def read(asked):
+        found = re.findall(rf"^\[(\d+)\] .*{re.escape(words)}", asked.text, re.M) if words else []
+        numbers = range(1, len(claims_in(asked)) + 1)
+        return {"claims": [{"claim": n, "sentences": list(map(int, found))} for n in numbers]}
+
+    return read
+
+
+def bare(answer):
+    """An answer without the note that no judge saw it."""
+    return re.sub(r" \[[^\]]+\]$", "", answer) if not answer.endswith("[unverified]") else answer
+
+
 def text_of(result):
     """Its report, without what the check of its claims adds at the end."""
-    return re.split(r"\n\n(?:Claims: |## Claims that failed)", result.report)[0]
+    return re.split(
+        r"\n\n(?:Claims: |## Claims that failed|## How claims|No judge ran)", result.report
+    )[0]
 
 
 class Script:
@@ -140,6 +162,7 @@ class Script:
             "judge": judging(no_claim="Hello!"),
             "repair": {"claims": []},
             "compare": {},
+            "absence": lacking(),
             "searches": {"searches": []},
             None: "OK",
         }

@@ -10,10 +10,11 @@ from langchain_core.tools import BaseTool
 from taskmill_planner.agent.protocols import BadCall, Move, read_move, resolve
 from taskmill_planner.agent.transcript import Exchange, Objection, Transcript, describe
 from taskmill_planner.briefs import TaskBrief
-from taskmill_planner.evidence.check import Checker
+from taskmill_planner.evidence.check import Checked, Checker
 from taskmill_planner.evidence.markers import markers_in
 from taskmill_planner.evidence.numbering import Numbering
-from taskmill_planner.llm.requests import Request, ToolCall, ToolsRefused, ask
+from taskmill_planner.llm.requests import Request, ToolCall, ToolsRefused, ask, continued
+from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import (
     render_failures,
     render_finding,
@@ -33,6 +34,7 @@ _ANSWER_NOW = "No more tool calls are possible. Answer now, from what you have."
 _UNREADABLE = "Your last reply could not be read. Reply again, more briefly, in the form asked for."
 _IN_THE_FORM = 'Give your answer in the form asked for, with "found".'
 _REPEATED = "This call was made already, and its result is above. Try something else."
+_CUT_CALL = "Not run: the call was cut off at the output limit. Make it shorter, or in pieces."
 _TOO_MANY = f"Not run: a turn takes {_MOST_CALLS_A_TURN} calls. Make it in the next one."
 
 
@@ -40,7 +42,7 @@ class Agent:
     def __init__(self, runtime: Runtime, brief: TaskBrief, shown: Numbering | None = None) -> None:
         """Set up an agent. `shown` has the sentences that its task itself numbers."""
         self._runtime, self._brief = runtime, brief
-        self._numbering = numbering = shown or Numbering()
+        self._numbering = numbering = Numbering() if shown is None else shown
         report = brief.chat.report if brief.chat else None
         self._given: list[Finding] = []  # the earlier results that its first message shows whole
         self._transcript = Transcript(
@@ -90,11 +92,29 @@ class Agent:
             is_the_last = turns_left == 1 or not self._can_afford(calls=3)
             move = self._move(reminder or (_LAST_CALLS if is_the_last else ""))
             if move.is_final:
-                return self._with_its_field(move)
+                return self._with_its_field(self._whole(move))
             reminder = "" if move.calls else _UNREADABLE
             if not self._act(move):
                 wasted += 1
-        return self._move(_ANSWER_NOW)
+        return self._whole(self._move(_ANSWER_NOW))
+
+    def _whole(self, move: Move) -> Move:
+        """Return an answer with its rest, if it was cut off at the output limit."""
+        turns = self._transcript.turns
+        before = len(turns)
+
+        def go_on(so_far: str) -> tuple[str, bool]:
+            turns[before:] = [Objection(so_far.strip(), prompt("going_on").text)]
+            more = self._move("")
+            return more.answer, more.is_cut
+
+        text, is_cut = continued(move.answer, move.is_cut, go_on)
+        del turns[before:]
+        return move._replace(answer=text, is_cut=is_cut)
+
+    def cited(self, answer: str) -> str:
+        """Return an answer with its citations. A model that can cite has given them already."""
+        return answer
 
     def _links_to(self, finding: Finding) -> tuple[Page, ...]:
         """Return the links whose labels a finding mentions, for the tasks that build on it."""
@@ -157,9 +177,11 @@ class Agent:
         if move.calls:
             self._transcript.turns.append(turn)
         for number, call in enumerate(move.calls):
-            turn.append(
-                self._call(call) if number < _MOST_CALLS_A_TURN else _refused(call, _TOO_MANY)
-            )
+            if move.is_cut and number == len(move.calls) - 1:
+                turn.append(_refused(call, _CUT_CALL))
+            else:
+                is_allowed = number < _MOST_CALLS_A_TURN
+                turn.append(self._call(call) if is_allowed else _refused(call, _TOO_MANY))
         if turn:
             turn[0].parts = move.parts
         return any(exchange.signature for exchange in turn)
@@ -173,7 +195,18 @@ class Agent:
         above = {exchange.signature for exchange in self._transcript.exchanges}
         if _signature(made) in above | self._with_effects:
             return Exchange(made, _REPEATED)
+        if figure := self._unsourced_in_json(made):
+            return Exchange(made, f"Nothing was written: no source or result shown has {figure}.")
         return self._use(tool, made)
+
+    def _unsourced_in_json(self, call: ToolCall) -> str:
+        """Return a figure of a JSON file that no evidence has. Such a file can't carry marks."""
+        is_json = call.name == "WriteFile" and str(call.arguments["name"]).endswith(".json")
+        if not (is_json and self._brief.needs_evidence):
+            return ""
+        text = re.sub(r"[,\[\]]\s*(?=-?\d)", " ; ", str(call.arguments["text"]))
+        unstated = self._checker.examiner.examine(text, self._numbering.quotes).unstated
+        return unstated[0].text if unstated else ""
 
     def _use(self, tool: BaseTool, call: ToolCall) -> Exchange:
         """Run the tool, and word its result without what is still shown above."""
@@ -206,17 +239,24 @@ class Agent:
             said = self._checker.mark_unstated(move.answer, ())
             finding = task.finding(said, obstacles=self.obstacles)
             return finding.model_copy(update={"found": False}), ""
-        checked = self._checker.check(move.answer, task.title, keep_quotes=bool(brief.chat))
-        if not checked.quotes and not brief.needs_evidence:  # a haiku isn't marked
-            return task.finding(move.answer, obstacles=self.obstacles), ""
-        finding = task.finding(checked.text, checked.quotes, obstacles=self.obstacles)
+        checked = self._check(self.cited(move.answer), keep_quotes=bool(brief.chat))
+        is_own_work = not checked.quotes and not brief.needs_evidence  # a haiku isn't marked
+        text = move.answer if is_own_work else checked.text
+        finding = task.finding(text, checked.quotes, obstacles=self.obstacles)
+        finding = finding.model_copy(update={"is_cut": move.is_cut})
+        if is_own_work:
+            return finding, ""
         is_in_order = checked.quotes and not checked.failures
         if is_in_order or self._subtasks or not move.answer:
             return finding, ""
         return finding, render_failures(checked.failures)
 
+    def _check(self, text: str, *, keep_quotes: bool) -> Checked:
+        is_judged_later = self._brief.is_judged_later
+        return self._checker.check(text, keep_quotes=keep_quotes, is_judged_later=is_judged_later)
+
     def _draft(self, name: str, text: str) -> Finding:
-        checked = self._checker.check(text, self._brief.task.title, keep_quotes=True)
+        checked = self._check(text, keep_quotes=True)
         return Finding(
             task_id=self._brief.task.id, title=name, text=checked.text, quotes=checked.quotes
         )

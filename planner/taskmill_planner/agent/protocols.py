@@ -15,7 +15,6 @@ from taskmill_planner.llm.replies import (
     json_values,
 )
 from taskmill_planner.llm.requests import Parts, Reply, ToolCall
-from taskmill_planner.text.sentences import whole_sentences
 from taskmill_planner.text.strings import clean
 
 _ACTION = re.compile(
@@ -46,6 +45,7 @@ class Move(NamedTuple):
     answer: str = ""
     found: bool | None = None  # the reply's own field; None if the model left it out
     parts: Parts | None = None
+    is_cut: bool = False  # the answer, or the last call, stops at the output limit
 
     @property
     def is_final(self) -> bool:
@@ -71,12 +71,12 @@ def read_move(reply: Reply, tools: Mapping[str, BaseTool]) -> Move:
     if reply.tool_calls:
         calls = tuple(call for call in reply.tool_calls if not _is_the_answer(call, tools))
         if calls:
-            return Move(calls=calls, parts=reply.parts)
+            return Move(calls=calls, parts=reply.parts, is_cut=reply.cut_off)
         return _answer(reply.tool_calls[0].arguments, reply.cut_off)
     if call := _react_call(reply.text, tools):
-        return Move(calls=(call,))
+        return Move(calls=(call,), is_cut=reply.cut_off)
     if calls := _json_calls(reply.text, tools) or _written_calls(reply.text, tools):
-        return Move(calls=calls)
+        return Move(calls=calls, is_cut=reply.cut_off)
     data = json_object(reply.text, *_ANSWER_KEYS)
     if _OPENS_AS_A_MOVE.match(reply.text) or (
         data and ("tool" in data or is_bare_json(reply.text))
@@ -84,8 +84,7 @@ def read_move(reply: Reply, tools: Mapping[str, BaseTool]) -> Move:
         return _answer(reply.text, reply.cut_off)
     found = _FOUND.search(reply.text)
     answer = _FINAL.split(_FOUND.sub("", reply.text))[-1].strip()
-    answer = whole_sentences(answer) if reply.cut_off else answer
-    return Move(answer=answer, found=as_flag(found[1]) if found else None)
+    return Move(answer=answer, found=as_flag(found[1]) if found else None, is_cut=reply.cut_off)
 
 
 def _is_the_answer(call: ToolCall, tools: Mapping[str, BaseTool]) -> bool:
@@ -93,9 +92,9 @@ def _is_the_answer(call: ToolCall, tools: Mapping[str, BaseTool]) -> bool:
 
 
 def _answer(text: str, cut_off: bool) -> Move:
-    if cut_off and not text.rstrip().endswith("}"):  # keep whole sentences, and no other field
+    if cut_off and not text.rstrip().endswith("}"):  # keep its text, and no other field
         data = json_object(f'{text}"}}', *_ANSWER_KEYS) or {}
-        return Move(answer=whole_sentences(as_text(data.get("answer"))))
+        return Move(answer=as_text(data.get("answer")), is_cut=True)
     data = json_object(text, *_ANSWER_KEYS, "found") or {}
     answer = as_text(next((data[key] for key in _ANSWER_KEYS if key in data), ""))
     return Move(answer=answer, found=as_flag(data.get("found")))

@@ -18,7 +18,7 @@ PURPOSE = "conversation"
 
 def conversation_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
     def converse(brief: TaskBrief) -> Outcome:
-        """With no first search: the agent alone decides whether a message needs one."""
+        """Reply with no first search, as the agent alone decides whether a message needs one."""
         return Agent(runtime, brief).work()
 
     return RunnableLambda(converse, name=PURPOSE)
@@ -27,7 +27,7 @@ def conversation_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
 def checked_reply(
     runtime: Runtime, writer: Model | None, brief: TaskBrief, ending: FinishingBrief, said: Outcome
 ) -> tuple[Outcome, Deliverable]:
-    """The outcome, which later turns remember, is the reply as it stands after its check."""
+    """Check a reply. The outcome, which later turns remember, is the reply as it then stands."""
     assert brief.chat is not None
     reply, shown, report = said.finding, Numbering(), brief.chat.report
     question, is_a_report = reply.title, brief.chat.revises and reply.found
@@ -35,8 +35,8 @@ def checked_reply(
         text = " ".join([reply.text or phrases_for(brief.objective).no_evidence, *reply.obstacles])
         draft = Draft(text, text)
     elif is_a_report:
-        answer, body = read_draft(shown.adopt(reply))
-        draft, question = Draft(answer or opening(body), body), brief.chat.topic
+        answer, body, _ = read_draft(shown.adopt(reply))
+        draft, question = Draft(answer or opening(body), body, reply.is_cut), brief.chat.topic
     else:
         draft = assembled([reply], shown)
     if not is_a_report:

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
+from langchain_core.messages import AIMessage, HumanMessage
+
 from taskmill_planner.briefs import FinishingBrief
-from taskmill_planner.evidence.check import Checker
+from taskmill_planner.evidence.markers import markers_in
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.llm.replies import as_text, is_bare_json, json_object
-from taskmill_planner.llm.requests import Model, ModelError, Request, ask
+from taskmill_planner.llm.requests import Model, ModelError, Reply, Request, ask, continued
 from taskmill_planner.llm.templates import section
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import render_files, render_finding
-from taskmill_planner.text.sentences import whole_sentences
 from taskmill_planner.text.sizes import estimate_tokens, squeeze
 from taskmill_planner.text.words import terms
 from taskmill_planner.types import Finding
@@ -29,6 +31,7 @@ class Draft(NamedTuple):
 
     answer: str
     body: str
+    is_cut: bool = False  # at the output limit, even after it was asked to go on
 
 
 class Drafter:
@@ -40,14 +43,14 @@ class Drafter:
         batches = list(self._batches(findings))
         if len(batches) == 1:
             return self._write("finishing", findings)
-        answer, opening = self._write("opening", findings)
+        answer, opening, is_cut = self._write("opening", findings)
         sections: list[str] = []
         with suppress(ModelError):
             for batch in batches:
                 sections.append(self._section(batch, sections) or self._as_found(batch))
         sections += map(self._as_found, batches[len(sections) :])
         new = [text for text in dict.fromkeys(sections) if text != opening]
-        return Draft(answer, f"{opening}\n\n{_without_repeats(new)}".strip())
+        return Draft(answer, f"{opening}\n\n{_without_repeats(new)}".strip(), is_cut)
 
     def _batches(self, findings: Sequence[Finding]) -> Iterator[list[Finding]]:
         """Group findings by what one call can read and retell, keeping a criterion's together."""
@@ -74,9 +77,9 @@ class Drafter:
 
     def _section(self, batch: Sequence[Finding], written: Sequence[str]) -> str:
         headings = "\n".join(_HEADING.findall("\n".join(written)))
-        body = self._write("section", batch, written=section("Written so far", headings)).body
+        _, body, is_cut = self._write("section", batch, written=section("Written so far", headings))
         had_quotes = any(finding.quotes for finding in batch)
-        if had_quotes and not Checker(self._brief, self._shown).check(body).quotes:
+        if is_cut or (had_quotes and not markers_in(body)):  # the findings themselves then serve
             return ""
         return body
 
@@ -95,15 +98,28 @@ class Drafter:
             "rules": prompt("writing_rules").text,
         }
 
-        def request(room: int) -> Request:
+        def request(room: int, written: str) -> Request:
+            room -= estimate_tokens(written)
             results = "\n\n".join(squeeze(shown, room * 3 // 4))
-            return Request(PURPOSE, prompt(name).fit(room, findings=results, **values))
+            messages = prompt(name).fit(room, findings=results, **values)
+            going_on = [AIMessage(written.strip()), HumanMessage(prompt("going_on").text)]
+            return Request(PURPOSE, messages + going_on * bool(written))
 
         most = limits.reply_tokens if name == "opening" else limits.report_tokens
-        reply = ask(self._model, limits, request, output_tokens=most, whole=True)
+
+        def write(written: str) -> Reply:
+            build = partial(request, written=written)
+            return ask(self._model, limits, build, output_tokens=most, whole=not written)
+
+        reply = write("")
         if is_bare_json(reply.text) and (data := json_object(reply.text, "report", "answer")):
-            return Draft(as_text(data.get("answer")), as_text(data.get("report")))
-        return read_draft(whole_sentences(reply.text) if reply.cut_off else reply.text)
+            return Draft(as_text(data.get("answer")), as_text(data.get("report")), reply.cut_off)
+        text, is_cut = continued(reply.text, reply.cut_off, lambda so_far: _of(write(so_far)))
+        return read_draft(text)._replace(is_cut=is_cut)
+
+
+def _of(reply: Reply) -> tuple[str, bool]:
+    return reply.text, reply.cut_off
 
 
 def read_draft(text: str) -> Draft:

@@ -8,6 +8,7 @@ from urllib.parse import quote as url_quoted
 from taskmill_planner.briefs import FinishingBrief
 from taskmill_planner.chains.claim_check import ClaimCheck, Text
 from taskmill_planner.chains.draft import Draft
+from taskmill_planner.evidence.check import Placed
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.evidence.spans import spans_of
 from taskmill_planner.llm.requests import Model
@@ -51,10 +52,20 @@ def deliver(
     claims = _claims(body, used)
     bottom_line = review.checker.bare(answer.words) if answer.claims else answer.words
     failure = next((c.statement for c in answer.claims if c.statement.failed), None)
+    bottom_line = clip(bottom_line or opening(review.checker.bare(words)), _LONGEST_ANSWER_TOKENS)
     if failure:
-        bottom_line += f" [{phrases.unverified}]"
+        bottom_line += review.checker.mark
+    elif script.makes_claims and answer.claims and runtime.judge is None:
+        bottom_line += f" [{phrases.only_quotes}]"
+    elif any(claim.statement.verdict is Verdict.UNCHECKED for claim in answer.claims):
+        bottom_line += review.checker.unchecked_mark
+    if any(c.statement.failed or c.statement.verdict is Verdict.UNCHECKED for c in answer.claims):
         claims += [c for c in _claims(answer, used) if c.text not in {o.text for o in claims}]
-    report = [words, *_charts(words, brief), brief.coverage, *_lists(brief, claims, phrases)]
+    is_unjudged = runtime.judge is None and any(c.verdict is Verdict.UNCHECKED for c in claims)
+    notes = [phrases.no_judge * is_unjudged, phrases.cut_off * script.draft.is_cut]
+    report = [words, *notes, *_charts(words, brief), brief.coverage]
+    report += _lists(brief, claims, phrases)
+    report += _list(phrases.read_for_absence, _absences([*answer.claims, *body.claims]))
     if script.is_a_report or review.judge.ran_out:
         report += _tally(claims, phrases, ran_out=review.judge.ran_out)
 
@@ -69,7 +80,7 @@ def deliver(
 
     is_contradicted = failure is not None and failure.verdict is Verdict.CONTRADICTED
     deliverable = Deliverable(
-        answer=clip(bottom_line or opening(review.checker.bare(words)), _LONGEST_ANSWER_TOKENS),
+        answer=bottom_line,
         report="\n\n".join(filter(None, report)),
         body_end=len(words),
         citations=tuple(
@@ -78,6 +89,7 @@ def deliver(
         claims=tuple(claims),
         contradiction=(failure.reason or failure.text) if failure and is_contradicted else "",
         texts=texts,
+        is_cut=script.draft.is_cut,
         language=language_of(brief.objective),
     )
     return Delivered(deliverable, used.quotes)
@@ -131,6 +143,13 @@ def _failures(claims: Sequence[Claim], phrases: Phrases) -> list[str]:
         for claim in claims
         if claim.verdict in _FAILED
     ]
+
+
+def _absences(claims: Sequence[Placed]) -> list[str]:
+    """Return what was read for each claim of absence that stands, or why nothing was."""
+    found = (claim.statement for claim in claims if claim.statement.is_of_absence)
+    said = {s.text.rstrip(".。"): s.reason for s in found if not s.failed}
+    return [f"“{clip(text.replace('**', ''), 60)}” {reason}" for text, reason in said.items()]
 
 
 def _list(heading: str, items: Sequence[str]) -> list[str]:

@@ -8,8 +8,7 @@ from taskmill_planner.briefs import FinishingBrief
 from taskmill_planner.chains.criteria import lacks_evidence
 from taskmill_planner.chains.draft import PURPOSE, Draft, Drafter
 from taskmill_planner.chains.final_report import CitedDraft, deliver, opening
-from taskmill_planner.evidence.check import Checker
-from taskmill_planner.evidence.markers import without_markers
+from taskmill_planner.evidence.markers import TO_BE_CHECKED, markers_in, without_markers
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.llm.requests import Model, ModelError
 from taskmill_planner.runtime import Runtime
@@ -23,7 +22,7 @@ _LONGEST_WHOLE_ANSWER = 200  # characters; a longer finding is answered by its o
 def finishing_chain(
     runtime: Runtime, writer: Model | None
 ) -> Runnable[FinishingBrief, Deliverable]:
-    """With no writer, or none that answers usefully, code assembles the findings."""
+    """Return the chain. With no writer, or none that answers usefully, code joins the findings."""
 
     def finish(brief: FinishingBrief) -> Deliverable:
         return deliver(runtime, writer, brief, _write(writer, brief)).deliverable
@@ -55,22 +54,23 @@ def _by_model(
     writer: Model, brief: FinishingBrief, findings: Sequence[Finding], shown: Numbering
 ) -> Draft | None:
     try:
-        answer, body = Drafter(writer, brief, shown).draft(findings)
+        answer, body, is_cut = Drafter(writer, brief, shown).draft(findings)
     except ModelError:
         return None
-    draft = Draft(answer or opening(body), body or answer)
+    draft = Draft(answer or opening(body), body or answer, is_cut)
     if not draft.body:
         return None
-    if shown.quotes and not any(claim.shown for claim in Checker(brief, shown).claims(draft.body)):
+    if shown.quotes and not markers_in(draft.body):
         return None  # it cites nothing, and the findings themselves do
     return draft
 
 
 def assembled(findings: Sequence[Finding], shown: Numbering) -> Draft:
     texts = [shown.adopt(finding) for finding in findings]
-    plain = [finding.answer or without_markers(finding) for finding in findings]
+    plain = [f.answer or without_markers(f).replace(TO_BE_CHECKED, "") for f in findings]
+    is_cut = any(finding.is_cut for finding in findings)
     if len(findings) == 1:
         is_short = len(plain[0]) <= _LONGEST_WHOLE_ANSWER
-        return Draft(plain[0] if is_short else opening(plain[0]), texts[0])
+        return Draft(plain[0] if is_short else opening(plain[0]), texts[0], is_cut)
     parts = [f"**{escaped(f.title)}**\n\n{text}" for f, text in zip(findings, texts, strict=True)]
-    return Draft("; ".join(map(opening, plain)), "\n\n".join(parts))
+    return Draft("; ".join(map(opening, plain)), "\n\n".join(parts), is_cut)

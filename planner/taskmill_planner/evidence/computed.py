@@ -1,4 +1,4 @@
-"""A program's output is evidence if it comes from data, or from figures that are evidence."""
+"""This module says which of a program's output is evidence: that from data or from evidence."""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -8,17 +8,18 @@ from taskmill_planner.types import Quote
 
 
 def computed_lines(lines: Sequence[Quote], known_texts: Sequence[str]) -> list[Quote]:
-    """Those of one program's lines that it didn't merely type."""
+    """Return those of one program's lines that it didn't merely type."""
     if not lines:
         return []
     passage = lines[0].passage
     known, in_code = facts_in(*known_texts), _figures_in(passage.code)
-    typed = facts_in(*(figure.text for figure in in_code if not known.states(figure))).values
+    stated = set(map(abs, known.values))
+    typed = {abs(f.values[0]) for f in in_code if not any(map(f.rounds, stated | known.values))}
 
     def was_computed(line: Quote) -> bool:
         if not passage.reads_data:
-            return any(map(known.states, in_code)) and typed <= CONSTANTS
-        printed = [figure.readings[0].value for figure in figures(line.text)]
+            return len(typed) < len({abs(f.values[0]) for f in in_code}) and typed <= CONSTANTS
+        printed = [abs(figure.values[0]) for figure in figures(line.text)]
         only_repeats_typed = bool(printed) and typed.issuperset(printed)
         return typed <= CONSTANTS or not only_repeats_typed
 

@@ -14,6 +14,7 @@ FENCED = r"^[ \t]*(?P<fence>```|~~~)[^`\n]*$(?s:.*?)(?:^[ \t]*(?P=fence).*|\Z)"
 CODE = re.compile(rf"{FENCED}|(?<![\\`])(?P<ticks>`+)[^`\n].*?(?<!`)(?P=ticks)(?!`)", re.MULTILINE)
 _CODE_OR_MARKER = re.compile(rf"{CODE.pattern}|(?P<marker>{MARKER.pattern})", re.MULTILINE)
 _LONGEST_RANGE = 10
+TO_BE_CHECKED = " [?]"  # in a finding, after a figure that is left to the check of the deliverable
 
 
 def markers_in(text: str) -> list[str]:
@@ -21,7 +22,7 @@ def markers_in(text: str) -> list[str]:
 
 
 def replace_markers(text: str, replacement: Callable[[str], str]) -> str:
-    """Each stays where it stands. Code is left alone."""
+    """Replace each marker where it stands, leaving code alone."""
     return _CODE_OR_MARKER.sub(lambda m: replacement(m[0]) if m["marker"] else m[0], text)
 
 
@@ -34,7 +35,7 @@ def without_markers(finding: Finding) -> str:
 
 
 def pointed_to(marker: str, quotes: Sequence[Quote]) -> list[Quote]:
-    """The quotes that a marker names, counting from 1. A number that names none is skipped."""
+    """Return the quotes that a marker names, counting from 1. Other numbers are skipped."""
     numbers: list[int] = []
     for first, last in re.findall(r"(\d+)(?:\s?[–-]\s?(\d+))?", marker):
         numbers += range(int(first), int(last or first) + 1)[:_LONGEST_RANGE]
@@ -42,6 +43,6 @@ def pointed_to(marker: str, quotes: Sequence[Quote]) -> list[Quote]:
 
 
 def as_markers(numbers: Iterable[int]) -> str:
-    """With a space in front, unless there are none."""
+    """Return markers for these numbers, with a space in front unless there are none."""
     text = "".join(f"[{number}]" for number in numbers)
     return f" {text}" if text else ""

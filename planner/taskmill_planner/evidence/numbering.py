@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterable
 
 from taskmill_planner.evidence.computed import computed_lines
-from taskmill_planner.evidence.markers import as_markers, pointed_to, replace_markers
+from taskmill_planner.evidence.markers import TO_BE_CHECKED, as_markers, pointed_to, replace_markers
 from taskmill_planner.text.sentences import sentences
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import SNIPPET, Finding, Link, Observation, Passage, Quote
 
 
 def quotes_of(passage: Passage) -> list[Quote]:
-    """Its lines, if each has a location of its own, as rows do. Otherwise its sentences."""
+    """Return a passage's sentences, or its lines if each has a location of its own, as rows do."""
     texts = passage.text.split("\n") if passage.line_locations else sentences(passage.text)
     return [Quote(passage=passage, text=text) for text in texts]
 
 
 def neighbours(quote: Quote) -> tuple[str, str]:
-    """The sentences before and after it in its passage; of a Markdown table's row, the header."""
+    """Return the sentences before and after a quote, or the header if it is a table's row."""
     texts = [] if quote.passage.line_locations else sentences(quote.passage.text)
     if quote.text not in texts or quote.passage.code:
         return "", ""
@@ -62,14 +62,15 @@ class Numbering:
         return len(self._quotes)
 
     def cite(self, quotes: Iterable[Quote]) -> str:
-        """Their markers. A quote that has no number yet gets the next one."""
+        """Return the quotes' markers. A quote that has no number yet gets the next one."""
         return as_markers(dict.fromkeys(map(self.number, quotes)))
 
     def adopt(self, finding: Finding) -> str:
-        """The finding's text, with its own markers changed to these numbers."""
+        """Return the finding's text, with its own markers changed to these numbers."""
+        text = finding.text.replace(TO_BE_CHECKED, "")
         if not finding.quotes:
-            return finding.text
-        return replace_markers(finding.text, lambda m: self.cite(pointed_to(m, finding.quotes)))
+            return text
+        return replace_markers(text, lambda m: self.cite(pointed_to(m, finding.quotes)))
 
     def admit(self, observation: Observation, objective: str) -> None:
         """Number a tool's sentences, apart from output that its program merely typed."""
@@ -84,6 +85,6 @@ class Numbering:
             self.cite(quotes)
 
     def with_links(self, quotes: list[Quote]) -> list[Quote]:
-        """A fact that was found through another sentence rests on that sentence too."""
+        """Return the quotes, after the sentences through which a search reached them."""
         passages = {quote.passage for quote in quotes}
         return [*(link.quote for link in self._links if link.target in passages), *quotes]

@@ -1,19 +1,23 @@
 """This module defines the chains' requests to a model, and asks again if a reply is unusable."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage
 
 from taskmill_config.errors import TaskmillError
 from taskmill_planner.llm.replies import json_object
 from taskmill_planner.llm.templates import Template
+from taskmill_planner.text.sentences import whole_sentences
 from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.types import Limits, Value
 
 _MOST_SHRINKS = 4
 _MOST_RETRIES = 2
+_MOST_CONTINUATIONS = 6
+_REPEAT_CHARACTERS = 200
 _SLACK_TOKENS = 100  # for the chat template and the user's steering notes
 
 
@@ -76,6 +80,14 @@ class Request:
 
 
 Model = Callable[[Request], Reply]
+Prefetch = Callable[[Sequence[Request]], None]  # makes calls side by side, for `Model` to replay
+
+
+class Question(NamedTuple):
+    """The arguments of `ask`, for a reply that must be whole."""
+
+    build: Callable[[int], Request]
+    output_tokens: int
 
 
 def ask(
@@ -117,6 +129,46 @@ def ask(
         retries += 1
         if can_grow:
             output_tokens = min(output_tokens * 3, most)
+
+
+def continued(
+    text: str, is_cut: bool, go_on: Callable[[str], tuple[str, bool]]
+) -> tuple[str, bool]:
+    """Return a text that may have been cut off with all its rest, and whether it still is.
+
+    `go_on` takes the whole sentences so far, and returns what follows and whether that was cut too.
+    """
+    for _ in range(_MOST_CONTINUATIONS):
+        if not is_cut or not (kept := whole_sentences(text)):
+            break
+        try:
+            more, is_cut = go_on(kept)
+        except ModelError:
+            break
+        if not more.strip() or more.strip()[:_REPEAT_CHARACTERS] in kept:  # it only started again
+            return kept.strip(), True
+        text = kept + more.strip()
+    return whole_sentences(text).strip() if is_cut else text, is_cut
+
+
+def ask_together(
+    model: Model, limits: Limits, questions: Sequence[Question], prefetch: Prefetch | None
+) -> list[Reply | ModelError]:
+    """Ask questions that don't depend on each other, with their first attempts side by side."""
+    first = []
+    for build, tokens in questions:
+        with suppress(ModelError):
+            request = build(limits.window_tokens - tokens - _SLACK_TOKENS)
+            first.append(replace(request, max_output_tokens=tokens))
+    if prefetch and len(first) > 1:
+        prefetch(first)
+    replies: list[Reply | ModelError] = []
+    for build, tokens in questions:
+        try:
+            replies.append(ask(model, limits, build, output_tokens=tokens, whole=True))
+        except ModelError as error:
+            replies.append(error)
+    return replies
 
 
 def ask_for_json(

@@ -5,14 +5,14 @@ from typing import Any
 
 from taskmill_planner.briefs import RowBrief
 from taskmill_planner.columns import Cell, CellState
-from taskmill_planner.evidence.locating import best_quote
 from taskmill_planner.evidence.numbering import quotes_of
 from taskmill_planner.llm.replies import as_flag, as_text
 from taskmill_planner.llm.requests import BOOLEAN, STRING, ModelError
 from taskmill_planner.runtime import Runtime
+from taskmill_planner.small_model.citing import best_quote
 from taskmill_planner.small_model.forms import fill_in
 from taskmill_planner.small_model.shortlist import shortlist
-from taskmill_planner.table.cells import CellAnswer, checked_cells
+from taskmill_planner.table.cells import CellAnswer, RowSubject, checked_cells
 from taskmill_planner.table.rows import Document, ItemRow
 from taskmill_planner.text.dates import dates_in
 from taskmill_planner.text.sizes import clip
@@ -72,7 +72,7 @@ def _cells(
         said[column.name] = (
             _value(runtime, brief, column, chosen, about) if chosen else CellAnswer("", ())
         )
-    cells = checked_cells(runtime, brief, said, "searched")
+    cells = checked_cells(runtime, brief, said, "searched", RowSubject())
     for column in brief.columns:
         cell, (words, cited) = cells[column.name], said[column.name]
         is_copied = column.type == "date" or term_set(words) <= term_set(*(q.text for q in cited))

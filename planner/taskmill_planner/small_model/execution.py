@@ -14,8 +14,10 @@ from taskmill_planner.agent.loop import Agent
 from taskmill_planner.agent.transcript import PURPOSE
 from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.chains.execution import QUERY_TOKENS
+from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.small_model import tables
+from taskmill_planner.small_model.citing import with_citations
 from taskmill_planner.small_model.extracts import report_on, summarize
 from taskmill_planner.small_model.focus import focused
 from taskmill_planner.small_model.forms import write
@@ -85,7 +87,13 @@ def _by_the_agent(runtime: Runtime, brief: TaskBrief) -> Outcome:
         seen = runtime.use_tool(tool, arguments)
         return focused(seen, arguments["query"]) if tool.name in searches else seen
 
-    agent = Agent(replace(runtime, use_tool=use_tool), brief)
+    shown = Numbering()
+
+    class Citing(Agent):
+        def cited(self, answer: str) -> str:
+            return with_citations(brief, answer, title, shown)
+
+    agent = Citing(replace(runtime, use_tool=use_tool), brief, shown)
     if brief.sources.has_documents:
         agent.call_first(searches[0], query=clip(title, QUERY_TOKENS))
     return agent.work()

@@ -34,4 +34,4 @@ def write(runtime: Runtime, brief: Situation, name: str, tokens: int, **values: 
         return Request(_PURPOSES.get(name, _USUAL_PURPOSE), prompt(name).fit(room, **values))
 
     reply = ask(runtime.model, brief.limits, request, output_tokens=tokens)
-    return whole_sentences(reply.text) if reply.cut_off else reply.text
+    return f"{whole_sentences(reply.text).strip()} […]".strip() if reply.cut_off else reply.text

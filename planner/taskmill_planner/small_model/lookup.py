@@ -5,13 +5,13 @@ The model reads a few passages, and code finds the sentences that it relied on.
 
 from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.evidence.check import Checked, Checker
-from taskmill_planner.evidence.locating import best_quote
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.llm.replies import as_flag, as_text
 from taskmill_planner.llm.requests import BOOLEAN, STRING
 from taskmill_planner.rendering import render_observation
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.small_model import guesses
+from taskmill_planner.small_model.citing import best_quote, with_citations
 from taskmill_planner.small_model.focus import focused
 from taskmill_planner.small_model.forms import fill_in
 from taskmill_planner.text.words import term_set
@@ -36,7 +36,8 @@ def look_up(runtime: Runtime, brief: TaskBrief, found: Observation) -> Finding:
     if _is_a_conclusion(answer, text):
         text, quotes, _ = _with_premises(answer, question, shown)
     else:
-        text, quotes, _ = Checker(brief, shown).check(answer, question)
+        cited = with_citations(brief, answer, question, shown)
+        text, quotes, _ = Checker(brief, shown).check(cited)
     return task.finding(text if quotes else "", quotes)
 
 

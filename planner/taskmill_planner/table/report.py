@@ -52,8 +52,8 @@ def table_deliverable(
     """
     shown = Numbering()
     if written:
-        answer, body = read_draft(shown.adopt(written))
-        draft = Draft(answer or opening(body), body or answer)
+        answer, body, _ = read_draft(shown.adopt(written))
+        draft = Draft(answer or opening(body), body or answer, written.is_cut)
     else:
         others = [finding for finding in brief.findings if finding.counts(needs_evidence=True)]
         parts = [assembled(others, shown).body if others else "", shown.adopt(counts())]

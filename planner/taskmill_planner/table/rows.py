@@ -28,7 +28,7 @@ from taskmill_planner.llm.templates import size_of
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import render_columns, render_observation
 from taskmill_planner.runtime import Runtime
-from taskmill_planner.table.cells import CellAnswer, checked_cells, fails
+from taskmill_planner.table.cells import CellAnswer, RowSubject, checked_cells, fails
 from taskmill_planner.text.sizes import clip, estimate_tokens
 from taskmill_planner.text.strings import name_key, one_line
 from taskmill_planner.types import Column, Item, Observation, Passage, Task
@@ -72,14 +72,14 @@ def read_row(runtime: Runtime, brief: RowBrief, document: Document) -> dict[str,
     """
     try:
         said = _extract(runtime, brief, brief.columns, document.passages, "read")
-        return checked_cells(runtime, brief, said, "read")
+        return checked_cells(runtime, brief, said, "read", RowSubject(document.passages))
     except PromptTooLong:
         said = {}
     for columns, passages in _searched(brief, document):
         said |= _extract(runtime, brief, columns, passages, "searched")
         if any(fails(c, said.get(c.name)) for c in columns if c.name == brief.condition):
             break
-    return checked_cells(runtime, brief, said, "searched")
+    return checked_cells(runtime, brief, said, "searched", RowSubject(document.passages))
 
 
 def research_row(runtime: Runtime, brief: RowBrief, entry: Passage) -> dict[str, Cell]:
@@ -88,7 +88,7 @@ def research_row(runtime: Runtime, brief: RowBrief, entry: Passage) -> dict[str,
     shown.admit(seen, brief.objective)
     agent = _agent(runtime, brief, f"\n{render_observation(seen, shown)}", brief.columns, shown)
     said = _answers(agent, brief, brief.columns, shown)
-    return checked_cells(runtime, brief, said, "searched", about=entry.text)
+    return checked_cells(runtime, brief, said, "searched", RowSubject(name=entry.text))
 
 
 def research_item(runtime: Runtime, brief: RowBrief, item: Item, thing: str) -> ItemRow:
@@ -110,7 +110,9 @@ def research_item(runtime: Runtime, brief: RowBrief, item: Item, thing: str) -> 
     said = _answers(agent, brief, columns, shown)
     known_as = _names(said.pop(_NAMES, None), item)
     about = " or ".join(dict.fromkeys([item.name, *known_as]))
-    return ItemRow(checked_cells(runtime, brief, said, "searched", about=about), known_as)
+    return ItemRow(
+        checked_cells(runtime, brief, said, "searched", RowSubject(name=about)), known_as
+    )
 
 
 def _says_something(quote: str, name: str) -> bool:

@@ -33,6 +33,10 @@ class Phrases(NamedTuple):
     verdicts: list[str]  # in the order of `Verdict`
     out_of_budget: str
     failed_claims: str
+    only_quotes: str  # after an answer that no judge saw
+    no_judge: str
+    read_for_absence: str
+    cut_off: str
     quotes_in: str
     coverage: str  # with {done} and {rows}
     condition: str  # with {met}, {failed} and {silent}

@@ -44,9 +44,12 @@ def is_a_question(sentence: str) -> bool:
 
 
 def whole_sentences(text: str) -> str:
-    """Return a cut-off text with a mark in place of its last fragment, or "" if that is all."""
+    """Return a cut-off text up to its last fragment, with the space that stood before that."""
     spans = sentence_spans(text)
-    return f"{text[: spans[-2][1]]}\n\n[…]" if len(spans) > 1 else ""
+    if len(spans) < 2:
+        return ""
+    between = text[spans[-2][1] : spans[-1][0]]
+    return text[: spans[-2][1]] + between
 
 
 def unwrapped(text: str) -> Iterator[tuple[int, int]]:
@@ -106,6 +109,8 @@ def _goes_on(before: str, after: str) -> bool:
     """
     if _INLINE_ITEM.match(after):
         return not before.rstrip(" \"'”’)").endswith(tuple(".!?。"))
+    if before.rstrip().endswith(("...", "…")):  # as in the title "Tick, Tick... Boom!"
+        return True
     is_one_name = before[-1] == "." and after[:2].isalpha() and after[:2].isupper()
     return is_one_name or before[-1] in _CLOSING_BRACKETS
 

@@ -74,8 +74,9 @@ class StepContext:
         if objective.check_claims == "auto" and not (named or endpoint.strategy.can_judge):
             return None
         if not named:
-            return Judge(self.model, limits)
-        return Judge(self._calls(endpoint, named), endpoint.limits())
+            return Judge(self.model, limits, self.model.prefetch)
+        calls = self._calls(endpoint, named)
+        return Judge(calls, endpoint.limits(), calls.prefetch)
 
     def situation(self) -> StepSituation:
         objective = self.objective

@@ -77,6 +77,13 @@ class Journal:
                 return entry
         return None
 
+    def can_replay(self, name: str, digest: str) -> bool:
+        return any((entry.name, entry.digest) == (name, digest) for entry in self.unused)
+
+    @property
+    def is_paced(self) -> bool:
+        return self._resources.settings.requests_per_minute is not None
+
     def entry(self, kind: Kind, name: str, digest: str, **fields: Any) -> Entry:
         place: dict[str, Any] = {"step": self._lease.step.name, "position": self._next_position}
         return Entry(kind=kind, name=name, digest=digest, at=time.time(), **place, **fields)
@@ -180,6 +187,16 @@ class Journal:
         self.used.append(entry)
         self._next_position += 1
         return entry
+
+    def record_ahead(self, entry: Entry, begun: Begun, *, is_the_last: bool) -> None:
+        """Store and charge one of several calls that share a reservation, to be replayed later."""
+        entry = self._redacted(entry.model_copy(update={"position": self._next_position}))
+        is_final = not entry.error or bool(entry.error_type)
+        call = begun.call if is_the_last else None
+        self._steps.settle(self._lease, entry, call, final=is_final, is_charged=True)
+        if is_final:
+            self.unused.append(entry)
+            self._next_position += 1
 
     def record_attempt(self, entry: Entry, begun: Begun, failure: Exception) -> None:
         """Store and charge a failed attempt. If a service is away, back off before the next."""

@@ -1,5 +1,8 @@
 """Model calls, each made through the journal and under a deadline."""
 
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -39,10 +42,11 @@ _DOING = {
     "task_prioritization": "prioritizing",
     "finishing": "writing the deliverable",
     "claim_check": "checking claims",
+    "absence_check": "reading sources to check that they lack something",
     "claim_repair": "mending claims",
     "comparison": "comparing with the last run",
 }
-_CHECKS = ("claim_check", "claim_repair", "comparison")
+_CHECKS = ("claim_check", "absence_check", "claim_repair", "comparison")
 
 
 class ModelCalls:
@@ -79,6 +83,71 @@ class ModelCalls:
         self._last = None if entry.tokens.estimated else (request, entry.tokens)
         return Reply.model_validate(entry.output)
 
+    def prefetch(self, requests: Sequence[Request]) -> None:
+        """Make calls side by side, and keep their replies for when each is asked for.
+
+        A call that fails here, or that the budget has no room for, is simply made again then.
+        """
+        journal, at_once = self._journal, self._journal.objective.budget.max_parallel
+        new = {_digest(r): r for r in requests if not journal.can_replay(r.purpose, _digest(r))}
+        if journal.is_paced:  # the limit on requests counts one call at a time
+            return
+        waiting = list(new.items())
+        with suppress(BudgetSpent):
+            for start in range(0, len(waiting), at_once):
+                if len(group := waiting[start : start + at_once]) > 1:
+                    self._side_by_side(group)
+
+    def _side_by_side(self, group: Sequence[tuple[str, Request]]) -> None:
+        """Make several calls under one reservation, which the last of them to end gives back."""
+        journal = self._journal
+        with self._endpoint.open(partial(journal.waiting, "waiting for the model")) as model:
+            journal.working()
+            journal.checkpoint()
+            journal.require_price(self._model)
+            calls = [self._prepared(model, request, digest) for digest, request in group]
+            bounds = [model.upper_bound(request) for request, _ in calls]
+            most = Tokens(
+                input=sum(bound.input for bound in bounds),
+                output=sum(bound.output for bound in bounds),
+                estimated=True,
+            )
+            first, intent = calls[0]
+            doing = _DOING.get(first.purpose, "thinking")
+            begun = journal.begin(self._charged(intent, most), doing, self._share(first))
+
+            def outcome(request: Request, intent: Entry, bound: Tokens) -> Entry:
+                try:
+                    reply, tokens = self._complete(model, request, begun)
+                except (
+                    Adapted,
+                    ModelError,
+                    Refused,
+                    ServiceError,
+                    SetupError,
+                    BudgetSpent,
+                ) as error:
+                    is_billed = isinstance(error, BudgetSpent) or _may_be_billed(error)
+                    failed = intent.ended(error=str(error) or "The time ran out.")
+                    return self._charged(failed, bound if is_billed else Tokens())
+                return self._charged(_answered(intent, reply, model.label), tokens)
+
+            with ThreadPoolExecutor(len(calls)) as pool:
+                running = [
+                    pool.submit(outcome, *call, b) for call, b in zip(calls, bounds, strict=True)
+                ]
+                for ended, future in enumerate(as_completed(running), 1):
+                    journal.record_ahead(future.result(), begun, is_the_last=ended == len(calls))
+
+    def _prepared(self, model: ChatModel, request: Request, digest: str) -> tuple[Request, Entry]:
+        """Return a request as it is sent, and the journal's entry for it."""
+        objective = self._journal.objective
+        request = replace(_steered(request, objective.notes), effort=self._model.effort)
+        request = model.with_room_to_think(request, budget.thinking_tokens(objective))
+        plain = [m.model_copy(update={"content": m.text}) for m in request.messages]
+        sent = convert_to_openai_messages(plain)
+        return request, self._journal.entry("model", request.purpose, digest, input=sent)
+
     def _share(self, request: Request) -> Share:
         if self._kind in (StepKind.FINISH, StepKind.REPLY) and request.purpose in _CHECKS:
             return Share.CHECKING
@@ -105,12 +174,7 @@ class ModelCalls:
         with self._endpoint.open(partial(journal.waiting, "waiting for the model")) as model:
             journal.working()
             journal.checkpoint()
-            request = _steered(request, journal.objective.notes)
-            request = replace(request, effort=self._model.effort)
-            request = model.with_room_to_think(request, budget.thinking_tokens(journal.objective))
-            plain = [m.model_copy(update={"content": m.text}) for m in request.messages]
-            sent = convert_to_openai_messages(plain)
-            intent = journal.entry("model", request.purpose, digest, input=sent)
+            request, intent = self._prepared(model, request, digest)
             share = self._share(request)
             journal.require_price(self._model)
             if away := self._still_away():
@@ -154,7 +218,7 @@ class ModelCalls:
         if unreadable:
             self._unreadable += 1
         entry = intent.ended(error=str(failure))
-        if not (unreadable or (isinstance(failure, ServiceError) and failure.maybe_billed)):
+        if not _may_be_billed(failure):
             entry = self._charged(entry, Tokens())
         worth_retrying = unreadable and self._unreadable < _MOST_UNREADABLE
         if isinstance(failure, ModelError | Refused) and not worth_retrying:
@@ -169,6 +233,11 @@ class ModelCalls:
         price = self._model.price
         cost = price.nanodollars(tokens) if price else 0
         return entry.model_copy(update={"tokens": tokens, "nanodollars": cost})
+
+
+def _may_be_billed(failure: Exception) -> bool:
+    is_lost = isinstance(failure, ServiceError) and failure.maybe_billed
+    return is_lost or isinstance(failure, UnreadableReply)
 
 
 def _answered(intent: Entry, reply: Reply, label: str) -> Entry:

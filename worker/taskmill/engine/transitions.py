@@ -17,7 +17,7 @@ from taskmill.store.records import (
     StopReason,
 )
 from taskmill_config.errors import Command, Flag, UsageError, concerning
-from taskmill_planner.types import Criterion, Task
+from taskmill_planner.types import Criterion, Deliverable, Task
 
 _MOST_BARREN_ROUNDS = 3
 _MOST_NOTES = 20
@@ -126,7 +126,10 @@ def _note(objective: Objective, failure: Failure) -> None:
 
 
 def finished(
-    objective: Objective, step: str, criteria: Sequence[Criterion], contradiction: str = ""
+    objective: Objective,
+    step: str,
+    criteria: Sequence[Criterion],
+    deliverable: Deliverable | None = None,
 ) -> None:
     _vacate(objective, step)
     if objective.state is State.CANCELLED:
@@ -148,24 +151,29 @@ def finished(
         objective.state = State.DONE if objective.stop_reason is StopReason.MET else State.PARTIAL
         if objective.state is State.DONE and any(p.is_incomplete for p in objective.parts.values()):
             objective.state, objective.stop_reason = State.PARTIAL, StopReason.INCOMPLETE
-        _doubt(objective, contradiction)
+        _doubt(objective, deliverable)
 
 
-def _doubt(objective: Objective, contradiction: str) -> None:
-    """Take back `done` if the answer is contradicted by its own quotes."""
-    if contradiction and objective.state is State.DONE:
+def _doubt(objective: Objective, deliverable: Deliverable | None) -> None:
+    """Take back `done` if the answer is contradicted by its own quotes, or the text is cut off."""
+    if deliverable is None or objective.state is not State.DONE:
+        return
+    if deliverable.contradiction:
         objective.state, objective.stop_reason = State.PARTIAL, StopReason.NO_EVIDENCE
-        objective.reason = f"Its quotes contradict its answer. {contradiction}"
+        objective.reason = f"Its sources contradict its answer. {deliverable.contradiction}"
+    elif deliverable.is_cut:
+        objective.state, objective.stop_reason = State.PARTIAL, StopReason.INCOMPLETE
+        objective.reason = "Its text was cut off at the model's output limit. Ask for less of it."
 
 
-def replied(objective: Objective, *, found: bool, contradiction: str = "") -> None:
+def replied(objective: Objective, *, found: bool, deliverable: Deliverable) -> None:
     _vacate(objective, StepKind.REPLY)
     if objective.state is not State.CANCELLED:
         objective.iterations += 1
         objective.executed += 1
         objective.stop_reason = StopReason.MET if found else StopReason.NO_EVIDENCE
         objective.state = State.DONE if found else State.PARTIAL
-        _doubt(objective, contradiction)
+        _doubt(objective, deliverable)
 
 
 def out_of_budget(objective: Objective, step: str, limit: StopReason, budget: Budget) -> None:

@@ -27,6 +27,7 @@ def reply(step: StepContext) -> Commit:
         **dict(now),
         task=Task(id=step.name, title=message),
         sources=sources,
+        is_judged_later=runtime.judge is not None,
         needs_evidence=rests_on_evidence or not chat.revises,
         dependencies=findings,
         chat=chat,
@@ -34,9 +35,7 @@ def reply(step: StepContext) -> Commit:
     lists = ending(step, toolbox, tuple(about.criteria), findings)
     lists = lists.model_copy(update={"today": now.today, "limits": now.limits, "files": ()})
     outcome, deliverable = now.strategy.converse(runtime, brief, lists)
-    change = partial(
-        transitions.replied, found=outcome.finding.found, contradiction=deliverable.contradiction
-    )
+    change = partial(transitions.replied, found=outcome.finding.found, deliverable=deliverable)
     return Commit(change, StepResult(outcome, deliverable))
 
 

@@ -37,13 +37,13 @@ def write(step: StepContext) -> Commit:
     if objective.table and any(table.count for table in objective.tables.values()):
         deliverable = _from_tables(step, toolbox, objective.table, brief)
     else:
-        deliverable = _from_findings(step, brief.model_copy(update={"findings": findings}))
+        deliverable = _from_findings(step, toolbox, brief.model_copy(update={"findings": findings}))
     deliverable = with_changes(step, deliverable)
     change = partial(
         transitions.finished,
         step=step.name,
         criteria=criteria,
-        contradiction=deliverable.contradiction,
+        deliverable=deliverable,
     )
     return Commit(change, StepResult(deliverable=deliverable))
 
@@ -86,11 +86,11 @@ def ending(
     )
 
 
-def _from_findings(step: StepContext, brief: FinishingBrief) -> Deliverable:
+def _from_findings(step: StepContext, toolbox: Toolbox, brief: FinishingBrief) -> Deliverable:
     if step.kind is StepKind.FINISH and any(finding.found for finding in brief.findings):
         now = step.situation()
         brief = brief.model_copy(update={"today": now.today, "limits": now.limits})
-        return now.strategy.write(step.runtime(step.judge(now.limits)), brief)
+        return now.strategy.write(toolbox.runtime(step.judge(now.limits)), brief)
     runtime = step.runtime()  # the model may be what failed, so not even its endpoint is touched
     return finishing_chain(runtime, None).invoke(brief, runtime.config)
 
@@ -110,6 +110,7 @@ def _from_tables(
             task=Task(id=step.name, title=objective.text),
             sources=sources,
             needs_evidence=True,
+            is_judged_later=step.judge(now.limits) is not None,
             dependencies=(*summaries, *brief.findings),
         )
         written = now.strategy.study_table(runtime, task, main.plan.name, brief.gaps)

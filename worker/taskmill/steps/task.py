@@ -24,6 +24,7 @@ def execute(step: StepContext) -> Commit:
         **dict(now),
         task=task,
         sources=sources,
+        is_judged_later=step.judge(now.limits) is not None,
         needs_evidence=any(objective.criteria[at].needs_evidence for at in task.criteria),
         dependencies=tuple(step.memory.findings_of(task.depends_on, objective.executed)),
     )

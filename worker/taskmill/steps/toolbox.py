@@ -18,12 +18,12 @@ from taskmill.tools import selection
 from taskmill.tools.context import ToolContext
 from taskmill.tools.fetch import FETCH, whole_page_tool
 from taskmill.tools.files import MOST_LISTED, writing_tool
-from taskmill.tools.search import Recall
+from taskmill.tools.search import SEARCH, Recall
 from taskmill.tools.selection import OfferedTools, Reach
 from taskmill.tools.todo import TODO
 from taskmill.tools.uploads import Uploads
 from taskmill_planner.briefs import Sources
-from taskmill_planner.runtime import Judge, Runtime
+from taskmill_planner.runtime import Judge, Runtime, Shelf, Whole
 from taskmill_planner.types import FileSize, Finding, Limits, Observation, Passage
 
 Equipped = tuple[Runtime, Sources]
@@ -86,6 +86,10 @@ class Toolbox:
     def for_a_report(self, limits: Limits, subject: str) -> Equipped:
         return self._equipped(selection.offer_for_a_report(self.context(limits, subject)))
 
+    def runtime(self, judge: Judge | None = None) -> Runtime:
+        """Return a runtime without tools, whose judge can read the sources whole."""
+        return replace(self._step.runtime(judge), shelf=self._shelf)
+
     def file_names(self) -> Sources:
         """Return just the names of the files, for which nothing needs to be opened."""
         names = [file.name for file in self.files if file.digest]
@@ -131,7 +135,42 @@ class Toolbox:
 
     def _equipped(self, offered: OfferedTools, judge: Judge | None = None) -> Equipped:
         tools = {tool.name: tool for tool in offered.tools}
-        return replace(self._step.runtime(judge), tools=tools), offered.sources
+        return replace(self.runtime(judge), tools=tools), offered.sources
+
+    def _shelf(self) -> Shelf:
+        library, owners = self._step.resources.library, [self.owner, *self.earlier]
+        files = {
+            f.name: f for owner in owners[::-1] for f in files_of(self._store.documents, owner)
+        }
+
+        def read_file(name: str) -> Whole:
+            if not (file := files[name]).digest:
+                return Whole((), file.problem)
+            passages = Uploads([file], {}, library).passages(name)
+            return Whole(passages, library.parsed.problems([file.digest])[0])
+
+        has_the_web = any(owner.web for owner in owners)
+        return Shelf(list(files), read_file, self._what_the_web_gave if has_the_web else None)
+
+    def _what_the_web_gave(self) -> Whole:
+        """Return the searches and pages of the tasks. A table's rows keep theirs in their cells."""
+        passages: list[Passage] = []
+        searches: list[str] = []
+        for owner in {o.id: o for o in (self._objective, self.owner, *self.earlier)}.values():
+            own = self._step.journal.used if owner is self._objective else ()
+            tasks = {
+                o.task.id for o in self._store.objectives.outcomes(owner.id, 0, owner.executed)
+            }
+            stored = self._store.steps.journal(owner.id)
+            for entry in (*(e for e in stored if e.step in tasks - owner.tables.keys()), *own):
+                if entry.kind == "tool" and entry.name in (SEARCH, FETCH) and entry.output:
+                    seen = Observation.model_validate(entry.output)
+                    passages += [passage for passage in seen.passages if not passage.document]
+                    searches += (
+                        [entry.input["query"]] if entry.name == SEARCH and not seen.failed else []
+                    )
+        problem = "" if passages or searches else "no task searched the web or read a page"
+        return Whole(list(dict.fromkeys(passages)), problem, list(dict.fromkeys(searches)))
 
     def _reach(self, context: ToolContext) -> Reach:
         step, objective = self._step, self._objective

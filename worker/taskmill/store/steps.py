@@ -146,8 +146,13 @@ class Steps:
             case limit:
                 return StopReason(limit)
 
-    def settle(self, lease: Lease, entry: Entry, call: str | None, *, final: bool) -> float:
-        """Returns for how many seconds the attempts at this call have been failing."""
+    def settle(
+        self, lease: Lease, entry: Entry, call: str | None, *, final: bool, is_charged: bool = False
+    ) -> float:
+        """Store an entry, and return for how many seconds the attempts at its call have failed.
+
+        The entry is charged if it closes a `call`, or if `is_charged` says so.
+        """
         billed = entry.tokens.input > 0
         verdict, *rest = self._run(
             "settle",
@@ -160,6 +165,7 @@ class Steps:
             estimated=int(billed and entry.tokens.estimated),
             took_ms=int(entry.seconds * 1000),
             final=final,
+            charged=is_charged,
             doubt=_effect(entry) if entry.error_type == UNKNOWN else None,
         )
         if verdict == b"stale":

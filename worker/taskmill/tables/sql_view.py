@@ -44,7 +44,9 @@ class SqlView:
         for column in self.columns:
             types[column.name] = type_of(column).sql_type
             types[f"{column.name}_state"] = "VARCHAR"
-        caption = f"{len(self.rows):,} of {self._total:,} rows"
+        caption = f"a table of {len(self.rows):,} rows"
+        if len(self.rows) < self._total:
+            caption += f" out of {self._total:,}"
         if self.state.plan.condition:
             question = self.columns[0].question
             which = "are excluded by" if self.is_of_the_excluded else "are not excluded by"

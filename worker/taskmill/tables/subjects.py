@@ -64,7 +64,7 @@ def _usable(cells: dict[str, Cell], names: set[str], subject: Subject) -> dict[s
     """Return the cells that the model and the judge both answered, under the file's new name."""
     usable = {}
     for name, cell in cells.items():
-        is_answered = cell.quotes or cell.state == "not_stated"
+        is_answered = cell.quotes or cell.state != "unverified"
         if name in names and is_answered and cell.reason != NOT_JUDGED:
             quotes = [
                 quote.model_copy(

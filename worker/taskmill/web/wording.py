@@ -19,7 +19,7 @@ STOPPED = {
     StopReason.MAX_COST: "It reached its limit on dollars.",
     StopReason.MAX_TIME: "It reached its limit on time.",
     StopReason.SAMPLE: "Its sample is done.",
-    StopReason.INCOMPLETE: "Its table is incomplete.",
+    StopReason.INCOMPLETE: "It is incomplete.",
 }
 
 

@@ -71,23 +71,27 @@ local function tick()
   redis.call('HSET', step, 'seen', now)
 end
 
+-- Charge what a call has spent, to the day on which it began.
+local function charge(spent)
+  local day = redis.call('HGET', step, 'day')
+  if day then add_to_day(day, '', spent.input + spent.output, spent.nanodollars) end
+  for _, amount in ipairs(AMOUNTS) do
+    redis.call('HINCRBY', meter, amount, spent[amount])
+    redis.call('HINCRBY', totals(), amount, spent[amount])
+  end
+end
+
 -- End the call in flight: free its reservation and charge `spent`, or the reservation if nil.
 local function close_call(spent)
-  local day = redis.call('HGET', step, 'day')  -- on which it began
-  if day then
-    local tokens = number(step, 'held_input') + number(step, 'held_output')
-    local cost = number(step, 'held_nanodollars')
-    add_to_day(day, 'held_', 0 - tokens, 0 - cost)
-    add_to_day(day, '', spent and spent.input + spent.output or tokens, spent and spent.nanodollars or cost)
-  end
+  local held = {}
   for _, amount in ipairs(AMOUNTS) do
-    local held = number(step, 'held_' .. amount)
-    redis.call('HINCRBY', meter, 'held_' .. amount, 0 - held)
-    local charged = spent and spent[amount] or held
-    redis.call('HINCRBY', meter, amount, charged)
-    redis.call('HINCRBY', totals(), amount, charged)
+    held[amount] = number(step, 'held_' .. amount)
+    redis.call('HINCRBY', meter, 'held_' .. amount, 0 - held[amount])
     redis.call('HDEL', step, 'held_' .. amount)
   end
+  local day = redis.call('HGET', step, 'day')
+  if day then add_to_day(day, 'held_', 0 - held.input - held.output, 0 - held.nanodollars) end
+  charge(spent or held)
   redis.call('HDEL', step, 'call', 'position', 'intent', 'billable', 'doing', 'effect', 'day')
 end
 

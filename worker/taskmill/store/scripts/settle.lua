@@ -11,8 +11,8 @@ else
 end
 if fresh then
   local index = redis.call('RPUSH', journal, arg.entry) - 1
-  if arg.call then
-    close_call(arg.spent)
+  if arg.call or arg.charged then
+    if arg.call then close_call(arg.spent) else charge(arg.spent) end
     redis.call('HINCRBY', meter, 'calls', arg.calls)
     redis.call('HINCRBY', meter, 'estimated', arg.estimated)
   end

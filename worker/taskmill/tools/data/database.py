@@ -6,6 +6,8 @@ It is used only in an isolated process.
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,6 +28,8 @@ _SETTINGS: dict[str, Any] = {
 }
 _GENERATORS = {"range", "generate_series", "unnest", "repeat", "json_each", "json_tree"}
 _ABOUT_THE_HOST = {"current_setting", "getenv", "write_log"}
+_ONLY_SELECT_ROWS = {"where_clause", "having", "qualify", "modifiers", "when_expr", "condition"}
+_PASS_ON = {"if", "ifnull"}  # functions that may return an argument as it is
 _FROM_DATA = {"COLUMN_REF", "STAR", "SUBQUERY", "WINDOW", "POSITIONAL_REFERENCE"}
 
 
@@ -59,6 +63,17 @@ class Database:
         typed = _typed_columns(tree, len(columns))
         read = sorted(tables) if len(typed) < len(columns) else []
         return Rows(columns, rows[:most], len(rows) > most, read, typed)
+
+    def typed_figure(self, query: str, result: Rows) -> str:
+        """Return any figure of a result that the query itself gave, and that no table has."""
+        given = {text for text in _constants(self._parse(query)) if re.search(r"\d", text)}
+        wanted = {_as_a_number(text) for text in given} - {"0", "1", "-1"}
+        shown = wanted & {_as_a_number(value) for row in result.rows for value in row}
+        for name in result.tables if shown else ():
+            cursor = self._connection.execute(f"FROM {quoted(name)}")
+            while shown and (rows := cursor.fetchmany(10_000)):
+                shown -= {_as_a_number(value) for row in rows for value in row}
+        return min(shown, default="")
 
     def _parse(self, query: str) -> Any:
         (row,) = self._connection.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
@@ -162,6 +177,32 @@ def _typed_columns(tree: dict[str, Any], width: int) -> list[int]:
         for at, column in enumerate(tree["select_list"])
         if not any(map(_comes_from_data, _parts(column)))
     ]
+
+
+def _constants(node: Any) -> Iterator[str]:
+    """Yield the constants that a query can put into its result. Those that only filter don't."""
+    if isinstance(node, list):
+        for child in node:
+            yield from _constants(child)
+    elif isinstance(node, dict) and node.get("class") == "CONSTANT":
+        value, kind = node["value"].get("value"), node["value"]["type"]
+        scale = (kind.get("type_info") or {}).get("scale", 0)
+        yield str(Decimal(value).scaleb(-scale) if isinstance(value, int) else value)
+    elif isinstance(node, dict):
+        is_a_calculation = node.get("class") == "FUNCTION" and any(
+            map(_comes_from_data, _parts(node))
+        )
+        for key, child in node.items():
+            if key not in _ONLY_SELECT_ROWS and (
+                not is_a_calculation or node["function_name"] in _PASS_ON
+            ):
+                yield from _constants(child)
+
+
+def _as_a_number(value: object) -> str:
+    with suppress(ArithmeticError):
+        return f"{Decimal(str(value)).normalize():f}"
+    return str(value)
 
 
 def _comes_from_data(part: dict[str, Any]) -> bool:

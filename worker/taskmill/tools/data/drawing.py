@@ -40,9 +40,12 @@ class Drawn(NamedTuple):
 
 
 def draw(files: Files, query: str, kind: Kind, title: str, most_rows: int) -> Drawn:
-    result = Database(files).select(query)
+    database = Database(files)
+    result = database.select(query)
     if not result.tables:
         raise BadQuery("A chart must come from the tables, and this query reads none.")
+    if figure := database.typed_figure(query, result):
+        raise BadQuery(f"A chart must come from the tables, and {figure} is in none of them.")
     if result.more:
         raise BadQuery(f"The result has over {MOST_ROWS:,} rows. Aggregate or sample it.")
     series = _series(result, kind)

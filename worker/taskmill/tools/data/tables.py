@@ -92,14 +92,20 @@ class Tables:
     def passage(self, text: str, code: str, read: Sequence[str], heading: str = "") -> Passage:
         """Return a result as a passage. Its location is the code, so that a reader can check it."""
         sources = dict.fromkeys(self.by_name[name].source for name in read)
-        captions = dict.fromkeys(self.by_name[name].caption for name in read)  # with any scale
+        captions = [self.by_name[name].caption for name in read]  # with any scale
+        captions += [  # a column's name, such as q2, may not say what it means
+            f"{column.name}: {column.question}"
+            for view in filter(None, map(self.filled.get, read))
+            for column in view.columns
+            if column.name != view.state.plan.condition and _is_asked_for(column.name, code)
+        ]
         shown = one_line(code)
         if len(shown) > _LONGEST_LOCATION:
             shown = f"{shown[:_LONGEST_LOCATION]}…"
         return Passage(
             source=", ".join(sources) or "calculation",
             text=clean(text),
-            heading=heading or "; ".join(filter(None, captions)),
+            heading=heading or "; ".join(dict.fromkeys(filter(None, captions))),
             location=shown,
             code=code,
             reads_data=bool(read),
@@ -134,6 +140,10 @@ def data_tool(
             return Observation(error=clean(f"{name} failed. {problem}"))
 
     return built_in(name, description, schema, call)
+
+
+def _is_asked_for(column: str, code: str) -> bool:
+    return column.lower() in code.lower() or bool(re.search(r"(?i)^\s*from|select\s+\*", code))
 
 
 def _is_label(value: object) -> bool:

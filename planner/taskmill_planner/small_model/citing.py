@@ -1,12 +1,14 @@
-"""Find the sentences behind a claim whose citation is missing or wrong.
+"""This module finds the citations for a small model, which can't give them itself.
 
-This only ever adds a quote, so it is cautious: any sign of a mismatch, and it finds nothing.
+It is cautious: at any sign of a mismatch, it finds nothing, and the answer is then dropped.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from taskmill_planner.briefs import Situation
+from taskmill_planner.evidence.check import Checker
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.text.words import term_set, terms
 from taskmill_planner.types import Quote
@@ -17,21 +19,35 @@ _MOST_PARTS = 8
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|without)\b|n['’]t\b", re.IGNORECASE)
 
 
-def candidates(
-    claim: str, question: str, cited: list[Quote], shown: Numbering
-) -> Iterator[list[Quote]]:
-    """The cited quotes with one more that says the claim; then with one for each of its parts."""
+def with_citations(situation: Situation, text: str, question: str, shown: Numbering) -> str:
+    """Return the text with markers after each claim that some of the sentences plainly say."""
+    checker = Checker(situation, shown)
+    for span, found, cited in reversed(checker.claims(text)):
+        if found.verdict is None or span.is_a_cell or (cited and not found.failed):
+            continue
+        said = checker.bare(text[span.start : span.end])
+        for quotes in _candidates(said, question, shown):
+            if not checker.examiner.examine(said, quotes).failed:
+                words = said.rstrip(".。")
+                cited_words = words + shown.cite(shown.with_links(quotes)) + said[len(words) :]
+                text = text[: span.start] + cited_words + text[span.end :]
+                break
+    return text
+
+
+def _candidates(claim: str, question: str, shown: Numbering) -> Iterator[list[Quote]]:
+    """Yield the one sentence that says the claim, and then one for each of its parts."""
     asked, claimed = term_set(question), term_set(claim)
     own = claimed - asked or claimed
     for parts in ([claim], _LISTED.split(claim)[:_MOST_PARTS]):
         best = [best_quote(shown.quotes, term_set(part) & own, asked | claimed) for part in parts]
-        quotes = [*cited, *filter(None, best)]
-        if any(best) and _says(claim, own, quotes, question, shown):
+        quotes = list(filter(None, best))
+        if quotes and _says(claim, own, quotes, question, shown):
             yield quotes
 
 
 def best_quote(quotes: Sequence[Quote], wanted: set[str], context: set[str]) -> Quote | None:
-    """The one with most of the wanted terms; of equal ones, that with most of the context."""
+    """Return the quote with most of the wanted terms, or of equal ones, most of the context."""
 
     def merit(quote: Quote) -> tuple[int, int]:
         said = _terms(quote.text)
@@ -58,7 +74,7 @@ def _says(claim: str, own: set[str], quotes: list[Quote], question: str, shown: 
 
 
 def _denies(claim: str, evidence: str) -> bool:
-    """Whether one of the two denies what the other says."""
+    """Return whether one of the two denies what the other says."""
     if _NEGATION.search(claim):
         return not _NEGATION.search(evidence)
     denied = {term for rest in _NEGATION.split(evidence)[1:] for term in terms(rest[:60])[:1]}
@@ -66,7 +82,7 @@ def _denies(claim: str, evidence: str) -> bool:
 
 
 def _capitalized(*texts: str) -> set[str]:
-    """Terms that are never written in lower case."""
+    """Return the terms that are never written in lower case."""
     found = re.findall(r"[^\W\d_]{2,}", " ".join(texts))
     upper = term_set(*(word for word in found if word.istitle()))
     return upper - term_set(*(word for word in found if word.islower()))

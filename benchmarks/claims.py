@@ -117,7 +117,7 @@ def _verdicts(pairs: Sequence[Pair], settings: Settings) -> Iterator[dict[str, o
 
 
 def wrong_figures(count: int) -> list[Pair]:
-    """Return claims of random figures, each beside a quote with 12 others that don't round to it."""
+    """Return claims of random figures, each beside a quote with 12 that don't round to it."""
     chance, pairs = random.Random(0), []
     while len(pairs) < count:
         stated = [round(chance.uniform(2, 900), chance.choice([0, 1])) for _ in range(12)]

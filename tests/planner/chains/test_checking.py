@@ -1,5 +1,6 @@
 """Each claim of a deliverable gets a verdict: from code, a judge, and after one repair."""
 
+import threading
 from pathlib import Path
 
 import pytest
@@ -29,8 +30,8 @@ def verdicts(result):
     return [claim.verdict for claim in result.claims]
 
 
-def ruling(verdict, reason="", formulas=()):
-    return {"verdicts": [{"claim": 1, "verdict": verdict, "reason": reason, "formulas": formulas}]}
+def ruling(verdict, reason="", figures=()):
+    return {"verdicts": [{"claim": 1, "verdict": verdict, "reason": reason, "figures": figures}]}
 
 
 def test_a_quote_word_for_word_needs_no_judge(write, model):
@@ -88,20 +89,19 @@ def test_done_does_not_go_with_a_contradicted_answer(write, script):
 
 
 @pytest.mark.parametrize(
-    ("claim", "formulas", "verdict", "reason"),
+    ("figure", "formula", "verdict", "reason"),
     [
-        ("The margin was 45% [2][3].", [], "computed", "180 / 400"),
-        ("Costs were 122% of profit [2][3].", ["(400 - 180) / 180 * 100"], "computed", "* 100"),
-        ("The margin was 47% [2][3].", ["180 / 400 * 100"], "contradicted", "is 45, not 47%"),
-        ("The margin was 47% [2][3].", ["188 / 400"], "unsupported", "47% is not in its quotes"),
-        ("The margin was 47% [2][3].", ["__import__('os')", "47"], "unsupported", "47%"),
+        ("45%", "180 / 400 * 100", "computed", "180 / 400"),
+        ("45%", "", "unsupported", "45% is not in its quotes"),
+        ("47%", "180 / 400 * 100", "contradicted", "is 45, not 47%"),
+        ("47%", "188 / 400", "unsupported", "47% is not in its quotes"),
     ],
 )
 def test_code_does_the_arithmetic_whatever_the_judge_says(
-    write, script, claim, formulas, verdict, reason
+    write, script, figure, formula, verdict, reason
 ):
-    script.judge = ruling("supported", formulas=formulas)
-    (found,) = write(claim).claims
+    script.judge = ruling("supported", figures=[{"figure": figure, "formula": formula}])
+    (found,) = write(f"The margin was {figure} [2][3].").claims
     assert (found.verdict, reason in found.reason, found.citations) == (verdict, True, [1, 2])
 
 
@@ -121,23 +121,73 @@ def test_what_claims_nothing_is_neither_marked_nor_counted(write, script):
     body = "# Terms\n\nThis report compares the two offers.\n\nThey are silent on tax.\n\n"
     body += "Sales were 400 [1]."
     result = write(body.replace("[1]", "[3]"))
-    assert (text_of(result), verdicts(result)) == (body, ["unchecked", "supported"])
+    assert (text_of(result), verdicts(result)) == (body, ["supported", "supported"])
 
 
 def test_an_uncited_fact_is_unsupported_whatever_the_judge_says(write):
-    assert verdicts(write("Sales were 400 [3].\n\nThe firm leads its market."))[1] == "unsupported"
+    result = write("The firm leads its market. Sales were 400 [3].")
+    assert (verdicts(result)[0], result.claims[0].citations) == ("unsupported", [])
 
 
 @pytest.mark.parametrize("reply", ["No idea.", {"verdicts": [{"claim": 9}, 4]}, Fail(400, "No.")])
-def test_without_the_judges_word_a_paraphrase_is_unchecked(write, script, reply):
-    script.judge = reply
-    assert verdicts(write("Turnover, or sales, came to 400 [3].")) == ["unchecked"]
+def test_a_judge_that_fails_twice_makes_nothing_look_better(write, script, model, reply):
+    script.judge, said = reply, "Turnover, or sales, came to 400 [3]."
+    result = write(f"{said} The margin was 45% [2][3].", said)
+    assert verdicts(result) == ["unchecked", "unsupported"]
+    assert (result.answer.endswith(" [unchecked]"), len(model.calls("judge"))) == (True, 2)
+
+
+def test_the_judge_is_asked_again_about_just_the_claims_that_it_skipped(write, script, model):
+    script.judge = (ruling("supported"),)
+    result = write("Profit came to 180 [2]. It made sales of 400 [3].")
+    again = model.calls("judge")[1]
+    assert (verdicts(result), claims_in(again)) == (["supported"] * 2, ["It made sales of 400."])
+    assert "(Profit came to 180.) It made" in again.text
+
+
+def test_the_batches_are_judged_side_by_side_and_each_is_billed(write, client, script, model):
+    three = threading.Barrier(3, timeout=20)
+    script.judge = lambda asked: (three.wait(), judging()(asked))[1]
+    body = "\n".join(f"- Sales came to 400, {'so ' * n}they say [3]." for n in range(60))
+    result = write(body, settings={"context_tokens": 100_000})
+    assert (verdicts(result), len(model.calls("judge"))) == (["supported"] * 60, 3)
+    assert result.usage.input_tokens + result.usage.output_tokens == model.tokens
+    assert result.usage.model_calls == len(model.asked) and not result.usage.estimated
+
+
+def test_a_batch_that_fails_beside_others_is_sent_again_alone(write, script, model):
+    script.judge = (Fail(503),)
+    body = "\n".join(f"- Sales came to 400, {'so ' * n}they say [3]." for n in range(60))
+    result = write(body, settings={"context_tokens": 100_000})
+    assert (verdicts(result), len(model.calls("judge"))) == (["supported"] * 60, 4)
+    assert result.usage.input_tokens + result.usage.output_tokens == model.tokens
+
+
+def test_a_count_and_a_rank_are_checked_against_the_reports_own_table(write, script, model):
+    def judge(asked):
+        if "Table 1" not in asked.text:
+            return judging(table="lines")(asked)
+        return judging([{"figure": "2", "formula": "rows(1)"}])(asked)
+
+    script.judge = judge
+    table = "| Line | Sum |\n|---|---|\n| Profit | 180 [2] |\n| Sales | 400 [3] |"
+    result = write(f"There are 2 lines. Of the lines, sales is the largest.\n\n{table}")
+    assert verdicts(result) == ["computed", "supported", "supported", "supported"]
+    assert "2 rows):\n| Line | Sum |\n| Profit | 180 |" in model.calls("judge")[1].text
+    assert model.calls("repair") == []
+
+
+def test_a_count_that_rests_on_no_table_is_unsupported(write, script):
+    script.judge = judging(table="largest")
+    assert verdicts(write("It is the largest firm.\n\nSales were 400 [3]."))[0] == "unsupported"
 
 
 def test_code_alone_makes_no_call(write, model):
     body = "Sales came to 400 [3]. The margin was 45% [2][3]. Sales were 77 [3]."
     result = write(body, settings={"check_claims": "code"})
-    assert verdicts(result) == ["unchecked", "computed", "unsupported"]
+    assert verdicts(result) == ["unchecked", "unsupported", "unsupported"]
+    assert result.answer == "Sales were 400. [only its quote was checked]"
+    assert "No judge ran: only the quotes and their figures were checked" in result.report
     assert model.calls("judge") + model.calls("repair") == []
 
 
@@ -155,10 +205,10 @@ def test_a_spent_budget_leaves_claims_unchecked_and_says_so(write, model):
     assert model.tokens <= 13_000
 
 
-def test_the_agent_is_told_why_its_answer_failed(run, script, model, docs):
+def test_with_no_judge_to_come_the_agent_is_told_why_its_answer_failed(run, script, model, docs):
     script.plan = plan("What is the toll of the Vell Tunnel?")
     script.task = tuple(lambda a, n=n: f"The toll is {n} EUR {cite(a, 'toll')}." for n in (12, 7))
-    result = run(docs=docs)
+    result = run(docs=docs, settings={"check_claims": "code"})
     assert "12 is not in its quotes" in model.calls("task")[1].messages[-1][1]
     assert (result.state, result.tasks[0].result) == ("done", "The toll is 7 EUR.")
 
@@ -214,3 +264,24 @@ def test_a_revision_needs_a_report_and_no_question(client, docs):
 def test_a_mark_stays_on_its_claim_after_spare_empty_lines(write):
     result = write("Sales were 400 [3].\n\n\n\nGross profit was 999 [2].\n\n| a |\n|---|\n| b |")
     assert "Gross profit was 999 [2] [unverified].\n\n| a |" in result.report
+
+
+def test_a_task_is_not_sent_back_for_a_derived_figure(run, script, model, docs):
+    script.plan = plan("What is the toll of the Vell Tunnel?")
+    script.task = lambda a: f"A km costs 1.75 EUR {cite(a, 'toll')}{cite(a, '4 km')}."
+    script.judge = judging([{"figure": "1.75", "formula": "7 / 4"}])
+    result = run(docs=docs)
+    assert (len(model.calls("task")), result.tasks[0].result) == (1, "A km costs 1.75 EUR [?].")
+    assert (text_of(result), verdicts(result)) == ("A km costs 1.75 EUR [1][2].", ["computed"])
+
+
+@pytest.mark.parametrize(
+    ("figure", "files"), [(7, ["report.md", "toll.json"]), (70, ["report.md"])]
+)
+def test_a_json_file_may_hold_only_figures_that_a_source_has(run, script, docs, figure, files):
+    script.plan = plan("Save the toll of the Vell Tunnel")
+    script.task = (
+        call("WriteFile", name="toll.json", text=f'{{"km_and_toll": [4,{figure}]}}'),
+        lambda asked: f"Its toll is 7 EUR {cite(asked, 'toll is')}.",
+    )
+    assert run(docs=docs).files == files

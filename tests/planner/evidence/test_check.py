@@ -10,13 +10,13 @@ from taskmill_planner.evidence.figures import figures
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.evidence.spans import spans_of
 from taskmill_planner.text.numbers import number as cell_number
-from taskmill_planner.types import Limits, Link, Observation, Passage, Quote
+from taskmill_planner.types import Limits, Observation, Passage
 
 
-def check(claim, *sources, objective="Tell me", links=()):
+def check(claim, *sources, objective="Tell me"):
     passages = [Passage(source=f"{n}.md", text=text) for n, text in enumerate(sources)]
     shown = Numbering()
-    shown.admit(Observation(passages=passages, links=links), objective)
+    shown.admit(Observation(passages=passages), objective)
     situation = Situation(objective=objective, today="2026-12-25", limits=Limits(window_tokens=0))
     text, quotes, _ = Checker(situation, shown).check(claim)
     return text, [quote.text for quote in quotes]
@@ -25,37 +25,41 @@ def check(claim, *sources, objective="Tell me", links=()):
 @pytest.mark.parametrize(
     ("claimed", "stated", "holds"),
     [
-        ("1.2 million", "1,234,567", True),
-        ("120万", "1,200,000", True),
-        ("1億2000万", "120 million", True),
         ("１２０", "120", True),
         ("39", "38.85", True),
         ("38.9", "38.85", True),
         ("1,234.5", "1.234,5", True),
         ("12500", "12 500", True),
-        ("about 2,300", "2,340", True),
-        ("12%", "0.12", True),
-        ("6", "six", True),
+        ("12%", "12.4 %", True),
+        ("-19.90", "-$19.90", True),
+        ("-52.30", "52,30-", True),
+        ("12480.50", "12 480,50 €", True),
+        ("2.400", "2.400 €", True),
         ("-0.33", "-0.327", True),
         ("2026-11-12", "12 November 2026", True),
         ("1 200", "1,200", True),
         ("15.03.2024", "2024-03-15", True),
-        ("5 pm", "17:00", True),
-        ("five million", "1,234,567", False),
+        ("12%", "12", False),
+        ("64.18", "-$64.18", False),
+        ("2.4", "2.400 €", False),
+        ("6", "six", False),
+        ("5 June 2025", "05/06/2025", False),
+        ("5 June 2025", "05/06/2025 and 25/06/2025", True),
+        ("6 May 2025", "05/06/2025 and 06/25/2025", True),
+        ("5 June 2025", "05.06.2025", True),
         ("2,300", "2,340", False),
         ("2020", "2019", False),
         ("5", "what they may be", False),
         ("38", "38.85", False),
         ("38.85", "39", False),
         ("1.3 million", "1,234,567", False),
-        ("12 million", "12", False),
         ("-0.33", "0.33", False),
         ("90", "900", False),
         ("https://a.example/x", "https://a.example/x.", True),
         ("https://a.example/y", "https://a.example/x", False),
     ],
 )
-def test_a_figure_must_occur_in_its_evidence(claimed, stated, holds):
+def test_code_alone_passes_only_a_figure_that_its_quote_has_as_digits(claimed, stated, holds):
     text, quotes = check(f"The value is {claimed} [1]", f"The value is {stated} here.")
     assert ("[unverified]" not in text, bool(quotes)) == (holds, holds)
 
@@ -78,10 +82,6 @@ def test_a_files_name_is_no_figure(name):
     assert check(claim, "The lease is signed.")[0] == claim
 
 
-def test_a_files_name_does_not_tie_a_claim_to_its_quote():
-    assert "[unverified]" in check("Wolves eat cheese, says 03.pdf [1].", "It is signed.")[0]
-
-
 def test_a_figure_beside_a_files_name_is_checked_in_text_without_spaces():
     assert "[unverified]" in check("家賃は500円でa.md [1]", "家賃は900円です。")[0]
 
@@ -93,11 +93,6 @@ def test_the_url_of_a_file_is_checked_whole(claimed, holds):
     assert ("[unverified]" not in text) == holds
 
 
-def test_a_columns_name_is_read_as_its_words():
-    claim = "Some days have only a trace of precipitation [1]."
-    assert check(claim, "| PrecipitationSumInches: T |")[0] == claim
-
-
 def test_todays_date_needs_no_evidence_but_its_parts_do():
     assert check("As of 25 December 2026.")[0] == "As of 25 December 2026."
     assert check("It costs 25.")[0] == "It costs 25 [unverified]."
@@ -107,8 +102,8 @@ def test_todays_date_needs_no_evidence_but_its_parts_do():
 def test_a_cell_is_the_same_number_to_the_check_and_to_sql(value, form):
     cell = form.format(value)
     (figure,) = figures(f"| Other income: {cell} |")
-    assert figure.readings[0].value == float(cell_number(cell).by_point)
-    assert figure.readings[0].value == (value if cell[0].isdigit() else -value)
+    assert figure.values[0] == float(cell_number(cell).by_point)
+    assert figure.values[0] == (value if cell[0].isdigit() else -value)
 
 
 @pytest.mark.parametrize(
@@ -123,32 +118,22 @@ def test_brackets_mean_a_loss_in_a_cell_and_need_not_in_a_sentence(claim, source
     assert check(claim, source) == (claim, [source])
 
 
-@pytest.mark.parametrize("word", ["None", "Nee", "Tak", "いいえ"])
-def test_a_one_word_reply_keeps_its_citation_in_any_language(word):
-    assert check(f"{word} [1]", "Entry is free.") == (f"{word} [1]", ["Entry is free."])
-
-
 PRICES = "Acme charges 1,200 EUR a year. Borg charges 900 EUR a year. Acme is not certified."
 
 
 @pytest.mark.parametrize(
     ("claim", "checked"),
     [
-        ("Borg is 300 EUR cheaper [1][2].", None),
-        ("Together they cost 2,100 EUR [1][2].", None),
-        ("Borg is 310 EUR cheaper [1][2].", "Borg is 310 EUR cheaper [unverified]."),
+        ("Borg is 300 EUR cheaper [1][2].", "Borg is 300 EUR cheaper [unverified]."),
+        ("Borg charges 900. Acme [1].", "Borg charges 900 [unverified]. Acme [1]."),
         ("Acme costs 1,200 [1]. Borg 9 [2].", "Acme costs 1,200 [1]. Borg 9 [2] [unverified]."),
         ("Borg charges 1,200 EUR a year.", "Borg charges 1,200 EUR a year [unverified]."),
         ("Acme is certified.", None),
-        (
-            "Acme is run by Napoleon Bonaparte [1].",
-            "Acme is run by Napoleon Bonaparte [unverified].",
-        ),
         ("**Key Takeaway:** Acme charges more [1].", None),
         ("**Acme charges 1,200 EUR.** [1]", "**Acme charges 1,200 EUR.** [1]"),
         ("Acme charges most [[1]].", "Acme charges most [1]."),
         ("Write ``` first. It costs 77 [9].", "Write ``` first. It costs 77 [unverified]."),
-        *((text, None) for text in ["## Top 3 findings", "### 2.1 Prices", "Step 4: sell B2B."]),
+        *((text, None) for text in ["### 2.1 Prices", "Sell B2B."]),
         *((text, None) for text in ["| 1 | Acme |", "Use `rows[0]` here."]),
         *((text, None) for text in ["Acme charges most (§4.4) [1].", "![In 2016](a-2016.png)"]),
         *((text, None) for text in ["**Borg.** Acme charges most [1].", "See sales-2016.png."]),
@@ -158,30 +143,11 @@ def test_claims_as_a_strong_model_writes_them(claim, checked):
     assert check(claim, PRICES)[0] == (checked or claim)
 
 
-def test_a_wrong_or_missing_number_is_mended_from_what_was_shown():
-    source = "The fee is £40. Dele Akinyemi runs the account."
-    for claim in ("Dele Akinyemi [1]", "Dele Akinyemi", "Dele Akinyemi [7]"):
-        assert check(claim, source) == ("Dele Akinyemi [1]", ["Dele Akinyemi runs the account."])
-
-
-def test_a_rate_may_be_reworded_but_not_changed():
-    source = "The fee is £1,150 a month."
-    assert check("£1,150 per month", source) == ("£1,150 per month [1]", [source])
-    assert check("£1,150 per year", source)[1] == []
-
-
 def test_markers_are_renumbered_and_markdown_is_kept():
     source = "Apples cost 3. Pears cost 4. Plums cost 5."
     claim = "# Fruit\n\n1. Plums: 5. [3]\n\n| Apples | 3 [1] |\n\n```\nx = y[2] + 99\n```"
     expected = "# Fruit\n\n1. Plums: 5. [1]\n\n| Apples | 3 [2] |\n\n```\nx = y[2] + 99\n```"
     assert check(claim, source) == (expected, ["Plums cost 5.", "Apples cost 3."])
-
-
-def test_a_fact_found_through_a_sentence_cites_that_sentence_too():
-    first, second = "Acme cleans the hall.", "The fee is £40."
-    lead = Quote(passage=Passage(source="0.md", text=first), text=first)
-    link = Link(quote=lead, target=Passage(source="1.md", text=second))
-    assert check("£40", first, second, links=[link]) == ("£40 [1][2]", [first, second])
 
 
 @given(st.text(alphabet="ab 12.,[]\n-|`#。"), st.text(alphabet="ab 12.\n"))
@@ -199,32 +165,10 @@ def claims(text, *passages):
 
 
 @pytest.mark.parametrize(
-    ("claim", "rows", "verdict", "reason"),
-    [
-        ("Net sales were $96.8 billion", ["Net sales | 96,773"], "unchecked", ""),
-        ("Net sales were $96.8 trillion", ["Net sales | 96,773"], "unsupported", "96.8"),
-        ("The margin was 45%", ["Gross profit | 180", "Sales | 400"], "computed", "180 / 400"),
-        ("Sales fell by 13%", ["Sales | 82 | 71"], "computed", "(82 - 71) / 82"),
-        ("Sales fell by $1.1 billion", ["Sales | 8,200 | 7,100"], "computed", "8200 - 7100"),
-        ("Net income was −594", ["Income | 180", "Other | (774)"], "computed", "180 + (-774)"),
-        ("Three licences grant patents", ["Patents are granted"] * 3, "computed", "3 sources"),
-        ("The term is two years", ["The term is three years"] * 2, "unchecked", ""),
-    ],
-)
-def test_a_derived_figure_is_computed_again(claim, rows, verdict, reason):
-    passages = [
-        Passage(source=f"{chr(97 + n)}.md", heading="In millions", text=f"| {row} |")
-        for n, row in enumerate(rows)
-    ]
-    (found,) = claims(f"{claim} [1-{len(rows)}].", *passages)
-    assert (found.verdict, reason in found.reason) == (verdict, True)
-
-
-@pytest.mark.parametrize(
     "text",
     [
         "Acme [1] charges more than Borg [2], and so `a[2] + b[1]` holds for args[0].",
-        "| Firm | Fee |\n|---|---|\n| Acme [1] | 1,200 [1] |\n| Borg | 900 [2] |",
+        "| Firm | Fee |\n|---|---|\n| Acme [1] | 1,200 |\n| Borg | 900 [2] |",
         "Acme charges 1,200. [1] Borg charges 900. [2]",
     ],
 )
@@ -245,3 +189,23 @@ def test_a_program_may_write_a_sources_figures_in_its_own_way(code):
 def test_claims_never_overlap(text):
     edges = [edge for span in spans_of(text) for edge in (span.start, span.end)]
     assert edges == sorted(edges)
+
+
+@pytest.mark.parametrize(
+    ("text", "claimed"),
+    [
+        (
+            "**J. J. Thomson** won it [1]. It was 1906 [1].",
+            ["**J. J. Thomson** won it.", "It was 1906."],
+        ),
+        ("He wrote Tick, Tick... Boom! [1]", ["He wrote Tick, Tick... Boom!"]),
+    ],
+)
+def test_a_name_is_not_cut_into_two_claims(text, claimed):
+    assert [found.text for found in claims(text, Passage(source="a", text="In 1906."))] == claimed
+
+
+def test_a_cell_has_only_its_own_citations_or_those_given_for_its_row():
+    table = "| Firm | Fee | Tax | Source |\n|---|---|---|---|\n| A | 1 [1] | no | |\n| B | 2 | no | [2] |"
+    found = claims(table, Passage(source="a", text="A costs 1. B costs 2."))
+    assert [len(s.quotes) for s in found if s.verdict] == [1, 0, 1, 1]

@@ -364,3 +364,44 @@ def test_a_small_objective_is_not_starved_by_a_table(client, script, many, start
 def test_every_row_is_begun_once_whatever_the_sample(rows, spread):
     table = Parts(task=Task(id="t1", title=""), prefix="t1.", count=rows, spread=min(spread, rows))
     assert sorted(table.begin_next() for _ in range(rows)) == list(range(1, rows + 1))
+
+
+@pytest.mark.parametrize(
+    ("written", "value", "state"),
+    [
+        *[("-$64.18", "64.18", "unverified"), ("2.400 €", "2.4", "unverified")],
+        *[("€15k", "15", "unverified"), ("15 million", "15", "unverified")],
+        *[("forty-five", "40", "unverified"), ("38.85", "39", "unverified")],
+        *[
+            ("-$64.18", "-64.18", "found"),
+            ("0.00005", "0.00005", "found"),
+            ("15 days", "15", "found"),
+        ],
+    ],
+)
+def test_with_no_judge_a_number_is_found_only_if_its_quote_plainly_has_it(
+    run, script, written, value, state
+):
+    Path("d/a.md").write_text(f"The fee is {written} in all.")
+    script.row = {"cells": [{"column": "fee", "sentences": [1], "value": value}]}
+    result = run(docs="d/a.md", column="fee:number=What fee?", settings={"check_claims": "code"})
+    assert states(result, "fee") == [state]
+
+
+def test_a_quotes_only_figure_is_judged_with_a_shorter_prompt(run, model):
+    run(docs="d/a.md", column="fee:number=What fee?")
+    plain = model.calls("judge")[0]
+    model.asked.clear()
+    run(docs="d/a.md", column="law=Which law?")
+    assert plain.tokens < model.calls("judge")[0].tokens / 2
+
+
+def test_the_judge_is_told_what_a_queried_column_means(run, script, model):
+    def agent(asked):
+        if not results_in(asked):
+            return call("SQL", query="SELECT count(fee) AS n FROM results")
+        return f"ANSWER: One.\n\n1 contract has a monthly charge {cite(asked, 'n: 1')}."
+
+    script.task = agent
+    run(docs="d", column="fee:number=What is the monthly charge?")
+    assert "fee: What is the monthly charge?" in model.calls("judge")[-1].text

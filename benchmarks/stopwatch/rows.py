@@ -1,7 +1,7 @@
 """A table of many short documents. Code alone checks the cells, so that a row is one call."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
@@ -41,13 +41,15 @@ def _wrong_rows(stage: Stage, objective_id: str) -> int:
     return miscount + sum(fee != number for number, fee in enumerate(fees))
 
 
-def _status_seconds(stage: Stage, objective_id: str) -> float:
-    times = []
-    for _ in range(50):
-        started = time.perf_counter()
-        stage.client.status(objective_id)
-        times.append(time.perf_counter() - started)
-    return median(times)
+def _status_seconds(stage: Stage, ids: Sequence[str]) -> list[float]:
+    """Return the median time of each. They take turns, so that a busy moment slows them alike."""
+    times: dict[str, list[float]] = {objective_id: [] for objective_id in ids}
+    for _ in range(200):
+        for objective_id in ids:
+            started = time.perf_counter()
+            stage.client.status(objective_id)
+            times[objective_id].append(time.perf_counter() - started)
+    return list(map(median, times.values()))
 
 
 def scale(stage: Stage, few: int = 1000, slots: int = 64, latency_s: float = 2) -> Iterator[Figure]:
@@ -77,7 +79,7 @@ def scale(stage: Stage, few: int = 1000, slots: int = 64, latency_s: float = 2) 
     yield Figure(
         "A small objective meanwhile, over its calls' time", small_s / alone_s, basis, most=3
     )
-    large_s, small_s = (_status_seconds(stage, ids[rows]) for rows in (many, few))
+    large_s, small_s = _status_seconds(stage, [ids[many], ids[few]])
     basis = f"{1000 * large_s:.1f} ms against {1000 * small_s:.1f} ms"
     yield Figure(f"`status`, over that of {few:,} rows", large_s / small_s, basis, most=1.3)
     yield Figure("Rows that are wrong", _wrong_rows(stage, ids[many]), most=0)

@@ -85,7 +85,7 @@ def without_file_names(claim: str) -> str:
 
 
 def figures(text: str) -> list[Figure]:
-    plain = _SPACED_THOUSANDS.sub(lambda match: match[0].replace(" ", ","), _plain(text))
+    plain = _SPACED_THOUSANDS.sub(lambda match: match[0].replace(" ", "'"), _plain(text))
     return list(map(_figure, _NUMBER.finditer(plain)))
 
 

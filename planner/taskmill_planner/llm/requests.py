@@ -145,7 +145,9 @@ def continued(
             more, is_cut = go_on(kept)
         except ModelError:
             break
-        if not more.strip() or more.strip()[:_REPEAT_CHARACTERS] in kept:  # it only started again
+        new, old = more.strip(), kept.strip()
+        if not new or new[:_REPEAT_CHARACTERS] in old or old[:_REPEAT_CHARACTERS] in new:
+            # The model only started again.
             return kept.strip(), True
         text = kept + more.strip()
     return whole_sentences(text).strip() if is_cut else text, is_cut

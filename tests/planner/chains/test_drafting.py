@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support.script import bare
 from taskmill_planner.briefs import FinishingBrief
 from taskmill_planner.chains.report import finishing_chain
 from taskmill_planner.llm.requests import ModelError, Reply
@@ -56,7 +57,7 @@ def test_a_short_report_takes_one_call():
 def test_a_long_report_holds_every_finding_once_however_the_budget_ends(affordable):
     writer = Writer(affordable)
     written = finish(writer)
-    assert written.answer == "All are stocked."
+    assert bare(written.answer) == "All are stocked."
     assert [written.report.count(f" {1000 + n} ") for n in range(DEPOTS)] == [1] * DEPOTS
     assert (len(written.citations), "unverified" in written.report) == (DEPOTS, False)
     assert 2 < len(writer.requests) <= affordable + 1

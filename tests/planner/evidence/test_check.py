@@ -206,6 +206,7 @@ def test_a_name_is_not_cut_into_two_claims(text, claimed):
 
 
 def test_a_cell_has_only_its_own_citations_or_those_given_for_its_row():
-    table = "| Firm | Fee | Tax | Source |\n|---|---|---|---|\n| A | 1 [1] | no | |\n| B | 2 | no | [2] |"
+    table = "| Firm | Fee | Tax | Source |\n|---|---|---|---|\n"
+    table += "| A | 1 [1] | no | |\n| B | 2 | no | [2] |"
     found = claims(table, Passage(source="a", text="A costs 1. B costs 2."))
     assert [len(s.quotes) for s in found if s.verdict] == [1, 0, 1, 1]

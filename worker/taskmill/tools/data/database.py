@@ -185,9 +185,7 @@ def _constants(node: Any) -> Iterator[str]:
         for child in node:
             yield from _constants(child)
     elif isinstance(node, dict) and node.get("class") == "CONSTANT":
-        value, kind = node["value"].get("value"), node["value"]["type"]
-        scale = (kind.get("type_info") or {}).get("scale", 0)
-        yield str(Decimal(value).scaleb(-scale) if isinstance(value, int) else value)
+        yield node["literal"]["text"]
     elif isinstance(node, dict):
         is_a_calculation = node.get("class") == "FUNCTION" and any(
             map(_comes_from_data, _parts(node))

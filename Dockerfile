@@ -7,7 +7,7 @@ RUN apt-get update \
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[ocr]"
 
-RUN useradd --create-home taskmill && install --directory --owner taskmill /data /cache
+RUN useradd --create-home taskmill && install --directory --owner taskmill /data /cache /storage
 USER taskmill
 WORKDIR /home/taskmill
 ENV TASKMILL_HOME=/data TASKMILL_CACHE_DIR=/cache

@@ -33,7 +33,9 @@ services:
     extra_hosts: ["host.docker.internal:host-gateway"]
     environment:
       TASKMILL_REDIS_URL: redis://:${REDIS_PASSWORD}@redis:6379/0
+      TASKMILL_STORAGE: ${TASKMILL_STORAGE:-/storage}
     volumes:
+      - storage:/storage
       - downloads:/cache
     depends_on:
       redis:
@@ -48,6 +50,9 @@ services:
     extra_hosts: ["host.docker.internal:host-gateway"]
     environment:
       TASKMILL_REDIS_URL: redis://:${REDIS_PASSWORD}@redis:6379/0
+      TASKMILL_STORAGE: ${TASKMILL_STORAGE:-/storage}
+    volumes:
+      - storage:/storage
     ports:
       - 127.0.0.1:8420:8420
     depends_on:
@@ -57,4 +62,5 @@ services:
 
 volumes:
   redis:
+  storage:
   downloads:

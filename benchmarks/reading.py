@@ -47,14 +47,15 @@ def read(paths):
     return read_files([(path.read_bytes(), ".pdf") for path in paths])
 """
 _NOW = """
-from taskmill.documents import kinds, readers, sources
+from taskmill.documents import readers
+from taskmill.documents.gathered import Gathered
 def read(paths):
-    gathered = sources.Gathered()
+    gathered = Gathered()
     for path in paths:
-        gathered.add(path.name, path.read_bytes(), ".pdf")
+        gathered.add(path.name, path.read_bytes(), ".pdf", path.read_bytes)
     manifest = gathered.manifest()
     batches = map(manifest.batch, range(len(manifest.batch_ends)))
-    groups = [[kinds.File(gathered.data[d], ".pdf") for d in batch] for batch in batches]
+    groups = [list(map(gathered.file, batch)) for batch in batches]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return sum(pool.map(readers.read_files, groups), [])
 """

@@ -42,7 +42,7 @@ class Bench:
             gather([self.docs], self.resources.settings),
             self.resources.store.documents,
         )
-        digest = documents.pin(found.manifest(), _HOLDER, found.data.__getitem__)
+        digest = found.store(documents, _HOLDER, lambda _: None)
         return self.resources.library.open(digest, lambda _: None)
 
     def use(self, docs: Path) -> None:

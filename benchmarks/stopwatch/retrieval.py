@@ -45,7 +45,7 @@ def search(_: Stage, size: int = 100_000) -> Iterator[Figure]:
     texts = passages(size + _QUERIES)
     vectors = np.random.default_rng(0).standard_normal((len(texts), _WIDTH), dtype=np.float32)
     faiss.normalize_L2(vectors)
-    collection, bare = Collection(_WIDTH), faiss.IndexFlatIP(_WIDTH)
+    collection, bare = Collection(), faiss.IndexFlatIP(_WIDTH)
     building_ms = _milliseconds(partial(collection.add, texts[:size], vectors[:size]))
     bare.add(vectors[:size])
     adding, ours, theirs = [], [], []

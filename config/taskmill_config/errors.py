@@ -69,6 +69,10 @@ class ServiceError(TaskmillError):
         self.maybe_billed = maybe_billed
 
 
+class Throttled(ServiceError):
+    """A provider refused a call because of its rate limits."""
+
+
 @contextmanager
 def concerning(option: str) -> Iterator[None]:
     """Tag a UsageError that is raised here with the option at fault."""

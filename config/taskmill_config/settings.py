@@ -28,6 +28,14 @@ def _http_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _storage(address: str) -> str:
+    if "://" not in address:
+        return str(Path(address).expanduser().absolute())
+    if not re.fullmatch(r"s3://[\w.-]+(/[\w./-]*)?", address):
+        raise ValueError("should be a folder, or s3://BUCKET/PREFIX")
+    return address.rstrip("/")
+
+
 def _tool_name(name: str) -> str:
     if not re.fullmatch(r"[\w.]+:\w+", name):
         raise ValueError('should name each tool as "module:name"')
@@ -90,9 +98,11 @@ class Settings(BaseModel):
     cache_dir: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("taskmill"))
     redis_url: SecretStr | None = None
     key_prefix: str = Field("taskmill", pattern=r"^[A-Za-z0-9_-]{1,40}$")
+    storage: Annotated[str, AfterValidator(_storage)] | None = None
     retention: Seconds | None = None
 
     model: str | None = None
+    row_model: str | None = None
     openai_api_key: SecretStr | None = None
     openai_base_url: HttpUrl | None = None
     openai_api: Literal["auto", "chat", "responses"] = "auto"
@@ -113,6 +123,7 @@ class Settings(BaseModel):
     call_timeout: Seconds = 300
     outage_wait: Seconds = 120
     requests_per_minute: Count | None = None
+    tokens_per_minute: Count | None = None
     model_idle: Seconds = 600
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
 

@@ -56,6 +56,10 @@ def remarks(seen: Observation) -> Iterator[str]:
     yield from filter(None, [seen.error, seen.text, *map(_file, seen.listed)])
     if counts := seen.files_with_matches:
         yield f"It stands in {counts[0]:,} of the {counts[1]:,} files that were looked through."
+    if covered := seen.files_covered:
+        yield f"It covered {covered[0]:,} of {covered[1]:,} files. The others may say more."
+    if seen.lacks_vectors:
+        yield "Some files can be searched only by their exact words so far. Try other wordings too."
     for name in seen.typed_columns:
         yield f"{name} is left out: it was typed, not read."
     if cut := seen.cut:
@@ -166,6 +170,7 @@ def _file(file: FileSize) -> str:
         return f"{file.name}: {file.matches:,} found"
     sizes = {"pages": file.pages, "tokens": file.tokens}
     said = ", ".join(f"{count:,} {unit}" for unit, count in sizes.items() if count)
+    said += f', in the language "{file.language}"' if file.language not in ("", "en") else ""
     return f"{file.name} ({said})" if said else file.name
 
 
@@ -178,6 +183,7 @@ def render_results(findings: Sequence[Finding], tokens: int) -> str:
         label = grounds if finding.found else "nothing found"
         if finding.files:
             label += f"; wrote {', '.join(finding.files)}"
+        label += "".join(f"; {obstacle.rstrip('.')}" for obstacle in finding.obstacles[:2])
         lines.append(f"{finding.task_id}. {finding.title}\n   Result ({label}): {result}")
     return "\n".join(squeeze(lines, tokens))
 

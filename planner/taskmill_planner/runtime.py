@@ -52,6 +52,7 @@ class Runtime:
     in_source: InSource  # whether a quote stands in its file
     tools: Mapping[str, BaseTool] = field(default_factory=dict)
     judge: Judge | None = None  # without one, code alone checks
+    prefetch: Prefetch | None = None
     shelf: Callable[[], Shelf] = Shelf
     config: RunnableConfig | None = None  # for tracing
 

@@ -21,7 +21,7 @@ from taskmill_planner.chains.new_tasks import screen
 from taskmill_planner.chains.prioritization import order_matters, prioritization_chain
 from taskmill_planner.chains.report import finishing_chain
 from taskmill_planner.runtime import Runtime
-from taskmill_planner.table import design, report, rows
+from taskmill_planner.table import design, reading, report, research
 from taskmill_planner.types import AgentProtocol, Deliverable, Finding, Limits, Outcome, TablePlan
 
 
@@ -31,9 +31,9 @@ class Strategy:
     creation = staticmethod(creation_chain)
     execution = staticmethod(execution_chain)
     conversation = staticmethod(conversation_chain)
-    read_row = staticmethod(rows.read_row)
-    research_row = staticmethod(rows.research_row)
-    research_item = staticmethod(rows.research_item)
+    read_row = staticmethod(reading.read_row)
+    research_row = staticmethod(research.research_row)
+    research_item = staticmethod(research.research_item)
 
     def limits(self, window_tokens: int, best_protocol: AgentProtocol) -> Limits:
         return Limits(window_tokens=window_tokens, protocol=best_protocol)

@@ -126,6 +126,7 @@ class FileSize(Value):
     name: str
     tokens: int = 0
     pages: int = 0
+    language: str = ""
     matches: int | None = None  # of what Find looked for
 
 
@@ -151,6 +152,8 @@ class Observation(Value):
     charts: tuple[Chart, ...] = ()  # those that would suit the data
     listed: tuple[FileSize, ...] = ()
     files_with_matches: tuple[int, int] | None = None  # how many, and of how many
+    files_covered: tuple[int, int] | None = None  # how many, and of how many, if it wasn't all
+    lacks_vectors: bool = False  # some of the files were searched by keyword alone
     pages: tuple[Page, ...] = ()
     snippets: bool = False  # the passages are a search engine's, and no page was read
     part: Part | None = None
@@ -161,6 +164,14 @@ class Observation(Value):
     error: str = ""  # why the call, or some of it, came to nothing
     failed: bool = False  # the error is that a service was away, which the report must say
     charge: Charge | None = None
+
+    def of_some_files(self, covered: int, total: int) -> "Observation":
+        """Return this result, marked so that the model and the report say what it left out."""
+        said = "A search covered only a part of the files, as the others had not been read yet."
+        error = f"{self.error} {said}".strip()
+        return self.model_copy(
+            update={"files_covered": (covered, total), "error": error, "failed": True}
+        )
 
 
 class ColumnSchema(Value):

@@ -67,6 +67,7 @@ class ChatModel:
         self._refused_efforts: set[str] = set()
         self._most_output_tokens = context_tokens
         self._most_thought = 0  # the most thinking tokens in one reply so far
+        self._counted = (1000, 4000)  # the tokens of recent prompts, and their bytes
         self._overrun = 0  # the longest output of a reply that passed its cap
         if type(llm).bind_tools is BaseChatModel.bind_tools:
             self._refused.add("tools")
@@ -104,6 +105,12 @@ class ChatModel:
         output = request.max_output_tokens + self._overrun if capped else self.context_tokens
         return Tokens(input=size + frames, output=output, estimated=True)
 
+    def likely_tokens(self, request: Request) -> Tokens:
+        """Return what the request will take if it is like recent ones and fills its output cap."""
+        most, (tokens, size) = self.upper_bound(request), self._counted
+        likely = min(most.input, most.input * tokens // size)
+        return Tokens(input=likely, output=min(most.output, request.max_output_tokens))
+
     def complete(self, request: Request, timeout_s: float) -> tuple[Reply, Tokens]:
         if request.tools and "tools" in self._refused:
             raise ToolsRefused(f"{self.label} has no native tool calls.")
@@ -113,6 +120,9 @@ class ChatModel:
         except Exception as error:  # any provider's client may raise anything
             raise self._explain(error, request, options) from None
         reply, tokens = read_reply(message), count_tokens(message, request, self._dialect)
+        if not tokens.estimated:
+            counted, size = (before * 9 // 10 for before in self._counted)
+            self._counted = counted + tokens.input, size + self.upper_bound(request).input
         self._most_thought = max(self._most_thought, thinking_tokens(message, reply, tokens))
         if tokens.output > request.max_output_tokens:  # this model's thinking ignores the cap
             self._overrun = max(self._overrun, tokens.output)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from langchain_core.exceptions import ContextOverflowError
 
-from taskmill_config.errors import ServiceError, SetupError
+from taskmill_config.errors import ServiceError, SetupError, Throttled
 from taskmill_planner.llm.dialect import Dialect
 from taskmill_planner.llm.requests import ModelError, PromptTooLong, Refused
 from taskmill_planner.text.strings import clean, one_line
@@ -91,7 +91,7 @@ def _by_answer(answer: _Answer, label: str, dialect: Dialect) -> Exception:
     if status in (404, 405) or (status < 500 and answer.matches(_UNKNOWN_MODEL)):
         return SetupError(f"{label} was not found ({said}). {dialect.model_mend}")
     if status in (408, 409, 425, 429) or status >= 500:
-        return ServiceError(
+        return (Throttled if status == 429 else ServiceError)(
             f"{label} answered {status}: {said}",
             retry_after_s=_seconds(answer.retry_after),
             maybe_billed=status == 504,

@@ -77,6 +77,7 @@ class Request:
     max_output_tokens: int = 256
     effort: str | None = None  # the reasoning effort
     will_grow: bool = False  # later requests extend this one, so it is worth caching
+    can_be_split: bool = False  # its chain asks in smaller parts if this one is too long
 
 
 Model = Callable[[Request], Reply]
@@ -112,7 +113,7 @@ def ask(
         try:
             reply = model(request)
         except PromptTooLong:
-            if shrinks == _MOST_SHRINKS:
+            if shrinks == _MOST_SHRINKS or request.can_be_split:
                 raise
             shrinks += 1
             room = sum(estimate_tokens(message.text) for message in request.messages) * 3 // 5
@@ -153,15 +154,21 @@ def continued(
     return whole_sentences(text).strip() if is_cut else text, is_cut
 
 
-def ask_together(
-    model: Model, limits: Limits, questions: Sequence[Question], prefetch: Prefetch | None
-) -> list[Reply | ModelError]:
-    """Ask questions that don't depend on each other, with their first attempts side by side."""
+def first_attempts(limits: Limits, questions: Sequence[Question]) -> list[Request]:
+    """Return the request that `ask` will start with, for each question that fits the window."""
     first = []
     for build, tokens in questions:
         with suppress(ModelError):
             request = build(limits.window_tokens - tokens - _SLACK_TOKENS)
             first.append(replace(request, max_output_tokens=tokens))
+    return first
+
+
+def ask_together(
+    model: Model, limits: Limits, questions: Sequence[Question], prefetch: Prefetch | None
+) -> list[Reply | ModelError]:
+    """Ask questions that don't depend on each other, with their first attempts side by side."""
+    first = first_attempts(limits, questions)
     if prefetch and len(first) > 1:
         prefetch(first)
     replies: list[Reply | ModelError] = []

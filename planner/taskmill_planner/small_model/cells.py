@@ -13,7 +13,8 @@ from taskmill_planner.small_model.citing import best_quote
 from taskmill_planner.small_model.forms import fill_in
 from taskmill_planner.small_model.shortlist import shortlist
 from taskmill_planner.table.cells import CellAnswer, RowSubject, checked_cells
-from taskmill_planner.table.rows import Document, ItemRow
+from taskmill_planner.table.reading import Document
+from taskmill_planner.table.research import ItemRow
 from taskmill_planner.text.dates import dates_in
 from taskmill_planner.text.sizes import clip
 from taskmill_planner.text.strings import one_line

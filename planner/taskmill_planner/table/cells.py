@@ -1,6 +1,7 @@
 """This module turns what a model said of a row into cells: typed, and checked as claims are."""
 
 import re
+import string
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -13,16 +14,23 @@ from taskmill_planner.chains.claim_judge import ClaimJudge
 from taskmill_planner.columns import NOT_JUDGED, Cell, CellState, Coverage, excludes
 from taskmill_planner.evidence.figures import figures
 from taskmill_planner.evidence.statements import Examiner, Ruling, Statement
+from taskmill_planner.llm.requests import ModelError
+from taskmill_planner.prompts import prompt
 from taskmill_planner.runtime import Runtime, Shelf, Whole
 from taskmill_planner.text.dates import dates_in
 from taskmill_planner.text.sizes import clip
 from taskmill_planner.types import CellValue, Column, Passage, Quote, Verdict
 
+MOST_QUOTES = 6  # of a cell
 _LONGEST_VALUE_TOKENS = 300
 # With no judge, a figure is left in doubt if what follows it may change its size or its sign.
 _MAY_CHANGE_IT = (
     r"(?:[kKmMbB]|\s?[千万億亿]|\s(?i:thousand|lakh|crore|mi[lo]|[bt]r?illion|[mb]n?\b|k\b|cr\b))"
 )
+
+
+class UnusableReply(ModelError):
+    """The model replied, but not in the form asked for. The message says what it did."""
 
 
 class CellAnswer(NamedTuple):
@@ -37,6 +45,20 @@ class RowSubject(NamedTuple):
     name: str = ""
 
 
+def by_name(columns: Sequence[Column]) -> Mapping[str, str]:
+    return {column.name.casefold(): column.name for column in columns}
+
+
+def about_the_condition(brief: RowBrief, exception: str = "") -> str:
+    """Return the instruction that a row which fails the condition needs no other cell."""
+    template = string.Template(prompt("row_condition").text)
+    return (
+        template.substitute(condition=brief.condition, exception=exception)
+        if brief.condition
+        else ""
+    )
+
+
 def checked_cells(
     runtime: Runtime,
     brief: RowBrief,
@@ -46,7 +68,7 @@ def checked_cells(
 ) -> dict[str, Cell]:
     """Return the row's cells. If it fails the table's condition, that is its only cell."""
     condition = [column for column in brief.columns if column.name == brief.condition]
-    if condition and fails(condition[0], said.get(brief.condition)):
+    if condition and _fails(condition[0], said.get(brief.condition)):
         only = brief.model_copy(update={"columns": tuple(condition)})
         cells = _checked(runtime, only, said, coverage, subject)
         if excludes(cells[brief.condition]):
@@ -55,7 +77,7 @@ def checked_cells(
     return _checked(runtime, brief, said, coverage, subject)
 
 
-def fails(condition: Column, answer: CellAnswer | None) -> bool:
+def _fails(condition: Column, answer: CellAnswer | None) -> bool:
     """Return whether the model said that a row fails a condition, or that no source says."""
     if answer is None:
         return False

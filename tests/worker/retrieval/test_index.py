@@ -11,7 +11,7 @@ WORDS = st.sampled_from(["oak", "elm", "fir", "yew", "ash"])
 
 @given(st.lists(st.lists(WORDS, max_size=5), max_size=12), st.sets(WORDS, min_size=1), WORDS)
 def test_it_finds_just_the_texts_with_every_term_as_it_grows(texts, required, wanted):
-    index = Index(1)
+    index = Index()
     for count, words in enumerate(texts, start=1):
         index.add([" ".join(words)], np.ones((1, 1), np.float32))
         expected = [at for at in range(count) if required <= {*texts[at]}]

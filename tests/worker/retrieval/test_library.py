@@ -17,8 +17,8 @@ from taskmill.documents import sources
 from taskmill.documents.kinds import KINDS, Kind
 from taskmill.retrieval import library, parsed_documents
 from taskmill.retrieval.embedding import Embedder
+from taskmill.store import Store
 from taskmill.store.connection import Connection
-from taskmill.store.documents import Documents
 from taskmill_config.loading import load_settings
 from taskmill_planner.types import Quote
 
@@ -139,11 +139,12 @@ def test_documents_are_freed_with_their_last_user(client, redis, docs):
 def stored(redis, model):
     """Upload sources, and give their collection with a maker of libraries that share nothing."""
     settings = load_settings(embedding_model="openai:letters", allow_private_urls=True)
-    documents = Documents(Connection(settings.redis_url.get_secret_value(), settings.key_prefix))
+    connection = Connection(settings.redis_url.get_secret_value(), settings.key_prefix)
+    documents = Store(connection, settings).documents
 
     def stored(*given):
         gathered = sources.gather(given, settings)
-        collection = documents.pin(gathered.manifest(), "test", gathered.data.__getitem__)
+        collection = gathered.store(documents, "test", lambda _: None)
         return collection, lambda: library.Library(documents, Embedder(settings))
 
     return stored

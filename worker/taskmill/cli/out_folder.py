@@ -1,7 +1,9 @@
 """This module writes an objective's files into the folder of --out."""
 
+import filecmp
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -38,16 +40,22 @@ class OutFolder(NamedTuple):
 
     def save(self, client: "FrontEndClient", result: "Result") -> list[Path]:
         names = dict.fromkeys([*(self.reports if result.report is not None else ()), *result.files])
-        files = {self.folder / name: client.file(result.id, name) for name in names}
+        drafts = {self.folder / name: self.folder / f".{name}.{os.getpid()}" for name in names}
+        self.require_room([])
         try:
-            new = {p: d for p, d in files.items() if not (p.is_file() and p.read_bytes() == d)}
-            self.require_room([path.name for path in new])
             self.folder.mkdir(parents=True, exist_ok=True)
-            for path, data in new.items():
-                draft = path.with_name(f".{path.name}.{os.getpid()}")
-                draft.write_bytes(data)
-                draft.replace(path)
+            for path, draft in drafts.items():
+                with draft.open("wb") as file:
+                    client.write_file(result.id, path.name, file)
+            new = [p for p, d in drafts.items() if not (p.is_file() and filecmp.cmp(p, d, False))]
+            self.require_room([path.name for path in new])
+            for path in new:
+                drafts[path].replace(path)
         except OSError as error:
             mend = f"Save it elsewhere with: taskmill result {result.id} --out DIR"
             raise UsageError(f"Can't write into {self.folder}: {error.strerror}. {mend}") from None
-        return list(files)
+        finally:
+            for draft in drafts.values():
+                with suppress(OSError):
+                    draft.unlink()
+        return list(drafts)

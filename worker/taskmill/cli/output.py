@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn
 
@@ -10,6 +10,7 @@ import typer
 
 from taskmill.cli.out_folder import OutFolder
 from taskmill_config.durations import format_duration
+from taskmill_config.errors import UsageError
 from taskmill_planner.text.strings import counted, visible
 
 if TYPE_CHECKING:
@@ -33,8 +34,16 @@ def note(text: str) -> None:
 def show_json(value: object) -> None:
     from pydantic_core import to_jsonable_python
 
-    escaped = "utf" not in (sys.stdout.encoding or "").lower()
-    show(json.dumps(to_jsonable_python(value), indent=2, ensure_ascii=escaped))
+    show(json.dumps(to_jsonable_python(value), indent=2, ensure_ascii=needs_ascii()))
+
+
+def show_lines(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(f"{visible(line)}\n" for line in lines)
+    sys.stdout.flush()
+
+
+def needs_ascii() -> bool:
+    return "utf" not in (sys.stdout.encoding or "").lower()
 
 
 def state_of(result: "Summary") -> str:
@@ -113,24 +122,32 @@ def warn_if_unattended(client: "FrontEndClient", objective_id: str) -> None:
 
 def conclude(
     client: "FrontEndClient",
-    result: "Result",
+    objective_id: str,
     *,
     as_json: bool,
     saving: OutFolder | None = None,
 ) -> NoReturn:
-    """Print the deliverable, save it if asked to, and exit with the status of its state."""
+    """Save the deliverable if asked to, print it, and exit with the status of its state."""
+    result, written, failure = client.status(objective_id), [], None
+    if saving and (result.report is not None or (result.table and result.table.columns)):
+        try:  # first, as printing ends the command if nobody reads it
+            written = saving.save(client, result)
+        except UsageError as error:
+            failure = error
     if as_json:
-        show_json(result)
+        show_lines(client.result_as_json(result.id, in_ascii=needs_ascii()))
     elif result.report is not None:
         show(result.markdown().rstrip())
     if result.table and not as_json:
         from taskmill.cli import table
 
-        table.show(result.table)
+        table.show(client.page_of_rows(result.id, 0, table.MOST_ROWS, ("done", "failed")).table)
     note(f"\n{result.id} is {state_of(result)}: {spent(result)}.")
     note_next_steps(result, saved=saving is not None)
-    if saving and (result.report is not None or (result.table and result.table.columns)):
-        note(f"Wrote {', '.join(map(str, saving.save(client, result)))}")
+    if failure:
+        raise failure
+    if written:
+        note(f"Wrote {', '.join(map(str, written))}")
         if result.report is None:
             note("It has no report, so only its table so far was written.")
     raise typer.Exit(exit_status(result))

@@ -100,7 +100,7 @@ def _work(
     except (KeyboardInterrupt, typer.Abort):
         if not foreground.id:
             raise
-    output.conclude(client, client.result(foreground.id), as_json=as_json, saving=saving)
+    output.conclude(client, foreground.id, as_json=as_json, saving=saving)
 
 
 @app.command(epilog="Example: taskmill submit --from-file questions.txt --docs notes/")

@@ -60,7 +60,7 @@ def watch(objective_id: o.Id, as_json: o.Json = False) -> None:
             if not is_moving(found):
                 break
             time.sleep(0.25)
-    output.conclude(client, client.result(found.id), as_json=as_json)
+    output.conclude(client, found.id, as_json=as_json)
 
 
 @app.command(epilog="Example: taskmill result k3f9 --wait --out results/")
@@ -76,7 +76,9 @@ def result(
     saving = OutFolder.of(out, formats, force)
     client = o.open_client()
     output.warn_if_unattended(client, objective_id)
-    output.conclude(client, client.result(objective_id, wait=wait), as_json=as_json, saving=saving)
+    if wait:
+        client.wait(objective_id)
+    output.conclude(client, objective_id, as_json=as_json, saving=saving)
 
 
 @app.command(epilog="Example: taskmill trace k3f9 --full | less")
@@ -86,11 +88,11 @@ def trace(
     as_json: o.Json = False,
 ) -> None:
     """Print every model call and tool call, with its input, output, tokens and time."""
-    calls = o.open_client().trace(objective_id)
+    client = o.open_client()
     if as_json:
-        output.show_json(calls)
+        output.show_lines(client.trace_as_json(objective_id, in_ascii=output.needs_ascii()))
     else:
-        for call in calls:
+        for call in client.calls(objective_id):
             output.show(_describe_call(call, full=full))
 
 
@@ -127,7 +129,7 @@ def _describe_call(call: "Call", *, full: bool) -> str:
         heading += f", {call.input_tokens:,} in, {call.output_tokens:,} out"
         if call.estimated:
             heading += " (estimated)"
-    rows = parts_of(call)[0 if full or call.kind == "tool" else len(call.input) - 1 :]
+    rows = parts_of(call)[0 if full or call.kind == "tool" else max(0, len(call.input) - 1) :]
     lines = [f"  {label}: {text if full else _abridged(text)}" for label, text in rows]
     return "\n".join([heading, *lines, ""])
 

@@ -13,30 +13,32 @@ from taskmill_planner.text.strings import shorten, visible
 if TYPE_CHECKING:
     from taskmill.service.views import Cell, Table
 
-_MOST_ROWS = 40
+MOST_ROWS = 40
 _LEAST_WIDTH = 12  # of a column
 _WIDTH_OF_A_FILE = 200
 
 
-def show(table: "Table") -> None:
+def show(table: "Table | None") -> None:
+    if table is None or not table.rows:
+        return
     console = Console(width=None if sys.stdout.isatty() else _WIDTH_OF_A_FILE, highlight=False)
     shown = [
         column for column in table.columns if column.name != table.condition or _is_doubted(table)
     ]
     columns = shown[: max(1, console.width // _LEAST_WIDTH - 2)]
-    worked = [row for row in table.rows if row.state in ("done", "failed")]
-    if not worked:
-        return
     drawn = Drawn(box=box.SIMPLE_HEAD if console.encoding.startswith("utf") else box.ASCII)
-    for name in [next(iter(worked[0].input or ["source"])), *(column.name for column in columns)]:
+    for name in [
+        next(iter(table.rows[0].input or ["source"])),
+        *(column.name for column in columns),
+    ]:
         drawn.add_column(Text(visible(name)), overflow="fold")
-    for row in worked[:_MOST_ROWS]:
+    for row in table.rows:
         label = next(iter(row.input.values())) if row.input else row.source
         cells = [_said(row.cells[column.name]) for column in columns if row.cells] or ["failed"]
         drawn.add_row(*(Text(visible(shorten(str(text), 80))) for text in [label, *cells]))
     console.print(drawn)
     notes = ["– not stated", "? unverified"]
-    if len(worked) > _MOST_ROWS or len(columns) < len(shown) or table.counts.excluded:
+    if table.counts.rows - table.counts.pending > len(table.rows) or len(columns) < len(shown):
         notes.append("the rest is in table.csv")
     console.print(Text(visible("; ".join(notes))))
 

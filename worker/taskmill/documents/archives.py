@@ -2,18 +2,18 @@
 
 import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from taskmill.documents import unwanted
-from taskmill.documents.decoding import Unreadable
+from taskmill.documents.gathered import MOST_FILES
 from taskmill.documents.kinds import ARCHIVE, suffix_of, unsuitable
 from taskmill_planner.text.strings import clean, one_line
 
 DEEPEST = 3
-MOST_MEMBERS = 5000
-LARGEST_UNPACKED_MB = 500
+_ANY_MAY_UNPACK_TO_MB = 500
+_MOST_TIMES_ITS_SIZE = 20  # that a larger archive may unpack to
 
 
 class Member(NamedTuple):
@@ -22,80 +22,78 @@ class Member(NamedTuple):
     problem: str | None = None
 
 
-def unpacked(name: str, data: bytes) -> list[Member]:
-    """Return the members of an archive, or the file itself if it isn't an archive.
+def unpacked(name: str, archive: IO[bytes]) -> Iterator[Member]:
+    """Yield the members of an archive, one at a time.
 
-    An archive that is over the limit on files or total size is refused whole.
+    An archive that would pass the limit on files or total size is refused whole.
     """
-    try:
-        return list(_Unpacker().members(name, data, depth=0))
-    except Unreadable as problem:
-        return [Member(name, problem=str(problem))]
+    size = archive.seek(0, io.SEEK_END)
+    return _Unpacker(max(_ANY_MAY_UNPACK_TO_MB * 10**6, _MOST_TIMES_ITS_SIZE * size)).members(
+        name, archive, depth=0
+    )
+
+
+def members_of(name: str, data: bytes) -> Iterable[Member]:
+    """Return the members of an archive, or the file itself if it isn't an archive."""
+    return unpacked(name, io.BytesIO(data)) if suffix_of(name) == ARCHIVE else [Member(name, data)]
 
 
 class _Unpacker:
-    def __init__(self) -> None:
-        self._count = self._size = 0
+    def __init__(self, largest: int) -> None:
+        self._largest, self._count, self._size = largest, 0, 0
 
-    def members(self, name: str, data: bytes, depth: int) -> Iterator[Member]:
-        if suffix_of(name) != ARCHIVE:
-            yield Member(name, data)
-            return
+    def members(self, name: str, file: IO[bytes], depth: int) -> Iterator[Member]:
         if depth >= DEEPEST:
             yield Member(name, problem=f"archives are opened {DEEPEST} deep; unpack it first")
             return
         try:
-            archive = zipfile.ZipFile(io.BytesIO(data))
+            archive = zipfile.ZipFile(file)
         except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError):
             yield Member(name, problem="it is damaged, or isn't ZIP")
             return
         entries = [entry for entry in archive.infolist() if not entry.is_dir()]
-        self._count_in(entries)
-        if not entries:
-            yield Member(name, problem="it is empty")
-        paths = [PurePosixPath(entry.filename) for entry in entries]
-        marked = {path.parent.parts for path in paths if path.name in unwanted.DEPENDENCY_MARKS}
+        if problem := self._count_in(entries):
+            yield Member(name, problem=problem)
+            return
+        marked = unwanted.marked_folders(map(_parts, entries))
         for entry in entries:
             for member in _opened(archive, entry, name, marked):
-                if member.problem:
+                if member.problem or suffix_of(member.name) != ARCHIVE:
                     yield member
                 else:
-                    yield from self.members(member.name, member.data, depth + 1)
+                    yield from self.members(member.name, io.BytesIO(member.data), depth + 1)
 
-    def _count_in(self, entries: list[zipfile.ZipInfo]) -> None:
-        """Add the entries to the running totals, and raise `Unreadable` if a limit is passed.
+    def _count_in(self, entries: list[zipfile.ZipInfo]) -> str | None:
+        """Add the entries to the running totals, and return why they can't be unpacked.
 
         The declared sizes can be trusted, because `zipfile` doesn't unpack past them.
         """
         self._count += len(entries)
         self._size += sum(entry.file_size for entry in entries)
-        if self._count > MOST_MEMBERS:
-            raise Unreadable(f"it holds over {MOST_MEMBERS:,} files; unpack it first")
-        if self._size > LARGEST_UNPACKED_MB * 10**6:
-            raise Unreadable(f"it unpacks to over {LARGEST_UNPACKED_MB} MB; split it")
+        if self._count > MOST_FILES:
+            return f"it holds over {MOST_FILES:,} files; split it"
+        if self._size > self._largest:
+            return f"it unpacks to over {self._largest // 10**6:,} MB; unpack it first"
+        return None if entries else "it is empty"
+
+
+def _parts(entry: zipfile.ZipInfo) -> tuple[str, ...]:
+    path = PurePosixPath(one_line(clean(entry.filename)).replace("\\", "/"))
+    return tuple(part for part in path.parts if part not in ("/", "//", ".."))
 
 
 def _opened(
     archive: zipfile.ZipFile, entry: zipfile.ZipInfo, within: str, marked: set[tuple[str, ...]]
 ) -> Iterator[Member]:
-    """Yield the entry's contents or the reason why it is left out, or nothing if it is hidden.
-
-    `marked` lists the folders whose contents show that they hold dependencies.
-    """
-    path = PurePosixPath(one_line(clean(entry.filename)).replace("\\", "/"))
-    parts = [part for part in path.parts if part not in ("/", "//", "..")]
-    name, suffix = "/".join([within, *parts]), suffix_of(path.name)
-    for depth, part in enumerate(parts[:-1], 1):
-        if part in unwanted.DEPENDENCY_FOLDERS or tuple(parts[:depth]) in marked:
-            yield Member("/".join([within, *parts[:depth]]), problem=unwanted.HOLDS_DEPENDENCIES)
-            return
-    if unwanted.has_a_secret_name(path.name):
-        yield Member(name, problem=unwanted.LOOKS_SECRET)
-    elif any(map(unwanted.is_hidden, parts)):
-        return
+    """Yield the entry's contents or the reason why it is left out, or nothing if it is hidden."""
+    parts = _parts(entry)
+    name = "/".join([within, *parts])
+    if left := unwanted.left_out(parts, marked, start=0):
+        if left.reason:
+            yield Member(f"{within}/{left.name}", problem=left.reason)
     elif entry.flag_bits & 1:
         yield Member(name, problem="it is encrypted; unpack it first")
-    elif problem := unsuitable(suffix, entry.file_size):
+    elif problem := unsuitable(suffix_of(name), entry.file_size):
         yield Member(name, problem=problem)
     else:
         yield _read(archive, entry, name)

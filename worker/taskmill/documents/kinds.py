@@ -48,7 +48,7 @@ KINDS = {
     **_each("png jpg jpeg tif tiff webp bmp", Kind("picture", 50)),
 }
 ARCHIVE = ".zip"
-_LARGEST_ARCHIVE_MB = 500
+_LARGEST_ARCHIVE_MB = 500  # of one that is held in memory, as it is within another
 _SAVE_AS = {".pages": "DOCX", ".numbers": "XLSX", ".ppt": "PPTX", ".heic": "JPEG"}
 _SAVE_AS |= dict.fromkeys((".7z", ".rar", ".tar", ".tgz", ".gz"), "ZIP")
 

@@ -3,6 +3,8 @@
 from taskmill_config.durations import format_duration
 
 
-def reading_progress(done: int, total: int, left_s: float | None = None) -> str:
+def reading_progress(
+    done: int, total: int, left_s: float | None = None, doing: str = "reading"
+) -> str:
     estimate = f", about {format_duration(max(1, round(left_s)))} left" if left_s else ""
-    return f"reading files: {done:,} of {total:,} done{estimate}"
+    return f"{doing} files: {done:,} of {total:,} done{estimate}"

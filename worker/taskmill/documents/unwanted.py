@@ -5,8 +5,10 @@ These are keys, hidden files and third-party code.
 
 import os
 import re
+from collections.abc import Iterable
 from fnmatch import translate
 from pathlib import Path
+from typing import NamedTuple
 
 from taskmill.documents.kinds import KINDS, suffix_of
 
@@ -39,6 +41,26 @@ _SECRET_TEXT = [
     )
 ]
 _BYTES_LOOKED_AT = 100_000
+
+
+class LeftOut(NamedTuple):
+    name: str  # of the file, or of the folder that it is left out with
+    reason: str  # empty if it is hidden, which goes unsaid
+
+
+def marked_folders(paths: Iterable[tuple[str, ...]]) -> set[tuple[str, ...]]:
+    """Return the folders whose files show that they hold dependencies."""
+    return {parts[:-1] for parts in paths if parts and parts[-1] in DEPENDENCY_MARKS}
+
+
+def left_out(parts: tuple[str, ...], marked: set[tuple[str, ...]], start: int) -> LeftOut | None:
+    """Return why a file in a listing is left out. The user chose its first `start` folders."""
+    for depth in range(start + 1, len(parts)):
+        if parts[depth - 1] in DEPENDENCY_FOLDERS or parts[:depth] in marked:
+            return LeftOut("/".join(parts[:depth]), HOLDS_DEPENDENCIES)
+    if parts and has_a_secret_name(parts[-1]):
+        return LeftOut("/".join(parts), LOOKS_SECRET)
+    return LeftOut("/".join(parts), "") if any(map(is_hidden, parts[start:])) else None
 
 
 def is_hidden(name: str) -> bool:

@@ -11,6 +11,8 @@ _LEAST_WINDOW_TOKENS = 2048
 _MOST_RIVALS = 8
 _CALLS_THAT_MAY_THINK = 25  # as output is dear, and the report has a small share
 _TOKENS_FOR_A_PART = 80_000
+# Of a larger budget, no more is held back for the report than of one of this size.
+_AMPLE_TOKENS, _AMPLE_S = 2_000_000, 7200
 _TYPICAL_CALL = Tokens(input=900, output=100)
 
 
@@ -23,11 +25,20 @@ class Share(Enum):
 
 
 def allowance(objective: Objective, share: Share) -> Allowance:
-    budget, part = objective.budget, share.value
+    budget, price = objective.budget, objective.model.price
+    nanodollars = None if budget.max_cost is None else int(budget.max_cost * 10**9)
+    calls = _AMPLE_TOKENS // (_TYPICAL_CALL.input + _TYPICAL_CALL.output)
+    ample_cost = calls * price.nanodollars(_TYPICAL_CALL) if price else 0
+
+    def part_of(total: float, ample: float) -> int:
+        return round(total - (1 - float(share.value)) * min(total, ample))
+
     return Allowance(
-        tokens=int(budget.max_tokens * part),
-        nanodollars=None if budget.max_cost is None else int(budget.max_cost * part * 10**9),
-        ms=int(budget.max_time * part * 1000),
+        tokens=part_of(budget.max_tokens, _AMPLE_TOKENS),
+        nanodollars=None if nanodollars is None else part_of(nanodollars, ample_cost),
+        ms=part_of(budget.max_time * 1000, _AMPLE_S * 1000),
+        all_tokens=budget.max_tokens,
+        all_nanodollars=nanodollars,
     )
 
 

@@ -12,6 +12,7 @@ from taskmill.engine.budget import Share
 from taskmill.engine.embedding_calls import EmbeddingCalls
 from taskmill.engine.journal import BudgetSpent, Journal
 from taskmill.engine.model_calls import ModelCalls
+from taskmill.engine.pacing import Pacing
 from taskmill.engine.resources import Resources
 from taskmill.engine.tool_calls import ToolCalls
 from taskmill.models.endpoints import Endpoint
@@ -43,6 +44,8 @@ class StepContext:
         self.resources, self.store, self.objective = resources, resources.store, objective
         self.name, self.kind = lease.step.name, objective.steps[lease.step.name]
         self.lease, self.journal = lease, Journal(resources, lease, objective)
+        self.model_ref = objective.model_for(self.kind)
+        self.pacing = Pacing(resources, self.model_ref)
         self._about = objective.turn.about if objective.turn else objective.id
         self.memory = resources.memory(self._about)
         is_finishing = self.kind in (StepKind.FINISH, StepKind.ASSEMBLE)
@@ -59,11 +62,12 @@ class StepContext:
 
     @cached_property
     def endpoint(self) -> Endpoint:
-        return self._endpoint_of(self.objective.model, python_llm=self.objective.python_llm)
+        is_given = self.objective.python_llm and self.model_ref is self.objective.model
+        return self._endpoint_of(self.model_ref, python_llm=is_given)
 
     @cached_property
     def model(self) -> ModelCalls:
-        return self._calls(self.endpoint, self.objective.model)
+        return self._calls(self.endpoint, self.model_ref)
 
     def judge(self, limits: Limits) -> Judge | None:
         objective = self.objective
@@ -76,13 +80,14 @@ class StepContext:
         if not named:
             return Judge(self.model, limits, self.model.prefetch)
         calls = self._calls(endpoint, named)
-        return Judge(calls, endpoint.limits(), calls.prefetch)
+        limits = Pacing(self.resources, named).within_a_minute(endpoint.limits())
+        return Judge(calls, limits, calls.prefetch)
 
     def situation(self) -> StepSituation:
         objective = self.objective
 
         def now() -> StepSituation:
-            limits = self.endpoint.limits()
+            limits = self.pacing.within_a_minute(self.endpoint.limits())
             if self.kind is StepKind.PART:
                 limits = budget.part_limits(limits, objective)
             else:
@@ -116,6 +121,7 @@ class StepContext:
             similarity=self._similarity,
             in_source=self.resources.library.holds,
             judge=judge,
+            prefetch=lambda requests: self.model.prefetch(requests),
             config=RunnableConfig(metadata={"thread_id": self._about, "step": self.name}),
         )
 
@@ -128,7 +134,8 @@ class StepContext:
 
     def _calls(self, endpoint: Endpoint, model: ModelRef) -> ModelCalls:
         timeout_s = self.resources.settings.call_timeout
-        return ModelCalls(self.journal, endpoint, model, timeout_s, self.kind)
+        pacing = Pacing(self.resources, model)
+        return ModelCalls(self.journal, endpoint, model, pacing, timeout_s, self.kind)
 
     def _similarity(self, text: str, others: Sequence[str]) -> list[float] | None:
         try:

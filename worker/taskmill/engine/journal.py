@@ -14,9 +14,10 @@ from taskmill.engine import budget, transitions
 from taskmill.engine.budget import Share
 from taskmill.engine.resources import Resources
 from taskmill.local import weights
+from taskmill.store.pace import Demand
 from taskmill.store.records import LOST, Entry, ModelRef, Objective, StopReason
 from taskmill.store.steps import Allowance, Begun, Lease, Wait
-from taskmill_config.errors import ServiceError, SetupError
+from taskmill_config.errors import ServiceError, SetupError, Throttled
 
 T = TypeVar("T", bound=BaseModel)
 Kind = Literal["model", "tool", "read"]
@@ -58,6 +59,7 @@ class Journal:
         self.unused = [_with_digest(entry) for _, entry in sorted(lease.records.items())]
         self.used: list[Entry] = []  # replayed or recorded by this run of the step
         self._resources, self._steps, self._lease = resources, resources.store.steps, lease
+        self._entries = resources.store.entries
         self._next_position = max(lease.records, default=-1) + 1
 
     def read(self, name: str, kind: type[T], produce: Callable[[], T]) -> T:
@@ -72,17 +74,13 @@ class Journal:
     def replay(self, kind: Kind, name: str, digest: str) -> Entry | None:
         for entry in self.unused:
             if (entry.kind, entry.name, entry.digest) == (kind, name, digest):
+                self.used.append(self._entries.with_output(entry))
                 self.unused.remove(entry)
-                self.used.append(entry)
-                return entry
+                return self.used[-1]
         return None
 
     def can_replay(self, name: str, digest: str) -> bool:
         return any((entry.name, entry.digest) == (name, digest) for entry in self.unused)
-
-    @property
-    def is_paced(self) -> bool:
-        return self._resources.settings.requests_per_minute is not None
 
     def entry(self, kind: Kind, name: str, digest: str, **fields: Any) -> Entry:
         place: dict[str, Any] = {"step": self._lease.step.name, "position": self._next_position}
@@ -107,13 +105,10 @@ class Journal:
             self._resources.store.objectives.update(self.objective.id, change)
 
     def progress(self, doing: str) -> None:
-        """Show what a step that makes no calls is doing, and let it be interrupted."""
+        """Show what a step is reading, and let it be interrupted. Reading is off the clock."""
         self._steps.renew(self._lease, doing, progressed=True)
-        self._lease.crashes = 0
+        self._lease.crashes, self._lease.off_the_clock = 0, True
         self.checkpoint()
-        used_ms = self._resources.store.objectives.meter(self.objective.id).ms
-        if used_ms >= budget.allowance(self.objective, Share.WORKING).ms:
-            raise BudgetSpent(StopReason.MAX_TIME)
 
     def waiting(self, doing: str) -> None:
         """Stop the objective's clock until `working`, and let the step be interrupted meanwhile."""
@@ -128,16 +123,22 @@ class Journal:
             self._lease.off_the_clock = False
 
     def begin(
-        self, intent: Entry, doing: str, share: Share = Share.WORKING, *, has_effects: bool = False
+        self,
+        intent: Entry,
+        doing: str,
+        share: Share = Share.WORKING,
+        *,
+        demand: Demand | None = None,
+        has_effects: bool = False,
     ) -> Begun:
         """Reserve the intent's cost, waiting a little for neighbours to settle or for our turn."""
-        lost = intent.model_copy(update={"error": LOST})
-        pace = self.objective.model.name, self._resources.settings.requests_per_minute
+        lost = self._redacted(intent.model_copy(update={"error": LOST}))
         waited_s = 0.0
+        self.working()
         while True:
             allowed = self.allowance(share)
             verdict = self._steps.begin(
-                self._lease, self._redacted(lost), doing, allowed, pace, has_effects=has_effects
+                self._lease, lost, doing, allowed, demand=demand, has_effects=has_effects
             )
             if isinstance(verdict, Begun):
                 return verdict
@@ -151,6 +152,15 @@ class Journal:
                 raise Deferred(max(pause_s, 1), f"waiting for {cause}")
             time.sleep(pause_s)
             self.checkpoint()
+
+    def can_afford(self, entry: Entry, share: Share) -> bool:
+        meter, most = (
+            self._resources.store.objectives.meter(self.objective.id),
+            self.allowance(share),
+        )
+        tokens = meter.input + meter.output + entry.tokens.input + entry.tokens.output
+        cost = meter.nanodollars + entry.nanodollars
+        return tokens <= most.tokens and cost <= (most.nanodollars or cost)
 
     def allowance(self, share: Share) -> Allowance:
         settings = self._resources.settings
@@ -201,20 +211,25 @@ class Journal:
     def record_attempt(self, entry: Entry, begun: Begun, failure: Exception) -> None:
         """Store and charge a failed attempt. If a service is away, back off before the next."""
         failing_s = self._steps.settle(self._lease, self._redacted(entry), begun.call, final=False)
-        if not isinstance(failure, ServiceError):
-            return
+        if not isinstance(failure, ServiceError) or isinstance(failure, Throttled):
+            return  # a call that was throttled waits for its turn as it begins again
         # An attempt that may have been billed eats the budget, so those are spaced further apart.
         growth, longest_s = (4, 600) if failure.maybe_billed else (2, 60)
         backoff_s = min(0.2 * growth ** min(self.failures, 10), longest_s)
         delay_s = max(failure.retry_after_s or 0, backoff_s * random.uniform(0.5, 1))
         why = self._resources.settings.redact(str(failure))
-        attended = self._lease.queue != self._resources.store.queues.shared
-        if attended and failing_s + delay_s > self._resources.settings.outage_wait:
-            raise SetupError(f"{why} Resume when it is back.")
+        self.require_hope(failing_s + delay_s, failure)
         if delay_s > _LONGEST_SLEEP_S:
             raise Outage(delay_s, f"will try again: {why}")
         self._steps.renew(self._lease, f"trying again: {why}")
         time.sleep(delay_s)
+
+    def require_hope(self, failing_s: float, failure: Exception) -> None:
+        """Pause a `run`, whose user is waiting, if a service fails for too long."""
+        settings = self._resources.settings
+        attended = self._lease.queue != self._resources.store.queues.shared
+        if attended and failing_s > settings.outage_wait:
+            raise SetupError(f"{settings.redact(str(failure))} Resume when it is back.")
 
     @property
     def failures(self) -> int:
@@ -232,8 +247,8 @@ class Journal:
         own = {(entry.position, entry.at) for entry in (*self.used, *self.unused)}
         return [
             entry
-            for entry in self._steps.journal(self.objective.id)
-            if (entry.step, entry.kind, entry.name) == (self._lease.step.name, "tool", name)
+            for entry in self._entries.tool_calls(self.objective.id)
+            if (entry.step, entry.name) == (self._lease.step.name, name)
             and (entry.position, entry.at) not in own
         ]
 

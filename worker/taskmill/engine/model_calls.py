@@ -11,11 +11,13 @@ from langchain_core.messages import convert_to_openai_messages
 from taskmill.engine import budget
 from taskmill.engine.budget import Share
 from taskmill.engine.journal import BudgetSpent, Journal, digest_of
+from taskmill.engine.pacing import Pacing
+from taskmill.internet import rate_limits
 from taskmill.local.threads import Overdue, within
 from taskmill.models.endpoints import Endpoint
 from taskmill.store.records import Entry, ModelRef, StepKind, StopReason
 from taskmill.store.steps import Begun
-from taskmill_config.errors import ServiceError, SetupError
+from taskmill_config.errors import ServiceError, SetupError, Throttled
 from taskmill_planner.llm.adapter import Adapted, ChatModel
 from taskmill_planner.llm.failures import UnreadableReply
 from taskmill_planner.llm.requests import (
@@ -34,6 +36,7 @@ from taskmill_planner.types import Tokens
 _REPLAYED = {kind.__name__: kind for kind in (PromptTooLong, ToolsRefused, Refused)}
 _MOST_UNREADABLE = 3
 _FAILURES_BEFORE_ASKING = 2
+_WORTH_SPLITTING_TOKENS = 8000
 _DOING = {
     "task_creation": "planning",
     "table_design": "designing the table",
@@ -57,11 +60,14 @@ class ModelCalls:
         journal: Journal,
         endpoint: Endpoint,
         model: ModelRef,
+        pacing: Pacing,
         timeout_s: float,
         kind: StepKind,
     ) -> None:
         self._journal, self._endpoint, self._model = journal, endpoint, model
-        self._timeout_s, self._kind = timeout_s, kind
+        self._pacing, self._timeout_s, self._kind = pacing, timeout_s, kind
+        self._throttled_s = 0.0  # for how long the provider has refused every worker's calls
+        self._previous: Request | None = None
         self._unreadable = 0
         self._last: tuple[Request, Tokens] | None = None  # as the server counted it
 
@@ -80,6 +86,7 @@ class ModelCalls:
             raise ModelError(entry.error or "")  # the work is done, and just stays unchecked
         if entry.error_type:
             raise _REPLAYED.get(entry.error_type, ModelError)(entry.error or "")
+        self._previous = request
         self._last = None if entry.tokens.estimated else (request, entry.tokens)
         return Reply.model_validate(entry.output)
 
@@ -90,8 +97,6 @@ class ModelCalls:
         """
         journal, at_once = self._journal, self._journal.objective.budget.max_parallel
         new = {_digest(r): r for r in requests if not journal.can_replay(r.purpose, _digest(r))}
-        if journal.is_paced:  # the limit on requests counts one call at a time
-            return
         waiting = list(new.items())
         with suppress(BudgetSpent):
             for start in range(0, len(waiting), at_once):
@@ -112,13 +117,17 @@ class ModelCalls:
                 output=sum(bound.output for bound in bounds),
                 estimated=True,
             )
+            demand = self._pacing.demand([model.likely_tokens(request) for request, _ in calls])
+            if not self._pacing.is_modest(demand):
+                return
             first, intent = calls[0]
             doing = _DOING.get(first.purpose, "thinking")
-            begun = journal.begin(self._charged(intent, most), doing, self._share(first))
+            intent, share = self._charged(intent, most), self._share(first)
+            begun = journal.begin(intent, doing, share, demand=demand)
 
             def outcome(request: Request, intent: Entry, bound: Tokens) -> Entry:
                 try:
-                    reply, tokens = self._complete(model, request, begun)
+                    reply, tokens = self._complete(model, request, begun, is_alone=False)
                 except (
                     Adapted,
                     ModelError,
@@ -140,11 +149,16 @@ class ModelCalls:
                     journal.record_ahead(future.result(), begun, is_the_last=ended == len(calls))
 
     def _prepared(self, model: ChatModel, request: Request, digest: str) -> tuple[Request, Entry]:
-        """Return a request as it is sent, and the journal's entry for it."""
-        objective = self._journal.objective
+        """Return a request as it is sent, and the journal's entry for it.
+
+        The entry of an agent's later turn has only the messages that the turn added.
+        """
+        objective, known = self._journal.objective, 0
+        if self._previous and _extends(request, self._previous):
+            known = len(self._previous.messages)
         request = replace(_steered(request, objective.notes), effort=self._model.effort)
         request = model.with_room_to_think(request, budget.thinking_tokens(objective))
-        plain = [m.model_copy(update={"content": m.text}) for m in request.messages]
+        plain = [m.model_copy(update={"content": m.text}) for m in request.messages[known:]]
         sent = convert_to_openai_messages(plain)
         return request, self._journal.entry("model", request.purpose, digest, input=sent)
 
@@ -164,7 +178,7 @@ class ModelCalls:
             return bound
         earlier, counted = self._last
         length = len(earlier.messages)
-        if _digest(replace(request, messages=request.messages[:length])) != _digest(earlier):
+        if not _extends(request, earlier):
             return bound
         added = model.upper_bound(replace(request, messages=request.messages[length:], tools=()))
         return bound.model_copy(update={"input": min(bound.input, counted.input + added.input)})
@@ -180,8 +194,15 @@ class ModelCalls:
             if away := self._still_away():
                 begun = journal.begin(intent, "waiting for the model", share)
                 return self._failed(intent, begun, away)
-            intent = self._charged(intent, self._upper_bound(model, request))
-            begun = journal.begin(intent, _DOING.get(request.purpose, "thinking"), share)
+            most, likely = self._upper_bound(model, request), model.likely_tokens(request)
+            likely = likely.model_copy(update={"input": min(likely.input, most.input)})
+            intent, doing = self._charged(intent, most), _DOING.get(request.purpose, "thinking")
+            try:
+                begun = journal.begin(intent, doing, share, demand=self._pacing.demand([likely]))
+            except BudgetSpent as spent:
+                if not request.can_be_split or most.input < _WORTH_SPLITTING_TOKENS:
+                    raise
+                return self._too_large_to_reserve(intent, spent, likely, share)
             try:
                 reply, tokens = self._complete(model, request, begun)
             except (Adapted, ModelError, Refused, ServiceError, SetupError) as error:
@@ -197,13 +218,42 @@ class ModelCalls:
                 return entry
         return self._failed(intent, begun, failure)
 
+    def _too_large_to_reserve(
+        self, intent: Entry, spent: BudgetSpent, likely: Tokens, share: Share
+    ) -> Entry:
+        """Have a request split if the budget is likely to cover it, though not its worst case."""
+        if spent.limit is StopReason.MAX_TIME or not self._journal.can_afford(
+            self._charged(intent, likely), share
+        ):
+            raise spent
+        said = "What is left of the budget can't reserve for all of it at once."
+        refused = intent.ended(input=[], error=said, error_type=PromptTooLong.__name__)
+        return self._journal.record(self._charged(refused, Tokens()), None)
+
     def _still_away(self) -> ServiceError | None:
         """After a few failures, ask for free whether the server is there before paying again."""
         return (
             self._endpoint.outage() if self._journal.failures >= _FAILURES_BEFORE_ASKING else None
         )
 
-    def _complete(self, model: ChatModel, request: Request, begun: Begun) -> tuple[Reply, Tokens]:
+    def _complete(
+        self, model: ChatModel, request: Request, begun: Begun, *, is_alone: bool = True
+    ) -> tuple[Reply, Tokens]:
+        """Make the call, and tell the other workers what it showed of the provider's limits."""
+        with rate_limits.listening() as heard:
+            try:
+                reply, tokens = self._in_time(model, request, begun)
+            except Throttled as refusal:
+                self._throttled_s = self._pacing.refused(begun, refusal, heard)
+                raise
+            except Exception as error:
+                is_free = is_alone and not _may_be_billed(error)
+                self._pacing.answered(begun, Tokens() if is_free else None, heard)
+                raise
+        self._pacing.answered(begun, tokens if is_alone else None, heard)
+        return reply, tokens
+
+    def _in_time(self, model: ChatModel, request: Request, begun: Begun) -> tuple[Reply, Tokens]:
         seconds = min(self._timeout_s, begun.seconds_left)
         try:
             return within(seconds, lambda: model.complete(request, seconds + 1))
@@ -227,6 +277,8 @@ class ModelCalls:
         self._journal.record_attempt(entry, begun, failure)
         if isinstance(failure, SetupError):
             raise failure
+        if isinstance(failure, Throttled):
+            self._journal.require_hope(self._throttled_s, failure)
         return None
 
     def _charged(self, entry: Entry, tokens: Tokens) -> Entry:
@@ -253,6 +305,13 @@ def _digest(request: Request) -> str:
     """Return a request's digest. It leaves out the user's notes, which undo no earlier call."""
     messages = [(m.type, m.content, getattr(m, "tool_calls", None)) for m in request.messages]
     return digest_of([messages, request.schema, request.tools, request.stop])
+
+
+def _extends(request: Request, earlier: Request) -> bool:
+    """Return whether a request is an earlier one with more messages."""
+    length = len(earlier.messages)
+    start = replace(request, messages=request.messages[:length])
+    return len(request.messages) > length and _digest(start) == _digest(earlier)
 
 
 def _steered(request: Request, notes: list[str]) -> Request:

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from taskmill.engine import transitions
@@ -15,7 +16,7 @@ from taskmill.engine.resources import Resources
 from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective, State, StepKind
 from taskmill.store.steps import Lease, LeaseLost, StepRef
-from taskmill_config.errors import NotFound, ServiceError, SetupError
+from taskmill_config.errors import NotFound, ServiceError, SetupError, TaskmillError
 from taskmill_planner.llm.requests import ModelError, Refused
 
 log = logging.getLogger("taskmill.runner")
@@ -54,6 +55,7 @@ class Runner:
                 self._work(lease)
         except (LeaseLost, NotFound):
             _log(logging.WARNING, lease, "dropped: it was deleted, or passed to another worker")
+            self._discard_if_deleted(lease.step.objective_id)
         except SetupError as error:  # Redis refuses writes; the lease will run out
             _log(logging.ERROR, lease, str(error))
         finally:
@@ -61,10 +63,19 @@ class Runner:
             self.changed.set()
         return False
 
+    def _discard_if_deleted(self, objective_id: str) -> None:
+        """Remove the blobs that the step wrote after its objective was deleted."""
+        with suppress(TaskmillError), self._store.connection.explained():
+            if not self._store.objectives.snapshot_if_any(objective_id):
+                self._store.storage.discard(objective_id)
+                self._store.storage.empty_trash()
+
     def _work(self, lease: Lease) -> None:
         objective, name = self._store.objectives.load(lease.step.objective_id), lease.step.name
         if objective.state is State.QUEUED:
-            objective = self._store.objectives.update(objective.id, transitions.begun)
+            objective = self._store.objectives.update(
+                objective.id, partial(transitions.begun, now=time.time())
+            )
         if name not in objective.steps:  # another step has ended it meanwhile
             self._defer(lease, Deferred())
             return
@@ -88,6 +99,7 @@ class Runner:
             self._commit(lease, change, f"paused its objective: {self._said(error)}")
         else:
             self.failing_since = None
+            step.journal.working()
             said = f"committed after {time.monotonic() - started:.1f} s"
             self._commit(lease, commit.change, said, commit.result)
 

@@ -10,12 +10,10 @@ def schedule(objective: Objective) -> None:
     """Give a slot to each step that can run now."""
     if objective.state.finished or objective.state is State.PAUSED:
         return
+    objective.steps = {name: objective.steps[name] for name in objective.working_steps}
     if objective.stop_reason:
         objective.pending = []
         objective.steps = objective.steps or {StepKind.FINISH: StepKind.FINISH}
-    elif objective.unread_batches:
-        count = min(_MOST_READERS, objective.unread_batches)
-        objective.steps = {f"read{number}": StepKind.INGEST for number in range(1, count + 1)}
     elif objective.turn:
         objective.steps = {} if objective.pending else {StepKind.REPLY: StepKind.REPLY}
     else:
@@ -26,8 +24,12 @@ def schedule(objective: Objective) -> None:
             objective.steps = {following: following}
     if not objective.steps:
         objective.state = State.WAITING
-    elif objective.state is State.WAITING:
+        return
+    if objective.state is State.WAITING:
         objective.state = State.RUNNING
+    if not objective.stop_reason:  # a large upload is read beside the work
+        count = min(_MOST_READERS, objective.unread_batches)
+        objective.steps |= {f"read{number}": StepKind.INGEST for number in range(1, count + 1)}
 
 
 def _start_tasks(objective: Objective) -> None:
@@ -36,13 +38,13 @@ def _start_tasks(objective: Objective) -> None:
         return
     unfinished = {task.id for task in objective.open}
     for task in objective.open:
-        if not _has_a_free_slot(objective):
-            return
         if task.id in busy or unfinished.intersection(task.depends_on):
             continue
         parts = objective.parts.get(task.id)
         if parts and parts.is_divided and parts.worked < parts.count:
             _start_parts(objective, parts, busy)
+        elif len(objective.steps) >= objective.budget.max_parallel:
+            return
         elif parts or task.id in objective.started:
             objective.steps[task.id] = StepKind.TASK
         elif _has_a_free_iteration(objective):
@@ -54,18 +56,14 @@ def _start_parts(objective: Objective, parts: Parts, busy: set[str]) -> None:
     """Begin only a few parts at a time, so that the record and the queue stay short."""
     most = min(parts.count, parts.sample or parts.count)
     while (
-        len(parts.open) < objective.budget.max_parallel
+        len(parts.open) < objective.most_at_once
         and parts.worked + len(parts.open) < most
         and _has_a_free_iteration(objective)
     ):
         parts.begin_next()
     for step in map(parts.step, parts.open):
-        if step not in busy and _has_a_free_slot(objective):
+        if step not in busy and len(objective.steps) < objective.most_at_once:
             objective.steps[step] = StepKind.PART
-
-
-def _has_a_free_slot(objective: Objective) -> bool:
-    return len(objective.steps) < objective.budget.max_parallel
 
 
 def _has_a_free_iteration(objective: Objective) -> bool:

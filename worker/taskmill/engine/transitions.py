@@ -35,15 +35,15 @@ def _vacate(objective: Objective, step: str, *, over: bool = True) -> None:
         objective.decisions = {key: d for key, d in answers if not key.startswith(f"{step}-")}
 
 
-def begun(objective: Objective) -> None:
+def begun(objective: Objective, now: float = 0) -> None:
     if objective.state is State.QUEUED:
-        objective.state = State.RUNNING
+        objective.state, objective.started_at = State.RUNNING, now
 
 
 def files_read(objective: Objective) -> None:
     """End the ingest steps. The first to see that all is read ends the others too."""
     objective.unread_batches = 0
-    objective.steps = {n: kind for n, kind in objective.steps.items() if kind != StepKind.INGEST}
+    objective.steps = {name: objective.steps[name] for name in objective.working_steps}
     schedule(objective)
 
 
@@ -113,6 +113,13 @@ def part_ended(
     if error and parts.failing >= _MOST_FAILING_PARTS and has_many_left:
         said = f"{parts.failing} steps in a row failed, so it was paused. The last: {error}"
         obstructed(objective, task_id, said)
+
+
+def widened(objective: Objective, step: str, most: int, *, has_room: bool) -> None:
+    """Let one more part run at once, or one fewer if the model's provider has no room for more."""
+    if "max_parallel" not in objective.spec:
+        parts = objective.parts[objective.part_of(step)[0]]
+        parts.at_once = min(most, objective.most_at_once + (1 if has_room else -1))
 
 
 def task_failed(objective: Objective, task: Task, reason: str) -> None:

@@ -52,7 +52,7 @@ class Worker:
         self._closed = threading.Event()
         self._contact = Liveness(settings.lease)
         connection = Connection(redis_url, settings.key_prefix, self._on_outage, self._contact)
-        self._store = Store(connection)
+        self._store = Store(connection, settings)
         self.queue = self._store.queues.new_private() if private else self._store.queues.shared
         self.name = f"{socket.gethostname()}.{os.getpid()}.{secrets.token_hex(2)}"
         self.resources = Resources(settings, self._store, llm, tools)
@@ -64,22 +64,17 @@ class Worker:
         self._last_outage = -float("inf")
 
     def start(self, slots: int) -> None:
-        """A fault in the user's tools raises SetupError, before any step is taken."""
+        """A fault in the user's tools or storage raises SetupError, before any step is taken."""
         try:
             self.resources.tool_registry.load()
         except BaseException:
             self.resources.tool_registry.close()
             raise
-        self.resources.readers.slots = slots
-        queue = self._store.queues.rq(self.queue)
         with self._store.connection.explained():
-            born = [Slot(queue, f"{self.name}.{n + 1}", self.runner.run) for n in range(slots)]
-            for slot in born:
-                slot.register_birth()
+            with suppress(ServiceError):  # work waits for a store that is away
+                self._store.storage.probe()
             self._announce(self._settings.lease)
-        for slot in born:
-            serve = partial(slot.serve, self.resources.stopping)
-            self._slots[slot] = self._repeat(serve, 1, until=self.resources.stopping)
+        self.grow_to(slots)
         self._repeat(self._keep_leases, self._renew_s, until=self._closed)
         self._repeat(self._keep_slots_listed, _RQ_HEARTBEAT_S, until=self._closed)
         self._repeat(self._reconcile, _RECONCILE_S, until=self.resources.stopping)
@@ -88,9 +83,20 @@ class Worker:
         if self._private:
             return
         self._repeat(self._store.queues.tidy, _TIDY_S, until=self.resources.stopping)
+        self._repeat(self._store.sweep, _TIDY_S, until=self.resources.stopping)
         if retention_s := self._settings.retention:
             expire = partial(self._expire, retention_s)
             self._repeat(expire, min(60, retention_s), until=self.resources.stopping)
+
+    def grow_to(self, slots: int) -> None:
+        self.resources.readers.slots = max(slots, len(self._slots))
+        queue = self._store.queues.rq(self.queue)
+        for number in range(len(self._slots) + 1, slots + 1):
+            slot = Slot(queue, f"{self.name}.{number}", self.runner.run)
+            with self._store.connection.explained():
+                slot.register_birth()
+            serve = partial(slot.serve, self.resources.stopping)
+            self._slots = {**self._slots, slot: self._repeat(serve, 1, self.resources.stopping)}
 
     @property
     def store(self) -> Store:
@@ -188,6 +194,7 @@ class Worker:
                 with suppress(NotFound):
                     self._store.delete(objective_id)
                     log.info("%s deleted: its retention has ended", objective_id)
+            self._store.storage.empty_trash()
             if not self._settings.redis_url:
                 self._store.connection.rewrite_history()
 

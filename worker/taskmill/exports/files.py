@@ -10,9 +10,18 @@ from taskmill.store.outputs import MAIN_TABLE, REPORT_FILE, SOURCES_FILE, TABLE_
 from taskmill_config.errors import NotFound
 
 if TYPE_CHECKING:
-    from taskmill.service.views import Result
+    from taskmill.service.views import Result, Table
 
 OTHER_FORMS = ("report.html", "report.docx")
+
+
+def table_named(result: Result, name: str) -> Table | None:
+    """Return the table that a file holds, if the result has that file."""
+    for table in result.tables if name in result.files else ():
+        stem = MAIN_TABLE if result.table and table.task == result.table.task else table.name
+        if name in (stem + form for form in TABLE_FORMS):
+            return table
+    return None
 
 
 def content(
@@ -26,12 +35,6 @@ def content(
         return (page.as_page if name.endswith("html") else word.as_word)(result, pictures)
     if name not in result.files:
         raise NotFound(f"{result.id} has no file {name!r}. It has: {', '.join(result.files)}")
-    for table in result.tables:
-        stem = MAIN_TABLE if result.table and table.task == result.table.task else table.name
-        if name in (stem + form for form in TABLE_FORMS):
-            from taskmill.exports import sheets
-
-            return (sheets.as_csv if name.endswith("csv") else sheets.as_workbook)(result, table)
     if name in checked:
         return markdown.with_sources(result, checked[name], name).encode()
     if name != REPORT_FILE and (data := stored(name)) is not None:

@@ -1,12 +1,18 @@
-"""A table as CSV and as a workbook. Text that looks like a formula stays text."""
+"""This module writes a table as CSV or as a workbook, a row at a time.
+
+Text that looks like a formula stays text.
+"""
 
 from __future__ import annotations
 
+import codecs
 import csv
-import io
-from collections.abc import Mapping
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import IO, TYPE_CHECKING, Any
 
 import xlsxwriter
 
@@ -15,50 +21,64 @@ from taskmill_planner.cell_types import CELL_TYPES
 from taskmill_planner.text.strings import one_line, visible
 
 if TYPE_CHECKING:
+    from taskmill.service.cited_rows import CitedRow
     from taskmill.service.views import Cell, Citation, Column, Result, Row, Table
 
 _LONGEST_NOTE = 2000
+_MOST_NOTES = 50_000  # as they are held in memory; the sheet of citations has every quote
+_MOST_LINES = 1_048_575  # that a sheet holds under its header
 _WIDEST_COLUMN = 45
+_WRAPPED = {"valign": "top", "text_wrap": True}
 _NOT_STATED = {
     "read": "Not stated. The whole document was read.",
     "searched": "Not found by search.",
 }
 
 
-def as_csv(result: Result, table: Table) -> bytes:
-    """Return the table with its quotes. Rows that are excluded come last."""
-    citations = {citation.n: citation for citation in result.citations}
-    ends = ("", "_state", "_quote", "_location")
-    writer = csv.writer(text := io.StringIO())
-    header = [*_own_names(table), *(c.name + end for c in table.columns for end in ends)]
-    writer.writerow(map(spreadsheet_text, [*header, "row_state", "row_reason"]))
-    for row in sorted(table.rows, key=lambda row: row.state == "excluded"):
-        values = _own_values(row)
-        for column in table.columns:
-            values += _beside_its_quotes(row.cells.get(column.name), citations)
-        writer.writerow(_for_csv(value) for value in [*values, row.state, _doubts(row)])
-    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel assumes a local encoding
+def write_csv(file: IO[bytes], result: Result, table: Table, rows: Iterator[CitedRow]) -> None:
+    """Write the table with its quotes. Rows that are excluded come last."""
+    first, ends = next(rows), ("", "_state", "_quote", "_location")
+    header = [*_own_names(first[0]), *(c.name + end for c in table.columns for end in ends)]
+    file.write(codecs.BOM_UTF8)  # without the mark, Excel assumes a local encoding
+    with tempfile.TemporaryFile() as rest:
+        kept, excluded = (csv.writer(codecs.getwriter("utf-8")(part)) for part in (file, rest))
+        kept.writerow(map(spreadsheet_text, [*header, "row_state", "row_reason"]))
+        for row, citations in chain([first], rows):
+            values = _own_values(row)
+            for column in table.columns:
+                values += _beside_its_quotes(row.cells.get(column.name), citations)
+            writer = excluded if row.state == "excluded" else kept
+            writer.writerow(_for_csv(value) for value in [*values, row.state, _doubts(row)])
+        rest.seek(0)
+        shutil.copyfileobj(rest, file)
 
 
-def as_workbook(result: Result, table: Table) -> bytes:
-    """Return the table and its quotes. Rows that are excluded have a sheet of their own."""
-    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    book = xlsxwriter.Workbook(file := io.BytesIO(), options)
-    book.set_properties({"created": result.created_at.replace(tzinfo=None)})
-    citations, own = {citation.n: citation for citation in result.citations}, _own_names(table)
-    kept = [row for row in table.rows if row.state != "excluded"]
-    _table_sheet(book, "Table", own, table.model_copy(update={"rows": kept}), citations)
-    if excluded := [row for row in table.rows if row.state == "excluded"]:
-        why = table.model_copy(update={"rows": excluded, "columns": table.columns[:1]})
-        _table_sheet(book, "Excluded", own, why, citations)
-    _citation_sheet(book, table, citations)
-    book.close()
-    return file.getvalue()
+def write_workbook(file: IO[bytes], result: Result, table: Table, rows: Iterator[CitedRow]) -> None:
+    """Write the table and its quotes. Rows that are excluded have a sheet of their own."""
+    with tempfile.TemporaryDirectory(prefix="taskmill-") as folder:
+        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder})
+        book.use_zip64()
+        book.set_properties({"created": result.created_at.replace(tzinfo=None)})
+        first = next(rows)
+        own, has_notes = _own_names(first[0]), table.counts.rows * len(table.columns) <= _MOST_NOTES
+        kept, excluded = _TableSheet(book, "Table", own, table.columns, has_notes), None
+        if table.counts.excluded:
+            excluded = _TableSheet(book, "Excluded", own, table.columns[:1], has_notes)
+        quotes = _CitationSheets(book)
+        for row, citations in chain([first], rows):
+            (excluded if excluded and row.state == "excluded" else kept).add(row, citations)
+            quotes.add(row, citations)
+        for sheet in (kept.sheet, *([excluded.sheet] if excluded else ()), *quotes.sheets):
+            sheet.finish()
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None  # the OSError, as of a full disk
 
 
-def _own_names(table: Table) -> list[str]:
+def _own_names(row: Row) -> list[str]:
     """Return the names of a list's own columns, or that of the column which names each row."""
-    names = table.rows[0].input or ["source"]
+    names = row.input or ["source"]
     return [f"{name} (given)" if name in ("row_state", "row_reason") else name for name in names]
 
 
@@ -91,89 +111,82 @@ def _for_csv(value: Any) -> object:
     return spreadsheet_text(visible(value)) if isinstance(value, str) else value
 
 
-def _sheet(book: Any, name: str, header: list[str], rows: int, widths: list[int]) -> Any:
-    sheet = book.add_worksheet(name)
-    sheet.write_row(0, 0, header, book.add_format({"bold": True, "bg_color": "#E3EBFB"}))
-    sheet.freeze_panes(1, 1)
-    sheet.autofilter(0, 0, rows, len(header) - 1)
-    for at, width in enumerate(widths):
-        sheet.set_column(at, at, min(max(width, len(header[at]) + 3), _WIDEST_COLUMN * 2))
-    return sheet
+class _Sheet:
+    """A sheet whose lines are written in order, and whose columns are as wide as their values."""
+
+    def __init__(self, book: Any, name: str, header: Sequence[str], widest: int) -> None:
+        self.cells, self.lines = book.add_worksheet(name), 0
+        self._widest, self._widths = widest, [len(title) + 3 for title in header]
+        look = book.add_format({"bold": True, "bg_color": "#E3EBFB"})
+        for at, title in enumerate(header):
+            self.cells.write_string(0, at, title, look)
+        self.cells.freeze_panes(1, 1)
+
+    def add(self, values: Iterable[tuple[Any, Any]]) -> None:
+        """Write a line of values, each with its format."""
+        self.lines += 1
+        for at, (value, look) in enumerate(values):
+            self._widths[at] = max(self._widths[at], min(len(str(value or "")) + 2, self._widest))
+            if isinstance(value, str):  # `write` would take "{=1+1}" for a formula
+                self.cells.write_string(self.lines, at, visible(value), look)
+            else:
+                self.cells.write(self.lines, at, value, look)
+
+    def finish(self) -> None:
+        self.cells.autofilter(0, 0, self.lines, len(self._widths) - 1)
+        for at, width in enumerate(self._widths):
+            self.cells.set_column(at, at, width)
 
 
-def _table_sheet(
-    book: Any, name: str, own: list[str], table: Table, citations: Mapping[int, Citation]
-) -> None:
-    header = [*own, *(column.name for column in table.columns), "row_state", "row_reason"]
-    values = [
-        [
-            *_own_values(row),
-            *(_typed(row.cells.get(c.name), c) for c in table.columns),
-            row.state,
-            _remark(row),
-        ]
-        for row in table.rows
-    ]
-    longest = [
-        max(len(str(value or "")) for value in column)
-        for column in zip(header, *values, strict=True)
-    ]
-    sheet = _sheet(book, name, header, len(values), [min(n + 2, _WIDEST_COLUMN) for n in longest])
-    looks = {
-        (is_a_date, is_doubted): book.add_format(
-            {
-                "num_format": "yyyy-mm-dd" if is_a_date else "General",
-                "valign": "top",
-                "text_wrap": True,
-            }
-            | ({"bg_color": "#FFE2B8"} if is_doubted else {})
+class _TableSheet:
+    def __init__(
+        self, book: Any, name: str, own: list[str], columns: Sequence[Column], has_notes: bool
+    ) -> None:
+        self._columns, self._start, self._has_notes = columns, len(own), has_notes
+        header = [*own, *(column.name for column in columns), "row_state", "row_reason"]
+        self.sheet = _Sheet(book, name, header, _WIDEST_COLUMN)
+        self._looks = {
+            (is_a_date, is_doubted): book.add_format(
+                {"num_format": "yyyy-mm-dd" if is_a_date else "General", **_WRAPPED}
+                | ({"bg_color": "#FFE2B8"} if is_doubted else {})
+            )
+            for is_a_date in (False, True)
+            for is_doubted in (False, True)
+        }
+        for at, column in enumerate(columns, len(own)):
+            self.sheet.cells.write_comment(0, at, column.question)
+
+    def add(self, row: Row, citations: Mapping[int, Citation]) -> None:
+        cells = {at: row.cells.get(c.name) for at, c in enumerate(self._columns, self._start)}
+        typed = map(_typed, cells.values(), self._columns)
+        doubted = {at for at, cell in cells.items() if cell and cell.state == "unverified"}
+        self.sheet.add(
+            (value, self._looks[isinstance(value, date), at in doubted])
+            for at, value in enumerate([*_own_values(row), *typed, row.state, _remark(row)])
         )
-        for is_a_date in (False, True)
-        for is_doubted in (False, True)
-    }
-    for at, column in enumerate(table.columns, len(own)):
-        sheet.write_comment(0, at, column.question)
-    for line, (row, written) in enumerate(zip(table.rows, values, strict=True), 1):
-        cells = {at: row.cells.get(c.name) for at, c in enumerate(table.columns, len(own))}
-        for at, value in enumerate(written):
-            cell = cells.get(at)
-            look = looks[isinstance(value, date), cell is not None and cell.state == "unverified"]
-            _write(sheet, line, at, value, look)
+        for at, cell in cells.items() if self._has_notes else ():
             if cell:
-                sheet.write_comment(line, at, _note(cell, citations), {"width": 420, "height": 180})
+                note, size = _note(cell, citations), {"width": 420, "height": 180}
+                self.sheet.cells.write_comment(self.sheet.lines, at, note, size)
 
 
-def _citation_sheet(book: Any, table: Table, citations: Mapping[int, Citation]) -> None:
-    lines = [
-        [
-            n,
-            _own_values(row)[0],
-            name,
-            cell.value,
-            cell.state,
-            c.source,
-            c.location,
-            one_line(c.quote),
-        ]
-        for row in table.rows
-        for name, cell in row.cells.items()
-        for n in cell.citations
-        if (c := citations[n])
-    ]
-    header = ["n", "row", "column", "value", "state", "source", "location", "quote"]
-    sheet = _sheet(book, "Citations", header, len(lines), [7, 28, 16, 22, 11, 28, 20, 90])
-    look = book.add_format({"valign": "top", "text_wrap": True})
-    for number, line in enumerate(lines, 1):
-        for at, value in enumerate(line):
-            _write(sheet, number, at, value, look)
+class _CitationSheets:
+    def __init__(self, book: Any) -> None:
+        self._book, self._look = book, book.add_format(_WRAPPED)
+        self.sheets = [self._new("Citations")]
 
+    def add(self, row: Row, citations: Mapping[int, Citation]) -> None:
+        for name, cell in row.cells.items():
+            for found in map(citations.__getitem__, cell.citations):
+                if self.sheets[-1].lines == _MOST_LINES:
+                    self.sheets.append(self._new(f"Citations {len(self.sheets) + 1}"))
+                line = [found.n, _own_values(row)[0], name, cell.value, cell.state]
+                line += [found.source, found.location, one_line(found.quote)]
+                self.sheets[-1].add((value, self._look) for value in line)
 
-def _write(sheet: Any, row: int, column: int, value: Any, look: Any) -> None:
-    """Write a cell. Text is written as such, as `write` would take "{=1+1}" for a formula."""
-    if isinstance(value, str):
-        sheet.write_string(row, column, visible(value), look)
-    else:
-        sheet.write(row, column, value, look)
+    def _new(self, name: str) -> _Sheet:
+        header = ["n", "row", "column", "value", "state", "source", "location", "quote"]
+        return _Sheet(self._book, name, header, 2 * _WIDEST_COLUMN)
 
 
 def _typed(cell: Cell | None, column: Column) -> Any:

@@ -17,6 +17,7 @@ from urllib.request import getproxies
 import httpx
 import httpx2
 
+from taskmill.internet import rate_limits
 from taskmill_config.errors import SetupError
 from taskmill_config.settings import Settings
 from taskmill_config.urls import OPENAI_URL
@@ -72,7 +73,7 @@ def client_options(url: str, *, unmasks: bool = True) -> dict[str, Any]:
     The client's time-out for one read also becomes the deadline for the whole reply.
     """
     on_response = [_read_within_limits, _unmask_error] if unmasks else [_read_within_limits]
-    hooks = {"request": [_set_deadline], "response": on_response}
+    hooks = {"request": [_set_deadline], "response": [*on_response, rate_limits.note]}
     return {"trust_env": uses_proxy_settings(url), "event_hooks": hooks}
 
 

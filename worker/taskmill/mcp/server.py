@@ -22,6 +22,7 @@ Json = dict[str, Any]
 
 _ID_LENGTH = 8
 _LONGEST_WAIT_S = 50  # clients commonly give up on a call after a minute
+_MOST_ROWS = 100
 _STATUS = {"id", "state", "stop_reason", "reason", "activity", "usage", "pending", "unread"}
 _RESULT = {*_STATUS, "answer", "report", "citations", "claims", "table", "assumption"}
 
@@ -59,10 +60,16 @@ class _Tools:
         """Return an objective's progress. What is in `pending` waits for a person's approval."""
         return self._shown(self._client.status(_whole(id)), _STATUS)
 
-    def result(self, id: str, wait_seconds: float = 0) -> Json:
-        """Return an objective's report with its citations' quotes. It can wait up to 50 seconds."""
-        timeout = max(0, min(wait_seconds, _LONGEST_WAIT_S))
-        return self._shown(self._client.result(_whole(id), wait=True, timeout=timeout), _RESULT)
+    def result(self, id: str, wait_seconds: float = 0, offset: int = 0, limit: int = 20) -> Json:
+        """Return an objective's report with its citations' quotes. It can wait up to 50 seconds.
+
+        A table comes `limit` rows at a time, up to 100. If there are more, give `next_offset`.
+        """
+        self._client.wait(_whole(id), max(0, min(wait_seconds, _LONGEST_WAIT_S)))
+        offset, limit = max(0, offset), max(1, min(limit, _MOST_ROWS))
+        page = self._client.page_of_rows(id, offset, limit)
+        has_more = page.table and offset + limit < page.table.counts.rows
+        return self._shown(page, _RESULT) | {"next_offset": offset + limit if has_more else None}
 
     def steer(self, id: str, note: str) -> Json:
         """Give an objective guidance, which holds from its next model call on."""

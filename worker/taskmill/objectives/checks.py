@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Sequence
 
+from taskmill.engine.budget import Share, allowance
 from taskmill.local import weights
 from taskmill.models import catalog
 from taskmill.objectives.spec import BudgetSpec, given_options
 from taskmill.store import Store
-from taskmill.store.records import BUILT_IN_TOOLS, Budget, ModelRef, Objective
+from taskmill.store.records import BUILT_IN_TOOLS, Budget, Meter, ModelRef, Objective
 from taskmill_config.errors import Command, Flag, UsageError, concerning
 from taskmill_config.loading import override
 from taskmill_config.settings import Settings
@@ -46,23 +47,46 @@ def budget_of(settings: Settings, model: ModelRef) -> Budget:
     )
 
 
-def raised(objective: Objective, settings: Settings, options: BudgetSpec) -> Budget:
+def raised(objective: Objective, meter: Meter, settings: Settings, options: BudgetSpec) -> Budget:
     """Return the objective's budget, with the options as new totals."""
     given = given_options(options, BudgetSpec)
     checked = override(settings, **given)
     if "max_cost" in given:
         _require_price(objective.model)
-    return objective.budget.model_copy(update={name: getattr(checked, name) for name in given})
+    budget = objective.budget.model_copy(update={name: getattr(checked, name) for name in given})
+    share = allowance(objective.model_copy(update={"budget": budget}), Share.WORKING)
+    used_and_allowed = {
+        "max_tokens": (meter.input + meter.output, share.tokens),
+        "max_cost": (meter.nanodollars / 10**9, (share.nanodollars or 0) / 10**9),
+        "max_time": (meter.ms / 1000, share.ms / 1000),
+        "max_iterations": (objective.iterations, budget.max_iterations + 0.5),
+    }
+    for name in given.keys() & used_and_allowed.keys():
+        used, allowed = used_and_allowed[name]
+        if used >= allowed:
+            with concerning(name):
+                said = f" is a total, and {objective.id} has used {used:,.10g} already, which"
+                raise UsageError(Flag(name), said, " leaves no room for a task. Give a larger one.")
+    return budget
 
 
 def judge_of(settings: Settings, budget: Budget) -> ModelRef | None:
     """Return the model that checks claims, if the settings name one."""
-    if not settings.check_model or settings.check_claims == "code":
+    is_wanted = settings.check_claims != "code"
+    return _second_model(settings, settings.check_model if is_wanted else None, budget)
+
+
+def row_model_of(settings: Settings, budget: Budget) -> ModelRef | None:
+    return _second_model(settings, settings.row_model, budget)
+
+
+def _second_model(settings: Settings, name: str | None, budget: Budget) -> ModelRef | None:
+    if not name:
         return None
-    judge = catalog.choose(settings, settings.check_model)
-    if budget.max_cost is not None and not weights.is_self_hosted(judge.name):
-        _require_price(judge)
-    return judge
+    model = catalog.choose(settings, name)
+    if budget.max_cost is not None and not weights.is_self_hosted(model.name):
+        _require_price(model)
+    return model
 
 
 def warn_if_uncapped(model: ModelRef, settings: Settings) -> None:

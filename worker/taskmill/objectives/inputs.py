@@ -3,10 +3,11 @@
 import logging
 
 from taskmill.documents.decoding import Unreadable, decode
+from taskmill.documents.gathered import MOST_FILES
 from taskmill.documents.sources import Upload, is_url
 from taskmill_config.errors import UsageError
 
-__all__ = ["Upload", "is_url", "text_of"]
+__all__ = ["MOST_FILES", "Upload", "is_url", "text_of"]
 
 log = logging.getLogger("taskmill")
 

@@ -1,18 +1,21 @@
 """This module copies an objective's spec with changes, and finds its sources again."""
 
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+from taskmill.blobs.errors import MissingBlob
 from taskmill.documents import kinds
 from taskmill.documents.decoding import checked_encoding
-from taskmill.documents.sources import Gathered, can_read, gather, is_url
+from taskmill.documents.gathered import Gathered
+from taskmill.documents.sources import can_read, gather, is_url
 from taskmill.objectives.column_options import given_columns
 from taskmill.objectives.spec import ObjectiveSpec, given_options
 from taskmill.objectives.submission import RerunSource
 from taskmill.store import Store
 from taskmill.store.records import Objective
-from taskmill.tables.rows import read_rows
+from taskmill.tables.rows import StoredRows
 from taskmill.tables.subjects import PreviousTable
 from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
@@ -71,7 +74,7 @@ def previous_table(store: Store, old: Objective) -> PreviousTable | None:
         return None
     if table.plan.rows is RowSource.FOUND and table.task.depends_on and not table.plan.searches:
         return None
-    return PreviousTable(table.plan, read_rows(store.rows, old.id, table), table.is_the_users)
+    return PreviousTable(table.plan, StoredRows(store.rows, old.id, table), table.is_the_users)
 
 
 def _with_sources(
@@ -91,9 +94,13 @@ def _with_sources(
 
 def _stored(store: Store, collection: str, encoding: str | None) -> Gathered:
     manifest = store.documents.manifest(collection)
-    gathered = Gathered(checked_encoding(encoding), unread=list(manifest.unread))
-    gathered.retrieved = dict(manifest.retrieved)
-    contents = store.documents.get(manifest.digests, ["data"] * len(manifest.documents))
-    for (name, digest), data in zip(manifest.documents, contents, strict=True):
-        gathered.add(name, data or b"", kinds.parsed(digest).suffix)
+    gathered = Gathered(checked_encoding(encoding))
+    gathered.unread, gathered.retrieved = list(manifest.unread), dict(manifest.retrieved)
+    for name, digest in manifest.documents:
+        read = partial(store.documents.field, digest, "data")
+        try:
+            gathered.add(name, read() or b"", kinds.parsed(digest).suffix, read)
+        except MissingBlob:
+            gathered.leave_out(name, "its stored copy is missing")
+    gathered.require_some()
     return gathered

@@ -4,25 +4,25 @@ import logging
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from taskmill.documents.sources import Gathered, Upload, gather, paths_named_in
+from taskmill.documents.gathered import Gathered
+from taskmill.documents.sources import Upload, gather, paths_named_in
 from taskmill.engine.scheduling import schedule
 from taskmill.models import catalog
-from taskmill.objectives import checks, table_options, upload_check
+from taskmill.objectives import checks, estimates, table_options, upload_check
 from taskmill.objectives.column_options import given_columns, require_sound
 from taskmill.objectives.spec import ObjectiveSpec, given_options
 from taskmill.retrieval.file_names import files_of
 from taskmill.store import Store
 from taskmill.store.documents import digest_of
 from taskmill.store.objectives import new_id
-from taskmill.store.records import Budget, Objective, Unread, index_tool_name
+from taskmill.store.records import Budget, Meter, Objective, StepKind, Unread, index_tool_name
 from taskmill.store.rows import Subject
-from taskmill.tables import limits
+from taskmill.tables import limits, sizes
 from taskmill.tables.subjects import PreviousTable, bare, file_subjects, with_known_cells
-from taskmill_config.errors import Command, Flag, TaskmillError, UsageError, concerning
+from taskmill_config.errors import Command, Flag, UsageError, concerning
 from taskmill_config.loading import override
 from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import clean
@@ -70,9 +70,9 @@ class Submission:
         self._is_private = self.has_documents or self._again.keeps_its_list
         self._table = table and self._with_its_rows(table)
         self._entries = self._take_list()
+        self._stored: str | None = None  # its collection, once an objective has been made
         if self._sources:
-            self._manifest = self._sources.manifest()
-            _warn_of_unread(self._manifest.unread)
+            _warn_of_unread(list(dict.fromkeys(self._sources.unread)))
         if llm is None:
             self.model = catalog.choose(settings)
             checks.warn_if_uncapped(self.model, settings)
@@ -81,6 +81,7 @@ class Submission:
             self.model = catalog.given_in_python(llm, settings)
         self.budget = checks.budget_of(settings, self.model)
         self._judge = checks.judge_of(settings, self.budget)
+        self._row_model = checks.row_model_of(settings, self.budget)
         others = [*tool_names, *map(index_tool_name, spec["index"])]
         spec |= {name: value for name, value in self.budget if name in chosen}
         spec["approve"] = checks.tools_named(spec.get("approve", ()), others, settings)
@@ -170,7 +171,7 @@ class Submission:
 
     def collections(self, store: Store) -> list[str]:
         """Return the collections that an objective made from it will pin."""
-        own = [digest_of(self._manifest)] if self._sources else []
+        own = [digest_of(self._sources.manifest())] if self._sources else []
         indexes = [store.indexes.get(name).collection for name in self._spec["index"]]
         earlier = checks.earlier_objectives(store, self._spec.get("from_", ()))
         return [*own, *indexes, *_quoted_by(earlier)]
@@ -215,54 +216,61 @@ class Submission:
             queue=queue,
             check_claims=self._settings.check_claims,
             check_model=self._judge,
+            row_model=self._row_model,
             tool_sources=self._settings.tool_sources,
             python_llm=self._python_llm,
             python_tools=self._tool_names,
             borrowed=_quoted_by(earlier),
             **_carried_over(self._again.earlier),
         )
-        try:
-            self._pin(store, objective)
+        with store.submitting(objective.id) as announce:
+            self._pin(store, objective, announce)
             if self._table:
+                announce()
                 self._add_table(store, objective, self._table)
             schedule(objective)
             (commit or store.objectives.create)(objective)
-        except BaseException:  # Ctrl-C too
-            own = [digest_of(self._manifest)] if self._sources else []
-            with suppress(TaskmillError), store.connection.explained():
-                store.abandon(objective.id, [*own, *objective.collections, *objective.borrowed])
-            raise
         return objective.id
 
-    def _pin(self, store: Store, objective: Objective) -> None:
+    def _pin(self, store: Store, objective: Objective, announce: Callable[..., None]) -> None:
         for name in self._spec["index"]:
             objective.indexes.append(store.indexes.pin(name, objective.id))
+            announce(objective.indexes[-1].collection)
         for collection in objective.borrowed:
+            announce(collection)
             store.documents.share(collection, objective.id)
-        if sources := self._sources:
-            objective.unread = list(map(str, self._manifest.unread[:_MOST_WARNINGS]))
-            read = sources.data.__getitem__
-            objective.collection = store.documents.pin(self._manifest, objective.id, read)
-            objective.unread_batches = (
-                len(self._manifest.batch_ends) if self.needs_the_embedder else 0
-            )
+        if not self._sources:
+            return
+        if self._stored:
+            announce(self._stored)
+        if not (self._stored and store.documents.share(self._stored, objective.id)):
+            self._stored = self._sources.store(store.documents, objective.id, announce)
+        manifest, objective.collection = store.documents.manifest(self._stored), self._stored
+        objective.unread = list(map(str, manifest.unread[:_MOST_WARNINGS]))
+        objective.unread_batches = len(manifest.batch_ends) if self.needs_the_embedder else 0
 
     def _add_table(self, store: Store, objective: Objective, plan: TablePlan) -> None:
         """Make the table the first plan. It starts at once, unless it needs design or approval."""
         subjects = self._entries
         if plan.rows is RowSource.FILES:
             subjects = file_subjects(files_of(store.documents, objective))
-        if previous := self._reusable(objective, plan):
-            subjects = with_known_cells(subjects, plan.columns, previous)
         table = table_options.first_task(objective.text, plan, subjects, self._spec.get("sample"))
         objective.tables[table.task.id] = table
         table.is_the_users = self._again.table is None or self._again.table.is_the_users
+        previous = self._reusable(objective, plan)
+        given = with_known_cells(subjects, plan.columns, previous) if previous else subjects
+        store.rows.lay_out(objective.id, table, given)
+        if plan.rows is RowSource.FILES:
+            table.row_size = sizes.of_the_rest(store, objective.id, table, sizes.AT_A_GLANCE)
         objective.budget = limits.grown(objective, table, table.count)
         if plan.is_designed and not objective.spec.get("review_plan"):
             objective.open, objective.round = [table.task], 1
         if subjects:
             log.info("%s", table_options.described(table, objective.budget))
-            store.rows.lay_out(objective.id, table, subjects)
+        if whole := estimates.of_the_whole(objective, table, Meter()):
+            log.info("From the files' sizes, it will take about %s.", estimates.in_words(whole))
+        if shortfall := estimates.shortfall(objective, table, Meter()):
+            log.warning("%s%s.", shortfall[0].upper(), shortfall[1:])
 
     def _reusable(self, new: Objective, plan: TablePlan) -> PreviousTable | None:
         """Return the earlier run's table, if its cells still hold.
@@ -271,7 +279,7 @@ class Submission:
         sources too, and the web may have changed unseen.
         """
         old = self._again.earlier
-        if old is None or old.model.name != new.model.name:
+        if old is None or old.model_for(StepKind.PART).name != new.model_for(StepKind.PART).name:
             return None
         has_same_sources = (old.collections, old.earlier) == (new.collections, new.earlier)
         is_unchanged = has_same_sources and not (old.web or new.web)

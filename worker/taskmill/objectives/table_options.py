@@ -6,7 +6,7 @@ from typing import Any
 
 from taskmill.documents import kinds
 from taskmill.documents.extract import Listed
-from taskmill.documents.sources import Gathered
+from taskmill.documents.gathered import Gathered
 from taskmill.documents.table import Table
 from taskmill.objectives.column_options import require_sound
 from taskmill.store.records import Budget, TableState
@@ -58,9 +58,9 @@ def take_list(sources: Gathered | None) -> list[Subject]:
     found: list[tuple[str, Table, Listed]] = []
     problems = []
     for name, digest in list(sources.documents.items()) if sources else ():
-        suffix, _, encoding = kinds.parsed(digest)
+        suffix = kinds.parsed(digest).suffix
         if sources and kinds.KINDS[suffix].reader in _TABULAR and len(found) < 2:
-            (extract,) = read_files([kinds.File(sources.data[digest], suffix, encoding)])
+            (extract,) = read_files([sources.file(digest)])
             found += [(name, *pair) for pair in zip(extract.tables, extract.listed, strict=True)]
             problems += [f" {name}: {problem}." for problem in extract.problems]
     if not sources or not found:

@@ -2,37 +2,36 @@
 
 import time
 from collections.abc import Sequence
+from itertools import accumulate
 
 from taskmill.documents import kinds, ocr
+from taskmill.documents.gathered import Gathered
 from taskmill.documents.readers import MEMORY_MB, read
-from taskmill.documents.sources import Gathered
 from taskmill.local.isolation import Killed, isolated
 from taskmill_config.errors import UsageError, concerning
 
 _SECONDS = 10  # after which no further file is tried
 _MOST_NAMED = 5
+_MOST_BYTES = 100_000_000
 
 
 @concerning("docs")
 def require_readable(sources: Gathered, *, every_one: bool) -> None:
     """The smallest come first. Those that there is no time for are left to the worker."""
-    by_size = sorted(sources.documents.items(), key=lambda pair: len(sources.data[pair[1]]))
-    files = [(name, _file(digest, sources.data[digest])) for name, digest in by_size]
+    by_size = sorted(sources.documents.items(), key=lambda pair: sources.size_of(pair[1]))
+    totals = accumulate(sources.size_of(digest) for _, digest in by_size)
+    tried = (pair for pair, total in zip(by_size, totals, strict=True) if total <= _MOST_BYTES)
+    files = [(name, sources.file(digest)) for name, digest in tried]
     try:
         found = isolated(_problems, files, seconds=2 * _SECONDS, memory_mb=MEMORY_MB)
     except Killed:
         found = []
-    problems, has_some = [*map(str, sources.unread), *found], len(found) < len(files)
+    problems, has_some = [*map(str, sources.unread), *found], len(found) < len(by_size)
     if problems and (every_one or not has_some):
         more = len(problems) - _MOST_NAMED
         named = "; ".join(problems[:_MOST_NAMED]) + (f"; and {more:,} more" if more > 0 else "")
         mend = "Choose again, or go on without them." if has_some else "Choose others."
         raise UsageError(f"Can't read {named}. {mend}")
-
-
-def _file(digest: str, data: bytes) -> kinds.File:
-    suffix, _, encoding = kinds.parsed(digest)
-    return kinds.File(data, suffix, encoding)
 
 
 def _problems(files: Sequence[tuple[str, kinds.File]]) -> list[str]:

@@ -1,6 +1,6 @@
 """This module names an objective's files, of which two collections may each have one by a name."""
 
-from collections import defaultdict
+from collections import Counter
 from typing import NamedTuple
 
 from taskmill.store.documents import Documents
@@ -23,18 +23,20 @@ def files_of(documents: Documents, objective: Objective) -> list[File]:
     """
     indexes = {index.collection: index.name for index in objective.indexes}
     indexes.pop(objective.collection or "", None)
-    by_name: dict[str, dict[str, File]] = defaultdict(dict)
+    files: dict[tuple[str, str], File] = {}
     for collection in objective.collections:
         manifest = documents.manifest(collection)
         days = dict(manifest.retrieved)
         found = [File(n, n, collection, d, days.get(n, "")) for n, d in manifest.documents]
         found += [File(u.name, u.name, collection, "", problem=u.reason) for u in manifest.unread]
+        if len(objective.collections) == 1 and not manifest.unread:
+            return found
         for file in found:
-            by_name[file.name].setdefault(file.digest, file)
+            files.setdefault((file.name, file.digest), file)
+    namesakes = Counter(name for name, _ in files)
     return [
-        file._replace(name=f"{indexes[file.collection]}:{name}")
-        if len(namesakes) > 1 and file.collection in indexes
+        file._replace(name=f"{indexes[file.collection]}:{file.name}")
+        if namesakes[file.name] > 1 and file.collection in indexes
         else file
-        for name, namesakes in by_name.items()
-        for file in namesakes.values()
+        for file in files.values()
     ]

@@ -42,11 +42,13 @@ _NOWHERE = _Posting(array("i"), array("i"))
 class Index:
     """A search index that identifies texts by the position at which they were added.
 
-    It isn't safe to search while another thread adds.
+    A text's vector may come later, or never. It isn't safe to search while another thread adds.
     """
 
-    def __init__(self, width: int) -> None:
-        self._vectors = faiss.IndexFlatIP(width)
+    def __init__(self) -> None:
+        self._vectors: faiss.IndexFlatIP | None = None
+        self._positions = array("i")  # of the text that each vector belongs to
+        self._vector_numbers = array("i")  # of each text's vector, or -1
         self._postings: dict[str, _Posting] = {}
         self._lengths = array("i")
         self._total_length = 0
@@ -54,7 +56,7 @@ class Index:
     def __len__(self) -> int:
         return len(self._lengths)
 
-    def add(self, texts: Sequence[str], vectors: Vectors) -> None:
+    def add(self, texts: Sequence[str], vectors: Vectors | None = None) -> None:
         for text in texts:
             counts = Counter(terms(text))
             for term, count in counts.items():
@@ -64,6 +66,16 @@ class Index:
                 posting.counts.append(count)
             self._lengths.append(counts.total())
             self._total_length += counts.total()
+            self._vector_numbers.append(-1)
+        if vectors is not None:
+            self.add_vectors(len(self) - len(texts), vectors)
+
+    def add_vectors(self, start: int, vectors: Vectors) -> None:
+        """Add the vectors of the texts from a position on."""
+        self._vectors = self._vectors or faiss.IndexFlatIP(vectors.shape[1])
+        for position in range(start, start + len(vectors)):
+            self._vector_numbers[position] = len(self._positions)
+            self._positions.append(position)
         self._vectors.add(vectors)
 
     def weight(self, term: str) -> float:
@@ -80,16 +92,19 @@ class Index:
 
     def search(self, query: str, vector: Vectors | None) -> list[int]:
         rankings = [_top(self._keyword_scores(terms(query)), _DEPTH)]
-        if vector is not None and len(self):
-            scores, found = self._vectors.search(vector, min(_DEPTH, len(self)))
-            rankings.append(found[0][scores[0] >= _LEAST_SIMILARITY].tolist())
+        if vector is not None and self._vectors:
+            scores, found = self._vectors.search(vector, min(_DEPTH, len(self._positions)))
+            rankings.append([self._positions[n] for n in found[0][scores[0] >= _LEAST_SIMILARITY]])
         return fused(rankings)
 
     def search_among(self, positions: list[int], query: str, vector: Vectors | None) -> list[int]:
         rankings = [_top(self._keyword_scores(terms(query))[positions], _DEPTH)]
-        if vector is not None:
-            near = self._vectors.reconstruct_batch(np.array(positions)) @ vector[0]
-            rankings.append(_top(near + 1, _DEPTH))
+        numbers = np.frombuffer(self._vector_numbers, np.int32)[positions]
+        if vector is not None and self._vectors and numbers.max() >= 0:
+            near = (
+                self._vectors.reconstruct_batch(np.maximum(numbers, 0).astype(np.int64)) @ vector[0]
+            )
+            rankings.append(_top((near + 1) * (numbers >= 0), _DEPTH))
         return [positions[at] for at in fused(rankings)]
 
     def fit(self, query: str, vector: Vectors | None) -> float:
@@ -102,7 +117,9 @@ class Index:
         wanted = set(terms(query))
         best = _top(self._keyword_scores(wanted), 5)
         share = max((mean(self.has(at, term) for term in wanted) for at in best), default=0)
-        near = self._vectors.search(vector, 1)[0][0, 0] if vector is not None and len(self) else 0
+        near = (
+            self._vectors.search(vector, 1)[0][0, 0] if vector is not None and self._vectors else 0
+        )
         return share**2 + max(0, float(near))
 
     def having(self, required: Iterable[str], wanted: Iterable[str], most: int) -> list[int]:

@@ -10,6 +10,8 @@ from taskmill.store.objectives import Objectives
 from taskmill_planner.evidence.markers import without_markers
 from taskmill_planner.types import Finding, Outcome, Passage
 
+_MOST_EMBEDDED = 1000  # of the passages that tools returned; more are searched by keyword alone
+
 
 def in_task_order(outcomes: list[Outcome]) -> list[Outcome]:
     """Sort outcomes by task, so that no step depends on which task happened to finish first.
@@ -27,7 +29,7 @@ class Memory:
     def __init__(self, objectives: Objectives, embedder: Embedder, objective_id: str) -> None:
         self._objectives, self._embedder, self._id = objectives, embedder, objective_id
         self._outcomes: list[Outcome] = []
-        self._index: Index | None = None
+        self._index = Index()
         self._indexed: list[Outcome] = []
         self._gathered: Collection | None = None
         self._lock = threading.RLock()
@@ -50,9 +52,10 @@ class Memory:
         with self._lock:
             known = set(self._gathered.passages if self._gathered else ())
             if fresh := [passage for passage in dict.fromkeys(load()) if passage not in known]:
-                self._gathered = self._gathered or Collection(self._embedder.width)
+                self._gathered = self._gathered or Collection()
                 texts = [f"{passage.heading}\n{passage.text}" for passage in fresh]
-                self._gathered.add(fresh, self._embedder.embed(texts))
+                is_quick = len(texts) <= _MOST_EMBEDDED
+                self._gathered.add(fresh, self._embedder.embed(texts) if is_quick else None)
             return self._gathered
 
     def recall(self, count: int, query: str, vector: Vectors | None, most: int) -> list[Finding]:
@@ -62,8 +65,6 @@ class Memory:
         """
         with self._lock:
             outcomes = self.outcomes(count)
-            if self._index is None:
-                self._index = Index(self._embedder.width)
             if fresh := sorted(outcomes[len(self._indexed) :], key=_number):
                 texts = [f"{o.finding.title}\n{without_markers(o.finding)}" for o in fresh]
                 self._index.add(texts, self._embedder.embed(texts))

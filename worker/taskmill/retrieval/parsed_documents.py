@@ -1,27 +1,21 @@
-"""This module stores what was read from each file, and its vectors.
-
-Each is made once, by whichever worker needs it first.
-"""
+"""This module stores what was read from each file, by whichever worker needed it first."""
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import wait
 from functools import partial
 
-import numpy as np
-
+from taskmill.blobs.errors import MissingBlob
 from taskmill.documents import kinds, ocr
 from taskmill.documents.extract import Extract
 from taskmill.documents.readers import read_files
 from taskmill.documents.table import Table
 from taskmill.local.threads import in_a_thread
-from taskmill.retrieval.embedding import Embedder, Vectors
 from taskmill.store.documents import Documents
 
 Report = Callable[[str], None]  # is told of progress, and may raise to interrupt the work
 
-_BLOCK = 64  # vectors are stored in blocks of this many, so a change needs a new READER_VERSION
 _REPORT_SECONDS = 2
 _FILES_AT_ONCE = 50
 _BYTES_AT_ONCE = 2_000_000
@@ -30,35 +24,37 @@ _PARSERS = threading.Semaphore(2 * (os.cpu_count() or 1))
 
 
 class ParsedDocuments:
-    def __init__(self, documents: Documents, embedder: Embedder) -> None:
-        self._documents, self._embedder = documents, embedder
-
-    def prepare(self, digests: Sequence[str], report: Report) -> None:
-        """Parse and embed the files."""
-        self.parse(digests, report)
-        for digest, extract in zip(digests, self.passages(digests), strict=True):
-            self.vectors(digest, extract, report)
+    def __init__(self, documents: Documents) -> None:
+        self._documents = documents
 
     def parse(self, digests: Sequence[str], report: Report) -> None:
         """Parse the files that no worker has parsed yet.
 
         If `report` interrupts this, the current group of files is still parsed in the background.
         """
-        for group in self._groups(self._unparsed(digests)):
-            outcome = in_a_thread(partial(self._parse, group))
-            while wait([outcome], _REPORT_SECONDS).not_done:
-                report("opening")
-            outcome.result()
-            report("opening")
+        marks = self.are_parsed(digests)
+        self._parse_anew([d for d, mark in zip(digests, marks, strict=True) if not mark], report)
 
-    def passages(self, digests: Sequence[str]) -> Iterator[Extract]:
-        return self._extracts(digests, "")
+    def are_parsed(self, digests: Sequence[str]) -> list[bool]:
+        marks = self._documents.have(digests, [field_of(d, ":problems") for d in digests])
+        if not ocr.is_installed():
+            return marks
+        lacking = self._get(digests, ":lacks OCR")
+        return [mark and not lacks for mark, lacks in zip(marks, lacking, strict=True)]
 
-    def tables(self, digests: Sequence[str]) -> list[tuple[Table, ...]]:
-        return [extract.tables for extract in self._extracts(digests, ":tables")]
+    def extract(self, digest: str, report: Report) -> Extract:
+        """Return a file's passages, parsing it first if need be."""
+        self.parse([digest], report)
+        return self.passages(digest)
+
+    def passages(self, digest: str) -> Extract:
+        return Extract.model_validate_json(self._part(digest, "") or "{}")
+
+    def tables(self, digest: str) -> tuple[Table, ...]:
+        return Extract.model_validate_json(self._part(digest, ":tables") or "{}").tables
 
     def parquet(self, table: Table) -> bytes | None:
-        return self._get([table.document], f":parquet:{table.part}")[0]
+        return self._part(table.document, f":parquet:{table.part}")
 
     def problems(self, digests: Sequence[str]) -> list[str]:
         return [(stored or b"").decode() for stored in self._get(digests, ":problems")]
@@ -66,35 +62,26 @@ class ParsedDocuments:
     def assumptions(self, digests: Sequence[str]) -> list[str]:
         return [(stored or b"").decode() for stored in self._get(digests, ":assumptions")]
 
-    def vectors(self, digest: str, extract: Extract, report: Report) -> list[Vectors]:
-        """Return one array of vectors for each block of the file's passages, embedding any
-        missing."""
-        found, passages = [], extract.passages
-        model = self._embedder.identity + (":without OCR" if extract.lacks_ocr else "")
-        for start in range(0, len(passages), _BLOCK):
-            block = passages[start : start + _BLOCK]
-            (stored,) = self._get([digest], f":{model}:{start}")
-            if stored is None:
-                # The file's name is left out: the same bytes may be uploaded under several.
-                vectors = self._embedder.embed([f"{p.heading}\n{p.text}" for p in block])
-                self._put(digest, f":{model}:{start}", stored := vectors.astype("<f4").tobytes())
-                report(f"{(start + len(block)) / len(passages):.0%}")
-            found.append(np.frombuffer(stored, "<f4").reshape(len(block), -1))
-        return found
+    def _part(self, digest: str, part: str) -> bytes | None:
+        """Return something that was read from a file. If its blob was lost, it is read again."""
+        try:
+            return self._documents.field(digest, field_of(digest, part))
+        except MissingBlob:
+            self._parse_anew([digest], lambda _: None)
+            return self._documents.field(digest, field_of(digest, part))
 
-    def _unparsed(self, digests: Sequence[str]) -> list[str]:
-        marks = self._get(digests, ":problems")
-        lacking = self._get(digests, ":lacks OCR") if ocr.is_installed() else [b""] * len(digests)
-        listed = zip(digests, marks, lacking, strict=True)
-        return list(
-            dict.fromkeys(digest for digest, mark, lacks in listed if mark is None or lacks)
-        )
+    def _parse_anew(self, digests: Iterable[str], report: Report) -> None:
+        for group in self._groups(dict.fromkeys(digests)):
+            outcome = in_a_thread(partial(self._parse, group))
+            while wait([outcome], _REPORT_SECONDS).not_done:
+                report("opening")
+            outcome.result()
+            report("opening")
 
-    def _groups(self, digests: list[str]) -> Iterator[dict[str, kinds.File]]:
+    def _groups(self, digests: Iterable[str]) -> Iterator[dict[str, kinds.File]]:
         group: dict[str, kinds.File] = {}
         for digest in digests:
-            (data,) = self._documents.get([digest], ["data"])
-            if data is None:
+            if (data := self._documents.field(digest, "data")) is None:
                 continue  # the file has been deleted
             size = len(data) + sum(len(file.data) for file in group.values())
             if group and (len(group) == _FILES_AT_ONCE or size > _BYTES_AT_ONCE):
@@ -109,29 +96,23 @@ class ParsedDocuments:
         with _PARSERS:
             extracts = read_files(list(group.values()))
         for digest, extract in zip(group, extracts, strict=True):
-            for part, data in enumerate(extract.parquet):
-                self._put(digest, f":parquet:{part}", data)
             passages = extract.model_dump_json(
                 include={"passages", "lacks_ocr"}, exclude_defaults=True
             )
-            parts = {
+            texts = {
                 "": passages,
                 ":tables": extract.model_dump_json(include={"tables"}),
                 ":assumptions": "; ".join(extract.assumptions),
                 ":lacks OCR": "yes" if extract.lacks_ocr else "",
                 ":problems": "; ".join(extract.problems),  # stored even if empty, to mark it parsed
             }
-            self._documents.put(digest, {_field(digest, k): v.encode() for k, v in parts.items()})
+            parts = {part: text.encode() for part, text in texts.items()}
+            parts |= {f":parquet:{number}": data for number, data in enumerate(extract.parquet)}
+            self._documents.put(digest, {field_of(digest, part): v for part, v in parts.items()})
 
-    def _extracts(self, digests: Sequence[str], part: str) -> Iterator[Extract]:
-        return (Extract.model_validate_json(stored or "{}") for stored in self._get(digests, part))
-
-    def _get(self, digests: Sequence[str], part: str) -> list[bytes | None]:
-        return self._documents.get(digests, [_field(digest, part) for digest in digests])
-
-    def _put(self, digest: str, part: str, data: bytes) -> None:
-        self._documents.put(digest, {_field(digest, part): data})
+    def _get(self, digests: Sequence[str], part: str) -> Iterator[bytes | None]:
+        return self._documents.get(digests, [field_of(digest, part) for digest in digests])
 
 
-def _field(digest: str, part: str) -> str:
+def field_of(digest: str, part: str) -> str:
     return f"passages:{kinds.parsed(digest).version}{part}"

@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-from taskmill.documents.sources import Gathered, gather, is_url
+from taskmill.documents.gathered import Gathered
+from taskmill.documents.sources import gather, is_url
 from taskmill.objectives.rerun import previous_table
 from taskmill.objectives.spec import ObjectiveSpec
 from taskmill.objectives.submission import RerunSource, Submission
@@ -24,7 +25,6 @@ from taskmill.store.records import Objective, State, StopReason
 from taskmill.store.schedules import Run, Schedule, WorkerCapabilities, notices_for
 from taskmill.store.steps import LeaseLost
 from taskmill.store.timers import Change
-from taskmill.tables.rows import read_rows
 from taskmill_config.errors import NotFound, ServiceError, TaskmillError, UsageError
 from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import shorten
@@ -188,8 +188,7 @@ class Firing:
         has_news = changes is None or changes.all
         run.outcome = "changed" if has_news else "failed" if run.reason else "unchanged"
         for table in objective.tables.values():
-            rows = read_rows(self._store.rows, objective.id, table) if table.failed else []
-            if any(row and row.reason and not row.is_unreadable for _, _, row in rows):
+            if table.retriable:
                 run.sources = ""  # so that the next run tries them again
 
     def _tell(

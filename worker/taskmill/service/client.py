@@ -1,5 +1,6 @@
 """This module has `run` and `Client`, which are the promised Python interface."""
 
+import io
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +11,7 @@ from taskmill.objectives.checks import checked_text, raised
 from taskmill.objectives.follow_up import TurnRequest
 from taskmill.objectives.spec import BudgetSpec, ObjectiveSpec, Source
 from taskmill.objectives.submission import Submission
-from taskmill.service import control, from_records, index_build, results, schedules
+from taskmill.service import control, index_build, results, schedules
 from taskmill.service.database import Database
 from taskmill.service.enqueue import enqueue, enqueue_rerun
 from taskmill.service.foreground import Foreground
@@ -117,12 +118,16 @@ class Client:
         """
         if timeout is not None and not wait:
             raise UsageError("A timeout goes with wait=True. Add that, or leave the timeout out.")
-        started = time.monotonic()
-        deadline = started + (float("inf") if timeout is None else timeout)
-        while wait and self._is_moving(objective_id) and (now := time.monotonic()) < deadline:
-            time.sleep(min(_LONGEST_POLL_S, 0.01 + (now - started) / 200, deadline - now))
+        if wait:
+            self._wait(objective_id, timeout)
         with self._database.store() as store:
             return results.result(store, objective_id)
+
+    def _wait(self, objective_id: str, timeout: float | None) -> None:
+        started = time.monotonic()
+        deadline = started + (float("inf") if timeout is None else timeout)
+        while self._is_moving(objective_id) and (now := time.monotonic()) < deadline:
+            time.sleep(min(_LONGEST_POLL_S, 0.01 + (now - started) / 200, deadline - now))
 
     def _is_moving(self, objective_id: str) -> bool:
         """Return whether work goes on. Unlike `status`, this reads none of the finished tasks."""
@@ -133,17 +138,13 @@ class Client:
     def file(self, objective_id: str, name: str) -> bytes:
         """Return a file that the result's `files` names, or report.html or report.docx."""
         with self._database.store() as store:
-            return results.file(store, objective_id, name)
+            results.write_file(store, objective_id, name, content := io.BytesIO())
+        return content.getvalue()
 
     def trace(self, objective_id: str) -> list[Call]:
         """Return every model call and tool call that an objective has made."""
         with self._database.store() as store:
-            objective = store.objectives.find(objective_id)
-            entries = store.steps.journal(objective.id)
-        priced = objective.model.price is not None
-        return [
-            from_records.call(entry, priced=priced) for entry in entries if entry.kind != "read"
-        ]
+            return list(results.calls(store, objective_id))
 
     def pause(self, objective_id: str) -> Result:
         """Stop an objective from starting new calls. Calls in flight are finished and kept."""
@@ -156,7 +157,9 @@ class Client:
 
         def hand_over(objective: Objective) -> None:
             control.require_portable(objective)
-            transitions.resumed(objective, settings.key_prefix, raised(objective, settings, budget))
+            with self._database.store() as store:
+                totals = raised(objective, store.objectives.meter(objective.id), settings, budget)
+            transitions.resumed(objective, settings.key_prefix, totals)
 
         return control.change(self._database, objective_id, hand_over)
 

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from taskmill.engine import transitions
 from taskmill.local import redis_server
+from taskmill.objectives import estimates
 from taskmill.objectives.follow_up import Message, TurnRequest
 from taskmill.service import from_records, queue_overview, schedules, table_views
+from taskmill.service.cited_rows import citation
 from taskmill.service.control import change, require_portable
 from taskmill.service.database import Database
 from taskmill.service.front_end import FrontEndClient
@@ -18,7 +20,7 @@ from taskmill.store.faults import Unreachable as Unreachable
 from taskmill.store.monitor import Totals
 from taskmill.store.records import Objective, PastDecision, State
 from taskmill.store.steps import StepRef
-from taskmill.tables.rows import read_rows
+from taskmill.tables.rows import StoredRows
 from taskmill_config.errors import NotFound
 from taskmill_config.settings import Settings
 from taskmill_planner.columns import Cell, kept_name
@@ -102,7 +104,7 @@ class DashboardClient(FrontEndClient):
             schedule=objective.schedule,
             kept_columns={i: list(map(kept_name, t.kept)) for i, t in objective.tables.items()},
             what_is_left=left[0] if left else None,
-            limits_for_the_rest=table_views.limits_for_the_rest(objective, table, meter)
+            limits_for_the_rest=estimates.limits_for_the_rest(objective, table, meter)
             if table
             else {},
         )
@@ -119,12 +121,12 @@ class DashboardClient(FrontEndClient):
             table = objective.tables.get(task_id) if task_id else objective.table
             if table is None or not 1 <= row_number <= table.count:
                 raise NotFound(f"{objective.id} has no row {row_number}.")
-            (found,) = read_rows(store.rows, objective.id, table, [row_number])
+            (found,) = StoredRows(store.rows, objective.id, table, merges=False).at([row_number])
         questions = {known.name: known.question for known in table.plan.columns}
         if column not in found.cells or column not in questions:
             raise NotFound(f"Row {row_number} has no cell {column[:60]!r}.")
         cell = found.cells[column]
-        citations = [table_views.citation(n, quote) for n, quote in enumerate(cell.quotes, 1)]
+        citations = [citation(n, quote) for n, quote in enumerate(cell.quotes, 1)]
         return OpenedCell(found.source, questions[column], cell, citations)
 
     def today(self) -> Day:
@@ -139,9 +141,9 @@ class DashboardClient(FrontEndClient):
         """Return the calls among some entries of the journal, by default the latest entries."""
         with self.database.store() as store:
             objective = store.objectives.find(objective_id)
-            end = before or store.steps.journal_length(objective.id)
+            end = before or store.entries.count(objective.id)
             first = max(0, end - entries)
-            found = store.steps.journal(objective.id, first, end - 1) if end else []
+            found = list(map(store.entries.whole, store.entries.each(objective.id, first, end)))
         view = partial(from_records.call, priced=objective.model.price is not None)
         calls = {at: view(entry) for at, entry in enumerate(found, first) if entry.kind != "read"}
         return Timeline(calls, first)

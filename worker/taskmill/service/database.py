@@ -1,13 +1,16 @@
 """This module connects to the Redis that the settings name, or starts the private one."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from taskmill.local import folders, redis_server
 from taskmill.store import Store
 from taskmill.store.connection import Connection
-from taskmill_config.errors import ServiceError
+from taskmill_config.errors import ServiceError, SetupError
 from taskmill_config.settings import Settings
+
+log = logging.getLogger("taskmill")
 
 
 class Database:
@@ -27,7 +30,7 @@ class Database:
         if self._connected is None:
             connection = Connection(url, self.settings.key_prefix)
             connection.check()
-            self._connected = Store(connection)
+            self._connected = Store(connection, self.settings)
         try:
             with self._connected.connection.explained():
                 yield self._connected
@@ -37,7 +40,11 @@ class Database:
             raise
 
     def forget_on_disk(self, store: Store) -> None:
-        """Erase deleted data from the private Redis's files. A user's own Redis is left alone."""
+        """Erase deleted data from the blob store, and from the private Redis's files."""
+        try:
+            store.storage.empty_trash()
+        except (ServiceError, SetupError) as error:
+            log.warning("Its files are still stored, until a worker can remove them. %s", error)
         if not self.settings.redis_url:
             store.connection.rewrite_history()
 

@@ -1,7 +1,6 @@
 """This module works on one objective in this process, on a queue of its own."""
 
 import logging
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -120,9 +119,11 @@ class Foreground:
             began = time.monotonic()
             try:
                 with self._database.store() as store:
-                    if store.objectives.load(self.id).queue != self._worker.queue:
+                    objective = store.objectives.load(self.id)
+                    if objective.queue != self._worker.queue:
                         log.info("%s was handed to other workers.", self.id)
                         return
+                    self._worker.grow_to(len(objective.runnable))
                     result = results.status(store, self.id, is_worked_here=True)
                 rest_s = min(1, _RESTS_A_LOOK * (time.monotonic() - began))
                 yield result
@@ -141,21 +142,19 @@ class Foreground:
         if options.get("notify"):
             require_usable_targets(self._settings)
         slots = submission.budget.max_parallel
-        if submission.has_documents:  # so that each core can read
-            slots = max(slots, (os.cpu_count() or 1) + 1)
         queue = self._prepare(submission.model.name, slots, embeds=submission.needs_the_embedder)
         with self._database.store() as store:
             self.id = submission.create(store, text, queue)
 
     def _take_over(self, objective_id: str, options: BudgetSpec) -> None:
         def move(objective: Objective, queue: str) -> None:
-            transitions.resumed(objective, queue, raised(objective, self._settings, options))
+            transitions.resumed(objective, queue, raised(objective, meter, self._settings, options))
 
         with self._database.store() as store:
-            trial = store.objectives.find(objective_id)
+            trial, meter, _ = store.objectives.snapshot(store.objectives.resolve(objective_id))
         self._require_same_means(trial)
         move(trial, "")  # on a copy, so that a refusal comes before any download
-        queue = self._prepare(trial.model.name, raised(trial, self._settings, options).max_parallel)
+        queue = self._prepare(trial.model.name, trial.budget.max_parallel)
         self.id = control.change(self._database, trial.id, partial(move, queue=queue)).id
 
     def _require_same_means(self, objective: Objective) -> None:

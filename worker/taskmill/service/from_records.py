@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from taskmill.exports.markdown import would_bury
+from taskmill.objectives import estimates
 from taskmill.service import table_views, views
 from taskmill.service.views import REPORT_FILE, Call, Result, Summary
 from taskmill.store.objectives import Snapshot
@@ -70,7 +71,7 @@ def result(
     """Return the full view. `interrupted` has what each task had done when it was cut off."""
     objective = snapshot.objective
     deliverable = snapshot.deliverable if objective.state.finished else None  # it may be resumed
-    running = {} if abandoned else {step: doing.get(step) for step in objective.runnable}
+    running = {} if abandoned else {step: doing.get(step) for step in _readers_first(objective)}
     changes = deliverable.changes if deliverable else None
     open_ids = {task.id for task in objective.open}
     citations = [views.Citation(**dict(c)) for c in deliverable.citations] if deliverable else []
@@ -89,7 +90,9 @@ def result(
     if row := next((step for step in running if objective.steps[step] is StepKind.PART), None):
         delays = (what for what in running.values() if what and what.startswith(_DELAYS))
         task_id = objective.part_of(row)[0]
-        activity = "; ".join([table_views.progress(tables[task_id]), *islice(delays, 1)])
+        shortfall = estimates.shortfall(objective, objective.tables[task_id], snapshot.meter)
+        said = [table_views.progress(tables[task_id]), shortfall, *islice(delays, 1)]
+        activity = "; ".join(filter(None, said))
         running |= {
             objective.part_of(step)[0]: None
             for step in running
@@ -125,6 +128,11 @@ def result(
         tables=list(tables.values()),
         assumption=objective.assumption or None,
     )
+
+
+def _readers_first(objective: Objective) -> list[str]:
+    """Return the running steps. What reads the files comes first, as the others may wait for it."""
+    return sorted(objective.runnable, key=lambda step: objective.steps[step] is not StepKind.INGEST)
 
 
 def _report(objective: Objective, deliverable: Deliverable) -> str:

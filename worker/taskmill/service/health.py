@@ -22,6 +22,7 @@ class Check(NamedTuple):
 def examine(client: FrontEndClient) -> Iterator[Check]:
     checks: dict[str, Callable[[], tuple[Verdict, str]]] = {
         "redis": lambda: _redis(client),
+        "storage": lambda: _storage(client),
         "model": lambda: _model(client.settings),
         "search": lambda: _search(client.settings),
         "web": lambda: _web(client.settings),
@@ -67,6 +68,17 @@ def _redis(client: FrontEndClient) -> tuple[Verdict, str]:
     if risks:
         return "warning", f"{address} can lose data: {'; and '.join(risks)}."
     return "ok", f"{address} is persistent and doesn't evict."
+
+
+def _storage(client: FrontEndClient) -> tuple[Verdict, str]:
+    with client.database.store() as store:
+        store.storage.probe()
+        bucket = store.storage.bucket
+    if bucket is None:
+        return "ok", "Files are kept in Redis's memory. For many, set TASKMILL_STORAGE."
+    free = bucket.free_bytes()
+    room = "" if free is None else f", which has {free / 10**9:,.1f} GB free"
+    return "ok", f"Files are kept in {bucket.address}{room}."
 
 
 def _model(settings: Settings) -> tuple[Verdict, str]:

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,12 +17,13 @@ from taskmill.local.threads import in_a_thread
 from taskmill.objectives.checks import checked_text
 from taskmill.objectives.spec import Source, listed
 from taskmill.store import Store
+from taskmill.store.indexes import user_of
 from taskmill.store.records import IndexRef, Manifest
 from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
 
 if TYPE_CHECKING:
-    from taskmill.retrieval.parsed_documents import ParsedDocuments
+    from taskmill.retrieval.library import Library
 
 log = logging.getLogger("taskmill")
 
@@ -48,10 +50,15 @@ def build(
     described = checked_text(described, "description", _LONGEST_DESCRIPTION)
     gathered = gather(listed(sources), settings, encoding)
     before = dict(store.documents.manifest(old.collection).documents) if old else {}
-    manifest = gathered.manifest()
-    with store.indexes.staged(name, manifest, gathered.data.__getitem__) as collection:
+    with ExitStack() as staging:
+
+        def stage(digest: str) -> None:
+            staging.enter_context(store.indexes.staged(name, digest))
+
+        collection = gathered.store(store.documents, user_of(name), stage)
         index = _built(store, settings, name, described, collection)
         store.indexes.publish(index)
+    store.storage.empty_trash()
     now = gathered.documents
     changed = sum(before.get(source) != digest for source, digest in now.items())
     gone = len(before.keys() - now.keys())
@@ -66,7 +73,7 @@ def _built(
     from taskmill.retrieval.library import Library
 
     library = Library(store.documents, Embedder(settings))
-    _read_side_by_side(library.parsed, store.documents.manifest(collection))
+    _read_side_by_side(library, store.documents.manifest(collection))
     built = library.open(collection, lambda _: None)
     for problem in library.unread(collection):
         log.warning("Not read: %s", problem)
@@ -77,19 +84,24 @@ def _built(
     return IndexRef(
         name=name,
         description=description,
-        language=built.language,
+        language=built.languages[0],
         collection=collection,
         files=len({passage.source for passage in built.passages}),
         passages=len(built.passages),
     )
 
 
-def _read_side_by_side(readings: "ParsedDocuments", manifest: Manifest) -> None:
+def _read_side_by_side(library: "Library", manifest: Manifest) -> None:
     """Parse the documents, a batch on each core. If interrupted, each stops at its next piece."""
 
     def stop_if_ended(_: str) -> None:
         if ended.is_set():
             raise InterruptedError
+
+    def prepare(digests: list[str]) -> None:
+        library.parsed.parse(digests, stop_if_ended)
+        for digest in digests:
+            library.vectors.embed(digest, library.parsed.passages(digest), stop_if_ended)
 
     batches = [manifest.batch(number) for number in range(len(manifest.batch_ends))]
     waiting, ended = batches[::-1], threading.Event()
@@ -100,7 +112,7 @@ def _read_side_by_side(readings: "ParsedDocuments", manifest: Manifest) -> None:
         while waiting or running:
             while waiting and len(running) < (os.cpu_count() or 1):
                 batch = waiting.pop()
-                running[in_a_thread(partial(readings.prepare, batch, stop_if_ended))] = batch
+                running[in_a_thread(partial(prepare, batch))] = batch
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 future.result()
                 files, finished = files + len(running.pop(future)), finished + 1

@@ -1,16 +1,17 @@
 """This module reads an objective's status, result and files from the store."""
 
 import json
+from collections.abc import Iterator
+from typing import IO
 
 from taskmill.exports import files
-from taskmill.service import from_records, table_views
-from taskmill.service.views import Result
+from taskmill.service import from_records
+from taskmill.service.cited_rows import CitedRows
+from taskmill.service.views import Call, Result
 from taskmill.store import Store
 from taskmill.store.objectives import Snapshot
-from taskmill.store.outputs import TABLE_FORMS
 from taskmill.store.records import BUILT_IN_TOOLS, Objective, State
 from taskmill.store.schedules import notice_prefix
-from taskmill.tables.rows import read_rows
 from taskmill_planner.text.strings import shorten
 
 _MOST_CALLS_NAMED = 10
@@ -43,23 +44,39 @@ def _status(store: Store, snapshot: Snapshot, *, is_worked_here: bool = False) -
 
 def result(store: Store, objective_id: str) -> Result:
     """Return an objective with every row of its tables."""
+    return rows(store, objective_id).whole()
+
+
+def rows(store: Store, objective_id: str) -> CitedRows:
     snapshot = store.objectives.snapshot(store.objectives.resolve(objective_id))
-    found, objective = _status(store, snapshot), snapshot.objective
-    rows = {i: read_rows(store.rows, objective.id, t) for i, t in objective.tables.items()}
-    return table_views.with_rows(found, objective, rows) if rows else found
+    return CitedRows(store, snapshot.objective, _status(store, snapshot))
 
 
-def file(store: Store, objective_id: str, name: str) -> bytes:
-    """Return the content of one of an objective's files."""
-    found = (result if name.endswith(TABLE_FORMS) else status)(store, objective_id)
-    objective, _, deliverable = store.objectives.snapshot(found.id)
+def write_file(store: Store, objective_id: str, name: str, file: IO[bytes]) -> None:
+    """Write the content of one of an objective's files."""
+    snapshot = store.objectives.snapshot(store.objectives.resolve(objective_id))
+    (objective, _, deliverable), found = snapshot, _status(store, snapshot)
 
     def stored(wanted: str) -> bytes | None:
         copies = (store.outputs.get(owner, wanted) for owner in _owners(objective))
         return next((data for data in copies if data is not None), None)
 
-    checked = deliverable.texts if deliverable and objective.state.finished else {}
-    return files.content(found, name, checked, stored)
+    if table := files.table_named(found, name):
+        from taskmill.exports import sheets
+
+        write = sheets.write_csv if name.endswith("csv") else sheets.write_workbook
+        write(file, found, table, CitedRows(store, objective, found).of(table))
+    else:
+        checked = deliverable.texts if deliverable and objective.state.finished else {}
+        file.write(files.content(found, name, checked, stored))
+
+
+def calls(store: Store, objective_id: str) -> Iterator[Call]:
+    objective = store.objectives.find(objective_id)
+    for entry in store.entries.each(objective.id):
+        if entry.kind != "read":
+            whole = store.entries.whole(entry)
+            yield from_records.call(whole, priced=objective.model.price is not None)
 
 
 def is_abandoned(store: Store, queue: str) -> bool:
@@ -79,7 +96,7 @@ def _interrupted(store: Store, objective: Objective) -> dict[str, str | None]:
             if objective.tool_sources or objective.python_tools:  # or its long journal has none
                 tasks |= dict.fromkeys(map(table.step, table.open), table.task.id)
     harmless = {*BUILT_IN_TOOLS, *(index.tool for index in objective.indexes)}
-    for entry in store.steps.journal(objective.id) if tasks else ():
+    for entry in store.entries.each(objective.id) if tasks else ():
         if entry.step in tasks and entry.kind != "read":
             made = calls.setdefault(tasks[entry.step], [])
             if entry.kind == "tool" and entry.name not in harmless:

@@ -1,14 +1,14 @@
 """This module filters and sorts the rows of a table for a page."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from taskmill.store.records import TableState
 from taskmill.store.rows import Rows
-from taskmill.tables.rows import RowState, TableRow, read_rows
+from taskmill.tables.rows import RowState, StoredRows, TableRow
 from taskmill_planner.columns import kept_name
 from taskmill_planner.text.strings import folded
 from taskmill_planner.types import CellValue, RowSource
@@ -62,9 +62,11 @@ class TableBrowser:
                     if number not in kept.lines
                     or (number in worked and kept.lines[number].state in ("pending", "failed"))
                 ]
-                kept.lines |= _lines(read_rows(rows, objective_id, table, stale))
+                kept.lines |= _lines(
+                    StoredRows(rows, objective_id, table).at(stale, with_quotes=False)
+                )
             elif counts != kept.seen:  # any new row may turn out to be another's duplicate
-                kept.lines = _lines(read_rows(rows, objective_id, table))
+                kept.lines = _lines(StoredRows(rows, objective_id, table))
             kept.seen = counts
             return list(kept.lines.values())
 
@@ -80,7 +82,7 @@ def selected(lines: Sequence[RowSummary], selection: Selection) -> list[RowSumma
     return [*filled, *(line for line in found if line.values.get(name) is None)]
 
 
-def _lines(rows: Sequence[TableRow]) -> dict[int, RowSummary]:
+def _lines(rows: Iterable[TableRow]) -> dict[int, RowSummary]:
     return {found.number: _line(found) for found in rows}
 
 

@@ -4,6 +4,7 @@ A fact whose quotes stand in both runs' sources is no change, however the model 
 whether or not it mentioned it both times.
 """
 
+import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from taskmill.engine.context import StepContext
 from taskmill.engine.resources import Resources
 from taskmill.retrieval.file_names import files_of
 from taskmill.store.records import Objective, StepKind, TableState
-from taskmill.tables.rows import TableRow, read_rows
+from taskmill.tables.rows import StoredRows, TableRow
 from taskmill_planner.cell_types import CellType, type_of
 from taskmill_planner.chains.comparison import compare_claims, without_rewordings
 from taskmill_planner.columns import Cell
@@ -52,16 +53,16 @@ class _Evidence:
         return self.objective.web and "://" in source and source not in self._seen
 
     def _texts(self, source: str) -> list[str]:
-        extracts = self._resources.library.parsed.passages(sorted(self.digests.get(source, ())))
-        return [passage.text for extract in extracts for passage in extract.passages]
+        digests, library = sorted(self.digests.get(source, ())), self._resources.library
+        return [passage.text for digest in digests for passage in library.passages(digest)]
 
     @cached_property
     def _seen(self) -> dict[str, set[str]]:
         seen = defaultdict(set)
-        for entry in self._resources.store.steps.journal(self.objective.id):
-            if entry.kind == "tool" and entry.output:
-                for passage in Observation.model_validate(entry.output).passages:
-                    seen[passage.source].add(passage.text)
+        entries = self._resources.store.entries
+        for entry in map(entries.with_output, entries.tool_calls(self.objective.id)):
+            for passage in Observation.model_validate(entry.output or {}).passages:
+                seen[passage.source].add(passage.text)
         return dict(seen)
 
 
@@ -126,7 +127,7 @@ def _claims_lacking(
 
 def _of_cells(step: StepContext, old: _Evidence, new: _Evidence) -> Changes:
     before, after = _table(old).plan, _table(new).plan
-    same_model = old.objective.model.name == new.objective.model.name
+    same_model = len({run.objective.model_for(StepKind.PART).name for run in (old, new)}) == 1
     kinds = {column.name: type_of(column) for column in (*before.columns, *after.columns)}
     settled = {c.name for c in after.columns if c in before.columns and same_model}
     found, failed = [], []
@@ -167,11 +168,11 @@ def _paired_rows(
     step: StepContext, old: _Evidence, new: _Evidence
 ) -> Iterator[tuple[str, _Cells, _Cells | None]]:
     """Yield each row's name, old cells and new ones, which are None if it failed this time."""
-    earlier = _by_name(step, old)
+    earlier, later = _differing_rows(step, old, new)
     before = {name: _last_cells(found) for name, found in earlier.items()}
     after = {
         name: found.cells if found.state in ("done", "excluded") else None
-        for name, found in _by_name(step, new).items()
+        for name, found in later.items()
     }
     vanished = {_essence(cells): name for name, cells in before.items() if name not in after}
     for name, cells in after.items():
@@ -197,19 +198,42 @@ def _essence(cells: _Cells) -> frozenset[str]:
     return frozenset(quote.text for cell in cells.values() for quote in cell.quotes)
 
 
-def _by_name(step: StepContext, run: _Evidence) -> dict[str, TableRow]:
-    """Return the rows by name. A list's entry goes by its first value, unless others share it."""
-    rows = read_rows(step.store.rows, run.objective.id, _table(run))
-    entries = [found.subject.entry for found in rows]
-    firsts = [
-        str(next(iter(entry.values()))) if entry else found.source
-        for entry, found in zip(entries, rows, strict=True)
-    ]
-    counts = Counter(firsts)
-    return {
-        json.dumps(entry, ensure_ascii=False) if entry and counts[first] > 1 else first: found
-        for first, entry, found in zip(firsts, entries, rows, strict=True)
+def _differing_rows(
+    step: StepContext, old: _Evidence, new: _Evidence
+) -> tuple[dict[str, TableRow], dict[str, TableRow]]:
+    """Return each run's rows by name, without those that have the same values in both."""
+    stored = [StoredRows(step.store.rows, run.objective.id, _table(run)) for run in (old, new)]
+    before, after = map(_by_name, stored)
+    same = {
+        name for name, (_, said) in after.items() if said and before.get(name, (0, b""))[1] == said
     }
+
+    def others(rows: StoredRows, listed: dict[str, tuple[int, bytes]]) -> dict[str, TableRow]:
+        numbers = {name: number for name, (number, _) in listed.items() if name not in same}
+        return dict(zip(numbers, rows.at(list(numbers.values())), strict=True))
+
+    return others(stored[0], before), others(stored[1], after)
+
+
+def _by_name(rows: StoredRows) -> dict[str, tuple[int, bytes]]:
+    """Return each row's number and a digest of its values, which is empty if it has none.
+
+    A list's entry goes by its first value, unless others share it.
+    """
+
+    def first(found: TableRow) -> str:
+        entry = found.subject.entry
+        return str(next(iter(entry.values()))) if entry else found.source
+
+    counts, named = Counter(map(first, rows)), {}
+    for found in rows:
+        is_shared = found.subject.entry and counts[first(found)] > 1
+        name = json.dumps(found.subject.entry, ensure_ascii=False) if is_shared else first(found)
+        values = json.dumps(
+            {column: cell.value for column, cell in found.cells.items()}, sort_keys=True
+        )
+        named[name] = found.number, hashlib.sha256(values.encode()).digest() if found.cells else b""
+    return named
 
 
 def _value(cell: Cell | None, kind: CellType) -> object:

@@ -12,7 +12,8 @@ from taskmill.steps.plan import current_findings
 from taskmill.steps.table_summary import counted, summed_up
 from taskmill.steps.toolbox import Toolbox
 from taskmill.store.objectives import StepResult
-from taskmill.store.records import StepKind, StopReason, TableState
+from taskmill.store.records import Objective, StepKind, StopReason, TableState
+from taskmill.tables import sizes
 from taskmill.tables.coverage import coverage_of
 from taskmill.tables.rows import file_stem
 from taskmill_planner.briefs import FinishingBrief, TaskBrief
@@ -39,12 +40,19 @@ def write(step: StepContext) -> Commit:
     else:
         deliverable = _from_findings(step, toolbox, brief.model_copy(update={"findings": findings}))
     deliverable = with_changes(step, deliverable)
-    change = partial(
-        transitions.finished,
-        step=step.name,
-        criteria=criteria,
-        deliverable=deliverable,
-    )
+    row_sizes = {
+        task_id: sizes.of_the_rest(
+            step.store, objective.id, table, sizes.WITH_CARE, step.journal.progress
+        )
+        for task_id, table in objective.tables.items()
+        if table.plan.rows is RowSource.FILES and table.worked < table.count
+    }
+
+    def change(stored: Objective) -> None:
+        for task_id, size in row_sizes.items():  # for the estimate of what the rest would take
+            stored.tables[task_id].row_size = size
+        transitions.finished(stored, step.name, criteria, deliverable)
+
     return Commit(change, StepResult(deliverable=deliverable))
 
 

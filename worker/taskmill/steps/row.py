@@ -4,8 +4,7 @@ import json
 import time
 from functools import cache, partial
 
-import numpy as np
-
+from taskmill.blobs.errors import MissingBlob
 from taskmill.documents.extract import Extract
 from taskmill.documents.tables.rows import line_passages
 from taskmill.engine import transitions
@@ -14,13 +13,17 @@ from taskmill.engine.handlers import Commit
 from taskmill.retrieval.collection import Collection
 from taskmill.steps.toolbox import Toolbox
 from taskmill.store.objectives import StepResult
+from taskmill.store.records import Objective
 from taskmill.store.rows import Row, Subject
+from taskmill.tables import sizes
 from taskmill_planner.briefs import RowBrief
 from taskmill_planner.columns import Cell, CellState, excludes
-from taskmill_planner.table.rows import Document, UnusableReply
+from taskmill_planner.table.cells import UnusableReply
+from taskmill_planner.table.reading import Document
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Passage, TablePlan
 
+_MOST_AT_ONCE = 64
 _SAMPLE_PASSAGES = 3
 _PASSAGES_ON_A_THING = 6  # that a search gives; a name has few good hits
 
@@ -30,16 +33,25 @@ def fill(step: StepContext) -> Commit:
     task_id, _ = step.objective.part_of(step.name)
     plan = step.objective.tables[task_id].plan
     try:
-        row = _worked(step, plan, step.store.rows.subject(step.objective.id, step.name))
+        subject = step.store.rows.subject(step.objective.id, step.name)
+        row, size = _worked(step, plan, subject)
     except UnusableReply as what:
-        return fail(step, f"The model {step.objective.model.name} {what}.")
+        return fail(step, f"The model {step.model_ref.name} {what}.")
+    except MissingBlob as missing:
+        return fail(step, str(missing))
     ending: transitions.PartEnding = "failed" if row.reason else "done"
     if _is_excluded(plan, row.cells):
         cells, ending = {plan.condition: row.cells[plan.condition]}, "excluded"
         row = row.model_copy(update={"cells": cells, "is_excluded": True})
     seconds = time.monotonic() - started
-    change = partial(transitions.part_ended, step=step.name, ending=ending, seconds=seconds)
-    return Commit(change, StepResult(row=row))
+    most, has_room = _most_at_once(step), step.pacing.has_room
+
+    def change(objective: Objective) -> None:
+        objective.tables[task_id].size_done += size
+        transitions.widened(objective, step.name, most, has_room=has_room)
+        transitions.part_ended(objective, step.name, ending, seconds)
+
+    return Commit(change, StepResult(row=_without_reused_cells(row, subject)))
 
 
 def fail(step: StepContext, reason: str) -> Commit:
@@ -55,12 +67,26 @@ def sample(step: StepContext, subject: Subject) -> str:
     return "\n".join([subject.source, *(passage.text for passage in passages)])
 
 
-def _worked(step: StepContext, plan: TablePlan, subject: Subject) -> Row:
+def _most_at_once(step: StepContext) -> int:
+    """Return how many rows may run at once. Any more than the workers' slots would only queue."""
+    queues = step.store.queues
+    is_shared = step.objective.queue == queues.shared
+    return min(_MOST_AT_ONCE, queues.slots(queues.shared)) if is_shared else _MOST_AT_ONCE
+
+
+def _without_reused_cells(row: Row, subject: Subject) -> Row:
+    reused = tuple(name for name, cell in row.cells.items() if cell is subject.known.get(name))
+    own = {name: cell for name, cell in row.cells.items() if name not in reused}
+    return row.model_copy(update={"cells": own, "reused": reused})
+
+
+def _worked(step: StepContext, plan: TablePlan, subject: Subject) -> tuple[Row, int]:
+    """Return the row and, if a file was read for it, its size."""
     if subject.problem:
-        return Row(reason=_sentence(subject.problem), is_unreadable=True)
+        return Row(reason=_sentence(subject.problem), is_unreadable=True), 0
     wanted = tuple(column for column in plan.columns if column.name not in subject.known)
     if not wanted or _is_excluded(plan, subject.known):
-        return Row(cells=subject.known, names=subject.names)
+        return Row(cells=subject.known, names=subject.names), 0
     now = step.situation()
     condition = "" if plan.condition in subject.known else plan.condition
     brief = RowBrief(**dict(now), task_id=step.name, columns=wanted, condition=condition)
@@ -72,18 +98,19 @@ def _worked(step: StepContext, plan: TablePlan, subject: Subject) -> Row:
         brief = brief.model_copy(update={"sources": sources})
         item = subject.item.model_copy(update={"name": subject.source})
         cells, names = now.strategy.research_item(runtime, brief, item, plan.thing)
-        return Row(cells=subject.known | cells, names=names or subject.names)
+        return Row(cells=subject.known | cells, names=names or subject.names), 0
     if subject.entry is not None:
         entry = _entry(subject)
         runtime, sources = Toolbox(step).for_a_task(now.limits, entry.text, judge)
         brief = brief.model_copy(update={"sources": sources})
-        return Row(cells=subject.known | now.strategy.research_row(runtime, brief, entry))
+        return Row(cells=subject.known | now.strategy.research_row(runtime, brief, entry)), 0
     extract = _extract(step, subject)
     (problems,) = step.resources.library.parsed.problems([subject.document])
     if not extract.passages:
-        return Row(reason=_sentence(problems or "it holds no text"), is_unreadable=True)
+        return Row(reason=_sentence(problems or "it holds no text"), is_unreadable=True), 0
     cells = now.strategy.read_row(step.runtime(judge), brief, _document(step, subject, extract))
-    return Row(cells=subject.known | (_in_doubt(cells, problems) if problems else cells))
+    cells = _in_doubt(cells, problems) if problems else cells
+    return Row(cells=subject.known | cells), sizes.of_a_row(extract.passages, len(plan.columns))
 
 
 def _is_excluded(plan: TablePlan, cells: dict[str, Cell]) -> bool:
@@ -91,23 +118,27 @@ def _is_excluded(plan: TablePlan, cells: dict[str, Cell]) -> bool:
 
 
 def _extract(step: StepContext, subject: Subject) -> Extract:
-    readings = step.resources.library.parsed
-    readings.parse([subject.document], lambda _: step.journal.progress(f"reading {subject.source}"))
-    return next(readings.passages([subject.document]))
+    def report(_: str) -> None:
+        step.journal.progress(f"reading {subject.source}")
+
+    return step.resources.library.parsed.extract(subject.document, report)
 
 
 def _document(step: StepContext, subject: Subject, extract: Extract) -> Document:
     origin = subject.model_dump(include={"source", "document", "retrieved"})
     passages = [passage.model_copy(update=origin) for passage in extract.passages]
-    embedder, readings = step.resources.embedder, step.resources.library.parsed
+    embedder, vectors = step.resources.embedder, step.resources.library.vectors
 
     @cache
     def searchable() -> Collection:
         def report(done: str) -> None:
             step.journal.progress(f"indexing {subject.source} ({done})")
 
-        collection = Collection(embedder.width)
-        collection.add(passages, np.vstack(readings.vectors(subject.document, extract, report)))
+        vectors.embed(subject.document, extract, report)
+        collection = Collection()
+        collection.add(passages)
+        for block in vectors.blocks(subject.document, extract):
+            collection.add_vectors(block.start, vectors.vectors(block))
         return collection
 
     def search(query: str, most: int) -> tuple[Passage, ...]:

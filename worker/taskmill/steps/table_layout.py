@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 from functools import partial
+from itertools import groupby
 
 from taskmill.engine import transitions
 from taskmill.engine.context import StepContext, StepSituation
@@ -13,8 +14,8 @@ from taskmill.steps import row
 from taskmill.steps.toolbox import Toolbox
 from taskmill.store.records import Objective, TableState
 from taskmill.store.rows import MOST_ROWS, Subject
-from taskmill.tables import limits
-from taskmill.tables.rows import TableRow, read_rows
+from taskmill.tables import limits, sizes
+from taskmill.tables.rows import StoredRows
 from taskmill.tables.subjects import (
     PreviousTable,
     bare,
@@ -31,6 +32,8 @@ from taskmill_planner.llm.requests import ModelError
 from taskmill_planner.table.discovery import Start, discover
 from taskmill_planner.text.strings import unused_name
 from taskmill_planner.types import CellValue, Column, RowSource, SearchExtent, TablePlan, Task
+
+_MOST_FOUND = 20_000
 
 
 class _NoRows(ModelError):
@@ -54,11 +57,15 @@ def lay_out(step: StepContext, task: Task) -> Commit:
     )
     table = table.model_copy(update={"task": made, "is_divided": True}, deep=True)
     laid_out, extended = table.count, _namesake(objective, table)
+    previous = None
     if laid_out:  # its search was cut short, and now goes further
-        subjects = _with_more([found.subject for found in _stored(step, table)], subjects)
+        subjects = _with_more(
+            [found.subject for found in _stored(step, table).with_quotes()], subjects
+        )
         table.spread_among = table.spread_among or laid_out
     elif extended:
-        subjects, extent = _extend(table, extended, _stored(step, extended), subjects, extent)
+        rows = _stored(step, extended)
+        subjects, extent, previous = _extend(table, extended, rows, subjects, extent)
     if not laid_out:
         table.spent_before = step.store.objectives.meter(objective.id)
         table.sample = table.sample if table.sample and table.sample < len(subjects) else None
@@ -66,30 +73,36 @@ def lay_out(step: StepContext, task: Task) -> Commit:
     table.count, table.extent = len(subjects), extent
     table.lacks_some = bool(extent and not extent.is_complete)
     table.kept = list(subjects[0].entry or ()) if subjects else []
-    step.store.rows.lay_out(objective.id, table, subjects)
+    known = with_known_cells(subjects, table.plan.columns, previous) if previous else subjects
+    step.store.rows.lay_out(objective.id, table, known)
     if not step.store.objectives.snapshot_if_any(objective.id):  # it was deleted meanwhile
         step.store.rows.forget(objective.id)
+    if table.plan.rows is RowSource.FILES:
+        report = step.journal.progress
+        table.row_size = sizes.of_the_rest(
+            step.store, objective.id, table, sizes.AT_A_GLANCE, report
+        )
     replaces = extended.task.id if extended and not laid_out else None
     return Commit(partial(_laid_out, table=table, rows=table.count - laid_out, replaces=replaces))
 
 
-def _stored(step: StepContext, table: TableState) -> list[TableRow]:
-    return read_rows(step.store.rows, step.objective.id, table, range(1, table.count + 1))
+def _stored(step: StepContext, table: TableState) -> StoredRows:
+    return StoredRows(step.store.rows, step.objective.id, table, merges=False)
 
 
 def _with_more(subjects: list[Subject], more: Sequence[Subject]) -> list[Subject]:
     known = set(map(identity, subjects))
-    return [*subjects, *(new for new in more if identity(new) not in known)][:MOST_ROWS]
+    return [*subjects, *(new for new in more if identity(new) not in known)][:_MOST_FOUND]
 
 
 def _extend(
     table: TableState,
     earlier: TableState,
-    rows: list[TableRow],
+    rows: StoredRows,
     subjects: list[Subject],
     extent: SearchExtent | None,
-) -> tuple[list[Subject], SearchExtent | None]:
-    """Give a table the columns, condition, things and cells of the one that it takes over from."""
+) -> tuple[list[Subject], SearchExtent | None, PreviousTable]:
+    """Give a table the columns, condition and things of the one that it takes over from."""
     columns = list(earlier.plan.columns)
     for column in table.plan.columns:
         if column.name != table.plan.condition and not fault_of(column, columns, earlier.kept):
@@ -97,19 +110,21 @@ def _extend(
     plan = earlier.plan.model_copy(update={"columns": tuple(columns)})
     table.task = table.task.model_copy(update={"table": plan})
     table.is_the_users = earlier.is_the_users
+    skipped = set()
     if extent and (before := earlier.extent):
         linked = {identity(new): new for new in subjects if new.item and new.item.links}
         old = [linked.get(identity(found.subject), bare(found.subject)) for found in rows]
         subjects = _with_more(old, subjects)
         # A thing that nothing was known of is looked up again if it now has a page of its own.
-        rows = [r for r, now in zip(rows, old, strict=True) if not r.is_silent or r.subject == now]
+        pairs = zip(rows, old, strict=True)
+        skipped = {r.number for r, now in pairs if r.is_silent and r.subject != now}
         extent = SearchExtent(
             searches=before.searches + extent.searches,
             pages=before.pages + extent.pages,
             is_complete=before.is_complete and extent.is_complete,
             obstacles=tuple(dict.fromkeys([*before.obstacles, *extent.obstacles])),
         )
-    return with_known_cells(subjects, columns, PreviousTable(earlier.plan, rows)), extent
+    return subjects, extent, PreviousTable(earlier.plan, rows, skipped=skipped)
 
 
 def designed(
@@ -156,7 +171,7 @@ def _subjects(
             files=[file.name for file in toolbox.files if file.digest],
             reached=before.extent if before and before.extent else SearchExtent(),
         )
-        items, extent = discover(runtime, brief, start, MOST_ROWS)
+        items, extent = discover(runtime, brief, start, _MOST_FOUND)
         return item_subjects(items), extent
     if brief.table.rows is RowSource.QUERY:
         context = toolbox.context(now.limits, task.title, opens_files=True)
@@ -177,10 +192,14 @@ def _selected(tables: Tables, plan: TablePlan) -> list[Subject]:
     if not result.tables:
         raise _NoRows(f"The query for the table's rows must read a table. {tables.listing}")
     views = [tables.filled[name] for name in result.tables if name in tables.filled]
-    earlier = {source: found for view in views for source, found in view.rows.items()}
+    earlier = {source: view for view in views for source in view.rows}
     for values in zip(*result.rows, strict=True):
         if all(isinstance(value, str) and value in earlier for value in values):
-            found = [earlier[value] for value in dict.fromkeys(values)]
+            found = (
+                row
+                for view, names in groupby(dict.fromkeys(values), earlier.__getitem__)
+                for row in view.stored.at([view.rows[name] for name in names], with_quotes=False)
+            )
             subjects = [bare(r.subject).model_copy(update={"source": r.source}) for r in found]
             break
     else:

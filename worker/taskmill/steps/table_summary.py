@@ -23,9 +23,12 @@ def sum_up(step: StepContext, table: TableState) -> Commit:
     toolbox, task = Toolbox(step), table.task
     rows = toolbox.rows(task.id)
     counts, finding = count_rows(rows), summed_up(toolbox, table)
-    failed = [found for found in rows if found.row and found.row.reason]
-    error = f"Every row failed. {failed[-1].reason}" if rows and len(failed) == len(rows) else None
-    retriable = [found.number for found in failed if found.row and not found.row.is_unreadable]
+    retriable, reason = [], None
+    for found in rows if counts.failed else ():
+        if found.row and found.row.reason:
+            retriable += [] if found.row.is_unreadable else [found.number]
+            reason = found.row.reason
+    error = f"Every row failed. {reason}" if reason and counts.failed == counts.rows else None
     stale = _built_on(step, task) if table.merged not in (None, counts) else []
 
     def change(objective: Objective) -> None:

@@ -1,5 +1,7 @@
 """This module gives a step its tools, and the documents, tables and findings that they read."""
 
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -12,7 +14,7 @@ from taskmill.retrieval.embedding import Vectors
 from taskmill.retrieval.file_names import File, files_of
 from taskmill.retrieval.library import Busy
 from taskmill.store.records import Objective, StepKind
-from taskmill.tables.rows import TableRow, file_stem, read_rows
+from taskmill.tables.rows import StoredRows, file_stem
 from taskmill.tables.sql_view import SqlView, views_of
 from taskmill.tools import selection
 from taskmill.tools.context import ToolContext
@@ -28,12 +30,14 @@ from taskmill_planner.types import FileSize, Finding, Limits, Observation, Passa
 
 Equipped = tuple[Runtime, Sources]
 _FEW_FILES = 50
+# For how long after its start an objective waits for a large upload to be read, before it goes on.
+_PLAN_WAITS_S, _WAIT_FOR_VECTORS_S, _TASKS_WAIT_S = 4, 30, 120
 
 
 class Toolbox:
     def __init__(self, step: StepContext) -> None:
         self._step, self._store, self._objective = step, step.store, step.objective
-        self._rows: dict[tuple[str, str], list[TableRow]] = {}
+        self._rows: dict[tuple[str, str], StoredRows] = {}
 
     @cached_property
     def owner(self) -> Objective:
@@ -52,10 +56,10 @@ class Toolbox:
     def files(self) -> list[File]:
         return files_of(self._store.documents, self._objective)
 
-    def rows(self, task_id: str, owner: Objective | None = None) -> list[TableRow]:
+    def rows(self, task_id: str, owner: Objective | None = None) -> StoredRows:
         owner = owner or self.owner
         if (owner.id, task_id) not in self._rows:
-            found = read_rows(self._store.rows, owner.id, owner.tables[task_id])
+            found = StoredRows(self._store.rows, owner.id, owner.tables[task_id])
             self._rows[owner.id, task_id] = found
         return self._rows[owner.id, task_id]
 
@@ -161,8 +165,9 @@ class Toolbox:
             tasks = {
                 o.task.id for o in self._store.objectives.outcomes(owner.id, 0, owner.executed)
             }
-            stored = self._store.steps.journal(owner.id)
-            for entry in (*(e for e in stored if e.step in tasks - owner.tables.keys()), *own):
+            tasks -= owner.tables.keys()
+            stored = (e for e in self._store.entries.tool_calls(owner.id) if e.step in tasks)
+            for entry in (*map(self._store.entries.with_output, stored), *own):
                 if entry.kind == "tool" and entry.name in (SEARCH, FETCH) and entry.output:
                     seen = Observation.model_validate(entry.output)
                     passages += [passage for passage in seen.passages if not passage.document]
@@ -187,15 +192,44 @@ class Toolbox:
         return Reach(opened, uploads, recall, list(filter(None, gathered)))
 
     def _open(self, collection: str) -> Collection:
-        try:
-            return self._step.resources.library.open(collection, self._step.journal.progress)
-        except Busy:
-            raise Deferred(0.5, "waiting for its files to be opened") from None
+        library, objective, journal = (
+            self._step.resources.library,
+            self._objective,
+            self._step.journal,
+        )
+        if not (objective.unread_batches and collection == objective.collection):
+            try:
+                return library.open(collection, journal.progress)
+            except Busy:
+                raise Deferred(0.5, "waiting for its files to be opened") from None
+        opened, waited_s = (
+            library.open_so_far(collection, journal.progress),
+            time.time() - objective.started_at,
+        )
+        for_text_s, for_vectors_s = self._patience()
+        if (opened.unread and waited_s < for_text_s) or (
+            opened.lacks_vectors and waited_s < for_vectors_s
+        ):
+            raise Deferred(
+                0.5 if waited_s < _WAIT_FOR_VECTORS_S else 2, "waiting for the files to be read"
+            )
+        return opened
+
+    def _patience(self) -> tuple[float, float]:
+        """Return how long this step waits for all files to be parsed, and to be embedded.
+
+        Only the first plan and its agents go on with a part of the files.
+        """
+        step, objective = self._step, self._objective
+        if step.kind is StepKind.PLAN and not objective.round:
+            return _PLAN_WAITS_S, 0
+        is_an_agent = any(task.id == step.name and not task.table for task in objective.open)
+        return _TASKS_WAIT_S if is_an_agent else math.inf, _WAIT_FOR_VECTORS_S
 
     def _returned_passages(self, objective_id: str) -> list[Passage]:
         """Return what an objective's tools brought in from outside its documents, cited or not."""
-        calls = [e for e in self._store.steps.journal(objective_id) if e.kind == "tool"]
-        seen = [Observation.model_validate(call.output) for call in calls if call.output]
+        calls = map(self._store.entries.with_output, self._store.entries.tool_calls(objective_id))
+        seen = (Observation.model_validate(call.output) for call in calls if call.output)
         return [p for observation in seen for p in observation.passages if not p.document]
 
 

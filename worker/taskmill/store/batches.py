@@ -22,9 +22,10 @@ class ReadProgress(NamedTuple):
 
 class Batches:
     def __init__(
-        self, connection: Connection, collection: str, manifest: Manifest, embedder: str
+        self, connection: Connection, collection: str, manifest: Manifest, stage: str
     ) -> None:
-        self._connection, self._manifest, self._embedder = connection, manifest, embedder
+        """Track one stage of the reading: parsing, or embedding with one model."""
+        self._connection, self._manifest, self._stage = connection, manifest, stage
         self._key = connection.key("collection", collection)
 
     def claim(self, lease: Lease | None, finished: Finished | None = None) -> ReadProgress:
@@ -35,7 +36,7 @@ class Batches:
         batch, being_read, files, batches, ms = self._connection.run(
             "claim",
             [self._key],
-            embedder=self._embedder,
+            stage=self._stage,
             count=len(self._manifest.batch_ends),
             step=lease and self._connection.key("step", str(lease.step)),
             token=lease and lease.token,

@@ -26,6 +26,7 @@ _READ_TIMEOUT_S = 30
 _OLDEST_SERVER = (6, 2)
 _LONGEST_REWRITE_S = 60
 _NEARLY_FULL = 0.9
+_SHARED_CODE = {"begin": ("rates", "turns"), "learn": ("rates",)}  # beside the prelude
 _PASSING = (redis.ConnectionError, redis.TimeoutError, TimeoutError, ReadOnlyError)
 _EXPLAINED = (redis.ConnectionError, redis.TimeoutError, redis.InvalidResponse, redis.ResponseError)
 
@@ -173,4 +174,5 @@ def decoded(fields: dict[bytes, bytes]) -> dict[str, str]:
 @cache
 def _source(name: str) -> str:
     folder = files(__package__) / "scripts"
-    return (folder / "prelude.lua").read_text() + (folder / f"{name}.lua").read_text()
+    parts = ("prelude", *_SHARED_CODE.get(name, ()), name)
+    return "".join((folder / f"{part}.lua").read_text() for part in parts)

@@ -1,14 +1,14 @@
 """Names for collections. A name keeps its collection alive, as an objective does."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from redis import RedisError
 
 from taskmill.store.connection import Connection
-from taskmill.store.documents import Documents, digest_of
-from taskmill.store.records import IndexRef, Manifest
+from taskmill.store.documents import Documents
+from taskmill.store.records import IndexRef
 from taskmill_config.errors import Command, UsageError
 
 _BUILDING_S = 30  # after its builder dies, a staged version is spared for this long
@@ -32,12 +32,12 @@ class Indexes:
         return known[name.lower()]
 
     @contextmanager
-    def staged(self, name: str, manifest: Manifest, read: Callable[[str], bytes]) -> Iterator[str]:
-        """Upload a new version, which no other command frees while it is being built.
+    def staged(self, name: str, digest: str) -> Iterator[None]:
+        """Keep other commands from freeing a new version while it is being built.
 
         If building it is interrupted, the next attempt finds it here.
         """
-        digest, ended = digest_of(manifest), threading.Event()
+        ended = threading.Event()
         building = self._key("building", name, digest)
 
         def keep_saying_so() -> None:
@@ -49,7 +49,7 @@ class Indexes:
         threading.Thread(target=keep_saying_so, daemon=True).start()
         try:
             self._redis.sadd(self._key("versions", name), digest)
-            yield self._documents.pin(manifest, _user(name), read)
+            yield
         finally:
             ended.set()
             with suppress(RedisError):
@@ -77,7 +77,7 @@ class Indexes:
             "publish",
             [self._key("indexes"), self._key("versions", name)],
             name=name,
-            user=_user(name),
+            user=user_of(name),
             prefix=self._key(""),
             building_prefix=self._key("building", name, ""),
             **version,
@@ -85,5 +85,5 @@ class Indexes:
         return bool(switched)
 
 
-def _user(name: str) -> str:
+def user_of(name: str) -> str:
     return f"index:{name}"

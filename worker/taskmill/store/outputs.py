@@ -1,8 +1,9 @@
-"""Files that an objective's tasks have written. They live in Redis until the user exports them."""
+"""This module stores the files that an objective's tasks have written."""
 
 import re
 
 from taskmill.store.connection import Connection
+from taskmill.store.storage import Storage
 
 REPORT_FILE = "report.md"
 SOURCES_FILE = "sources.md"
@@ -18,8 +19,8 @@ class BadOutput(Exception):
 
 
 class Outputs:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, storage: Storage) -> None:
+        self._connection, self._storage = connection, storage
         self._redis, self._key = connection.redis, connection.key
 
     def put(self, objective_id: str, name: str, data: bytes) -> None:
@@ -31,12 +32,13 @@ class Outputs:
         if len(data) > LARGEST_FILE_MB * 10**6:
             raise BadOutput(f"The file would be over {LARGEST_FILE_MB} MB.")
         keys = [self._key("objective", objective_id), self._key("outputs", objective_id)]
-        if not self._connection.run("output", keys, data, name=name, most=MOST_FILES):
+        stored = self._storage.packed(objective_id, data)
+        if not self._connection.run("output", keys, stored, name=name, most=MOST_FILES):
             raise BadOutput(f"An objective can have {MOST_FILES} files at most.")
 
     def get(self, objective_id: str, name: str) -> bytes | None:
-        data: bytes | None = self._redis.hget(self._key("outputs", objective_id), name)
-        return data
+        stored = self._redis.hget(self._key("outputs", objective_id), name)
+        return None if stored is None else self._storage.unpacked(stored)
 
     def names(self, objective_id: str) -> list[str]:
         return sorted(

@@ -79,6 +79,10 @@ class Queues:
         steps = {StepRef(*member.decode().split(":")): bool(lost) for member, lost in members}
         return {step: lost for step, lost in steps.items() if _job_stem(step) not in queued}
 
+    def slots(self, queue: str) -> int:
+        """Return how many steps the queue's workers can run at once."""
+        return int(self._connection.redis.scard(f"rq:workers:{queue}"))
+
     def unfinished_steps(self, queue: str) -> int:
         return int(self._connection.redis.zcard(self._connection.key("due", queue)))
 

@@ -191,6 +191,7 @@ class Parts(BaseModel):
     failed: int = 0
     failing: int = 0  # how many have failed in a row
     seconds: float = 0  # that the parts took, each by itself
+    at_once: int = 0  # how many may run at once, if that has risen above the objective's limit
 
     @property
     def worked(self) -> int:
@@ -239,6 +240,8 @@ class TableState(Parts):
     is_the_users: bool = True  # the options asked for it, and not the planner
     spent_before: Meter = Meter()  # its rows were begun
     kept: list[str] = []  # the columns of the list that it works down
+    row_size: int = 0  # the tokens that a row is likely to take, if its file was measured
+    size_done: int = 0  # the same measure, summed over the rows that have been worked
     extent: SearchExtent | None = None  # of the search for its rows
     merged: RowCounts | None = None  # once the rows of one thing under two names count as one
 
@@ -255,12 +258,14 @@ class Objective(BaseModel):
     id: str
     text: str
     created_at: float
+    started_at: float = 0  # when it last began to run
     model: ModelRef
     budget: Budget
     spec: dict[str, Any] = {}  # its ObjectiveSpec, without the limits that the user left alone
     folder: str = ""  # that the spec's relative paths start from
     check_claims: Literal["auto", "model", "code"] = "auto"
     check_model: ModelRef | None = None
+    row_model: ModelRef | None = None
     collection: str | None = None
     unread: list[str] = []  # the first files that were left out at submission, with the reason
     unread_batches: int = 0  # of its collection, until reading steps have been through them all
@@ -295,9 +300,7 @@ class Objective(BaseModel):
     executed: int = 0  # the number of stored outcomes
     settled: int = 0  # outcomes from earlier rounds, which tasks may recall
 
-    steps: dict[
-        str, StepKind
-    ] = {}  # by name: those that hold one of the objective's parallel slots
+    steps: dict[str, StepKind] = {}  # by name
     pending: list[Approval] = []
     decisions: dict[str, Decision] = {}
     past_decisions: list[PastDecision] = []  # the latest ones
@@ -338,6 +341,20 @@ class Objective(BaseModel):
         chosen = (table for table in self.tables.values() if table.plan.name == self.main_table)
         return next(chosen, None) or next(iter(self.tables.values()), None)
 
+    def model_for(self, kind: StepKind) -> ModelRef:
+        return (self.row_model if kind is StepKind.PART else None) or self.model
+
+    @property
+    def working_steps(self) -> list[str]:
+        """The steps that hold one of its parallel slots. Those that read files hold none."""
+        return [name for name, kind in self.steps.items() if kind is not StepKind.INGEST]
+
+    @property
+    def most_at_once(self) -> int:
+        """How many of its steps may work at once. A table raises that, unless the user set it."""
+        busy = (parts.at_once for parts in self.parts.values() if parts.worked < parts.count)
+        return max(self.budget.max_parallel, *busy, 0)
+
     def part_of(self, step: str) -> tuple[str, int]:
         """Return the id of the task that a running part belongs to, and the part's number."""
         return next((i, n) for i, p in self.parts.items() for n in p.open if p.step(n) == step)
@@ -377,6 +394,8 @@ class Entry(Value):
     error_type: str | None = None  # of an error that a replay must raise, or a user's rejection
     tokens: Tokens = Tokens()
     nanodollars: int = 0
+    input_blob: str = ""  # the name of the blob that holds its input, until that is loaded
+    output_blob: str = ""
 
     def ended(self, **outcome: Any) -> "Entry":
         return self.model_copy(update={"seconds": max(0, time.time() - self.at), **outcome})

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from taskmill.store.connection import Connection, decoded
+from taskmill.store.entries import Entries
+from taskmill.store.pace import Demand
 from taskmill.store.records import LOST, UNKNOWN, Entry, StopReason
 
 _SUSPECT_AFTER_CRASHES = 2
-_MINUTE_MS = 61_000  # a second over, as requests reach the server a little after they begin
 
 
 class LeaseLost(Exception):
@@ -40,11 +41,13 @@ class Lease:
 
 
 class Allowance(NamedTuple):
-    """The totals that an objective's meter must stay within."""
+    """The totals that an objective's meter must stay within, starting with a share's."""
 
     tokens: int
     nanodollars: int | None
     ms: int
+    all_tokens: int  # of the whole budget, which even the worst case must fit
+    all_nanodollars: int | None
     day_tokens: int | None = None  # and those of the day, over all objectives
     day_nanodollars: int | None = None
 
@@ -70,8 +73,8 @@ def step_keys(connection: Connection, step: StepRef, queue: str) -> list[str]:
 
 
 class Steps:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, entries: Entries) -> None:
+        self._connection, self._entries = connection, entries
 
     def acquire(self, lease: Lease) -> Literal["taken", "busy", "suspect"]:
         """A suspect, whose holders keep dying, is only given to a worker that will run it alone."""
@@ -103,7 +106,8 @@ class Steps:
         )
 
     def release(self, lease: Lease, delay_s: float = 0, why: str | None = None) -> None:
-        self._run("release", lease, delay_ms=int(delay_s * 1000), why=why)
+        delay_ms = int(delay_s * 1000)
+        self._run("release", lease, delay_ms=delay_ms, why=why, off_the_clock=lease.off_the_clock)
 
     def begin(
         self,
@@ -111,30 +115,38 @@ class Steps:
         intent: Entry,
         doing: str,
         allowance: Allowance,
-        pace: tuple[str, int | None],
         *,
+        demand: Demand | None = None,
         has_effects: bool = False,
     ) -> Begun | Wait | StopReason:
-        """`intent` is the entry that will stand if the call is lost; its cost is reserved."""
-        call = secrets.token_hex(8)
+        """Reserve the cost of `intent`, which is the entry that will stand if the call is lost.
+
+        A call to a model has a `demand`, and also needs its turn.
+        """
+        call, most = secrets.token_hex(8), _amounts(intent)
         verdict, *rest = self._run(
             "begin",
             lease,
-            self._connection.key("pace", pace[0]),
+            self._connection.key("pace", demand.model if demand else ""),
             call=call,
             position=intent.position,
-            intent=intent.model_dump_json(),
+            intent=self._entries.packed(lease.step.objective_id, intent, is_paid_for=False),
             doing=doing,
             effect=_effect(intent) if has_effects else None,
-            billable=int(any(_amounts(intent).values())),
-            hold=_amounts(intent),
+            billable=int(any(most.values())),
+            hold=most,
+            likely_tokens=demand.tokens if demand else most["input"] + most["output"],
+            likely_cost=demand.nanodollars if demand else intent.nanodollars,
+            all_tokens=allowance.all_tokens,
+            all_cost=allowance.all_nanodollars,
             max_tokens=allowance.tokens,
             max_cost=allowance.nanodollars,
             max_time=allowance.ms,
             day_tokens=allowance.day_tokens,
             day_cost=allowance.day_nanodollars,
-            per_minute=pace[1],
-            minute_ms=_MINUTE_MS,
+            requests=demand and demand.requests,
+            requests_per_minute=demand and demand.requests_per_minute,
+            tokens_per_minute=demand and demand.tokens_per_minute,
         )
         match verdict.decode():
             case "stale":
@@ -159,7 +171,7 @@ class Steps:
             lease,
             call=call,
             position=entry.position,
-            entry=entry.model_dump_json(),
+            entry=self._entries.packed(lease.step.objective_id, entry, is_paid_for=True),
             spent=_amounts(entry),
             calls=int(billed),
             estimated=int(billed and entry.tokens.estimated),
@@ -207,25 +219,16 @@ class Steps:
         self._connection.redis.hdel(self._connection.key("doubts", objective_id), _effect(entry))
 
     def lost_calls(self, lease: Lease) -> list[Entry]:
-        """The step's calls that were begun and never settled. It is slow, if there are any."""
+        """Return the step's tool calls that were begun and never settled."""
         if not lease.has_lost_calls:
             return []
-        entries = self.journal(lease.step.objective_id)
+        entries = self._entries.tool_calls(lease.step.objective_id)
         return [entry for entry in entries if (entry.step, entry.error) == (lease.step.name, LOST)]
 
     def hurry(self, step: StepRef, queue: str) -> bool:
         """End the step's back-off. False if it is in none."""
         keys = step_keys(self._connection, step, queue)
         return bool(self._connection.run("hurry", keys, member=str(step)))
-
-    def journal(self, objective_id: str, first: int = 0, last: int = -1) -> list[Entry]:
-        key = self._connection.key("journal", objective_id)
-        return [
-            Entry.model_validate_json(e) for e in self._connection.redis.lrange(key, first, last)
-        ]
-
-    def journal_length(self, objective_id: str) -> int:
-        return int(self._connection.redis.llen(self._connection.key("journal", objective_id)))
 
     def _restore(self, lease: Lease, fields: dict[str, str]) -> None:
         def numbered(kind: str) -> dict[int, int]:

@@ -1,6 +1,6 @@
 """This module says how much a table covers, and how far its rows were looked for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from taskmill.store.records import TableState
 from taskmill.tables.rows import TableRow, count_rows
@@ -8,7 +8,7 @@ from taskmill_planner.columns import CellState
 from taskmill_planner.text.language import Phrases
 
 
-def coverage_of(table: TableState, rows: Sequence[TableRow], phrases: Phrases) -> str:
+def coverage_of(table: TableState, rows: Iterable[TableRow], phrases: Phrases) -> str:
     counts = count_rows(rows)
     covered = counts.done + counts.excluded
     said = [phrases.coverage.format(done=f"{covered:,}", rows=f"{counts.rows:,}")]

@@ -14,9 +14,10 @@ def grown(objective: Objective, table: TableState, rows: int) -> Budget:
     tokens, as nothing else would bound what the planner spends.
     """
     budget, columns = objective.budget, len(table.plan.columns)
+    tokens = max(_TOKENS_A_ROW, 2 * table.row_size)
     a_row = {
         "max_iterations": 1,
-        "max_tokens": _TOKENS_A_ROW if table.is_the_users or budget.max_cost is not None else 0,
+        "max_tokens": tokens if table.is_the_users or budget.max_cost is not None else 0,
         "max_time": _SECONDS_A_ROW + _SECONDS_A_CELL * (columns or _COLUMNS_IF_UNKNOWN),
     }
     more = {n: getattr(budget, n) + rows * a_row[n] for n in a_row if n not in objective.spec}

@@ -1,7 +1,8 @@
 """This module reads a table's rows. A thing that was found under two names has one row."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from taskmill.store.outputs import MAIN_TABLE
@@ -9,6 +10,7 @@ from taskmill.store.records import Objective, RowCounts, TableState
 from taskmill.store.rows import Row, Rows, Subject
 from taskmill_planner.columns import Cell, CellState
 from taskmill_planner.text.strings import name_key
+from taskmill_planner.types import RowSource
 
 RowState = Literal["pending", "done", "excluded", "failed"]
 
@@ -46,20 +48,52 @@ class TableRow(NamedTuple):
         return all(cell.state is CellState.NOT_STATED for cell in self.cells.values())
 
 
-def read_rows(
-    rows: Rows, objective_id: str, table: TableState, numbers: Sequence[int] | None = None
-) -> list[TableRow]:
-    """Return the rows with these numbers, or else the whole table without its duplicates."""
-    wanted = range(1, table.count + 1) if numbers is None else numbers
-    stored = zip(wanted, rows.some(objective_id, table, wanted), strict=True)
-    found = [TableRow(number, *pair) for number, pair in stored]
-    return without_duplicates(found) if numbers is None else found
+class StoredRows:
+    """A table's rows, which are read from the store a few at a time whenever they are gone through.
+
+    Going through this object gives cells without their quotes, which is much quicker.
+    """
+
+    def __init__(
+        self, rows: Rows, objective_id: str, table: TableState, *, merges: bool = True
+    ) -> None:
+        self._rows, self._id, self._table, self._merges = rows, objective_id, table, merges
+
+    def __iter__(self) -> Iterator[TableRow]:
+        return self.at(self._numbers, with_quotes=False)
+
+    def with_quotes(self) -> Iterator[TableRow]:
+        return self.at(self._numbers)
+
+    def at(self, numbers: Sequence[int], *, with_quotes: bool = True) -> Iterator[TableRow]:
+        for found in self._stored(numbers, with_quotes):
+            names = self._names.get(found.number)
+            if found.row and names:
+                found = found._replace(row=found.row.model_copy(update={"names": names}))
+            yield found
+
+    @property
+    def _numbers(self) -> Sequence[int]:
+        return list(self._names) or range(1, self._table.count + 1)
+
+    @cached_property
+    def _names(self) -> dict[int, tuple[str, ...]]:
+        """Return the rows that are kept, with their things' names, if any thing has two."""
+        if not self._merges or self._table.plan.rows in (RowSource.FILES, RowSource.LIST):
+            return {}
+        everything = range(1, self._table.count + 1)
+        if not any(found.row and found.row.names for found in self._stored(everything, False)):
+            return {}
+        kept = without_duplicates(list(self._stored(everything, False)))
+        return {found.number: found.row.names if found.row else () for found in kept}
+
+    def _stored(self, numbers: Sequence[int], with_quotes: bool) -> Iterator[TableRow]:
+        stored = self._rows.some(self._id, self._table, numbers, with_quotes=with_quotes)
+        return (TableRow(number, *pair) for number, pair in zip(numbers, stored, strict=True))
 
 
 def without_duplicates(rows: Sequence[TableRow]) -> list[TableRow]:
     """Keep one row of each thing. Rows are about the same thing if they share any name."""
-    if not any(found.row and found.row.names for found in rows):
-        return list(rows)
     same_as: dict[str, str] = {}
 
     def thing(name: str) -> str:

@@ -1,6 +1,7 @@
 """This module shows a table that a task has filled in as one more table for SQL."""
 
 import json
+import re
 import tempfile
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from taskmill.documents.table import Column, Table
 from taskmill.store.records import TableState
-from taskmill.tables.rows import TableRow
+from taskmill.tables.rows import StoredRows, TableRow
 from taskmill_planner.cell_types import type_of
 from taskmill_planner.columns import CellState, kept_name
 from taskmill_planner.evidence.numbering import Numbering
@@ -24,23 +25,31 @@ class SqlView:
     """
 
     def __init__(
-        self, state: TableState, rows: Sequence[TableRow], name: str, file: str, *, excluded: bool
+        self, state: TableState, rows: StoredRows, name: str, file: str, *, excluded: bool
     ) -> None:
-        self.state, self.is_of_the_excluded = state, excluded
-        self._name, self._file, self._total = name, file, len(rows)
+        self.state, self.is_of_the_excluded, self.stored = state, excluded, rows
+        self._name, self._file, self._total = name, file, 0
         self.columns = state.plan.columns[: 1 if excluded else None]
-        self.rows: dict[str, TableRow] = {}  # by source
-        for found in rows:
-            if found.state == ("excluded" if excluded else "done"):
-                source = found.source
-                self.rows[f"{source} ({found.number})" if source in self.rows else source] = found
+        self.rows: dict[str, int] = {}  # their numbers, by source
+        self._kinds: dict[str, set[type]] = {name: set() for name in state.kept}  # of their values
+        self._has_doubts = False  # on its first column
+
+    def take(self, found: TableRow) -> None:
+        """Count a row of the table, and list it if it belongs here."""
+        self._total += 1
+        if found.state != ("excluded" if self.is_of_the_excluded else "done"):
+            return
+        source = found.source
+        self.rows[f"{source} ({found.number})" if source in self.rows else source] = found.number
+        for name, kinds in self._kinds.items():
+            kinds.add(type((found.subject.entry or {})[name]))
+        first = found.cells.get(self.columns[0].name) if self.columns else None
+        self._has_doubts |= first is not None and first.state is CellState.UNVERIFIED
 
     @cached_property
     def table(self) -> Table:
-        entries = [found.subject.entry or {} for found in self.rows.values()]
         types = {"source": "VARCHAR"}
-        for name in self.state.kept:
-            types[kept_name(name)] = _type_of([entry[name] for entry in entries])
+        types |= {kept_name(name): _type_of(kinds) for name, kinds in self._kinds.items()}
         for column in self.columns:
             types[column.name] = type_of(column).sql_type
             types[f"{column.name}_state"] = "VARCHAR"
@@ -51,10 +60,7 @@ class SqlView:
             question = self.columns[0].question
             which = "are excluded by" if self.is_of_the_excluded else "are not excluded by"
             caption += f", which {which} the condition: {question}"
-            if any(
-                found.cells[self.columns[0].name].state == "unverified"
-                for found in self.rows.values()
-            ):
+            if self._has_doubts:
                 caption += f" Where {self.columns[0].name} is NULL, the answer is unverified."
         return Table(
             name=self._name,
@@ -77,10 +83,13 @@ class SqlView:
         types = {column.name: column.type for column in self.table.columns}
         with (
             tempfile.TemporaryDirectory(prefix="taskmill-") as folder,
-            duckdb.connect() as database,
+            duckdb.connect(config={"threads": 1}) as database,
         ):
             source, target = Path(folder, "rows.json"), Path(folder, "rows.parquet")
-            source.write_text("".join(f"{json.dumps(self._record(name))}\n" for name in self.rows))
+            rows = self.stored.at(list(self.rows.values()), with_quotes=False)
+            with source.open("w") as lines:
+                records = map(_record, self.rows, rows)
+                lines.writelines(f"{json.dumps(record)}\n" for record in records)
             query = "FROM read_json($path, columns = $types, format = 'newline_delimited')"
             database.sql(query, params={"path": str(source), "types": types}).write_parquet(
                 str(target)
@@ -91,15 +100,14 @@ class SqlView:
         """Return the quotes of the cells that a query is about, for the rows that it names."""
         names = [cell for cells in result.cells for cell in cells if cell in self.rows]
         columns = [column.name for column in self.columns]
-        asked = [name for name in columns if name.lower() in query.lower()] or columns
-        found = (
-            self._finding(name, asked)
-            for name in list(dict.fromkeys(names))[:_MOST_ROWS_WITH_QUOTES]
-        )
+        asked = [name for name in columns if is_named_in(name, query)] or columns
+        names = list(dict.fromkeys(names))[:_MOST_ROWS_WITH_QUOTES]
+        rows = self.stored.at([self.rows[name] for name in names])
+        found = (self._finding(name, row, asked) for name, row in zip(names, rows, strict=True))
         return tuple(finding for finding in found if finding.quotes)
 
-    def _finding(self, name: str, columns: Sequence[str]) -> Finding:
-        found, numbering, said = self.rows[name], Numbering(), []
+    def _finding(self, name: str, found: TableRow, columns: Sequence[str]) -> Finding:
+        numbering, said = Numbering(), []
         for column in columns:
             if (cell := found.cells[column]).quotes:
                 doubt = " (unverified)" if cell.state is CellState.UNVERIFIED else ""
@@ -109,26 +117,33 @@ class SqlView:
         step = self.state.step(found.number)
         return Finding(task_id=step, title=name, text="; ".join(said), quotes=numbering.quotes)
 
-    def _record(self, name: str) -> dict[str, CellValue]:
-        found = self.rows[name]
-        record: dict[str, CellValue] = {"source": name}
-        record |= {kept_name(key): value for key, value in (found.subject.entry or {}).items()}
-        for column, cell in found.cells.items():
-            record[column] = cell.value if cell.state is CellState.FOUND else None
-            record[f"{column}_state"] = cell.state
-        return record
 
-
-def views_of(state: TableState, rows: Sequence[TableRow], name: str, file: str) -> list[SqlView]:
+def views_of(state: TableState, rows: StoredRows, name: str, file: str) -> list[SqlView]:
     """Return a table's view, followed by that of its excluded rows if it has any."""
-    views = [SqlView(state, rows, name, file, excluded=False)]
-    if any(found.state == "excluded" for found in rows):
-        views.append(SqlView(state, rows, f"{name}_excluded", file, excluded=True))
-    return views
+    done = SqlView(state, rows, name, file, excluded=False)
+    excluded = SqlView(state, rows, f"{name}_excluded", file, excluded=True)
+    for found in rows:
+        done.take(found)
+        excluded.take(found)
+    return [done, excluded] if excluded.rows else [done]
 
 
-def _type_of(values: Sequence[CellValue]) -> str:
-    kinds = {type(value) for value in values if value is not None}
+def is_named_in(column: str, code: str) -> bool:
+    """Return whether some SQL names a column, or one of the columns that go with it."""
+    return bool(re.search(rf"(?<!\w){re.escape(column)}(?:_state)?(?!\w)", code, re.IGNORECASE))
+
+
+def _record(name: str, found: TableRow) -> dict[str, CellValue]:
+    record: dict[str, CellValue] = {"source": name}
+    record |= {kept_name(key): value for key, value in (found.subject.entry or {}).items()}
+    for column, cell in found.cells.items():
+        record[column] = cell.value if cell.state is CellState.FOUND else None
+        record[f"{column}_state"] = cell.state
+    return record
+
+
+def _type_of(types: set[type]) -> str:
+    kinds = types - {type(None)}
     if kinds == {bool}:
         return "BOOLEAN"
     return "DOUBLE" if kinds and kinds <= {int, float} else "VARCHAR"

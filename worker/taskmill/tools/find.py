@@ -1,7 +1,7 @@
 """Find: every place where a phrase or a pattern stands, counted for each file."""
 
 import time
-from itertools import chain, zip_longest
+from itertools import chain, takewhile, zip_longest
 
 import regex
 from langchain_core.tools import BaseTool
@@ -26,17 +26,20 @@ def find_tool(context: ToolContext, uploads: Uploads) -> BaseTool:
     def find(text: str, is_pattern: bool = False, file: str = "") -> Observation:
         phrase = r"\s+".join(map(regex.escape, text.split()))
         deadline = time.monotonic() + min(_LONGEST_RUN_S, context.settings.tool_timeout * 0.9)
+        last_start = (time.monotonic() + 3 * deadline) / 4  # for a further file
         try:
             pattern = regex.compile(text if is_pattern else phrase, regex.IGNORECASE)
             names = [uploads.resolve(file)] if file else uploads.names
-            hits = {name: _hits(pattern, uploads.passages(name), deadline) for name in names}
+            in_time = takewhile(lambda _: time.monotonic() < last_start, names)
+            hits = {name: _hits(pattern, uploads.passages(name), deadline) for name in in_time}
         except NoSuchFile as problem:
             return Observation(error=str(problem))
         except regex.error as problem:
             return Observation(error=f"That is no regular expression: {problem}.")
         except TimeoutError:
             return Observation(error="That pattern takes too long. Give a simpler one.")
-        return _observed(hits, 2 * context.limits.passages)
+        seen = _observed(hits, 2 * context.limits.passages)
+        return seen if len(hits) == len(names) else seen.of_some_files(len(hits), len(names))
 
     description = (
         "Count where an exact phrase or pattern stands in each of the user's files, in any case, "

@@ -14,8 +14,8 @@ _MOST_EMBEDDED = 30  # a long PDF would take minutes, so keywords pick what is w
 def ranked(passages: Sequence[Passage], query: str, embedder: Embedder) -> list[Passage]:
     """Return all the passages, ranked by keywords and meaning, or else in their original order."""
     texts = [_searchable(passage) for passage in passages]
-    index = Index(1)
-    index.add(texts, np.zeros((len(texts), 1), dtype=np.float32))
+    index = Index()
+    index.add(texts)
     by_keyword = index.search(query, None)
     likely = list(dict.fromkeys([*by_keyword, *range(len(texts))]))[:_MOST_EMBEDDED]
     near = embedder.similarity(query, [texts[at] for at in likely]) if len(likely) > 1 else None

@@ -45,6 +45,9 @@ class _Search:
         most = self.context.limits.passages
         needs_a_vector = self.collections or self.recall
         vector = self.context.embedder.query_vector(query) if needs_a_vector else None
+        for collection in self.collections:
+            self.context.library.keep_up(collection)
+        unread = sum(len(collection.unread) for collection in self.collections)
         found = [collection.search(query, vector, most) for collection in self.collections]
         web = self.web(query) if self.web else Observation()
         merged = {
@@ -52,23 +55,31 @@ class _Search:
             "findings": tuple(self.recall(query, vector, max(2, most // 2)) if self.recall else ()),
             "links": tuple(link for part in found for link in part.links),
         }
-        return web.model_copy(update=merged)  # which keeps its charge, or its failure
+        seen = web.model_copy(update=merged)  # which keeps its charge, or its failure
+        if unread:
+            read = sum(len(collection.files) for collection in self.collections)
+            return seen.of_some_files(read, read + unread)
+        lacks_vectors = any(collection.lacks_vectors for collection in self.collections)
+        return seen.model_copy(update={"lacks_vectors": lacks_vectors})
 
     def _search_file(self, query: str, file: str) -> Observation:
         try:
-            names = [name for collection in self.collections for name in collection.files]
+            names = [name for found in self.collections for name in (*found.files, *found.unread)]
             name = full_name(file.removeprefix(self.prefix), list(dict.fromkeys(names)))
         except NoSuchFile as problem:
             return Observation(error=str(problem))
-        home = next(collection for collection in self.collections if name in collection.files)
+        home = next((found for found in self.collections if name in found.files), None)
+        if home is None:
+            return Observation(error="That file can't be searched yet. Use ReadFile or Find.")
         vector = self.context.embedder.query_vector(query)
         return home.search_file(name, query, vector, self.context.limits.passages)
 
     def as_tool(self, name: str, description: str) -> BaseTool:
         """Return the tool. Its description names the text's language, if that is another."""
-        languages = {collection.language for collection in self.collections}
+        languages = {code for collection in self.collections for code in collection.languages}
+        which = "The text" if len(languages) == 1 else "Some of the text"
         for code in sorted(languages - {language_of(self.context.objective.text)}):
-            description += f' The text is in the language "{code}": write the query in that.'
+            description += f' {which} is in the language "{code}": write the query in that.'
         most_charge = self.web.most_charge if self.web else None
         arguments = _InputWithFile if self.collections else _Input
         return built_in(name, description, arguments, self.search, most_charge)

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.file_names import File
 from taskmill.retrieval.library import Library
+from taskmill_planner.text.language import language_of
 from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.types import FileSize, Passage
 
 _PAGE = re.compile(r"(?:page|slide) (\d+)")
+_ENOUGH_FOR_A_LANGUAGE = 200  # characters
 
 
 class NoSuchFile(Exception):
@@ -34,7 +36,7 @@ class Uploads:
 
     def passages(self, name: str) -> list[Passage]:
         file = self._files[name]
-        if home := self._opened.get(file.collection):
+        if (home := self._opened.get(file.collection)) and file.own_name in home.files:
             found: Sequence[Passage] = [home.passages[at] for at in home.files[file.own_name]]
             if name == file.own_name:
                 return list(found)
@@ -45,15 +47,21 @@ class Uploads:
         return [passage.model_copy(update=origin) for passage in found]
 
     def size(self, name: str) -> FileSize:
-        if self._files[name].collection not in self._opened:
+        home = self._opened.get(self._files[name].collection)
+        if home is None or self._files[name].own_name not in home.files:
             return FileSize(name=name)
         passages = self.passages(name)
         tokens = sum(estimate_tokens(passage.text) for passage in passages)
-        return FileSize(name=name, tokens=tokens, pages=max(map(page_of, passages)))
+        middle = passages[len(passages) // 2].text
+        language = language_of(middle) if len(middle) >= _ENOUGH_FOR_A_LANGUAGE else ""
+        pages = max(map(page_of, passages))
+        return FileSize(name=name, tokens=tokens, pages=pages, language=language)
 
     def _has_text(self, file: File) -> bool:
         home = self._opened.get(file.collection)
-        return bool(file.digest) and (home is None or file.own_name in home.files)
+        return bool(file.digest) and (
+            home is None or file.own_name in home.unread or file.own_name in home.files
+        )
 
 
 def full_name(name: str, names: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """This module has the routes of the HTTP API."""
 
+from functools import partial
 from typing import Annotated
 from urllib.parse import quote
 
@@ -11,7 +12,7 @@ from taskmill import State
 from taskmill.objectives.follow_up import TurnRequest
 from taskmill.service.queue_overview import QueueOverview
 from taskmill.service.views import Call, Index, Result, Summary
-from taskmill.web import bodies, schedules
+from taskmill.web import bodies, downloads, schedules
 from taskmill.web.bodies import Submitted
 from taskmill.web.dependencies import AppClient
 
@@ -69,10 +70,10 @@ def status(client: AppClient, id: str) -> Result:
     return client.status(id)
 
 
-@router.get("/objectives/{id}/result")
-def result(client: AppClient, id: str) -> Result:
+@router.get("/objectives/{id}/result", response_model=Result)
+def result(client: AppClient, id: str) -> Response:
     """Return an objective with every row of its tables."""
-    return client.result(id)
+    return downloads.json_lines(client.result_as_json(id))
 
 
 @router.delete("/objectives/{id}", status_code=204)
@@ -80,19 +81,18 @@ def delete(client: AppClient, id: str) -> None:
     client.delete(id)
 
 
-@router.get("/objectives/{id}/trace")
-def trace(client: AppClient, id: str) -> list[Call]:
-    return client.trace(id)
+@router.get("/objectives/{id}/trace", response_model=list[Call])
+def trace(client: AppClient, id: str) -> Response:
+    return downloads.json_lines(client.trace_as_json(id))
 
 
 @router.get("/objectives/{id}/files/{name}", response_class=Response)
 def file(client: AppClient, id: str, name: str) -> Response:
     """Return one of the outputs that `files` names, or report.html or report.docx."""
-    return Response(
-        client.file(id, name),
-        media_type="image/png" if name.endswith(".png") else "application/octet-stream",
-        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"},
-    )
+    media_type = "image/png" if name.endswith(".png") else "application/octet-stream"
+    reply = downloads.written_by(partial(client.write_file, id, name), media_type)
+    reply.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{quote(name)}"
+    return reply
 
 
 @router.post("/objectives/{id}/pause")

@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import reduce
 from operator import or_
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
 
 from fastapi import Depends, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
-from starlette.datastructures import UploadFile
 
 from taskmill.objectives.inputs import Upload, is_url
 from taskmill.objectives.spec import (
@@ -20,10 +21,10 @@ from taskmill.objectives.spec import (
     public_name,
     python_types,
 )
+from taskmill.web import uploads as uploading
 from taskmill_config.errors import UsageError, concerning
 from taskmill_config.settings import Settings
 
-MOST_UPLOADS = 500
 _MOST_URLS = 20
 _Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v or [])]
 _PATH = os.PathLike[str]
@@ -145,28 +146,32 @@ def _item_pattern(name: str) -> str:
 _LISTS = {public_name(n): _item_pattern(n) for n, o in options_of().items() if o.repeatable}
 
 
-async def read_form(request: Request) -> Form:
+async def _folder() -> AsyncIterator[Path]:
+    """Yield a folder for a request's uploads, which is removed when the request has been served."""
+    with tempfile.TemporaryDirectory(prefix="taskmill-") as folder:
+        yield Path(folder)
+
+
+_Folder = Annotated[Path, Depends(_folder)]
+
+
+async def read_form(request: Request, folder: _Folder) -> Form:
     """Return a form's fields and files. An empty field counts as not given."""
-    found = Form({"objective": ""}, [])
-    async with request.form(max_files=MOST_UPLOADS) as form:
-        for name, value in form.multi_items():
-            if isinstance(value, UploadFile):
-                if name != "docs":
-                    raise UsageError(f"Files go in the field docs, not in {name[:40]!r}.")
-                if value.filename:
-                    found.uploads.append(Upload(value.filename, await value.read()))
-            elif name in _LISTS:
-                found.fields.setdefault(name, []).extend(re.findall(_LISTS[name], value))
-            elif value != "":
-                found.fields[name] = value
+    fields, uploads = await uploading.read(request, folder)
+    found = Form({"objective": ""}, uploads)
+    for name, value in fields:
+        if name in _LISTS:
+            found.fields.setdefault(name, []).extend(re.findall(_LISTS[name], value))
+        elif value != "":
+            found.fields[name] = value
     return found
 
 
-async def _submitted(request: Request) -> tuple[NewObjective, list[Upload]]:
+async def _submitted(request: Request, folder: _Folder) -> tuple[NewObjective, list[Upload]]:
     """Return a new objective and its uploads, from a body that is JSON or a form."""
     if not request.headers.get("content-type", "").startswith("multipart/form-data"):
         return NewObjective.model_validate_json(await request.body()), []
-    fields, uploads = await read_form(request)
+    fields, uploads = await read_form(request, folder)
     return NewObjective.model_validate(fields), uploads
 
 

@@ -10,9 +10,9 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from taskmill.web.refusals import Refusal, reply
+from taskmill.web.uploads import largest_upload
 
 LARGEST_JSON_MB = 1
-LARGEST_UPLOAD_MB = 100
 _COOKIE_DAYS = 30
 _HEADERS = {
     "Content-Security-Policy": (
@@ -115,10 +115,14 @@ def _oversize(request: Request) -> Response | None:
         return reply(request, Refusal(411, "Send the body with a Content-Length, not in chunks."))
     is_a_form = request.headers.get("content-type", "").startswith("multipart/form-data")
     is_an_upload = is_a_form and request.scope["path"] in _UPLOAD_PATHS
-    largest_mb = LARGEST_UPLOAD_MB if is_an_upload else LARGEST_JSON_MB
+    largest_mb = largest_upload() // 10**6 if is_an_upload else LARGEST_JSON_MB
     if int(request.headers.get("content-length", 0)) > largest_mb * 10**6:
-        mend = "For more, use `taskmill index add`." if is_an_upload else "Upload long material."
-        return reply(request, Refusal(413, f"The request is over {largest_mb} MB. {mend}"))
+        mend = (
+            "The dashboard's disk has no room for more."
+            if is_an_upload
+            else "Upload long material."
+        )
+        return reply(request, Refusal(413, f"The request is over {largest_mb:,} MB. {mend}"))
     return None
 
 

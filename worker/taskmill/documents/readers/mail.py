@@ -62,7 +62,7 @@ def _attached(mail: _Mail, file: File) -> Iterator[Extract]:
     if len(mail.attachments) > MOST_ATTACHMENTS:
         yield Extract(problems=(f"only its first {MOST_ATTACHMENTS} attachments were read",))
     for given, data in mail.attachments[:MOST_ATTACHMENTS]:
-        for name, content, problem in archives.unpacked(tidy(given), data):
+        for name, content, problem in archives.members_of(tidy(given), data):
             suffix = suffix_of(name)
             if unwanted.has_a_secret_name(name) or unwanted.holds_a_secret(content, suffix):
                 problem = unwanted.LOOKS_SECRET

@@ -6,30 +6,28 @@ if redis.call('HGET', step, 'call') == arg.call then return {'begun', ms_left} e
 if ms_left <= 0 then return {'max_time'} end
 
 if arg.billable == 1 then
-  local function over(prefix, used)
-    used.tokens = used.tokens + number(meter, prefix .. 'input') + number(meter, prefix .. 'output')
-    used.cost = used.cost + number(meter, prefix .. 'nanodollars')
-    if used.tokens > arg.max_tokens then return 'max_tokens' end
-    if arg.max_cost and used.cost > arg.max_cost then return 'max_cost' end
+  -- What it is likely to take must fit the work's share. The worst case must fit the whole budget.
+  local function over(held)
+    local function used(amount)
+      return number(meter, amount) + (held and number(meter, 'held_' .. amount) or 0)
+    end
+    local tokens, cost = used('input') + used('output'), used('nanodollars')
+    if tokens + arg.likely_tokens > arg.max_tokens then return 'max_tokens' end
+    if tokens + arg.hold.input + arg.hold.output > arg.all_tokens then return 'max_tokens' end
+    if not arg.max_cost then return end
+    if cost + arg.likely_cost > arg.max_cost then return 'max_cost' end
+    if cost + arg.hold.nanodollars > arg.all_cost then return 'max_cost' end
   end
-  local used = {tokens = arg.hold.input + arg.hold.output, cost = arg.hold.nanodollars}
-  local limit = over('', used)
+  local limit = over(false)
   if limit then return {limit} end
-  if over('held_', used) then return {'crowded'} end  -- it may fit once the others settle
+  if over(true) then return {'crowded'} end  -- it may fit once the others settle
   local tokens, cost = arg.hold.input + arg.hold.output, arg.hold.nanodollars
   local cap = over_the_day(tokens, cost, false)
   if cap then return {cap, DAY_MS - now % DAY_MS} end
   if over_the_day(tokens, cost, true) then return {'crowded'} end
 
-  if arg.per_minute then
-    local recent = KEYS[5]
-    redis.call('ZREMRANGEBYSCORE', recent, '-inf', now - arg.minute_ms)
-    if redis.call('ZCARD', recent) >= arg.per_minute then
-      return {'paced', redis.call('ZRANGE', recent, 0, 0, 'WITHSCORES')[2] + arg.minute_ms - now}
-    end
-    redis.call('ZADD', recent, now, arg.call)
-    redis.call('PEXPIRE', recent, arg.minute_ms)
-  end
+  local wait_ms = arg.requests and take_turn(KEYS[5], arg.member, step)
+  if wait_ms then return {'paced', wait_ms} end
   add_to_day(today(), 'held_', tokens, cost)
   redis.call('HSET', step, 'day', today())
 end

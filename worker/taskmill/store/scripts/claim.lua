@@ -1,7 +1,7 @@
 -- Give a step a batch of a collection that nobody has read or is reading, after noting the one
 -- that it has finished. A claim lasts as long as its step's lease.
 -- Returns the batch or -1, how many are being read, and the files, batches and ms done.
-local collection, prefix = KEYS[1], 'batch:' .. arg.embedder .. ':'
+local collection, prefix = KEYS[1], 'batch:' .. arg.stage .. ':'
 if redis.call('EXISTS', collection) == 0 then return {-1, 0, 0, arg.count, 0} end
 if arg.finished and redis.call('HGET', collection, prefix .. arg.finished) ~= 'done' then
   redis.call('HSET', collection, prefix .. arg.finished, 'done')

@@ -53,7 +53,12 @@ local function unpin(prefix, digest, user)
   for _, document in ipairs(manifest and cjson.decode(manifest).documents or {}) do
     local key = prefix .. 'document:' .. document[2]
     redis.call('SREM', key .. ':users', digest)
-    if redis.call('EXISTS', key .. ':users') == 0 then redis.call('UNLINK', key) end
+    if redis.call('EXISTS', key .. ':users') == 0 then
+      for name in string.gmatch(redis.call('HGET', key, 'blobs') or '', '%S+') do
+        redis.call('ZADD', prefix .. 'trash', 0, name)
+      end
+      redis.call('UNLINK', key)
+    end
   end
   redis.call('DEL', collection)
 end

@@ -19,7 +19,7 @@ if fresh then
   if arg.doubt then note_doubt(arg.doubt, arg.entry) end
   if arg.final then
     redis.call('HSET', step, record, index)
-    redis.call('HDEL', step, 'crashes', 'crashes_waiting', 'failures', 'failing_since')
+    redis.call('HDEL', step, 'crashes', 'crashes_waiting', 'failures', 'failing_since', 'ticket')
   else
     redis.call('HINCRBY', step, 'failures', 1)
     redis.call('HSETNX', step, 'failing_since', now - arg.took_ms)

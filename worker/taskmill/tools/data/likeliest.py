@@ -47,7 +47,7 @@ def _schemas(tables: Tables, names: Sequence[str]) -> list[TableSchema]:
     documents, columns = tables.context.store.documents, {}
     chosen = {name: tables.by_name[name] for name in names}
     for name, table in chosen.items():
-        if stored := documents.get([table.document], [_field(table)])[0]:
+        if stored := documents.field(table.document, _field(table)):
             columns[name] = _COLUMNS.validate_json(stored)
     if missing := {name: table for name, table in chosen.items() if name not in columns}:
         with suppress(BadQuery):  # too slow or too large: the columns' names will do

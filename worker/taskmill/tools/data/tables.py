@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from taskmill.documents.table import Table
 from taskmill.local.isolation import Killed, isolated
 from taskmill.store.outputs import BadOutput
+from taskmill.tables.sql_view import is_named_in
 from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
 from taskmill.tools.data.database import MEMORY_MB, BadQuery, OutOfReach, Rows
@@ -143,7 +144,7 @@ def data_tool(
 
 
 def _is_asked_for(column: str, code: str) -> bool:
-    return column.lower() in code.lower() or bool(re.search(r"(?i)^\s*from|select\s+\*", code))
+    return is_named_in(column, code) or bool(re.search(r"(?i)^\s*from|select\s+\*", code))
 
 
 def _is_label(value: object) -> bool:

@@ -6,13 +6,14 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from taskmill import State
 from taskmill.objectives.checks import checked_text
+from taskmill.objectives.inputs import MOST_FILES
 from taskmill.objectives.submission import Submission
 from taskmill.service.enqueue import enqueue
 from taskmill.web import bodies
 from taskmill.web.dependencies import AppClient
-from taskmill.web.guard import LARGEST_UPLOAD_MB
 from taskmill.web.pages.paging import PAGE_SIZE, Offset
 from taskmill.web.rendering import page
+from taskmill.web.uploads import largest_upload
 
 router = APIRouter()
 
@@ -39,8 +40,8 @@ def objectives(
         missing_worker=client.missing_worker(),
         indexes=client.indexes(),
         settings=client.settings,
-        largest_mb=LARGEST_UPLOAD_MB,
-        most_uploads=bodies.MOST_UPLOADS,
+        largest_mb=largest_upload() // 10**9 * 1000 or largest_upload() // 10**6,
+        most_uploads=MOST_FILES,
     )
 
 

@@ -81,11 +81,11 @@ async function checkFiles(files, { largestMb, mostFiles }) {
   };
   const bytes = files.reduce((sum, file) => sum + file.size, 0);
   if (bytes > largestMb * 1e6 || files.length > mostFiles) {
-    refuse(`Choose up to ${mostFiles} files and ${largestMb} MB. More belong in an index.`);
+    refuse(`Choose up to ${mostFiles} files and ${largestMb} MB.`);
   }
   for (const file of files) {
     const changed = `${file.name} has been changed or moved since you chose it. Choose it again.`;
-    await file.arrayBuffer().catch(() => refuse(changed));
+    await file.slice(0, 1).arrayBuffer().catch(() => refuse(changed));
   }
 }
 

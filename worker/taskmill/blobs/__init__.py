@@ -1,0 +1,1 @@
+"""This package keeps named bytes in a folder or in S3."""

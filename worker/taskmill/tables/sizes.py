@@ -1,0 +1,73 @@
+"""This module measures a table's files, so that its cost can be estimated before it is spent."""
+
+import os
+import random
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
+from contextlib import suppress
+from typing import NamedTuple
+
+from taskmill.local.threads import in_a_thread
+from taskmill.store import Store
+from taskmill.store.records import TableState
+from taskmill.tables.rows import StoredRows
+from taskmill_config.errors import TaskmillError
+from taskmill_planner.text.sizes import estimate_tokens
+from taskmill_planner.types import Passage
+
+_TOKENS_A_ROW, _TOKENS_A_CELL = 700, 200  # for instructions, replies and their check
+_SHARE_OF_THE_ESTIMATE = 0.8  # as `estimate_tokens` errs on the high side
+
+
+class Effort(NamedTuple):
+    files: int
+    seconds: float
+
+
+AT_A_GLANCE = Effort(files=100, seconds=4)
+WITH_CARE = Effort(files=400, seconds=45)
+
+
+def of_a_row(passages: Sequence[Passage], columns: int) -> int:
+    """Return the tokens that the row of a file with these passages is likely to take."""
+    text = sum(estimate_tokens(passage.text) for passage in passages)
+    return int(text * _SHARE_OF_THE_ESTIMATE) + _TOKENS_A_ROW + _TOKENS_A_CELL * columns
+
+
+def of_the_rest(
+    store: Store,
+    objective_id: str,
+    table: TableState,
+    effort: Effort,
+    report: Callable[[str], None] = lambda _: None,
+) -> int:
+    """Return the mean size of the rows that are still to do, from a random sample of their files.
+
+    The files are parsed for this, which their rows then needn't do.
+    """
+    from taskmill.retrieval.parsed_documents import ParsedDocuments
+
+    parsed, names = ParsedDocuments(store.documents), {c.name for c in table.plan.columns}
+    asked = [
+        found.subject.document
+        for found in StoredRows(store.rows, objective_id, table)
+        if found.row is None and found.subject.document
+        if not names or names - found.subject.known.keys()
+    ]
+    waiting = random.Random(0).sample(asked, min(len(asked), effort.files))
+    deadline, sizes = time.monotonic() + effort.seconds, []
+
+    def measure() -> None:
+        with suppress(IndexError, TaskmillError):  # the file's row will meet that fault itself
+            while time.monotonic() < deadline:
+                passages = parsed.extract(waiting.pop(), lambda _: None).passages
+                sizes.append(of_a_row(passages, len(names)) if passages else 0)
+
+    running = [in_a_thread(measure) for _ in range(os.cpu_count() or 1)]
+    while wait(running, 1).not_done and time.monotonic() < deadline:
+        report("measuring the files")
+    measured = list(sizes)
+    if not measured:
+        return 0
+    return sum(measured) * len(asked) // len(measured) // (table.count - table.worked)

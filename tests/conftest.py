@@ -33,6 +33,7 @@ _OUTSIDE = (
     "GOOGLE_",
     "TAVILY_",
     "SEARXNG_",
+    "AWS_",
 )
 
 
@@ -62,10 +63,11 @@ def shared_redis(tmp_path_factory):
 
 
 @pytest.fixture
-def redis(shared_redis, monkeypatch):
+def redis(shared_redis, monkeypatch, tmp_path_factory):
     shared_redis.client.flushall()
     monkeypatch.setenv("TASKMILL_REDIS_URL", shared_redis.url)
     monkeypatch.setenv("TASKMILL_KEY_PREFIX", f"test{secrets.token_hex(3)}")
+    monkeypatch.setenv("TASKMILL_STORAGE", str(tmp_path_factory.mktemp("storage")))
     return shared_redis.client
 
 

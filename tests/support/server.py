@@ -38,6 +38,7 @@ class Say:
     calls: tuple = ()  # (name, arguments)
     cut_off: bool = False
     usage: bool = True
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -144,7 +145,8 @@ class _Handler(QuietHandler):
             return reply.body is not None and self.send(200, reply.body)
         said = min(asked.cap or 10**6, 1 + len(reply.text + str(reply.calls)) // 4)
         server.billed.append((asked, asked.tokens, said))
-        return self.send(200, (response if responses else completion)(reply, asked.tokens, said))
+        body = (response if responses else completion)(reply, asked.tokens, said)
+        return self.send(200, body, reply.headers)
 
     def _refusal(self, asked, items):
         """What a real server would refuse."""

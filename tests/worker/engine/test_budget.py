@@ -10,7 +10,7 @@ import taskmill
 from support.processes import eventually
 from support.script import call, plan, results_in, title_of
 from support.server import Say
-from taskmill.store import steps
+from taskmill.store import pace
 
 EIGHT = [f"Part {n}" for n in range(8)]
 PRICED = {"input_price": 10, "output_price": 40}
@@ -153,7 +153,7 @@ def test_the_rate_limit_is_shared_by_all_workers(client, script, model, start_wo
     eventually(lambda: [t.activity for t in client.status(objective).tasks[4:]] == waiting)
     assert len(model.asked) == 5
 
-    monkeypatch.setattr(steps, "_MINUTE_MS", 500)  # rather than wait for the real one
+    monkeypatch.setattr(pace, "MINUTE_MS", 500)  # rather than wait for the real one
     client.pause(objective), client.resume(objective)
     assert client.result(objective, wait=True).state == "done"
 

@@ -8,8 +8,10 @@ import pytest
 
 from support.processes import eventually
 from support.script import cite, plan
-from taskmill.documents import sources
+from taskmill.documents import gathered
+from taskmill.retrieval.document_vectors import DocumentVectors
 from taskmill.retrieval.parsed_documents import ParsedDocuments
+from taskmill.steps import toolbox
 
 REMOTE = {"embedding_model": "openai:letters"}
 
@@ -19,8 +21,8 @@ def large(monkeypatch, script):
     """Six batches of two files."""
     script.plan = plan("Which lot is in stock?")
     script.task = lambda asked: f"It is in stock {cite(asked, 'stock')}."
-    monkeypatch.setattr(sources, "_BATCH_WORK", 20_000)
-    monkeypatch.setattr(sources, "_LITTLE_WORK", 50_000)
+    monkeypatch.setattr(gathered, "_BATCH_WORK", 20_000)
+    monkeypatch.setattr(gathered, "_LITTLE_WORK", 50_000)
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     Path("large").mkdir()
     for number in range(12):
@@ -32,15 +34,16 @@ class Reading:
     """Lets `free` batches through, and holds the others until it is opened."""
 
     def __init__(self, monkeypatch, free=0):
-        self.batches, self.opened, prepare = [], threading.Event(), ParsedDocuments.prepare
+        self.batches, self.opened, prepare = [], threading.Event(), ParsedDocuments.parse
 
         def held(readings, digests, report):
-            self.batches.append(tuple(digests))
-            if len(self.batches) > free:
-                self.opened.wait(60)
+            if len(digests) == 2:
+                self.batches.append(tuple(digests))
+                if len(self.batches) > free:
+                    self.opened.wait(60)
             prepare(readings, digests, report)
 
-        monkeypatch.setattr(ParsedDocuments, "prepare", held)
+        monkeypatch.setattr(ParsedDocuments, "parse", held)
 
 
 def test_workers_share_the_batches_and_read_each_once(client, start_worker, large, monkeypatch):
@@ -65,6 +68,36 @@ def test_objectives_that_wait_for_one_upload_leave_the_slots_to_others(
     assert not any(client.status(i).state.finished for i in waiting)
     reading.opened.set()
     assert all(client.result(i, wait=True).state == "done" for i in waiting)
+
+
+def test_the_plan_needs_no_file_read_and_a_search_of_some_says_so(
+    client, start_worker, model, large, monkeypatch
+):
+    reading = Reading(monkeypatch, free=2)
+    monkeypatch.setattr(toolbox, "_TASKS_WAIT_S", 5)
+    monkeypatch.setattr(toolbox, "_WAIT_FOR_VECTORS_S", 0)
+    start_worker(2, **REMOTE)
+    objective_id = client.submit("Take stock", docs=large)
+    (asked,) = eventually(lambda: model.calls("task"))
+    assert "It covered 4 of 12 files" in asked.text and "large/9.md" in model.calls("plan")[0].text
+    eventually(lambda: client.status(objective_id).usage.iterations)
+    assert not model.calls("review")  # which waits for all of them
+    reading.opened.set()
+    report = client.result(objective_id, wait=True).report
+    assert all("only a part of the files" in t for t in (report, model.calls("review")[0].text))
+
+
+def test_keywords_serve_before_vectors_and_reading_is_off_the_clock(
+    client, start_worker, model, large, monkeypatch
+):
+    released = threading.Event()
+    monkeypatch.setattr(DocumentVectors, "embed", lambda *_: released.wait(60))
+    monkeypatch.setattr(toolbox, "_WAIT_FOR_VECTORS_S", 8)
+    start_worker(3, **REMOTE)
+    result = client.result(client.submit("Take stock", docs=large, max_time=7), wait=True)
+    released.set()
+    assert result.state == "done" and "only a part" not in result.report
+    assert "only by their exact words" in model.calls("task")[0].text
 
 
 def test_progress_has_a_count_and_an_estimate(client, start_worker, large, monkeypatch):

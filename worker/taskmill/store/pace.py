@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from taskmill.store.connection import Connection
 
+MINUTE_MS = 61_000  # a second over, as requests reach the server a little after they begin
+
 
 class Demand(NamedTuple):
     """What some calls to a model are likely to take, and the limits that the settings give."""
@@ -53,4 +55,6 @@ class Pace:
     def _learn(self, model: str, call: str, said: RateLimits, **outcome: object) -> int:
         stated = {f"stated_{name}": value for name, value in said._asdict().items()}
         keys = [self._key("pace", model)]
-        return int(self._connection.run("learn", keys, call=call, **stated, **outcome))
+        return int(
+            self._connection.run("learn", keys, call=call, minute_ms=MINUTE_MS, **stated, **outcome)
+        )

@@ -5,6 +5,7 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from taskmill.store import pace
 from taskmill.store.connection import Connection, decoded
 from taskmill.store.entries import Entries
 from taskmill.store.pace import Demand
@@ -144,6 +145,7 @@ class Steps:
             max_time=allowance.ms,
             day_tokens=allowance.day_tokens,
             day_cost=allowance.day_nanodollars,
+            minute_ms=pace.MINUTE_MS,
             requests=demand and demand.requests,
             requests_per_minute=demand and demand.requests_per_minute,
             tokens_per_minute=demand and demand.tokens_per_minute,

@@ -2,7 +2,7 @@
 --   :state  what is known of the provider's limits, and the totals of the last minute
 --   :calls  the calls of the last minute, by time, and :sizes with what each took
 --   :line   the steps that wait for their turn, the oldest first, and :wants with what each needs
-local MINUTE_MS = 61000  -- a second over, as requests reach the server a little after they begin
+local MINUTE_MS = arg.minute_ms
 
 local function pace_keys(key)
   return key .. ':state', key .. ':calls', key .. ':sizes', key .. ':line', key .. ':wants'

@@ -1,9 +1,11 @@
 """The benchmarks of claims and of tables score what the product says."""
 
 import json
+import re
 from pathlib import Path
 
 import claims
+import filings
 import table
 from support.script import judging
 from support.table import copying, reporting
@@ -27,7 +29,20 @@ def test_claims_are_judged_in_a_batch_and_a_second_run_calls_no_model(model, scr
     assert [claims.main(["set", "--out", "out"]) for _ in range(2)] == [0, 0]
     verdicts = map(json.loads, Path("out/verdicts.jsonl").read_text().splitlines())
     assert [(v["id"], v["flagged"]) for v in verdicts] == [("0", True), ("1", False), ("2", True)]
-    assert (len(model.asked), "accuracy, % | 100 |" in capsys.readouterr().out) == (1, True)
+    printed = capsys.readouterr().out
+    assert (len(model.asked), "accuracy, % | 100 |" in printed) == (1, True)
+    assert re.findall(r"those that pass with .* \| (\d+) \|", printed) == ["0"] * 6
+
+
+def test_a_filings_claims_are_counted_and_each_answer_gets_a_page(redis, model, script, capsys):
+    asked = {"id": "q1", "question": "What were the sales?", "answers": ["9"], "support": ["a.md"]}
+    write_lines("set/questions.jsonl", asked)
+    Path("set/docs").mkdir()
+    Path("set/docs/a.md").write_text("Sales were 9 euros.")
+    script.task = searching("sales")
+    assert filings.main(["set", "--out", "out"]) == 0
+    assert "| Claims marked | 0 |" in capsys.readouterr().out
+    assert Path("out/q1.md").read_text().startswith("Label: 9\n\ndone: ")
 
 
 def test_cells_are_scored_beside_the_baseline_and_an_empty_table(redis, model, script, capsys):

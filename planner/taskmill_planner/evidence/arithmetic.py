@@ -43,7 +43,9 @@ class Arithmetic:
         If so, a formula may use the figure from now on.
         """
         words = folded(one_line(account.words))
-        if not words or not re.search(rf"(?<!\d){re.escape(words)}(?![.,]?\d)", self._text):
+        before = r"(?<!\d)(?<!\d[.,])" if words[:1].isdigit() else ""
+        after = r"(?![.,]?\d)" if words[-1:].isdigit() else ""
+        if not words or not re.search(before + re.escape(words) + after, self._text):
             return False
         if written := figures(words):
             whole = Decimal(re.sub(r"\D", "", words)[:50])  # as in 1億2000万
@@ -56,11 +58,11 @@ class Arithmetic:
         return True
 
     def evaluate(self, formula: str) -> Decimal | None:
-        """Return a formula's value, if it is plain arithmetic on figures of the evidence."""
+        """Return a formula's value, if it is a figure of the evidence, or arithmetic on some."""
         plain = re.sub(r"(?<=\d),(?=\d{3})", "", formula.partition("=")[0].translate(_SIGNS))
         try:
             tree = ast.parse(plain.replace("^", "**").strip()[:_LONGEST_FORMULA], mode="eval")
-            if isinstance(tree.body, ast.BinOp | ast.Call) and self._rests_on_evidence(tree):
+            if self._rests_on_evidence(tree):
                 return self._value(tree.body)
         except (SyntaxError, ValueError, ArithmeticError, RecursionError):
             return None

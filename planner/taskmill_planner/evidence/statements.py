@@ -144,7 +144,7 @@ class Examiner:
         texts = [text for q in found.quotes for text in (q.passage.heading, q.text, *neighbours(q))]
         texts += [line for table in tables for line in (table.header, *table.rows)]
         around = facts_in(*texts)
-        known = joined(self._facts(found.text, found.quotes), around, facts_in(self.today))
+        known = joined(self._facts(found.text, found.quotes), around, facts_in(self.today[:4]))
         words = "\n".join([*texts, self._objective])
         arithmetic = Arithmetic(words, known, [len(table.rows) for table in tables])
         lacking = [figure for figure in found.unstated if not around.states(figure)]

@@ -47,6 +47,7 @@ def test_words_that_the_quote_has_state_a_figure(figure, words):
         ("40", "forty days", "It takes forty-five days."),
         ("40", "45 days", "It takes 45 days."),
         ("90", "90", "It costs 900."),
+        ("3", "3", "It costs 554.3."),
         ("90", "900", "It costs 900."),
         ("2,300", "2,340", "It has 2,340 staff."),
         ("2024-04-15", "March", "Signed on 15 March 2024."),
@@ -56,6 +57,10 @@ def test_words_that_the_quote_has_state_a_figure(figure, words):
 def test_words_that_are_not_there_or_hold_other_digits_do_not(figure, words, quote):
     accounts = [Account(part, words=words) for part in (figure, "04")]
     assert verdict(figure, quote, *accounts) == "unsupported"
+
+
+def test_words_may_run_into_the_next_figure():
+    assert verdict("1", "月額18,000円", Account("1", words="月額")) == "supported"
 
 
 SALES = "Sales were 5,767, 3,718 and 11,715, over thirty-six months."
@@ -73,6 +78,9 @@ SALES = "Sales were 5,767, 3,718 and 11,715, over thirty-six months."
         ("3", [Account("3", formula="36 / 12"), Account("36", words="thirty-six")], "computed"),
         ("3", [Account("3", formula="36 / 12")], "unsupported"),
         ("77", [Account("77", formula="7 * 11")], "unsupported"),
+        ("about 5,800", [Account("5,800", formula="5767", is_rough=True)], "computed"),
+        ("7", [Account("7", formula="7")], "unsupported"),
+        ("25", [Account("25", formula="25 * 1")], "unsupported"),  # today is the 25th
         ("4", [Account("4", formula="1 + 1 + 1 + 1")], "unsupported"),
         ("77", [Account("77", formula="__import__('os')")], "unsupported"),
         ("77", [Account("77", formula="5767 ^ 11715 ^ 11715")], "unsupported"),

@@ -367,6 +367,7 @@ class Deliverable(Value):
     citations: tuple[Citation, ...] = ()
     claims: tuple[Claim, ...] = ()
     contradiction: str = ""  # why the quotes contradict the answer, if they do
+    is_groundless: bool = False  # the answer failed its check, and so did every claim
     is_cut: bool = False  # the model stopped at its output limit, and couldn't go on
     texts: dict[str, str] = {}  # written files as they were checked, by name
     language: str | None = None  # that of the objective

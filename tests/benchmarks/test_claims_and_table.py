@@ -7,7 +7,7 @@ from pathlib import Path
 import claims
 import filings
 import table
-from support.script import judging
+from support.script import cite, judging, plan
 from support.table import copying, reporting
 
 
@@ -39,7 +39,8 @@ def test_a_filings_claims_are_counted_and_each_answer_gets_a_page(redis, model, 
     write_lines("set/questions.jsonl", asked)
     Path("set/docs").mkdir()
     Path("set/docs/a.md").write_text("Sales were 9 euros.")
-    script.task = searching("sales")
+    script.plan = plan("What were the sales?")
+    script.task = lambda asked: f"Sales were 9 euros {cite(asked, 'Sales')}."
     assert filings.main(["set", "--out", "out"]) == 0
     assert "| Claims marked | 0 |" in capsys.readouterr().out
     assert Path("out/q1.md").read_text().startswith("Label: 9\n\ndone: ")

@@ -60,7 +60,7 @@ def test_the_export_and_the_schedules_history_are_the_same(client):
         ("sampled", "resume", {}, 2),
         ("proposed", "resume", {"max_iterations": 4}, 1),
         ("plan", "approve", {}, 3),
-        ("half", "resume", {}, 1),
+        ("half", "resume", {}, 2),  # one had a reply, but to a prompt that has since changed
         ("unplanned", "status", {}, 3),
     ],
 )

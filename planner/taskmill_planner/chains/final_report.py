@@ -61,7 +61,9 @@ def deliver(
         bottom_line += review.checker.unchecked_mark
     if any(c.statement.failed or c.statement.verdict is Verdict.UNCHECKED for c in answer.claims):
         claims += [c for c in _claims(answer, used) if c.text not in {o.text for o in claims}]
-    is_unjudged = runtime.judge is None and any(c.verdict is Verdict.UNCHECKED for c in claims)
+    is_unjudged = runtime.judge is None and any(
+        claim.verdict is Verdict.UNCHECKED and claim.citations for claim in claims
+    )
     notes = [phrases.no_judge * is_unjudged, phrases.cut_off * script.draft.is_cut]
     report = [words, *notes, *_charts(words, brief), brief.coverage]
     report += _lists(brief, claims, phrases)
@@ -88,6 +90,7 @@ def deliver(
         ),
         claims=tuple(claims),
         contradiction=(failure.reason or failure.text) if failure and is_contradicted else "",
+        is_groundless=failure is not None and all(claim.verdict in _FAILED for claim in claims),
         texts=texts,
         is_cut=script.draft.is_cut,
         language=language_of(brief.objective),

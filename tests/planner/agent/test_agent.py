@@ -7,7 +7,7 @@ import pytest
 
 import taskmill
 from support.nonsense import NONSENSE
-from support.script import answer, call, cite, plan, results_in, text_of, title_of, unmet
+from support.script import answer, call, cite, judging, plan, results_in, text_of, title_of, unmet
 from support.server import Fail, Say
 
 SEARCHES = {
@@ -147,7 +147,9 @@ def test_part_of_an_answer_is_kept(run, script, docs):
 
 def test_work_that_is_cut_off_gets_more_room_or_a_mark(run, script, model):
     script.task = Say("One whole sentence. And half of", cut_off=True)
-    assert run(settings={"context_tokens": 50_000}).report == "One whole sentence.\n\n[…]"
+    result = run(settings={"context_tokens": 50_000})
+    assert result.report.startswith("One whole sentence.\n\nThe text breaks off here")
+    assert result.state == "partial"
     assert model.asked[-1].cap > model.asked[1].cap
 
 
@@ -171,8 +173,10 @@ def test_the_same_call_again_and_again_is_cut_short(run, script, model, docs, st
 )
 def test_an_invented_result_is_not_evidence(run, script, docs, claim):
     script.plan, script.task = plan("Find the toll of the Vell Tunnel"), claim
+    script.judge = judging(unsupported="Zebras")
     result = run(docs=docs)
-    assert (result.stop_reason, result.citations) == ("no_evidence", [])
+    assert result.stop_reason == "no_evidence"
+    assert all(claim.verdict == "unsupported" for claim in result.claims)
     assert "12" not in result.report
     assert "example.com" not in result.report
 
@@ -182,7 +186,7 @@ def test_an_invented_result_recalled_by_a_later_task_is_not_evidence(run, script
     script.task, script.screen = "The ferry fare is 19 EUR [1].", {"keep": [1]}
     result = run(docs=docs)
     assert "Result: The ferry fare is 19 EUR" in model.calls("task")[-1].text
-    assert (result.stop_reason, result.citations) == ("no_evidence", [])
+    assert (result.stop_reason, result.answer[-12:]) == ("no_evidence", "[unverified]")
 
 
 def test_what_the_writer_adds_is_marked_unverified(run, script, docs):
@@ -191,6 +195,7 @@ def test_what_the_writer_adds_is_marked_unverified(run, script, docs):
     script.finish = (
         "ANSWER: 3 million\n\nIt cost 1.2 million euros [1]. Repairs cost 3 million [1]."
     )
+    script.judge = judging([{"figure": "1.2", "formula": "1240000 / 1000000"}])
     result = run(docs=docs)
     assert (
         text_of(result) == "It cost 1.2 million euros [1]. Repairs cost 3 million [1] [unverified]."

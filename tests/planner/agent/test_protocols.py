@@ -20,11 +20,11 @@ def native(name, arguments, cut_off=False):
         (Reply(text=PROSE), Move(answer=PROSE)),
         (
             Reply(text='{"answer": "", "found": false, "tool": "send", "input": "a', cut_off=True),
-            Move(),
+            Move(is_cut=True),
         ),
         (
             native("FinalAnswer", '{"answer": "One is here. Two is', True),
-            Move((), "One is here.\n\n[…]"),
+            Move((), "One is here. Two is", is_cut=True),
         ),
         (native("final_answer", '{"answer": "None.", "found": true}'), Move((), "None.", True)),
         (

@@ -8,7 +8,7 @@ import pytest
 
 import taskmill
 from support.readings import SAMPLES
-from support.script import plan
+from support.script import cite, plan
 from taskmill.documents import archives, sources, unwanted
 from taskmill_config.settings import Settings
 
@@ -68,6 +68,7 @@ def test_an_archive_over_a_limit_is_named_and_the_rest_is_read(monkeypatch, limi
 def test_the_report_names_an_assumed_encoding_and_the_option_overrides_it(run, script):
     script.plan, path = plan("What does the rent rise to?"), SAMPLES / "utf8-one-bad-byte.txt"
     assert f"- {path.name}: it was read as " in run(docs=path).report
+    script.task = lambda asked: f"It rises {cite(asked, 'rises')}."
     told = run("What does the rent rise to?", docs=path, encoding="UTF8")
     assert "--encoding" not in told.report
     assert "The café’s rent rises to €1,450 in May." in [c.quote for c in told.citations]

@@ -12,7 +12,7 @@ import pytest
 
 import taskmill
 from support import files
-from support.script import plan
+from support.script import cite, plan
 from taskmill.documents import sources
 from taskmill.documents.kinds import KINDS, Kind
 from taskmill.retrieval import library, parsed_documents
@@ -162,6 +162,7 @@ def stored(redis, model):
 def test_a_citation_names_its_place(run, script, name, data, location):
     Path(name).write_bytes(data)
     script.plan = plan("What is the toll?")
+    script.task = lambda asked: f"It is 7 EUR {cite(asked, '7 EUR')}."
     cited = [c for c in run("What is the toll?", docs=name).citations if "7 EUR" in c.quote]
     assert [(c.source, c.location, c.verified) for c in cited] == [(name, location, True)]
 

@@ -22,7 +22,8 @@ TABLE = {"docs": "d", "column": "fee:number=What fee?", "web": False}
 
 
 @pytest.fixture(autouse=True)
-def contracts(script):
+def contracts(script, monkeypatch):
+    monkeypatch.setenv("TASKMILL_CONTEXT_TOKENS", "32000")
     script.row, script.task = copying, reporting
     Path("d").mkdir()
     for number in range(4):
@@ -47,7 +48,7 @@ def in_s3(s3, redis, monkeypatch):
 
 def in_the_folder(kind=""):
     found = Path(os.environ["TASKMILL_STORAGE"]).rglob("*")
-    return [p for p in found if p.is_file() and p.name != "taskmill" and kind in p.parts + ("",)]
+    return [p for p in found if p.is_file() and p.name != "taskmill" and kind in (*p.parts, "")]
 
 
 def fees(result):
@@ -55,7 +56,7 @@ def fees(result):
 
 
 def size_of(redis):
-    return sum(redis.memory_usage(key, samples=0) or 0 for key in redis.keys())
+    return sum(redis.memory_usage(key, samples=0) or 0 for key in redis.scan_iter())
 
 
 def store_of(client):
@@ -87,16 +88,16 @@ def test_without_storage_all_stays_in_redis_and_storage_can_be_added_later(run, 
     assert not in_the_folder()
     Path("d/4.txt").write_text(f"The fee is 4. {FILLER}")
     second = taskmill.Client().rerun(first.id)
+    assert len(in_the_folder("documents")) == 2  # the new file, and its passages
     monkeypatch.delenv("TASKMILL_STORAGE")  # a command without the setting follows Redis's record
     assert fees(taskmill.Client().result(second.id)) == [0, 1, 2, 3, 4]
-    assert len(in_the_folder("documents")) == 2  # the new file, and its passages
 
 
 def test_a_worker_with_another_storage_is_refused(client, cli, monkeypatch, tmp_path):
     client.submit("Go", **TABLE)
     first = os.environ["TASKMILL_STORAGE"]
     monkeypatch.setenv("TASKMILL_STORAGE", str(tmp_path / "elsewhere"))
-    refusal = cli("worker", "--burst", status=1).stderr
+    refusal = cli("worker", "--burst", status=2).stderr
     assert f"keeps its files in {first}" in refusal and "TASKMILL_STORAGE" in refusal
     shutil.copytree(first, tmp_path / "elsewhere", dirs_exist_ok=True)
     cli("worker", "--burst")

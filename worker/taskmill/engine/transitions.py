@@ -162,12 +162,15 @@ def finished(
 
 
 def _doubt(objective: Objective, deliverable: Deliverable | None) -> None:
-    """Take back `done` if the answer is contradicted by its own quotes, or the text is cut off."""
+    """Take back `done` if the answer is contradicted or has no grounds, or the text is cut off."""
     if deliverable is None or objective.state is not State.DONE:
         return
     if deliverable.contradiction:
         objective.state, objective.stop_reason = State.PARTIAL, StopReason.NO_EVIDENCE
         objective.reason = f"Its sources contradict its answer. {deliverable.contradiction}"
+    elif deliverable.is_groundless:
+        objective.state, objective.stop_reason = State.PARTIAL, StopReason.NO_EVIDENCE
+        objective.reason = "Its sources support neither its answer nor any of its claims."
     elif deliverable.is_cut:
         objective.state, objective.stop_reason = State.PARTIAL, StopReason.INCOMPLETE
         objective.reason = "Its text was cut off at the model's output limit. Ask for less of it."

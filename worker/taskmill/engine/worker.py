@@ -54,7 +54,7 @@ class Worker:
         connection = Connection(redis_url, settings.key_prefix, self._on_outage, self._contact)
         self._store = Store(connection, settings)
         self.queue = self._store.queues.new_private() if private else self._store.queues.shared
-        self.name = f"{socket.gethostname()}.{os.getpid()}.{secrets.token_hex(2)}"
+        self.name = f"{socket.gethostname()}.{os.getpid()}.{secrets.token_hex(3)}"
         self.resources = Resources(settings, self._store, llm, tools)
         self.runner = Runner(self.resources, self.queue, handlers)
         self._private = private

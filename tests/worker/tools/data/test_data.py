@@ -111,7 +111,7 @@ def test_a_query_that_never_ends_is_stopped(work, shop):
 
 
 def test_exports_stay_text_and_inside_the_outputs(work, client, shop):
-    query = "SELECT '=1+1' AS \"@name\", -quantity AS n FROM orders LIMIT 1"
+    query = "SELECT '=NOW()' AS \"@name\", -quantity AS n FROM orders LIMIT 1"
     result, (_, refused) = work(
         Say(calls=(("ExportCSV", {"query": query, "name": "some"}),)),
         Say(calls=(("ExportCSV", {"query": query, "name": "../some.csv"}),)),
@@ -119,7 +119,7 @@ def test_exports_stay_text_and_inside_the_outputs(work, client, shop):
     )
     written = csv.reader(io.StringIO(client.file(result.id, "some.csv").decode("utf-8-sig")))
     quantity = rows_of("orders.csv")[0]["quantity"]
-    assert list(written) == [["'@name", "n"], ["'=1+1", f"-{quantity}"]]
+    assert list(written) == [["'@name", "n"], ["'=NOW()", f"-{quantity}"]]
     assert "Give a plain file name" in refused
 
 

@@ -10,6 +10,7 @@ import time
 from support import directory
 from support.script import (
     all_met,
+    answer,
     call,
     chain_of,
     judging,
@@ -23,6 +24,7 @@ from support.server import Asked, ModelServer
 from support.table import copying, reporting
 
 A_ROUND = 25
+CONTRACTS = "Review the contracts"
 _COLOURS = ["red", "blue", "green", "black", "white", "grey", "pink", "brown", "gold", "teal"]
 _THINGS = ["crates", "lamps", "ropes", "nets", "oars", "tents", "maps", "pans", "rugs", "saws"]
 _PLACES = ["attic", "barn", "cellar", "dock", "shed", "hall", "loft", "mill", "porch", "yard"]
@@ -56,6 +58,8 @@ def reply(asked: Asked) -> object:
             return {"keep": list(range(1, A_ROUND + 1))}
         case "order":
             return {"order": []}
+        case "row" if CONTRACTS in asked.text:
+            return _any_cells(asked)
         case "row":
             return copying(asked)
         case "judge":
@@ -64,10 +68,23 @@ def reply(asked: Asked) -> object:
             return reporting(asked)
         case "task":
             return _task(asked)
+        case "chat":
+            return answer("Hello!")
         case "finish":
             results = re.findall(r"^Result: (.*)$", asked.text, re.MULTILINE)
             return "\n\n".join(["ANSWER: All are counted.", *results])
     return _babyagi(asked.text, lots)
+
+
+def _any_cells(asked: Asked) -> object:
+    """Give each column a value and a sentence from another place in the document."""
+    sentences = re.findall(r"^\[(\d+)\] ([A-Za-z]+ [A-Za-z]+)", asked.text, re.MULTILINE)
+    columns, cells = re.findall(r"^- (\w+) \((\w+)\): ", asked.text, re.MULTILINE), []
+    for at, (name, kind) in enumerate(columns):
+        number, words = sentences[at * len(sentences) // len(columns)]
+        value = {"text": words, "bool": "true"}.get(kind, "")
+        cells.append({"column": name, "sentences": [int(number)] * bool(value), "value": value})
+    return {"cells": cells}
 
 
 def _of_mills(asked: Asked) -> object:

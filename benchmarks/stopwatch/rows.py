@@ -1,24 +1,33 @@
 """A table of many short documents. Code alone checks the cells, so that a row is one call."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
+import psutil
+
 import taskmill
+from stopwatch import watch
 from stopwatch.figure import Figure
 from stopwatch.stage import Stage
 
 _COLUMN = "fee:number=What is the fee?"
 
 
-def _submit(stage: Stage, rows: int, latency_s: float, at_once: int) -> str:
+def _folder(stage: Stage, rows: int) -> Path:
     folder = stage.folder / f"{rows}-documents"
     if not folder.exists():
         folder.mkdir()
         for number in range(rows):
             said = f"This is agreement {number}. The fee is {number}. It renews each year."
-            Path(folder, f"{number:05}.txt").write_text(said)
+            Path(folder, f"{number:06}.txt").write_text(said)
+    return folder
+
+
+def _submit(stage: Stage, rows: int, latency_s: float, at_once: int) -> str:
+    folder = _folder(stage, rows)
     client, name = taskmill.Client(check_claims="code"), f"after-{latency_s}"
     return client.submit("Fees", docs=folder, column=_COLUMN, model=name, max_parallel=at_once)
 
@@ -83,6 +92,31 @@ def scale(stage: Stage, few: int = 1000, slots: int = 64, latency_s: float = 2) 
     basis = f"{1000 * large_s:.1f} ms against {1000 * small_s:.1f} ms"
     yield Figure(f"`status`, over that of {few:,} rows", large_s / small_s, basis, most=1.3)
     yield Figure("Rows that are wrong", _wrong_rows(stage, ids[many]), most=0)
+
+
+def largest(stage: Stage, few: int = 1000, many: int = 100_000) -> Iterator[Figure]:
+    """The model answers at once, so that the time is Taskmill's own."""
+    os.environ["TASKMILL_CHECK_CLAIMS"], a_row = "code", {}
+    with stage.workers(2, slots=8) as workers:
+        for rows in (few, many):
+            options = ("--column", _COLUMN, "--model", "after-0", "--max-parallel", 16)
+            submitted = watch.command("submit", "Fees", "--docs", _folder(stage, rows), *options)
+            objective_id, sizes, started = submitted.output.strip(), [], time.perf_counter()
+            while stage.store.queues.unfinished_steps(stage.store.queues.shared):
+                sizes += map(watch.megabytes, workers)
+                time.sleep(0.1)
+            a_row[rows] = (time.perf_counter() - started) / rows
+            stage.finish([objective_id])
+    most = {"`submit`": submitted.most_mb, "a worker": max(sizes)}
+    most["Redis"] = watch.megabytes(psutil.Process(stage.redis.info()["process_id"]))
+    most["`result --out`"] = watch.command("result", objective_id, "--out", "out").most_mb
+    most["`result --json`"] = watch.command("result", objective_id, "--json").most_mb
+    most["`ask`"] = watch.command("ask", objective_id, "Hello").most_mb
+    basis = f"{1000 * a_row[many]:.1f} ms against {1000 * a_row[few]:.1f} ms"
+    name = f"{many:,} short documents: time a row, over that of {few:,}"
+    yield Figure(name, a_row[many] / a_row[few], basis, most=1.15)
+    basis = "; ".join(f"{name} {size:.0f}" for name, size in most.items())
+    yield Figure("The most memory of any process, MB", max(most.values()), basis, most=600)
 
 
 def processes(stage: Stage, rows: int = 256, latency_s: float = 2) -> Iterator[Figure]:

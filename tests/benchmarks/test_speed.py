@@ -2,9 +2,10 @@
 
 import pytest
 
-from stopwatch import fleet, found_rows, retrieval, rows
+from stopwatch import contracts, fleet, found_rows, retrieval, rows
 from stopwatch.figure import Figure
 from stopwatch.stage import Stage
+from support import files
 
 
 @pytest.fixture
@@ -31,6 +32,14 @@ def test_only_a_changed_file_is_embedded_again(stage):
 def test_no_row_is_lost_or_committed_twice_when_workers_are_killed(stage):
     (wrong,) = rows.kills(stage, rows=60, count=2, latency_s=0.3)
     assert wrong.value == 0
+
+
+def test_the_measures_of_real_size_give_their_figures(stage, tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/a.pdf").write_bytes(files.pdf("This lease runs for a year."))
+    (tmp_path / "columns.jsonl").write_text('{"name": "law", "question": "Which law?"}')
+    figures = [*contracts.table(stage, tmp_path, count=4), *rows.largest(stage, few=2, many=4)]
+    assert [figure.value > 0 for figure in figures] == [True] * 7
 
 
 def test_no_found_row_is_lost_or_doubled_when_workers_are_killed(stage):

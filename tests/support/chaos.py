@@ -26,6 +26,7 @@ class Storm:
     error_share: float = 0.1
     workers: int = 3
     seed: int = 1
+    storage: str = "folder"  # or "s3", or "redis"
 
 
 def run_storm(folder, storm):
@@ -44,6 +45,7 @@ def run_storm(folder, storm):
         faults += [site.kill_redis] * storm.redis_kills
         spells = [site.fill_redis, site.demote_redis, site.stall_redis]
         spells += [site.break_gateway, site.never_end_a_reply]
+        spells += [site.kill_s3] if storm.storage == "s3" else []
         faults += spells * storm.bad_spells
         site.random.shuffle(faults)
         for number, fault in enumerate(faults, start=1):
@@ -53,6 +55,7 @@ def run_storm(folder, storm):
         site.submit(storm.objectives)
         results, capped = site.results(site.ids), site.results(site.capped)
         measured = _compare(calm, expected, site, results, capped)
+        measured["wrong"]["blobs left behind"] = site.delete_all()
         return measured | {"seconds": time.monotonic() - started}
     finally:
         site.close()
@@ -84,7 +87,7 @@ def _compare(calm, expected, site, results, capped):
             "usage too low with faults": int(_tokens([*results, *capped]) < site.model.tokens),
             "payments made twice": payments.total() - len(payments),
             "budgets passed": sum(_most_spent(site, result) > CAP_TOKENS for result in capped),
-            "keys leaked": (stored + site.logs()).count(KEY),
+            "keys leaked": (stored + site.logs() + site.blobs_text()).count(KEY),
             "script errors": len(calm.model.errors + site.model.errors),
         },
         "tasks": sum(len(result.tasks) for result in results),
@@ -116,7 +119,7 @@ def _cause_of(site, prompt, first, again):
     """A frozen worker may also send its call when it wakes, after another has made it."""
     for fault in site.faults:
         woke = fault.kind == "freeze" and fault.worker == again.worker
-        was_hit = prompt in fault.in_flight and (fault.worker == first.worker or woke)
+        was_hit = prompt.endswith(tuple(fault.in_flight)) and (fault.worker == first.worker or woke)
         if was_hit and fault.at < again.began:
             return fault
     return None

@@ -1,6 +1,5 @@
 """A deployment with work to do, and the ways in which a storm can hurt it."""
 
-import json
 import os
 import random
 import re
@@ -16,9 +15,11 @@ from pathlib import Path
 
 import taskmill
 from support.processes import RedisProcess, eventually
+from support.s3 import S3Process
 from support.script import Script, all_met, call, cite, plan, results_in, task, title_of, unmet
 from support.server import Endless, Fail, ModelServer, Unbilled, message_of
 from support.till import TOOL_TIMEOUT_S, goes_unanswered
+from taskmill.store.records import Entry
 
 KEY = "sk-planted-0123456789abcdef"
 CAP_TOKENS = 9000  # of the objectives that are meant to run out
@@ -38,7 +39,7 @@ class Fault:
     kind: str
     worker: str
     at: float
-    in_flight: set  # the prompts that were begun and not yet in the journal
+    in_flight: set  # the ends of the prompts that were begun and not yet in the journal
 
 
 @dataclass
@@ -98,11 +99,19 @@ class Site:
         self._script, self._faulty = busy_script(), faults
         self._hold = None
         self.model = ModelServer(self._reply)
-        self.client = taskmill.Client(redis_url=self.redis.url, model="scripted")
+        self._s3 = S3Process(self.folder) if storm.storage == "s3" else None
+        os.environ |= self._s3.variables if self._s3 else {}
+        places = {"folder": str(self.folder / "blobs"), "s3": "s3://blobs/chaos", "redis": None}
+        self.client = taskmill.Client(
+            redis_url=self.redis.url, model="scripted", storage=places[storm.storage]
+        )
+        with self.client._database.store() as self._store:
+            self._bucket = self._store.storage.bucket  # which the workers then learn from Redis
         self.ids, self._started, self._thaws = [], [], []
         self.workers = [self._start_worker() for _ in range(storm.workers)]
         parts = ("roof", "door", "wall", "floor", "lock", "gate")
-        (self.folder / "survey.md").write_text(" ".join(f"The {part} passed." for part in parts))
+        said = " ".join(f"The {part} passed." for part in parts)
+        (self.folder / "survey.md").write_text(said + "\n" * 1000)  # so that it is a blob
 
     def close(self):
         for thaw in self._thaws:
@@ -112,6 +121,8 @@ class Site:
             worker.wait()
         self.redis.kill()
         self.model.close()
+        if self._s3:
+            self._s3.kill()
 
     def submit(self, total):
         while len(self.ids) < total:
@@ -190,6 +201,28 @@ class Site:
         time.sleep(1)
         self.redis.start()
 
+    def kill_s3(self, _):
+        self._s3.kill()
+        self._s3.start()
+
+    def blobs_text(self):
+        return (
+            b"".join(map(self._bucket.get, self._blobs())).decode("latin-1") if self._bucket else ""
+        )
+
+    def delete_all(self):
+        """Delete every objective, and return how many blobs are left."""
+        for objective_id in (*self.ids, *self.capped):
+            self.client.delete(objective_id)
+        for name in self.redis.client.zrange("taskmill:trash", 0, -1):  # as if an hour had passed
+            self.redis.client.zadd("taskmill:trash", {name: 0})
+        self._store.sweep()
+        return len(self._blobs()) if self._bucket else 0
+
+    def _blobs(self):
+        names = (blob["path"] for blob in self._bucket._store.list().collect())
+        return [name for name in names if not name.endswith("/taskmill")]
+
     def fill_redis(self, _):
         self.redis.client.config_set("maxmemory", 1)
         time.sleep(BAD_SPELL_S)
@@ -233,8 +266,8 @@ class Site:
     def _note_fault(self, kind, worker):
         at, redis = time.monotonic(), self.redis.client
         stored = [redis.hget(step, "intent") for step in redis.keys("taskmill:step:*")]
-        intents = [json.loads(intent) for intent in stored if intent]
-        sent = [intent["input"] for intent in intents if intent["kind"] == "model"]
+        intents = [Entry.model_validate_json(intent) for intent in stored if intent]
+        sent = [self._store.entries.whole(one).input for one in intents if one.kind == "model"]
         prompts = {"\n".join(message_of(one)[1] for one in messages) for messages in sent}
         self.faults.append(Fault(kind, worker.name, at, prompts))
 

@@ -25,6 +25,11 @@ from support.table import copying, reporting
 
 A_ROUND = 25
 CONTRACTS = "Review the contracts"
+_FIXED = {
+    "screen": {"keep": list(range(1, A_ROUND + 1))},
+    "order": {"order": []},
+    "chat": answer("Hello!"),
+}
 _COLOURS = ["red", "blue", "green", "black", "white", "grey", "pink", "brown", "gold", "teal"]
 _THINGS = ["crates", "lamps", "ropes", "nets", "oars", "tents", "maps", "pans", "rugs", "saws"]
 _PLACES = ["attic", "barn", "cellar", "dock", "shed", "hall", "loft", "mill", "porch", "yard"]
@@ -47,17 +52,15 @@ def titles(start: int, stop: int) -> list[str]:
 def reply(asked: Asked) -> object:
     stated = re.search(r"Take stock of (\d+) lots", asked.text)
     lots = int(stated[1]) if stated else 0
-    match chain_of(asked):
+    if (chain := chain_of(asked)) in _FIXED:
+        return _FIXED[chain]
+    match chain:
         case "plan":
             return plan(*titles(0, min(lots, A_ROUND)))
         case "review":
             done = max(map(int, re.findall(r"^t(\d+)\. ", asked.text, re.MULTILINE)))
             more = titles(done, min(lots, done + A_ROUND))
             return unmet(*more) if more else all_met(asked)
-        case "screen":
-            return {"keep": list(range(1, A_ROUND + 1))}
-        case "order":
-            return {"order": []}
         case "row" if CONTRACTS in asked.text:
             return _any_cells(asked)
         case "row":
@@ -68,8 +71,6 @@ def reply(asked: Asked) -> object:
             return reporting(asked)
         case "task":
             return _task(asked)
-        case "chat":
-            return answer("Hello!")
         case "finish":
             results = re.findall(r"^Result: (.*)$", asked.text, re.MULTILINE)
             return "\n\n".join(["ANSWER: All are counted.", *results])

@@ -162,6 +162,7 @@ def test_work_waits_for_a_store_that_is_away(in_s3, s3, client, start_worker, mo
         ("AWS_SECRET_ACCESS_KEY", "wrong", "refused access"),
         ("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}", "can't be reached"),
     ],
+    ids=["key", "address"],
 )
 def test_a_bad_store_is_named_and_nothing_is_queued(
     in_s3, model, monkeypatch, variable, value, words

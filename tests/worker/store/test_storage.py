@@ -104,6 +104,17 @@ def test_a_worker_with_another_storage_is_refused(client, cli, monkeypatch, tmp_
     assert [summary.state for summary in client.objectives()] == ["done"]
 
 
+def test_a_submitter_that_shares_no_disk_keeps_its_files_in_redis(client, cli, monkeypatch):
+    folder = Path(store_of(client).storage.bucket.address)
+    monkeypatch.delenv("TASKMILL_STORAGE")
+    hidden = folder.rename(folder.with_name(f"{folder.name}-hidden"))
+    objective = taskmill.Client().submit("Go", **TABLE)
+    assert "doesn't hold them" in cli("worker", "--burst", status=2).stderr
+    hidden.rename(folder)
+    cli("worker", "--burst")
+    assert fees(client.result(objective)) == [0, 1, 2, 3]
+
+
 def test_a_lost_file_fails_its_row_and_a_rerun_mends_it(client, start_worker):
     objective = client.submit("Go", **TABLE)
     for blob in in_the_folder("documents"):

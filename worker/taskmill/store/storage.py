@@ -5,6 +5,7 @@ its own, and go with it. A document's blobs are listed as trash until its record
 """
 
 import hashlib
+import os
 import secrets
 import threading
 import time
@@ -36,12 +37,13 @@ class Storage:
         self._bucket: Bucket | None = None
         self._root = ""  # so that two deployments can share an address
         self._has_looked = False
+        self._out_of_reach = ""  # why this process can't use the storage that Redis names
         self._lock = threading.Lock()
         self._written: dict[str, None] = {}
 
     @property
     def bucket(self) -> "Bucket | None":
-        """The blob store, or None if everything stays in Redis."""
+        """The blob store, or None if all that this process stores stays in Redis."""
         with self._lock:
             if not self._has_looked:
                 self._bucket, self._has_looked = self._connect(), True
@@ -108,9 +110,10 @@ class Storage:
 
         def is_whole(value: bytes | None) -> bool:
             name = _blob_in(value or b"")
-            return self._required().has(f"{self._root}/{name}") if name else value is not None
+            return bucket.has(f"{self._root}/{name}") if name and bucket else value is not None
 
-        return self.bucket.each(is_whole, stored) if self.bucket else list(map(is_whole, stored))
+        bucket = self.bucket
+        return bucket.each(is_whole, stored) if bucket else list(map(is_whole, stored))
 
     def require_room(self, size: int) -> None:
         """Refuse files of this size if the place where they would be kept can't hold them."""
@@ -156,7 +159,8 @@ class Storage:
 
     def probe(self) -> None:
         """Make sure that a blob can be written, read and deleted."""
-        if bucket := self.bucket:
+        if self.bucket or self._out_of_reach:
+            bucket = self._required()
             name = f"{self._root}/probe-{secrets.token_hex(4)}"
             bucket.put(name, b"probe")
             bucket.get(name)
@@ -166,7 +170,8 @@ class Storage:
         if self.bucket is None:  # another process has begun to use one since this one looked
             self._has_looked = False
         if (bucket := self.bucket) is None:
-            raise SetupError("Redis names a blob, but no storage. Restore its key `storage`.")
+            lost = "Redis names a blob, but no storage. Restore its key `storage`."
+            raise SetupError(self._out_of_reach or lost)
         return bucket
 
     def _connect(self) -> "Bucket | None":
@@ -176,17 +181,16 @@ class Storage:
             return None
         if known and not self._address and not self._is_private(known):
             address = known["address"]
+            if "://" not in address and not os.access(f"{address}/{known['root']}", os.W_OK):
+                self._out_of_reach = _elsewhere(address, address)
+                return None
         from taskmill.blobs.bucket import Bucket
 
         bucket = Bucket(address)
         self._root = known.get("root") or self._adopt(bucket)
         if not bucket.has(f"{self._root}/taskmill"):
             if address != self._private:
-                raise SetupError(
-                    f"This Redis keeps its files in {known.get('address', 'another storage')}, and "
-                    f"{address} on this machine doesn't hold them. Set TASKMILL_STORAGE to a place "
-                    "that all commands and workers share, with those files in it."
-                )
+                raise SetupError(_elsewhere(known.get("address", "another storage"), address))
             bucket.put(f"{self._root}/taskmill", b"")  # so that only what was lost is missing
         return bucket
 
@@ -207,6 +211,13 @@ class Storage:
             with suppress(ServiceError):
                 bucket.empty(root)
         return str(stored.decode())
+
+
+def _elsewhere(recorded: str, own: str) -> str:
+    return (
+        f"This Redis keeps its files in {recorded}, and {own} on this machine doesn't hold them. "
+        "Set TASKMILL_STORAGE to a place that all commands and workers share, with those files."
+    )
 
 
 def _literal(data: bytes) -> bytes:

@@ -118,6 +118,7 @@ class RowBrief(Situation):
     task_id: str
     columns: tuple[Column, ...]  # those that it still lacks
     condition: str = ""  # the name of the column that decides whether the others are needed
+    known: tuple[str, ...] = ()  # its other cells in words, each after its question
     sources: Sources = Sources()
 
 
@@ -130,6 +131,7 @@ class FinishingBrief(Situation):
     drafts: tuple[Finding, ...] = ()  # the texts of those that make claims
     coverage: str = ""  # says how many rows its tables cover, and how far they were looked for
     failed_rows: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # on whether documents' records are complete
     obstacles: tuple[str, ...] = ()  # beside those that the findings met
     sources: Sources = Sources()
 

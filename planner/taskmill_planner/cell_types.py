@@ -1,9 +1,11 @@
 """This module lists the types that a table's cells can have, with what differs between them."""
 
 import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
+from decimal import Decimal
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +14,8 @@ from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import CellValue, Column
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+_PARTIAL_DATE = re.compile(r"\d{4}(?:-(?:0[1-9]|1[0-2]))?")
+_EXACT_DIGITS = 15  # that a spreadsheet keeps
 _FIRST_YEAR = 1900  # that a spreadsheet has dates for
 
 
@@ -26,6 +30,11 @@ class CellType(NamedTuple):
     comparable: Callable[[CellValue], CellValue] = _unchanged  # equal if the values are the same
     can_be_reworded: bool = False  # so that only a model can tell whether two values differ
     in_a_sheet: Callable[[CellValue], CellValue | date] = _unchanged
+    needs_sql_type: Callable[[CellValue], str | None] = lambda _: (
+        None
+    )  # if `sql_type` won't hold it
+    has_units: bool = False
+    has_items: bool = False  # the model gives each on a line of its own
 
 
 def _truth(said: str) -> bool | None:
@@ -33,23 +42,61 @@ def _truth(said: str) -> bool | None:
 
 
 def _amount(said: str) -> int | float | None:
-    found = number(said)
+    found = number(said) or number(said.partition(" ")[0])
     digits = found and (found.by_point or found.by_comma)
     if not digits or not math.isfinite(value := float(digits)):
         return None
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    return int(Decimal(digits)) if value.is_integer() and abs(value) < 10**27 else value
+
+
+def unit_of(said: str) -> str | None:
+    """Return the unit that follows a number, as in "2400 GBP a month"."""
+    if found := number(said):
+        return found.unit or None
+    digits, _, unit = said.partition(" ")
+    return " ".join(filter(None, [found.unit if (found := number(digits)) else "", unit])) or None
+
+
+def _is_long(value: CellValue) -> bool:
+    return isinstance(value, int) and abs(value) >= 10**_EXACT_DIGITS
 
 
 def _iso_date(said: str) -> str | None:
     with suppress(ValueError):
-        return date.fromisoformat(said).isoformat()
+        return said if _PARTIAL_DATE.fullmatch(said) else date.fromisoformat(said).isoformat()
     return None
 
 
+def _is_partial(value: CellValue) -> bool:
+    return isinstance(value, str) and bool(_PARTIAL_DATE.fullmatch(value))
+
+
 def _sheet_date(value: CellValue) -> CellValue | date:
-    if isinstance(value, str) and (day := date.fromisoformat(value)).year >= _FIRST_YEAR:
-        return day
-    return value
+    if not isinstance(value, str) or _is_partial(value):
+        return value
+    return day if (day := date.fromisoformat(value)).year >= _FIRST_YEAR else value
+
+
+def _items(said: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, said.split("\n"))))
+
+
+def _plain_items(value: CellValue) -> CellValue:
+    return (
+        tuple(sorted(str(_plain_text(item)) for item in value))
+        if isinstance(value, tuple)
+        else value
+    )
+
+
+def in_words(value: object, unit: str | None = None) -> str:
+    """Return a value as people read it, with its unit."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, tuple | list):
+        return "; ".join(value)
+    said = f"{Decimal(str(value)):f}" if isinstance(value, float) else str(value)
+    return "" if value is None else f"{said} {unit or ''}".strip()
 
 
 def _plain_text(value: CellValue) -> CellValue:
@@ -63,8 +110,30 @@ def _choice(choices: list[str], said: str) -> str | None:
 CELL_TYPES = {
     "text": CellType(str, comparable=_plain_text, can_be_reworded=True),
     "bool": CellType(_truth, "BOOLEAN", "CASE {} WHEN true THEN 'yes' WHEN false THEN 'no' END"),
-    "number": CellType(_amount, "DOUBLE", "rtrim(rtrim({}::VARCHAR, '0'), '.')"),
-    "date": CellType(_iso_date, "DATE", "year({})::VARCHAR", in_a_sheet=_sheet_date),
+    "number": CellType(
+        _amount,
+        "DOUBLE",
+        "rtrim(rtrim({}::VARCHAR, '0'), '.')",
+        in_a_sheet=lambda value: str(value) if _is_long(value) else value,
+        needs_sql_type=lambda value: "DECIMAL(38,10)" if _is_long(value) else None,
+        has_units=True,
+    ),
+    "date": CellType(
+        _iso_date,
+        "DATE",
+        "left({}::VARCHAR, 4)",
+        in_a_sheet=_sheet_date,
+        needs_sql_type=lambda value: "VARCHAR" if _is_partial(value) else None,
+    ),
+    "list": CellType(
+        _items,
+        "VARCHAR[]",
+        "array_to_string({}, '; ')",
+        comparable=_plain_items,
+        can_be_reworded=True,
+        in_a_sheet=lambda value: None if value is None else in_words(value),
+        has_items=True,
+    ),
 }
 
 

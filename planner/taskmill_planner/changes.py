@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from taskmill_planner.cell_types import in_words
 from taskmill_planner.text.language import Phrases
 from taskmill_planner.text.strings import escaped, one_line, shorten
-from taskmill_planner.types import Change, Changes
+from taskmill_planner.types import CellValue, Change, Changes
 
 _MOST_LISTED = 20
 _LONGEST_QUOTE = 300
@@ -33,14 +34,17 @@ def opening_of(changes: Changes, phrases: Phrases) -> str:
 
 
 def worded(change: Change) -> str:
-    sides = [(change.old, change.old_quotes), (change.new, change.new_quotes)]
-    told = [_side(value, quotes) for value, quotes in sides if value is not None]
+    sides = [
+        (change.old, change.old_unit, change.old_quotes),
+        (change.new, change.new_unit, change.new_quotes),
+    ]
+    told = [_side(*side) for side in sides if side[0] is not None]
     return one_line(
         f"{', '.join(filter(None, [change.source, change.column]))}: {' → '.join(told)}"
     )
 
 
-def _side(value: object, quotes: Sequence[str]) -> str:
-    said = str(value).lower() if isinstance(value, bool) else str(value)
+def _side(value: CellValue, unit: str | None, quotes: Sequence[str]) -> str:
+    said = str(value).lower() if isinstance(value, bool) else in_words(value, unit)
     quoted = shorten(" ".join(quotes), _LONGEST_QUOTE)
     return f"“{quoted}”" if said.rstrip(".") == quoted.rstrip(".") else f"{said} (“{quoted}”)"

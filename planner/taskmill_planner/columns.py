@@ -12,8 +12,14 @@ MOST_COLUMNS = 50
 _MOST_CHOICES = 30
 _LONGEST_QUESTION = 1000
 _NAME = re.compile(r"\w[\w -]{0,39}")
-_SUFFIXES = ("", "_state", "_quote", "_location")  # of the columns that each has in an export
-_OWN_NAMES = ("source", "row_state", "row_reason")
+_SUFFIXES = (
+    "",
+    "_unit",
+    "_state",
+    "_quote",
+    "_location",
+)  # of the columns that each has in an export
+_OWN_NAMES = ("source", "row_id", "row_state", "row_reason")
 NOT_JUDGED = "The judge gave no verdict on it."
 
 Coverage = Literal["read", "searched"]
@@ -23,14 +29,26 @@ class CellState(StrEnum):
     FOUND = "found"
     NOT_STATED = "not_stated"
     UNVERIFIED = "unverified"
+    REDACTED = "redacted"
 
 
 class Cell(Value):
     value: CellValue = None
+    unit: str | None = None
     state: CellState
     quotes: tuple[Quote, ...] = ()
     reason: str = ""
     coverage: Coverage
+    as_of: str = ""  # the day on which it was filled in, if its value depends on that
+
+
+class TotalCheck(Value):
+    """Something that a document prints about its records, beside what they come to."""
+
+    what: str
+    printed: int | float
+    extracted: int | float
+    agrees: bool
 
 
 def excludes(condition: Cell) -> bool:

@@ -137,7 +137,7 @@ def render_evidence(quotes: Sequence[Quote], numbering: Numbering, *, bare: bool
             shown.setdefault(after, "" if bare else clip(after, _NEIGHBOUR_TOKENS))
         if passage.code and passage.location.endswith("…"):
             passage = passage.model_copy(update={"location": clip(one_line(passage.code), 1000)})
-        lines += [_origin(passage), *filter(None, shown.values())]
+        lines += [render_origin(passage), *filter(None, shown.values())]
     return "\n".join(lines)
 
 
@@ -203,8 +203,8 @@ def _passages(
         return [_prose(passage, quotes) for passage, quotes in passages]
     lines, place = [], ""
     for passage, quotes in passages:
-        if _origin(passage) != place:
-            lines.append(place := _origin(passage))
+        if render_origin(passage) != place:
+            lines.append(place := render_origin(passage))
         else:
             lines.append("")
         for quote in quotes:
@@ -219,7 +219,7 @@ def _prose(passage: Passage, quotes: Sequence[Quote]) -> str:
     return f"## {passage.heading or passage.source}{_dated(passage)}\n{prose}"
 
 
-def _origin(passage: Passage) -> str:
+def render_origin(passage: Passage) -> str:
     place = ", ".join(filter(None, [passage.source, passage.location]))
     return f"## {passage.heading} ({place}{_dated(passage)})"
 

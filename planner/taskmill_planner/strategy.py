@@ -21,17 +21,19 @@ from taskmill_planner.chains.new_tasks import screen
 from taskmill_planner.chains.prioritization import order_matters, prioritization_chain
 from taskmill_planner.chains.report import finishing_chain
 from taskmill_planner.runtime import Runtime
-from taskmill_planner.table import design, reading, report, research
+from taskmill_planner.table import design, reading, records, report, research
 from taskmill_planner.types import AgentProtocol, Deliverable, Finding, Limits, Outcome, TablePlan
 
 
 class Strategy:
     name = "full"  # as the setting `prompts` has it
     can_judge = True  # claims
+    reads_whole = True  # documents, as records, folders and references need
     creation = staticmethod(creation_chain)
     execution = staticmethod(execution_chain)
     conversation = staticmethod(conversation_chain)
     read_row = staticmethod(reading.read_row)
+    read_records = staticmethod(records.read_records)
     research_row = staticmethod(research.research_row)
     research_item = staticmethod(research.research_item)
 

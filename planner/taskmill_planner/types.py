@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-CellValue = bool | int | float | str | None
+CellValue = bool | int | float | str | tuple[str, ...] | None
 SNIPPET = "search snippet"  # the location of a passage that a search engine gave
 
 
@@ -226,9 +226,16 @@ class RowSource(StrEnum):
     """Where a table's rows come from."""
 
     FILES = "files"
+    FOLDERS = "folders"  # each with all its files
+    RECORDS = "records"  # within the files, such as the lines of invoices
     LIST = "list"  # the entries of the list that the user gave
     FOUND = "found"  # the things that earlier tasks, the objective or a search name
     QUERY = "query"  # the rows that a SELECT gives
+
+    @property
+    def are_documents(self) -> bool:
+        """Whether each row is read from its own files, and looks nothing up."""
+        return self in (RowSource.FILES, RowSource.FOLDERS, RowSource.RECORDS)
 
 
 class TablePlan(Value):
@@ -238,9 +245,13 @@ class TablePlan(Value):
     rows: RowSource | None = None
     columns: tuple[Column, ...] = ()
     condition: str = ""  # the name of the yes-or-no column that a row must meet
-    thing: str = ""  # what each row that is found is about
+    thing: str = ""  # what each row that is found, or each record, is about
     searches: tuple[str, ...] = ()  # the first queries that look for such things
     query: str = ""  # the SELECT that gives the rows
+
+    @property
+    def reads_documents(self) -> bool:
+        return self.rows is not None and self.rows.are_documents
 
     @property
     def is_designed(self) -> bool:
@@ -342,8 +353,10 @@ class Change(Value):
 
     source: str
     column: str | None = None
-    old: bool | int | float | str | None = None
-    new: bool | int | float | str | None = None
+    old: CellValue = None
+    new: CellValue = None
+    old_unit: str | None = None
+    new_unit: str | None = None
     old_quotes: tuple[str, ...] = ()
     new_quotes: tuple[str, ...] = ()
 

@@ -21,6 +21,7 @@ _CHAINS = {
     "absence_sources": "where",
     "absence": "absence",
     "row": "row",
+    "records": "records",
     "table": "design",
     "listing": "listing",
     "further_searches": "searches",

@@ -132,6 +132,7 @@ def _lists(brief: FinishingBrief, claims: Sequence[Claim], phrases: Phrases) -> 
     return [
         *_list(phrases.gaps, brief.gaps),
         *_list(phrases.obstacles, obstacles),
+        *_list(phrases.completeness, brief.doubts),
         *_list(phrases.failed_rows, brief.failed_rows),
         *_list(phrases.unread, brief.unread),
         *_list(phrases.assumptions, brief.assumptions),

@@ -5,23 +5,28 @@ from collections.abc import Iterable, Sequence
 
 from taskmill_planner.text.dates import Moment, dates_in, moment
 
-_NUMERIC = re.compile(r"(?<![\d/.-])\d\d?([-/.])\d\d?\1\d{4}(?!\d)")
+_NUMERIC = re.compile(r"(?<![\d/.-])\d\d?([-/.])\d\d?\1(?:\d{4}|\d\d)(?!\d|[-/.]\d)")
 
 
 def stated_dates(quotes: Sequence[str], document: Iterable[str]) -> list[str]:
     """Return the quotes' dates in ISO form, reading 05/06/2025 if the document shows its order."""
     found = [date for quote in quotes for date in dates_in(quote)]
+    for read, _ in (pair for quote in quotes for pair in _numeric(quote)):
+        if read.short_year and len(days := {read.day_first, read.month_first} - {None}) == 1:
+            found.append(str(days.pop()))
     if doubtful := _doubtful(quotes):
-        others = (read for text in document for read, _ in _numeric(text))
-        orders = {
-            bool(read.day_first) for read in others if not (read.day_first and read.month_first)
-        }
+        orders = {order for text in document for order in date_orders(text)}
         for read, written in doubtful:
             if "." in written or orders == {True}:  # nobody writes the month first with dots
                 found.append(str(read.day_first))
             elif orders == {False}:
                 found.append(str(read.month_first))
     return found
+
+
+def date_orders(text: str) -> set[bool]:
+    """Return, for the dates that can be read in only one way, whether the day is first."""
+    return {bool(r.day_first) for r, _ in _numeric(text) if not (r.day_first and r.month_first)}
 
 
 def ambiguity(date: str, quotes: Sequence[str], stated: Sequence[str]) -> str:

@@ -24,6 +24,7 @@ _FRAME_TOKENS = 32  # the most that a chat template is expected to add to a mess
 _TEMPLATE_TOKENS = 128  # the most that it adds to a whole request, such as a system prompt
 _MOST_THINKING_TOKENS = 32_000
 _THINKING_TOKENS = {"low": 1000, "medium": 4000, "high": 8000, "xhigh": 16_000, "max": 16_000}
+_CACHED = {"type": "ephemeral"}
 _OPTIONAL = {  # each parameter that a dialect may have, and how a server's complaint names it
     "temperature": r"temperature",
     "response_format": r"response.?(?:format|mime|(?:json)?schema)|json_schema|\.format|grammar",
@@ -137,7 +138,7 @@ class ChatModel:
             "response_format": request.schema and {"type": "json_schema", "json_schema": schema},
             "reasoning_effort": None if request.effort in self._refused_efforts else request.effort,
             "include": ["reasoning.encrypted_content"] if request.tools else None,
-            "cache_control": {"type": "ephemeral"} if request.will_grow else None,
+            "cache_control": _CACHED if request.will_grow or request.shared_characters else None,
             "tools": list(request.tools) or None,
             # Compatible servers may ignore the newer name, and an ignored cap breaks the budget.
             "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens": cap,
@@ -145,10 +146,15 @@ class ChatModel:
         return {k: v for k, v in options.items() if v is not None and k not in self._refused}
 
     def _invoke(self, request: Request, options: Options, timeout_s: float) -> AIMessage:
-        tools = options.pop("tools", None)
+        tools, messages = options.pop("tools", None), list(request.messages)
+        if (end := request.shared_characters) and options.pop("cache_control", None):
+            text = messages[-1].text
+            shared = {"type": "text", "text": text[:end], "cache_control": _CACHED}
+            blocks = [shared, {"type": "text", "text": text[end:]}]
+            messages[-1] = messages[-1].model_copy(update={"content": blocks})
         llm, keywords = self._dialect.prepare(self.llm, options, timeout_s)
         runnable = llm.bind_tools(tools) if tools else llm
-        message: AIMessage = runnable.invoke(list(request.messages), **keywords)
+        message: AIMessage = runnable.invoke(messages, **keywords)
         return message
 
     def _explain(self, error: Exception, request: Request, options: Options) -> Exception:

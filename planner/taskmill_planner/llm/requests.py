@@ -77,6 +77,7 @@ class Request:
     max_output_tokens: int = 256
     effort: str | None = None  # the reasoning effort
     will_grow: bool = False  # later requests extend this one, so it is worth caching
+    shared_characters: int = 0  # at the start of its last message, which other requests have too
     can_be_split: bool = False  # its chain asks in smaller parts if this one is too long
 
 

@@ -75,7 +75,7 @@ def _cells(
         )
     cells = checked_cells(runtime, brief, said, "searched", RowSubject())
     for column in brief.columns:
-        cell, (words, cited) = cells[column.name], said[column.name]
+        cell, (words, cited, *_) = cells[column.name], said[column.name]
         is_copied = column.type == "date" or term_set(words) <= term_set(*(q.text for q in cited))
         is_a_judgment = column.type == "bool" or bool(column.choices) or not is_copied
         if cell.state is CellState.FOUND and is_a_judgment and not runtime.judge:

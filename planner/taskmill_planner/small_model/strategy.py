@@ -19,6 +19,7 @@ from taskmill_planner.types import AgentProtocol, Deliverable, Limits, Outcome, 
 class SmallModelStrategy(Strategy):
     name = "compact"
     can_judge = False  # its verdicts are no better than chance
+    reads_whole = False
     creation = staticmethod(creation_chain)
     execution = staticmethod(execution_chain)
     conversation = staticmethod(conversation_chain)

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from taskmill_planner.briefs import RowBrief
-from taskmill_planner.cell_types import type_of
+from taskmill_planner.cell_types import in_words, type_of, unit_of
 from taskmill_planner.chains.absence import AbsenceCheck
 from taskmill_planner.chains.claim_judge import ClaimJudge
 from taskmill_planner.columns import NOT_JUDGED, Cell, CellState, Coverage, excludes
@@ -19,10 +19,14 @@ from taskmill_planner.prompts import prompt
 from taskmill_planner.runtime import Runtime, Shelf, Whole
 from taskmill_planner.text.dates import dates_in
 from taskmill_planner.text.sizes import clip
+from taskmill_planner.text.strings import shorten
 from taskmill_planner.types import CellValue, Column, Passage, Quote, Verdict
 
 MOST_QUOTES = 6  # of a cell
-_LONGEST_VALUE_TOKENS = 300
+_LONGEST_VALUE_TOKENS = 1000
+_MOST_VALUES_NAMED = 8
+REDACTED = "[redacted]"  # what the model gives for a value that is blacked out
+_NO_VALUE = ("", "n/a", "null")
 # With no judge, a figure is left in doubt if what follows it may change its size or its sign.
 _MAY_CHANGE_IT = (
     r"(?:[kKmMbB]|\s?[千万億亿]|\s(?i:thousand|lakh|crore|mi[lo]|[bt]r?illion|[mb]n?\b|k\b|cr\b))"
@@ -36,6 +40,13 @@ class UnusableReply(ModelError):
 class CellAnswer(NamedTuple):
     value: str  # empty if the source doesn't say
     quotes: tuple[Quote, ...]
+    reason: str = ""  # for a judgement
+    uses_today: bool = False
+    several: tuple[str, ...] = ()  # its values, if it has more than its column takes
+
+    @property
+    def is_silent(self) -> bool:
+        return self.value.lower() in _NO_VALUE
 
 
 class RowSubject(NamedTuple):
@@ -43,6 +54,7 @@ class RowSubject(NamedTuple):
 
     passages: Sequence[Passage] = ()
     name: str = ""
+    references: Sequence[Passage] = ()
 
 
 def by_name(columns: Sequence[Column]) -> Mapping[str, str]:
@@ -81,7 +93,7 @@ def _fails(condition: Column, answer: CellAnswer | None) -> bool:
     """Return whether the model said that a row fails a condition, or that no source says."""
     if answer is None:
         return False
-    return not answer.value or type_of(condition).parse(answer.value) is False
+    return answer.is_silent or type_of(condition).parse(answer.value) is False
 
 
 def _checked(
@@ -92,35 +104,81 @@ def _checked(
     subject: RowSubject,
 ) -> dict[str, Cell]:
     """Check the cells. They all go to the judge in one batch."""
-    examiner, cells = Examiner(brief, lambda: subject.passages), {}
-    claims: dict[str, tuple[CellValue, Statement]] = {}
-    for column in brief.columns:
-        words, quotes = said.get(column.name, CellAnswer("", ()))
-        value = type_of(column).parse(clip(words, _LONGEST_VALUE_TOKENS)) if words else None
-        if column.name not in said:
-            why = "The model gave nothing for it."
-            cells[column.name] = Cell(state=CellState.UNVERIFIED, reason=why, coverage=coverage)
-        elif not words or (value is False and not quotes):
-            cells[column.name] = Cell(state=CellState.NOT_STATED, coverage=coverage)
-        else:
-            found = _claim(examiner, column, words, value, quotes)
-            claims[column.name] = value, found if runtime.judge else _unless_doubtful(found, value)
+    examiner = Examiner(brief, lambda: [*subject.passages, *subject.references])
     question = f"Questions on this: {subject.name}" if subject.name else ""
-    judge = ClaimJudge(runtime.judge, examiner, question, of_cells=True)
-    judged = judge.judged([found for _, found in claims.values()])
-    if runtime.judge and subject.passages:
-        shelf = Shelf([subject.passages[0].source], lambda _: Whole(subject.passages))
+    drafts = [
+        draft_of(examiner, column, said.get(column.name), coverage) for column in brief.columns
+    ]
+    cells = judged_cells(runtime, examiner, drafts, question, subject.passages)
+    return {column.name: cell for column, cell in zip(brief.columns, cells, strict=True)}
+
+
+class Draft(NamedTuple):
+    """A cell as it stands if its claim holds. One that has no claim is final."""
+
+    cell: Cell
+    claim: Statement | None = None
+
+
+def draft_of(
+    examiner: Examiner, column: Column, answer: CellAnswer | None, coverage: Coverage
+) -> Draft:
+    """Type what the model said, and check it as far as code can."""
+    if answer is None:
+        why = "The model gave nothing for it."
+        return Draft(Cell(state=CellState.UNVERIFIED, reason=why, coverage=coverage))
+    kind, words = type_of(column), clip(answer.value, _LONGEST_VALUE_TOKENS)
+    as_of = examiner.today if answer.uses_today else ""
+    cell = Cell(state=CellState.FOUND, quotes=answer.quotes, coverage=coverage, as_of=as_of)
+    if answer.several:
+        return Draft(cell.model_copy(update=_several(answer.several)))
+    if words.lower() == REDACTED and answer.quotes:
+        claim = Statement(
+            f"{column.question} Answer: it is redacted", cell.quotes, Verdict.UNCHECKED
+        )
+        return Draft(cell.model_copy(update={"state": CellState.REDACTED}), claim)
+    value = None if answer.is_silent else kind.parse(words)
+    if answer.is_silent or (value is False and not answer.quotes):
+        return Draft(Cell(state=CellState.NOT_STATED, coverage=coverage, as_of=as_of))
+    unit = unit_of(words) if kind.has_units and value is not None else None
+    cell = cell.model_copy(update={"value": value, "unit": unit, "reason": answer.reason})
+    return Draft(cell, _claim(examiner, column, words, cell))
+
+
+def judged_cells(
+    runtime: Runtime,
+    examiner: Examiner,
+    drafts: Sequence[Draft],
+    question: str,
+    passages: Sequence[Passage] = (),
+) -> list[Cell]:
+    """Have the judge rule on the drafts. A claim of absence is checked against the passages."""
+    claims = [
+        claim if runtime.judge else _unless_doubtful(claim, cell.value)
+        for cell, claim in drafts
+        if claim
+    ]
+    judged = ClaimJudge(runtime.judge, examiner, question, of_cells=True).judged(claims)
+    if runtime.judge and passages:
+        shelf = Shelf([passages[0].source], lambda _: Whole(passages))
         judged = AbsenceCheck(runtime.judge, shelf, "", None).checked(judged)
-    for (name, (value, _)), found in zip(claims.items(), judged, strict=True):
-        cells[name] = _cell(value, found, coverage, has_a_judge=runtime.judge is not None)
-    return {column.name: cells[column.name] for column in brief.columns}
+    verdicts, has_a_judge = iter(judged), runtime.judge is not None
+    return [_cell(cell, next(verdicts), has_a_judge) if claim else cell for cell, claim in drafts]
 
 
-def _claim(
-    examiner: Examiner, column: Column, words: str, value: CellValue, quotes: tuple[Quote, ...]
-) -> Statement:
-    shown, label = _written(value), f"{column.question} Answer"
-    found = Statement(f"{label}: {shown}", quotes, Verdict.UNCHECKED)
+def _several(values: Sequence[str]) -> dict[str, object]:
+    named = "; ".join(shorten(value, 40) for value in values[:_MOST_VALUES_NAMED])
+    more = "; …" if len(values) > _MOST_VALUES_NAMED else ""
+    mend = "For all of them, use the type list, or a row for each record."
+    reason = f"There are {len(values):,} values: {named}{more}. {mend}"
+    return {"state": CellState.UNVERIFIED, "reason": reason}
+
+
+def _claim(examiner: Examiner, column: Column, words: str, cell: Cell) -> Statement:
+    value, quotes = cell.value, cell.quotes
+    shown, label = _written(value, cell.unit), f"{column.question} Answer"
+    reason = f". {cell.reason}" if cell.reason else ""
+    found = Statement(f"{label}: {shown}{reason}", quotes, Verdict.UNCHECKED)
     if value is None:
         return found.ruled(Verdict.UNSUPPORTED, f'"{clip(words, 40)}" is no value of this type.')
     is_a_judgement = isinstance(value, bool) or bool(column.choices)
@@ -131,14 +189,12 @@ def _claim(
         return found
     found = examiner.examine(shown, quotes, label=label)
     others = dates_in(quotes[0].text) if column.type == "date" else figures(quotes[0].text)
-    is_the_only_one = column.type != "text" and len(quotes) == len(others) == 1
+    is_the_only_one = column.type in ("number", "date") and len(quotes) == len(others) == 1
     return replace(found, is_plain=is_the_only_one and not found.failed)
 
 
-def _written(value: CellValue) -> str:
-    if isinstance(value, bool):
-        return "Yes" if value else "No"
-    return f"{Decimal(str(value)):f}" if isinstance(value, float) else str(value)
+def _written(value: CellValue, unit: str | None = None) -> str:
+    return in_words(value, unit).capitalize() if isinstance(value, bool) else in_words(value, unit)
 
 
 def _unless_doubtful(found: Statement, value: CellValue) -> Statement:
@@ -154,10 +210,13 @@ def _unless_doubtful(found: Statement, value: CellValue) -> Statement:
     return found.doubted(f"Its quotes don't plainly state {_written(value)}.")
 
 
-def _cell(value: CellValue, found: Statement, coverage: Coverage, *, has_a_judge: bool) -> Cell:
+def _cell(draft: Cell, found: Statement, has_a_judge: bool) -> Cell:
     if found.awaits is Ruling.SILENT:
-        return Cell(state=CellState.NOT_STATED, coverage=coverage)
-    state, reason = CellState.UNVERIFIED if found.failed else CellState.FOUND, found.reason
+        return Cell(state=CellState.NOT_STATED, coverage=draft.coverage, as_of=draft.as_of)
     if has_a_judge and found.verdict is Verdict.UNCHECKED:
         state, reason = CellState.UNVERIFIED, found.reason if found.is_of_absence else NOT_JUDGED
-    return Cell(value=value, state=state, quotes=found.quotes, reason=reason, coverage=coverage)
+    elif found.failed:
+        state, reason = CellState.UNVERIFIED, found.reason
+    else:
+        state, reason = draft.state, f"{draft.reason} {found.reason}".strip()
+    return draft.model_copy(update={"state": state, "quotes": found.quotes, "reason": reason})

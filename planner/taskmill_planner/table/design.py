@@ -35,6 +35,8 @@ _SCHEMA = object_schema(
 )
 _SETTLED_ROWS = {
     RowSource.FILES: "It has a row for each file, and no condition.",
+    RowSource.FOLDERS: "It has a row for each folder of files, and no condition.",
+    RowSource.RECORDS: 'Its rows are "records", and it has no condition.',
     RowSource.LIST: "It has a row for each entry of the user's list, and no condition.",
     RowSource.FOUND: 'Its rows are "found".',
 }
@@ -56,6 +58,8 @@ def design_table(runtime: Runtime, brief: TableBrief) -> TablePlan:
     if table.rows is RowSource.FOUND and (thing := as_title(said.get("thing"))):
         searches = read_searches(said.get("searches"))
         return _with_condition(_with(table, thing=thing, searches=searches), said)
+    if table.rows is RowSource.RECORDS:
+        return _with(table, thing=as_title(said.get("thing")))
     return table
 
 
@@ -113,6 +117,8 @@ def _with_condition(table: TablePlan, said: dict[str, Any]) -> TablePlan:
     question = clip(as_title(said.get("condition")), _QUESTION_TOKENS)
     if not question or len(table.columns) >= MOST_COLUMNS:
         return table
+    if table.rows is RowSource.RECORDS:
+        return _with(table, thing=f"{table.thing}, if this is so: {question}")
     name = unused_name(_CONDITION, [column.name.lower() for column in table.columns])
     condition = Column(name=name, type="bool", question=question)
     return _with(table, condition=name, columns=(condition, *table.columns))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from taskmill_planner.agent.loop import Agent
 from taskmill_planner.briefs import RowBrief, TaskBrief
+from taskmill_planner.cell_types import type_of
 from taskmill_planner.columns import Cell
 from taskmill_planner.evidence.markers import markers_in, pointed_to, unmarked
 from taskmill_planner.evidence.numbering import Numbering
@@ -119,8 +120,11 @@ def _names(said: CellAnswer | None, item: Item) -> tuple[str, ...]:
 
 def _lines(answer: str, columns: Sequence[Column], shown: Numbering) -> dict[str, CellAnswer]:
     names, said = by_name(columns), {}
+    lists = {column.name for column in columns if type_of(column).has_items}
     for label, rest in re.findall(r"^[-*\s]*([\w -]+?)\**[:：]\**(.*)$", answer, re.MULTILINE):
         if name := names.get(label.casefold()):
             cited = [q for marker in markers_in(rest) for q in pointed_to(marker, shown.quotes)]
-            said[name] = CellAnswer(unmarked(rest).removesuffix("."), tuple(cited[:MOST_QUOTES]))
+            value = unmarked(rest).removesuffix(".")
+            value = value.replace(";", "\n") if name in lists else value
+            said[name] = CellAnswer(value, tuple(cited[:MOST_QUOTES]))
     return said

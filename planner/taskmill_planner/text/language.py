@@ -39,6 +39,9 @@ class Phrases(NamedTuple):
     cut_off: str
     quotes_in: str
     coverage: str  # with {done} and {rows}
+    records: str  # with those, and {records}
+    only_searched: str
+    completeness: str
     condition: str  # with {met}, {failed} and {silent}
     doubted: str  # with {doubted}
     searched: str  # with {searches} and {pages}

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table as Drawn
 from rich.text import Text
 
+from taskmill_planner.cell_types import in_words
 from taskmill_planner.text.strings import shorten, visible
 
 if TYPE_CHECKING:
@@ -52,6 +53,5 @@ def _is_doubted(table: "Table") -> bool:
 def _said(cell: "Cell") -> str:
     if cell.state == "not_stated":
         return "–"
-    value = {True: "yes", False: "no"}[cell.value] if isinstance(cell.value, bool) else cell.value
-    said = "" if value is None else str(value)
+    said = cell.state if cell.state == "redacted" else in_words(cell.value, cell.unit)
     return f"{said} ?".strip() if cell.state == "unverified" else said

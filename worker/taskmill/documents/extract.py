@@ -28,6 +28,8 @@ class Extract(Value):
     listed: SkipValidation[tuple[Listed, ...]] = Field(default=(), exclude=True)
     problems: tuple[str, ...] = ()  # why the file, or a part of it, wasn't read
     assumptions: tuple[str, ...] = ()  # what had to be guessed in order to read the file
+    pages: int = 0  # of a PDF
+    unread_pages: int = 0
     lacks_ocr: bool = False  # whether a worker that has OCR would read more
 
     def within(self, place: str) -> "Extract":
@@ -68,5 +70,7 @@ def joined(parts: Iterable[Extract]) -> Extract:
         listed=tuple(listed for part in parts for listed in part.listed),
         problems=tuple(problem for part in parts for problem in part.problems),
         assumptions=tuple(guess for part in parts for guess in part.assumptions),
+        pages=sum(part.pages for part in parts),
+        unread_pages=sum(part.unread_pages for part in parts),
         lacks_ocr=any(part.lacks_ocr for part in parts),
     )

@@ -36,12 +36,18 @@ class Gathered:
         self.documents: dict[str, str] = {}  # digests by name
         self.unread: list[Unread] = []
         self.retrieved: dict[str, str] = {}  # days by URL
+        self.roots: list[str] = []  # how the names in each given folder or archive start
+        self.references: list[str] = []
         self._contents: dict[str, tuple[int, Read]] = {}  # by digest, with the size
         self._said_at = time.monotonic()
 
     def manifest(self) -> Manifest:
+        for name in self.references:  # so that they come last
+            self.documents[name] = self.documents.pop(name)
         return Manifest(
             documents=tuple(self.documents.items()),
+            roots=tuple(dict.fromkeys(self.roots)),
+            references=tuple(self.references),
             unread=tuple(dict.fromkeys(self.unread)),
             retrieved=tuple(self.retrieved.items()),
             batch_ends=self._batch_ends(),
@@ -56,6 +62,19 @@ class Gathered:
             self._contents[digest] = len(data), read_again or self._spooled(data)
         if len(self.documents) > MOST_FILES:
             raise UsageError(f"There are over {MOST_FILES:,} documents. Give fewer of them.")
+
+    def add_references(self, given: "Gathered") -> None:
+        """Add documents that every row may read. One that is among the others leaves them."""
+        if given.unread:
+            raise UsageError(f"Can't read the reference {given.unread[0]}.")
+        digests = set(given.documents.values())
+        self.documents = {name: d for name, d in self.documents.items() if d not in digests}
+        for name, digest in given.documents.items():
+            self.add(
+                name := self.unused(name), given.file(digest).data, kinds.parsed(digest).suffix
+            )
+            self.references.append(name)
+        self.retrieved |= given.retrieved
 
     def leave_out(self, name: str, reason: str) -> None:
         self.unread.append(Unread(name=name, reason=reason))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 # Raise this version whenever the same bytes would give other passages or tables. It is part of each
 # new file's digest, so work that was submitted earlier keeps the passages that it has cited.
-READER_VERSION = 3
+READER_VERSION = 4
 _UNMARKED_VERSION = 2  # the version assumed for a digest that names none
 
 

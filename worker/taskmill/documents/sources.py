@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 from taskmill.documents import archives, kinds, unwanted
 from taskmill.documents.decoding import checked_encoding
 from taskmill.documents.gathered import MOST_FILES, Gathered
-from taskmill_config.errors import Flag, UsageError
+from taskmill_config.errors import Flag, UsageError, concerning
 from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import clean, one_line
 
@@ -34,12 +34,14 @@ def gather(
     settings: Settings,
     encoding: str | None = None,
     folder: Path = _HERE,
+    references: Sequence[str | os.PathLike[str] | Upload] = (),
 ) -> Gathered:
     """Return the documents that the sources hold. Relative paths start from `folder`."""
     gathered = Gathered(checked_encoding(encoding))
     sources = [source for source in given if not isinstance(source, Upload)]
     found = list(_uploaded([source for source in given if isinstance(source, Upload)]))
-    found += _survey([source for source in sources if not is_url(source)], folder)
+    gathered.roots += (file.name.partition("/")[0] + "/" for file in found if not file.is_named)
+    found += _survey([source for source in sources if not is_url(source)], folder, gathered.roots)
     for file in found:
         if file.problem:
             gathered.leave_out(file.name, file.problem)
@@ -49,7 +51,11 @@ def gather(
             _open(file._replace(name=gathered.unused(file.name)), gathered)
     for url in dict.fromkeys(str(source) for source in sources if is_url(source)):
         _download(url, settings, gathered)
-    gathered.require_some()
+    if given or not references:
+        gathered.require_some()
+    if references:
+        with concerning("reference"):
+            gathered.add_references(gather(references, settings, encoding, folder))
     return gathered
 
 
@@ -65,7 +71,7 @@ def _open(file: _Found, gathered: Gathered) -> None:
     try:
         with Path(file.path).open("rb") as opened:
             if file.suffix == kinds.ARCHIVE:
-                _unpack(file.name, opened, gathered)
+                _unpack(file.name, opened, gathered, is_a_root=file.is_named)
                 return
             data = opened.read()
     except OSError as error:
@@ -81,13 +87,18 @@ def _read(path: str) -> bytes:
     return Path(path).read_bytes()
 
 
-def _unpack(name: str, archive: IO[bytes], gathered: Gathered) -> None:
+def _unpack(name: str, archive: IO[bytes], gathered: Gathered, *, is_a_root: bool) -> None:
     """Add each file in an archive as a document of its own."""
+    tops = set()
     for member in archives.unpacked(name, archive):
+        tops.add("".join(member.name.removeprefix(f"{name}/").partition("/")[:2]))
         if member.problem:
             gathered.leave_out(member.name, member.problem)
         else:
             gathered.add(gathered.unused(member.name), member.data, kinds.suffix_of(member.name))
+    if is_a_root:  # a folder that was packed whole is the one that the user gave
+        is_one_folder = len(tops) == 1 and min(tops).endswith("/")
+        gathered.roots.append(f"{name}/{min(tops) if is_one_folder else ''}")
 
 
 def is_url(source: str | os.PathLike[str]) -> bool:
@@ -125,7 +136,7 @@ def _download(url: str, settings: Settings, gathered: Gathered) -> None:
         gathered.leave_out(url, problem)
         return
     if page.suffix == kinds.ARCHIVE:
-        _unpack(url, io.BytesIO(page.data), gathered)
+        _unpack(url, io.BytesIO(page.data), gathered, is_a_root=True)
     else:
         gathered.add(url, page.data, page.suffix)
     gathered.retrieved[url] = date.today().isoformat()
@@ -147,7 +158,9 @@ def _expanded(name: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111 - Path.expanduser raises on "~nobody"
 
 
-def _survey(sources: Sequence[str | os.PathLike[str]], folder: Path) -> Iterator[_Found]:
+def _survey(
+    sources: Sequence[str | os.PathLike[str]], folder: Path, roots: list[str]
+) -> Iterator[_Found]:
     """Each file once. What the user named comes first, as a folder's rules don't hold for it."""
     seen: set[str] = set()
     names: set[str] = set()
@@ -157,6 +170,8 @@ def _survey(sources: Sequence[str | os.PathLike[str]], folder: Path) -> Iterator
         shown = (
             given if not given.is_absolute() and ".." not in given.parts else Path(real_root.name)
         )
+        if root.is_dir():
+            roots.append(clean(f"{shown.as_posix()}/") if shown.parts else "")
         for path in _walk(root) if root.is_dir() else [root]:
             real = Path(os.path.realpath(path))
             if str(real) in seen:

@@ -41,6 +41,7 @@ _DOING = {
     "task_creation": "planning",
     "table_design": "designing the table",
     "discovery": "looking for its rows",
+    "records": "reading records",
     "task_screening": "checking for repeats",
     "task_prioritization": "prioritizing",
     "finishing": "writing the deliverable",

@@ -63,7 +63,8 @@ def shortfall(objective: Objective, table: TableState, meter: Meter) -> str:
         return ""
     limit = min(covered, key=covered.__getitem__)
     rows = table.worked + int(covered[limit] * (table.count - table.worked))
-    return f"the limit of {limit} is likely to cover only {rows:,} of the {table.count:,} rows"
+    whole_table = f"{table.count:,} {table.unit}s"
+    return f"the limit of {limit} is likely to cover only {rows:,} of the {whole_table}"
 
 
 def limits_for_the_rest(objective: Objective, table: TableState, meter: Meter) -> dict[str, str]:
@@ -84,6 +85,7 @@ def limits_for_the_rest(objective: Objective, table: TableState, meter: Meter) -
 
 def _by_size_alone(objective: Objective, table: TableState, rows: int) -> tuple[float, float]:
     output = min(table.row_size // 2, _OUTPUT_TOKENS_A_CELL * len(table.plan.columns))
+    output = table.row_size // 3 if table.has_records else output
     price = objective.model_for(StepKind.PART).price
     a_row = price.nanodollars(Tokens(input=table.row_size - output, output=output)) if price else 0
     return rows * table.row_size, rows * a_row

@@ -1,6 +1,7 @@
 """This module copies an objective's spec with changes, and finds its sources again."""
 
 import logging
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -13,11 +14,12 @@ from taskmill.documents.sources import can_read, gather, is_url
 from taskmill.objectives.column_options import given_columns
 from taskmill.objectives.spec import ObjectiveSpec, given_options
 from taskmill.objectives.submission import RerunSource
+from taskmill.retrieval.file_names import references_of
 from taskmill.store import Store
 from taskmill.store.records import Objective
 from taskmill.tables.rows import StoredRows
 from taskmill.tables.subjects import PreviousTable
-from taskmill_config.errors import UsageError
+from taskmill_config.errors import Flag, UsageError
 from taskmill_config.settings import Settings
 from taskmill_planner.types import RowSource
 
@@ -60,7 +62,9 @@ def prepare(
         options.pop("clarify", None)
     again = RerunSource(old, table)
     if "docs" not in given:
-        again = _with_sources(again, store, settings, options, reads_paths)
+        again = _with_sources(again, store, settings, options, given, reads_paths)
+    elif "reference" not in given and references_of(store.documents, old):
+        options["reference"] = _references_again(old, reads_paths)
     return Rerun(old, cast(ObjectiveSpec, options), again)
 
 
@@ -78,24 +82,60 @@ def previous_table(store: Store, old: Objective) -> PreviousTable | None:
 
 
 def _with_sources(
-    again: RerunSource, store: Store, settings: Settings, spec: dict[str, Any], reads_paths: bool
+    again: RerunSource,
+    store: Store,
+    settings: Settings,
+    spec: dict[str, Any],
+    given: dict[str, Any],
+    reads_paths: bool,
 ) -> RerunSource:
     old, docs, encoding = again.earlier, spec.get("docs", ()), spec.get("encoding")
     assert old is not None
-    paths, folder = [source for source in docs if not is_url(source)], Path(old.folder)
-    if docs and all(reads_paths and can_read(path, folder) for path in paths):
-        return again._replace(sources=gather(docs, settings, encoding, folder), folder=old.folder)
+    folder, new = Path(old.folder), given.get("reference", ())
+    references = () if new else spec.get("reference", ())
+    paths = [source for source in (*docs, *references) if not is_url(source)]
+    if (docs or references) and all(reads_paths and can_read(path, folder) for path in paths):
+        fresh = gather(docs, settings, encoding, folder, references)
+        return again._replace(sources=_with(fresh, new, settings, spec), folder=old.folder)
     is_a_list = again.table is not None and again.table.plan.rows is RowSource.LIST
     if old.collection or is_a_list:
         log.warning("Its sources can't be read again from here, so the stored copies serve.")
     sources = _stored(store, old.collection, encoding) if old.collection else None
+    if sources and new:
+        for name in sources.references:
+            del sources.documents[name]
+        sources.references = []
+    sources = _with(sources or Gathered(), new, settings, spec) if new else sources
     return again._replace(sources=sources, folder=old.folder, keeps_its_list=is_a_list)
+
+
+def _with(
+    sources: Gathered, references: Sequence[Any], settings: Settings, spec: dict[str, Any]
+) -> Gathered:
+    """Add new references, whose paths start from the current folder."""
+    if references:
+        sources.add_references(gather(references, settings, spec.get("encoding")))
+        spec["reference"] = [
+            s if is_url(s) else str(Path(s).expanduser().absolute()) for s in references
+        ]
+    return sources
+
+
+def _references_again(old: Objective, reads_paths: bool) -> list[str]:
+    given = old.spec.get("reference", ())
+    paths = [source for source in given if not is_url(source)]
+    if not given or not all(reads_paths and can_read(path, Path(old.folder)) for path in paths):
+        raise UsageError(
+            "Its references can't be read again from here. Give ", Flag("reference"), "."
+        )
+    return [s if is_url(s) else str(Path(old.folder, Path(s).expanduser())) for s in given]
 
 
 def _stored(store: Store, collection: str, encoding: str | None) -> Gathered:
     manifest = store.documents.manifest(collection)
     gathered = Gathered(checked_encoding(encoding))
     gathered.unread, gathered.retrieved = list(manifest.unread), dict(manifest.retrieved)
+    gathered.roots, gathered.references = list(manifest.roots), list(manifest.references)
     for name, digest in manifest.documents:
         read = partial(store.documents.field, digest, "data")
         try:

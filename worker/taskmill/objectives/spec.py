@@ -99,14 +99,28 @@ class ObjectiveSpec(BudgetSpec, total=False):
     ]
     each: Annotated[
         str | None,
-        Option("Rows", "Fill in a table, with a row for each file or entry of a list.", "file|row"),
+        Option(
+            "Rows",
+            "Fill in a table, with a row for each file, subfolder, record in the files, "
+            "or row of a list.",
+            "file|folder|record|row",
+        ),
+    ]
+    reference: Annotated[
+        Source | Sequence[Source] | None,
+        Option(
+            "References",
+            "A file or URL, such as a policy, that every row may read. It is no row itself.",
+            "SOURCE",
+            repeatable=True,
+        ),
     ]
     column: Annotated[
         _Names,
         Option(
             "Columns",
             'A column of the table, such as "fee:number=What is the fee?". '
-            "Its type is text, bool, number, date, or choices such as a|b.",
+            "Its type is text, bool, number, date, list, or choices such as a|b.",
             "NAME[:TYPE]=QUESTION",
             repeatable=True,
             has_spaces=True,

@@ -14,14 +14,14 @@ from taskmill.models import catalog
 from taskmill.objectives import checks, estimates, table_options, upload_check
 from taskmill.objectives.column_options import given_columns, require_sound
 from taskmill.objectives.spec import ObjectiveSpec, given_options
-from taskmill.retrieval.file_names import files_of
+from taskmill.retrieval.file_names import files_of, references_of
 from taskmill.store import Store
 from taskmill.store.documents import digest_of
 from taskmill.store.objectives import new_id
 from taskmill.store.records import Budget, Meter, Objective, StepKind, Unread, index_tool_name
 from taskmill.store.rows import Subject
 from taskmill.tables import limits, sizes
-from taskmill.tables.subjects import PreviousTable, bare, file_subjects, with_known_cells
+from taskmill.tables.subjects import PreviousTable, bare, document_subjects, lay_out
 from taskmill_config.errors import Command, Flag, UsageError, concerning
 from taskmill_config.loading import override
 from taskmill_config.settings import Settings
@@ -79,6 +79,11 @@ class Submission:
             spec["model"] = self.model.name
         else:
             self.model = catalog.given_in_python(llm, settings)
+        if self._table and llm is None and not settings.row_model:
+            has_references = bool(self._sources and self._sources.references)
+            table_options.require_a_strong_model(
+                self._table, spec | {"reference": has_references}, settings
+            )
         self.budget = checks.budget_of(settings, self.model)
         self._judge = checks.judge_of(settings, self.budget)
         self._row_model = checks.row_model_of(settings, self.budget)
@@ -93,12 +98,19 @@ class Submission:
     def _gathered(self) -> tuple[str, Gathered | None]:
         """Read the documents. The spec keeps where they came from, unless some were uploads."""
         docs, encoding = self._spec.get("docs", ()), self._spec.get("encoding")
+        references = self._spec.get("reference", ())
         if self._again.folder is not None:
             return self._again.folder, self._again.sources
-        if docs:
-            has_uploads = any(isinstance(source, Upload) for source in docs)
-            self._spec["docs"] = [clean(os.fspath(source)) for source in docs if not has_uploads]
-            return clean(str(Path.cwd())), gather(docs, self._settings, encoding)
+        if references and not (docs or self._spec.get("index")):
+            why = " is read beside each row's documents. Give those with "
+            raise UsageError(Flag("reference"), why, Flag("docs"), " or ", Flag("index"), ".")
+        if docs or references:
+            has_uploads = any(isinstance(source, Upload) for source in (*docs, *references))
+            for name, given in (("docs", docs), ("reference", references)):
+                self._spec[name] = [clean(os.fspath(source)) for source in given if not has_uploads]
+            return clean(str(Path.cwd())), gather(
+                docs, self._settings, encoding, Path(), references
+            )
         if encoding is not None:
             said = Flag("encoding"), " is for the files of ", Flag("docs"), ", and there are none."
             raise UsageError(*said, Command("An index takes its own, in `taskmill index add`."))
@@ -110,7 +122,7 @@ class Submission:
         spec, rows = self._spec, table.rows
         if rows is None and (self._is_private or not spec.get("from_")):
             rows = RowSource.FILES if self._is_private else RowSource.FOUND
-        if rows in (RowSource.FILES, RowSource.LIST) and not self._is_private:
+        if rows in table_options.EACH.values() and not self._is_private:
             mend = "Give some with ", Flag("docs"), " or ", Flag("index"), "."
             raise UsageError("This table has a row for each document. ", *mend)
         if rows is RowSource.FOUND and spec.get("web") is False and not self._is_private:
@@ -143,7 +155,7 @@ class Submission:
     @property
     def needs_the_embedder(self) -> bool:
         """Whether it has documents to embed. Files that are each read whole need no embedding."""
-        return self.has_documents and self._spec.get("each") != "file"
+        return self.has_documents and not (self._table and self._table.reads_documents)
 
     @property
     def has_documents(self) -> bool:
@@ -252,16 +264,18 @@ class Submission:
     def _add_table(self, store: Store, objective: Objective, plan: TablePlan) -> None:
         """Make the table the first plan. It starts at once, unless it needs design or approval."""
         subjects = self._entries
-        if plan.rows is RowSource.FILES:
-            subjects = file_subjects(files_of(store.documents, objective))
+        if plan.reads_documents:
+            subjects = document_subjects(files_of(store.documents, objective), plan.rows)
+            table_options.require_some(subjects, plan)
         table = table_options.first_task(objective.text, plan, subjects, self._spec.get("sample"))
         objective.tables[table.task.id] = table
         table.is_the_users = self._again.table is None or self._again.table.is_the_users
-        previous = self._reusable(objective, plan)
-        given = with_known_cells(subjects, plan.columns, previous) if previous else subjects
-        store.rows.lay_out(objective.id, table, given)
-        if plan.rows is RowSource.FILES:
-            table.row_size = sizes.of_the_rest(store, objective.id, table, sizes.AT_A_GLANCE)
+        lay_out(store.rows, objective.id, table, subjects, self._reusable(store, objective, plan))
+        if plan.reads_documents:
+            references = references_of(store.documents, objective)
+            table.row_size = sizes.of_the_rest(
+                store, objective.id, table, references, sizes.AT_A_GLANCE
+            )
         objective.budget = limits.grown(objective, table, table.count)
         if plan.is_designed and not objective.spec.get("review_plan"):
             objective.open, objective.round = [table.task], 1
@@ -272,18 +286,23 @@ class Submission:
         if shortfall := estimates.shortfall(objective, table, Meter()):
             log.warning("%s%s.", shortfall[0].upper(), shortfall[1:])
 
-    def _reusable(self, new: Objective, plan: TablePlan) -> PreviousTable | None:
+    def _reusable(self, store: Store, new: Objective, plan: TablePlan) -> PreviousTable | None:
         """Return the earlier run's table, if its cells still hold.
 
-        A file's cells rest on that file and the model. Those of other rows rest on all of the
-        sources too, and the web may have changed unseen.
+        A file's cells rest on that file, the references and the model. Those of other rows rest on
+        all of the sources too, and the web may have changed unseen.
         """
         old = self._again.earlier
         if old is None or old.model_for(StepKind.PART).name != new.model_for(StepKind.PART).name:
             return None
+        references = ([d for _, d in references_of(store.documents, o)] for o in (old, new))
+        if next(references) != next(references):
+            return None
         has_same_sources = (old.collections, old.earlier) == (new.collections, new.earlier)
         is_unchanged = has_same_sources and not (old.web or new.web)
-        return self._again.table if plan.rows is RowSource.FILES or is_unchanged else None
+        if self._again.table is None or self._again.table.plan.rows is not plan.rows:
+            return None
+        return self._again.table if plan.reads_documents or is_unchanged else None
 
 
 def _carried_over(old: Objective | None) -> dict[str, Any]:

@@ -1,24 +1,31 @@
 """This module turns the options that ask for a table into an objective's first task."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from taskmill.documents import kinds
 from taskmill.documents.extract import Listed
 from taskmill.documents.gathered import Gathered
 from taskmill.documents.table import Table
+from taskmill.local import weights
 from taskmill.objectives.column_options import require_sound
 from taskmill.store.records import Budget, TableState
 from taskmill.store.rows import MOST_ROWS, Subject
 from taskmill_config.durations import format_duration
 from taskmill_config.errors import Flag, UsageError, concerning
+from taskmill_config.settings import Settings
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Column, RowSource, TablePlan, Task
 
 log = logging.getLogger("taskmill")
 
-EACH = {"file": RowSource.FILES, "row": RowSource.LIST}
+EACH = {
+    "file": RowSource.FILES,
+    "folder": RowSource.FOLDERS,
+    "record": RowSource.RECORDS,
+    "row": RowSource.LIST,
+}
 _TABULAR = ("delimited", "workbook", "records")
 _TASK_ID = "t1"
 
@@ -32,7 +39,9 @@ def wanted_table(
     """
     if each is not None and each not in list(EACH):
         with concerning("each"):
-            raise UsageError(Flag("each"), f" takes file or row, not {str(each)[:40]!r}.")
+            raise UsageError(
+                Flag("each"), f" takes file, folder, record or row, not {str(each)[:40]!r}."
+            )
     is_wanted = each is not None or bool(columns)
     with concerning("sample"):
         if sample is not None and not is_wanted:
@@ -59,7 +68,8 @@ def take_list(sources: Gathered | None) -> list[Subject]:
     problems = []
     for name, digest in list(sources.documents.items()) if sources else ():
         suffix = kinds.parsed(digest).suffix
-        if sources and kinds.KINDS[suffix].reader in _TABULAR and len(found) < 2:
+        is_tabular = kinds.KINDS[suffix].reader in _TABULAR
+        if sources and is_tabular and len(found) < 2 and name not in sources.references:
             (extract,) = read_files([sources.file(digest)])
             found += [(name, *pair) for pair in zip(extract.tables, extract.listed, strict=True)]
             problems += [f" {name}: {problem}." for problem in extract.problems]
@@ -90,6 +100,26 @@ def take_list(sources: Gathered | None) -> list[Subject]:
     ]
 
 
+def require_a_strong_model(plan: TablePlan, spec: Mapping[str, Any], settings: Settings) -> None:
+    """Refuse the options that the built-in model can't serve, as it only searches a document."""
+    if not weights.is_local(spec.get("model", "")) or settings.prompts == "full":
+        return
+    wanted = [Flag("each", spec["each"])] * (plan.rows in (RowSource.FOLDERS, RowSource.RECORDS))
+    for flag in [*wanted, *[Flag("reference")] * bool(spec.get("reference"))]:
+        with concerning(flag.name):
+            mend = "Set a larger one with ", Flag("model"), "."
+            raise UsageError(flag, " needs a model that reads whole documents. ", *mend)
+
+
+def require_some(subjects: Sequence[Subject], plan: TablePlan) -> None:
+    if not subjects:
+        raise UsageError("Every document is a reference, so the table would have no row.")
+    if plan.rows is RowSource.FOLDERS and not any(subject.files for subject in subjects):
+        with concerning("each"):
+            said = Flag("each", "folder"), " makes a row of each subfolder, and there is none. "
+            raise UsageError(*said, "Give the folder that holds them with ", Flag("docs"), ".")
+
+
 def require_few(rows: int) -> None:
     if rows > MOST_ROWS:
         raise UsageError(f"That is {rows:,} rows, and a table has {MOST_ROWS:,} at most. Split it.")
@@ -116,4 +146,4 @@ def first_task(
 def described(table: TableState, budget: Budget) -> str:
     dollars = "" if budget.max_cost is None else f", ${budget.max_cost:g}"
     limits = f"{budget.max_iterations:,} tasks, {budget.max_tokens:,} tokens{dollars}"
-    return f"{table.count:,} rows. Limits: {limits}, {format_duration(budget.max_time)}."
+    return f"{table.count:,} {table.unit}s. Limits: {limits}, {format_duration(budget.max_time)}."

@@ -14,6 +14,7 @@ from taskmill.store.documents import Documents
 from taskmill_planner.types import Passage
 
 _BLOCK = 64  # vectors are stored in blocks of this many, so a change needs a new READER_VERSION
+_MOST_OF_ROWS = 4 * _BLOCK  # later passages of a table's rows are searched by keyword alone
 
 
 class Block(NamedTuple):
@@ -30,10 +31,11 @@ class DocumentVectors:
         self._documents, self._embedder = documents, embedder
 
     def blocks(self, digest: str, extract: Extract) -> Iterator[Block]:
-        """Yield a file's blocks, without those in a script that the embedding model can't read."""
+        """Yield a file's blocks, without long data and scripts that the model can't read."""
         for start in range(0, len(extract.passages), _BLOCK):
             passages = extract.passages[start : start + _BLOCK]
-            if any(self._embedder.reads(passage.text) for passage in passages):
+            is_data = start >= _MOST_OF_ROWS and all(passage.line_locations for passage in passages)
+            if not is_data and any(self._embedder.reads(passage.text) for passage in passages):
                 yield Block(digest, start, passages, extract.lacks_ocr)
 
     def stored(self, blocks: Sequence[Block]) -> list[bool]:

@@ -14,6 +14,23 @@ class File(NamedTuple):
     digest: str  # empty if it was left out
     retrieved: str = ""
     problem: str = ""  # why it was left out
+    is_a_reference: bool = False
+    roots: tuple[str, ...] = ()  # of its collection
+
+    @property
+    def folder(self) -> str:
+        """The subfolder that it is in, of the folder that the user gave. A loose file has none."""
+        root = max((r for r in self.roots if self.own_name.startswith(r)), key=len, default=None)
+        if root is None or "/" not in (rest := self.own_name.removeprefix(root)):
+            return ""
+        return self.name.removesuffix(rest) + rest.partition("/")[0]
+
+
+def references_of(documents: Documents, objective: Objective) -> list[tuple[str, str]]:
+    """Return the name and digest of each document that every row may read."""
+    manifest = documents.manifest(objective.collection or "")
+    count = len(manifest.references)
+    return list(manifest.documents[-count:]) if count else []  # which come last
 
 
 def files_of(documents: Documents, objective: Objective) -> list[File]:
@@ -26,9 +43,15 @@ def files_of(documents: Documents, objective: Objective) -> list[File]:
     files: dict[tuple[str, str], File] = {}
     for collection in objective.collections:
         manifest = documents.manifest(collection)
-        days = dict(manifest.retrieved)
-        found = [File(n, n, collection, d, days.get(n, "")) for n, d in manifest.documents]
-        found += [File(u.name, u.name, collection, "", problem=u.reason) for u in manifest.unread]
+        days, references, roots = dict(manifest.retrieved), set(manifest.references), manifest.roots
+        found = [
+            File(n, n, collection, d, days.get(n, ""), "", n in references, roots)
+            for n, d in manifest.documents
+        ]
+        found += [
+            File(u.name, u.name, collection, "", problem=u.reason, roots=roots)
+            for u in manifest.unread
+        ]
         if len(objective.collections) == 1 and not manifest.unread:
             return found
         for file in found:

@@ -97,7 +97,7 @@ class ParsedDocuments:
             extracts = read_files(list(group.values()))
         for digest, extract in zip(group, extracts, strict=True):
             passages = extract.model_dump_json(
-                include={"passages", "lacks_ocr"}, exclude_defaults=True
+                include={"passages", "pages", "unread_pages", "lacks_ocr"}, exclude_defaults=True
             )
             texts = {
                 "": passages,

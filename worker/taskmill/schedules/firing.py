@@ -116,7 +116,8 @@ class Firing:
     def _sources(self, schedule: Schedule) -> Gathered | None:
         """Read the sources. One that has vanished fails the run, or all would count as removed."""
         docs, folder = schedule.options.get("docs") or [], Path(schedule.folder)
-        paths = [os.path.realpath(folder / source) for source in docs if not is_url(source)]
+        references = schedule.options.get("reference") or []
+        paths = [os.path.realpath(folder / s) for s in (*docs, *references) if not is_url(s)]
         if not self._offer.covers(paths):  # as they resolve now, for a link may have changed
             raise UsageError(
                 notice_text.no_worker_for(schedule.model_copy(update={"paths": paths}))
@@ -127,9 +128,9 @@ class Firing:
         settings = self._settings
         if not schedule.allows_private_urls:
             settings = settings.model_copy(update={"allow_private_urls": False})
-        if not docs:
+        if not (docs or references):
             return None
-        sources = gather(docs, settings, schedule.options.get("encoding"), folder)
+        sources = gather(docs, settings, schedule.options.get("encoding"), folder, references)
         for left in sources.unread:
             if is_url(left.name) and left.name in docs:
                 raise UsageError(f"Can't read {left}")
@@ -188,8 +189,8 @@ class Firing:
         has_news = changes is None or changes.all
         run.outcome = "changed" if has_news else "failed" if run.reason else "unchanged"
         for table in objective.tables.values():
-            if table.retriable:
-                run.sources = ""  # so that the next run tries them again
+            if table.retriable or table.is_dated:
+                run.sources = ""  # so that the next run asks again
 
     def _tell(
         self, schedule: Schedule, run: Run, found: Snapshot | None, now: float, trouble: str

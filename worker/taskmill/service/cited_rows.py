@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from taskmill.service import views
 from taskmill.store import Store
 from taskmill.store.records import Objective
-from taskmill.tables.rows import StoredRows, TableRow
+from taskmill.tables.rows import StoredRows, TableRow, row_name
 from taskmill_planner.types import Citation, Quote
 
 CitedRow = tuple[views.Row, dict[int, views.Citation]]
@@ -89,6 +89,12 @@ class CitedRows:
                 indent, is_marked, name = line.partition(f'"{mark}')
                 yield from _items(files[name.rstrip('"')], indent) if is_marked else [line]
 
+    def documents(self, table: views.Table) -> Iterator[views.Document]:
+        """Yield the documents that have been read for a table's records."""
+        for found in self._stored[table.task].parts() if table.documents is not None else ():
+            if reading := found.row and found.row.reading:
+                yield views.Document(source=found.source, **reading.model_dump(exclude={"problem"}))
+
     def _numbers(self) -> Iterator[int]:
         return count(len(self._status.citations) + 1)
 
@@ -102,11 +108,11 @@ class CitedRows:
                 if cell := found.cells.get(column.name):
                     own = [citation(next(numbers), quote) for quote in cell.quotes]
                     citations |= {one.n: one for one in own}
-                    fields = cell.model_dump(mode="json", exclude={"quotes"})
+                    fields = cell.model_dump(mode="json", exclude={"quotes", "as_of"})
                     cells[column.name] = views.Cell(**fields, citations=[one.n for one in own])
             row = views.Row(
                 source=found.source,
-                task=self._objective.tables[table.task].step(found.number),
+                task=row_name(self._objective.tables[table.task], found.number),
                 state=found.state,
                 reason=found.reason,
                 input=found.subject.entry,
@@ -127,6 +133,8 @@ class CitedRows:
                 "rows": [row for row, _ in own],
                 "counts": counts.get(table.task, table.counts),
             }
+            if table.documents is not None and table.task in counts:
+                filled["documents"] = list(self.documents(table))
             tables[table.task] = table.model_copy(update=filled)
         main = tables[status.table.task] if status.table else None
         changes = {"table": main, "tables": list(tables.values()), "citations": citations}

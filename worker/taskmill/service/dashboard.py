@@ -20,7 +20,7 @@ from taskmill.store.faults import Unreachable as Unreachable
 from taskmill.store.monitor import Totals
 from taskmill.store.records import Objective, PastDecision, State
 from taskmill.store.steps import StepRef
-from taskmill.tables.rows import StoredRows
+from taskmill.tables.rows import RECORDS_A_DOCUMENT, StoredRows
 from taskmill_config.errors import NotFound
 from taskmill_config.settings import Settings
 from taskmill_planner.columns import Cell, kept_name
@@ -119,7 +119,8 @@ class DashboardClient(FrontEndClient):
         with self.database.store() as store:
             objective = store.objectives.find(objective_id)
             table = objective.tables.get(task_id) if task_id else objective.table
-            if table is None or not 1 <= row_number <= table.count:
+            part = row_number // RECORDS_A_DOCUMENT if table and table.has_records else row_number
+            if table is None or not 1 <= part <= table.count:
                 raise NotFound(f"{objective.id} has no row {row_number}.")
             (found,) = StoredRows(store.rows, objective.id, table, merges=False).at([row_number])
         questions = {known.name: known.question for known in table.plan.columns}

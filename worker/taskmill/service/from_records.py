@@ -91,7 +91,11 @@ def result(
         delays = (what for what in running.values() if what and what.startswith(_DELAYS))
         task_id = objective.part_of(row)[0]
         shortfall = estimates.shortfall(objective, objective.tables[task_id], snapshot.meter)
-        said = [table_views.progress(tables[task_id]), shortfall, *islice(delays, 1)]
+        said = [
+            table_views.progress(tables[task_id], objective.tables[task_id]),
+            shortfall,
+            *islice(delays, 1),
+        ]
         activity = "; ".join(filter(None, said))
         running |= {
             objective.part_of(step)[0]: None

@@ -64,8 +64,11 @@ def write_file(store: Store, objective_id: str, name: str, file: IO[bytes]) -> N
     if table := files.table_named(found, name):
         from taskmill.exports import sheets
 
-        write = sheets.write_csv if name.endswith("csv") else sheets.write_workbook
-        write(file, found, table, CitedRows(store, objective, found).of(table))
+        cited = CitedRows(store, objective, found)
+        if name.endswith("csv"):
+            sheets.write_csv(file, table, cited.of(table))
+        else:
+            sheets.write_workbook(file, found, table, cited.of(table), cited.documents(table))
     else:
         checked = deliverable.texts if deliverable and objective.state.finished else {}
         file.write(files.content(found, name, checked, stored))

@@ -47,8 +47,11 @@ def add(
 ) -> views.Schedule:
     """Check and store a new schedule. With `public_only`, its runs fetch no private URL."""
     name, text, given = _checked_name(name), checked_text(objective), given_options(options)
-    docs = [os.path.expanduser(source) for source in given.get("docs", ())]  # noqa: PTH111
-    paths = [os.path.realpath(source) for source in docs if not is_url(source)]
+    sources = {
+        name: [os.path.expanduser(source) for source in given.get(name, ())]  # noqa: PTH111
+        for name in ("docs", "reference")
+    }
+    paths = [os.path.realpath(s) for some in sources.values() for s in some if not is_url(s)]
     with database.store() as store:
         now = store.schedules.now()
         checked = times.checked_times(*when, now)
@@ -58,7 +61,7 @@ def add(
             name=name,
             text=text,
             options=_options_to_store(
-                store, database.settings, given | {"docs": docs}, is_elsewhere=is_elsewhere
+                store, database.settings, given | sources, is_elsewhere=is_elsewhere
             ),
             folder=str(Path.cwd()),
             paths=paths,
@@ -124,7 +127,7 @@ def _options_to_store(
     table_options.wanted_table(options.get("each"), columns, None, None)
     given = {name: value for name, value in options.items() if name != "column"}
     given["columns"] = [column.model_dump() for column in columns]
-    unseen = ("docs", "encoding", "each", "columns") if is_elsewhere else ()
+    unseen = ("docs", "reference", "encoding", "each", "columns") if is_elsewhere else ()
     trial = cast(ObjectiveSpec, {k: v for k, v in given.items() if k not in unseen})
     submission = Submission(settings, trial)
     submission.check_names(store)

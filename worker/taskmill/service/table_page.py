@@ -9,12 +9,13 @@ from typing import Literal, NamedTuple
 from taskmill.store.records import TableState
 from taskmill.store.rows import Rows
 from taskmill.tables.rows import RowState, StoredRows, TableRow
+from taskmill_planner.cell_types import in_words
 from taskmill_planner.columns import kept_name
 from taskmill_planner.text.strings import folded
 from taskmill_planner.types import CellValue, RowSource
 
 SOURCE = "source"  # no column may have this name
-AnyState = RowState | Literal["found", "not_stated", "unverified"]
+AnyState = RowState | Literal["found", "not_stated", "redacted", "unverified"]
 _TABLES_KEPT = 8
 _TRUTHS = {True: ("yes", "true"), False: ("no", "false")}
 
@@ -27,6 +28,7 @@ class RowSummary(NamedTuple):
     reason: str | None
     values: dict[str, CellValue]  # the source, the list's own columns, and the cells
     states: dict[str, str]  # of the cells
+    units: dict[str, str]
 
 
 class Selection(NamedTuple):
@@ -54,7 +56,8 @@ class TableBrowser:
         kept = self._kept(objective_id, table.task.id)
         counts = table.count, table.done, table.excluded, table.failed
         with kept.lock:
-            if counts != kept.seen and table.plan.rows in (RowSource.FILES, RowSource.LIST):
+            is_stable = table.plan.rows in (RowSource.FILES, RowSource.FOLDERS, RowSource.LIST)
+            if counts != kept.seen and is_stable:
                 worked = rows.worked(objective_id, table)
                 stale = [
                     number
@@ -65,20 +68,23 @@ class TableBrowser:
                 kept.lines |= _lines(
                     StoredRows(rows, objective_id, table).at(stale, with_quotes=False)
                 )
-            elif counts != kept.seen:  # any new row may turn out to be another's duplicate
+            elif counts != kept.seen:  # a new row may be another's duplicate, or many records
                 kept.lines = _lines(StoredRows(rows, objective_id, table))
             kept.seen = counts
             return list(kept.lines.values())
 
 
 def selected(lines: Sequence[RowSummary], selection: Selection) -> list[RowSummary]:
-    """Filter and sort rows. Empty cells come last, whichever way they are sorted."""
+    """Filter and sort rows. Units are kept apart, and empty cells always come last."""
     wanted = folded(selection.value).strip()
     found = [line for line in lines if _matches(line, selection.column, wanted, selection.state)]
     if not (name := selection.sort):
         return found
     filled = [line for line in found if line.values.get(name) is not None]
-    filled.sort(key=lambda line: _order(line.values[name]), reverse=selection.descending)
+    filled.sort(
+        key=lambda line: (line.units.get(name, ""), _order(line.values[name])),
+        reverse=selection.descending,
+    )
     return [*filled, *(line for line in found if line.values.get(name) is None)]
 
 
@@ -95,6 +101,7 @@ def _line(found: TableRow) -> RowSummary:
         reason=found.reason,
         values={SOURCE: found.source, **given, **values},
         states={name: cell.state for name, cell in found.cells.items()},
+        units={name: cell.unit for name, cell in found.cells.items() if cell.unit},
     )
 
 
@@ -111,9 +118,13 @@ def _holds(value: CellValue, wanted: str) -> bool:
         return wanted in _TRUTHS[value]
     if isinstance(value, int | float):
         return wanted in (str(value), f"{value:,}")
-    return value is not None and wanted in folded(value)
+    return value is not None and wanted in folded(in_words(value))
 
 
 def _order(value: CellValue) -> tuple[bool, float, str]:
     """Return a sort key. Numbers come before text, as a column may hold both."""
-    return (True, 0, folded(value)) if isinstance(value, str) else (False, value or 0, "")
+    return (
+        (True, 0, folded(in_words(value)))
+        if isinstance(value, str | tuple)
+        else (False, value or 0, "")
+    )

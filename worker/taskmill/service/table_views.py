@@ -19,6 +19,9 @@ from taskmill_planner.types import SearchExtent
 def without_rows(objective: Objective, table: TableState, meter: Meter) -> views.Table:
     """Return a table's view without its rows, which costs the same at any size."""
     own = RowCounts(rows=table.count, done=table.done, excluded=table.excluded, failed=table.failed)
+    if table.has_records:  # each document that is left, or that failed, has one row
+        rows = table.records + table.count - table.done
+        own = own.model_copy(update={"rows": rows, "done": table.records})
     is_summed_up = table.worked == table.count and table.task not in objective.open
     whole = estimates.of_the_whole(objective, table, meter)
     return views.Table(
@@ -30,6 +33,7 @@ def without_rows(objective: Objective, table: TableState, meter: Meter) -> views
         counts=_counts(table.merged if table.merged and is_summed_up else own),
         estimate=views.Estimate(**whole._asdict()) if whole else None,
         rows=[],
+        documents=[] if table.has_records else None,
     )
 
 
@@ -42,10 +46,13 @@ def _counts(counts: RowCounts) -> views.Counts:
     return views.Counts(**dict(counts), pending=pending)
 
 
-def progress(table: views.Table) -> str:
+def progress(table: views.Table, state: TableState) -> str:
     counts, estimate = table.counts, table.estimate
+    if state.has_records:
+        counts = counts.model_copy(update={"rows": state.count, "done": state.done})
     excluded = f", {counts.excluded:,} excluded" if table.condition else ""
-    said = f"rows: {counts.done:,} of {counts.rows:,} done{excluded}, {counts.failed:,} failed"
+    said = f"{state.unit}s: {counts.done:,} of {counts.rows:,} done{excluded}"
+    said += f", {counts.failed:,} failed"
     if estimate is None or not counts.done + counts.excluded:
         return said
     left_s = max(1, round(estimate.seconds * counts.pending / counts.rows))
@@ -63,7 +70,7 @@ def how_to_go_on(objective: Objective, meter: Meter) -> tuple[str, Command] | No
     resume = f"taskmill resume {objective.id}"
     if table := unfinished_table(objective):
         left = table.count - table.worked
-        said = f"{left:,} of its rows {'is' if left == 1 else 'are'} left."
+        said = f"{left:,} of its {table.unit}s {'is' if left == 1 else 'are'} left."
         if whole := estimates.of_the_whole(objective, table, meter):
             dollars = "" if whole.cost_usd is None else f", ${whole.cost_usd:,.2f}"
             time = format_duration(max(1, round(whole.seconds)))

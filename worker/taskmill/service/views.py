@@ -82,13 +82,14 @@ class ApprovalRequest(Value):
 
 class Column(Value):
     name: str
-    type: str  # text, bool, number, date, or choices such as "low|high"
+    type: str  # text, bool, number, date, list, or choices such as "low|high"
     question: str
 
 
 class Cell(Value):
-    value: bool | int | float | str | None  # a date is in ISO form
-    state: Literal["found", "not_stated", "unverified"]
+    value: bool | int | float | str | list[str] | None  # a date is in ISO form
+    unit: str | None = None  # of a number: its currency, measure and period
+    state: Literal["found", "not_stated", "redacted", "unverified"]
     citations: list[int]
     reason: str
     coverage: Literal["read", "searched"]  # whether the whole document was read for it
@@ -99,7 +100,7 @@ class Row(Value):
     task: str
     state: Literal["pending", "done", "excluded", "failed"]
     reason: str | None
-    input: dict[str, bool | int | float | str | None] | None  # its entry of the user's list
+    input: dict[str, Any] | None  # its entry of the user's list
     cells: dict[str, Cell]
     other_names: list[str] = Field(default_factory=list)  # of a thing that was found
 
@@ -128,6 +129,25 @@ class Search(Value):
     complete: bool  # it went on until it found nothing new
 
 
+class Check(Value):
+    """Something that a document prints about its records, beside what they come to."""
+
+    what: str
+    printed: int | float
+    extracted: int | float
+    agrees: bool
+
+
+class Document(Value):
+    """A document of a table whose rows are records. Only a PDF has `pages`."""
+
+    source: str
+    pages: int | None
+    pages_read: int | None
+    records: int
+    checks: list[Check]
+
+
 class Table(Value):
     """A table that a task fills in. `status` leaves `rows` empty; `run` and `result` don't."""
 
@@ -139,6 +159,7 @@ class Table(Value):
     counts: Counts
     estimate: Estimate | None
     rows: list[Row]
+    documents: list[Document] | None = None  # if its rows are records; `status` leaves it empty
 
 
 class Change(Value):
@@ -146,8 +167,10 @@ class Change(Value):
 
     source: str
     column: str | None  # None for a claim
-    old: bool | int | float | str | None
-    new: bool | int | float | str | None
+    old: bool | int | float | str | list[str] | None
+    new: bool | int | float | str | list[str] | None
+    old_unit: str | None = None
+    new_unit: str | None = None
     old_quotes: list[str]
     new_quotes: list[str]
 

@@ -14,7 +14,7 @@ from taskmill.engine.context import StepContext
 from taskmill.engine.resources import Resources
 from taskmill.retrieval.file_names import files_of
 from taskmill.store.records import Objective, StepKind, TableState
-from taskmill.tables.rows import StoredRows, TableRow
+from taskmill.tables.rows import RECORDS_A_DOCUMENT, StoredRows, TableRow
 from taskmill_planner.cell_types import CellType, type_of
 from taskmill_planner.chains.comparison import compare_claims, without_rewordings
 from taskmill_planner.columns import Cell
@@ -23,6 +23,7 @@ from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Change, Changes, Deliverable, Observation, Verdict
 
 _Cells = dict[str, Cell]
+_MOST_RIVALS = 200  # earlier records, among which a changed one's twin is looked for
 _FAILED = (Verdict.CONTRADICTED, Verdict.UNSUPPORTED)
 
 
@@ -203,7 +204,7 @@ def _differing_rows(
 ) -> tuple[dict[str, TableRow], dict[str, TableRow]]:
     """Return each run's rows by name, without those that have the same values in both."""
     stored = [StoredRows(step.store.rows, run.objective.id, _table(run)) for run in (old, new)]
-    before, after = map(_by_name, stored)
+    before, after = _records_by_name(*stored) if _table(new).has_records else map(_by_name, stored)
     same = {
         name for name, (_, said) in after.items() if said and before.get(name, (0, b""))[1] == said
     }
@@ -229,15 +230,53 @@ def _by_name(rows: StoredRows) -> dict[str, tuple[int, bytes]]:
     for found in rows:
         is_shared = found.subject.entry and counts[first(found)] > 1
         name = json.dumps(found.subject.entry, ensure_ascii=False) if is_shared else first(found)
-        values = json.dumps(
-            {column: cell.value for column, cell in found.cells.items()}, sort_keys=True
-        )
-        named[name] = found.number, hashlib.sha256(values.encode()).digest() if found.cells else b""
+        named[name] = found.number, _digest(found)
     return named
 
 
+def _digest(found: TableRow) -> bytes:
+    values = json.dumps(
+        {name: [c.value, c.unit] for name, c in found.cells.items()}, sort_keys=True
+    )
+    return hashlib.sha256(values.encode()).digest() if found.cells else b""
+
+
+def _records_by_name(old: StoredRows, new: StoredRows) -> list[dict[str, tuple[int, bytes]]]:
+    """Return the records that only one run has. Two that share half their values get one name."""
+
+    def own(rows: StoredRows, others: StoredRows) -> Iterator[TableRow]:
+        theirs = Counter((found.source, _digest(found)) for found in others if found.cells)
+        for found in rows:
+            theirs[key := (found.source, _digest(found))] -= 1
+            if theirs[key] < 0:
+                yield found
+
+    def name(found: TableRow) -> str:
+        record = found.number % RECORDS_A_DOCUMENT
+        return f"{found.source}, record {record}" if record else found.source
+
+    gone: dict[str, list[TableRow]] = defaultdict(list)
+    for found in own(old, new):
+        gone[found.source].append(found)
+    before, after = {}, {}
+    for found in own(new, old):
+        after[name(found)], rivals = (found.number, _digest(found)), gone[found.source]
+        alike = (r for r in rivals[:_MOST_RIVALS] if 2 * _shared(r, found) >= len(found.cells))
+        if twin := next(alike, None):
+            before[name(found)] = twin.number, _digest(twin)
+            rivals.remove(twin)
+        if not found.cells:  # its document failed, so none of its records is compared
+            rivals.clear()
+    before |= {f"{name(r)} before": (r.number, _digest(r)) for some in gone.values() for r in some}
+    return [before, after]
+
+
+def _shared(one: TableRow, other: TableRow) -> int:
+    return sum(n in one.cells and one.cells[n].value == c.value for n, c in other.cells.items())
+
+
 def _value(cell: Cell | None, kind: CellType) -> object:
-    return kind.comparable(cell.value) if cell else None
+    return (kind.comparable(cell.value), cell.unit) if cell and cell.value is not None else None
 
 
 def _rests_on_the_same(one: Cell, old: _Evidence, other: Cell, new: _Evidence) -> bool:
@@ -257,6 +296,8 @@ def _change(source: str, column: str, one: Cell | None, other: Cell | None) -> C
         column=column,
         old=one.value if one else None,
         new=other.value if other else None,
+        old_unit=one.unit if one else None,
+        new_unit=other.unit if other else None,
         old_quotes=tuple(quote.text for quote in one.quotes) if one else (),
         new_quotes=tuple(quote.text for quote in other.quotes) if other else (),
     )

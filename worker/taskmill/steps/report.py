@@ -7,6 +7,7 @@ from functools import partial
 from taskmill.engine import transitions
 from taskmill.engine.context import StepContext
 from taskmill.engine.handlers import Commit
+from taskmill.retrieval.file_names import references_of
 from taskmill.steps.changes import with_changes
 from taskmill.steps.plan import current_findings
 from taskmill.steps.table_summary import counted, summed_up
@@ -14,7 +15,7 @@ from taskmill.steps.toolbox import Toolbox
 from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective, StepKind, StopReason, TableState
 from taskmill.tables import sizes
-from taskmill.tables.coverage import coverage_of
+from taskmill.tables.coverage import coverage_of, doubts_on_records
 from taskmill.tables.rows import file_stem
 from taskmill_planner.briefs import FinishingBrief, TaskBrief
 from taskmill_planner.chains.criteria import judge
@@ -22,7 +23,7 @@ from taskmill_planner.chains.report import finishing_chain
 from taskmill_planner.table.report import table_deliverable
 from taskmill_planner.text.language import phrases_for
 from taskmill_planner.text.strings import escaped
-from taskmill_planner.types import Criterion, Deliverable, Finding, Limits, RowSource, Task
+from taskmill_planner.types import Criterion, Deliverable, Finding, Limits, Task
 
 
 def write(step: StepContext) -> Commit:
@@ -40,12 +41,13 @@ def write(step: StepContext) -> Commit:
     else:
         deliverable = _from_findings(step, toolbox, brief.model_copy(update={"findings": findings}))
     deliverable = with_changes(step, deliverable)
+    references = references_of(step.store.documents, objective)
     row_sizes = {
         task_id: sizes.of_the_rest(
-            step.store, objective.id, table, sizes.WITH_CARE, step.journal.progress
+            step.store, objective.id, table, references, sizes.WITH_CARE, step.journal.progress
         )
         for task_id, table in objective.tables.items()
-        if table.plan.rows is RowSource.FILES and table.worked < table.count
+        if table.plan.reads_documents and table.worked < table.count
     }
 
     def change(stored: Objective) -> None:
@@ -65,18 +67,21 @@ def ending(
     """Return all that a report is told, with what code lists after its text."""
     owner, library = toolbox.owner, step.resources.library
     tables, phrases = list(owner.tables.values()), phrases_for(owner.text)
-    has_file_rows = any(table.plan.rows is RowSource.FILES for table in tables)  # which say it all
+    has_file_rows = any(table.plan.reads_documents for table in tables)  # which say it all
     unread = (
         [] if has_file_rows else [line for c in owner.collections for line in library.unread(c)]
     )
     gone = set(owner.earlier) - {earlier.id for earlier in toolbox.earlier}
     obstacles = [f"The objective {objective_id} has been deleted." for objective_id in sorted(gone)]
     coverage, failed = [], []
+    doubts: list[str] = []
     for table in sorted(tables, key=lambda table: table is not owner.table):
         rows = toolbox.rows(table.task.id)
         label = f"{escaped(file_stem(owner, table))}.csv: " if len(tables) > 1 else ""
         coverage.append(label + coverage_of(table, rows, phrases))
-        failed += [f"{found.source}: {found.reason}" for found in rows if found.state == "failed"]
+        worked = (rows.parts() if table.has_records else rows) if table.failed else ()
+        failed += [f"{found.source}: {found.reason}" for found in worked if found.state == "failed"]
+        doubts += doubts_on_records(rows) if table.has_records else ()
         obstacles += table.extent.obstacles if table.extent else ()
     return FinishingBrief(
         objective=owner.clarified_text,
@@ -89,6 +94,7 @@ def ending(
         files=tuple(step.store.outputs.names(owner.id)),
         coverage="\n\n".join(coverage),
         failed_rows=tuple(failed),
+        doubts=tuple(doubts),
         obstacles=tuple(obstacles),
         sources=toolbox.file_names(),
     )

@@ -1,31 +1,39 @@
-"""The row step fills in the cells that one row of a table doesn't have yet."""
+"""The row step fills in the cells that one row of a table lacks, or reads a document's records."""
 
 import json
 import time
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 from taskmill.blobs.errors import MissingBlob
-from taskmill.documents.extract import Extract
 from taskmill.documents.tables.rows import line_passages
 from taskmill.engine import transitions
-from taskmill.engine.context import StepContext
+from taskmill.engine.context import StepContext, StepSituation
 from taskmill.engine.handlers import Commit
-from taskmill.retrieval.collection import Collection
+from taskmill.steps.row_documents import Opened, extract_of, opened
 from taskmill.steps.toolbox import Toolbox
 from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective
-from taskmill.store.rows import Row, Subject
+from taskmill.store.rows import Cells, Reading, Row, Subject
 from taskmill.tables import sizes
+from taskmill_config.errors import SetupError
 from taskmill_planner.briefs import RowBrief
-from taskmill_planner.columns import Cell, CellState, excludes
+from taskmill_planner.cell_types import in_words
+from taskmill_planner.columns import CellState, excludes
 from taskmill_planner.table.cells import UnusableReply
-from taskmill_planner.table.reading import Document
 from taskmill_planner.text.strings import one_line
-from taskmill_planner.types import Passage, TablePlan
+from taskmill_planner.types import Passage, RowSource, TablePlan
 
 _MOST_AT_ONCE = 64
 _SAMPLE_PASSAGES = 3
 _PASSAGES_ON_A_THING = 6  # that a search gives; a name has few good hits
+
+
+class _Worked(NamedTuple):
+    row: Row
+    size: int = 0  # of its files, if they were read
+    records: Sequence[Cells] = ()
 
 
 def fill(step: StepContext) -> Commit:
@@ -34,7 +42,7 @@ def fill(step: StepContext) -> Commit:
     plan = step.objective.tables[task_id].plan
     try:
         subject = step.store.rows.subject(step.objective.id, step.name)
-        row, size = _worked(step, plan, subject)
+        row, size, records = _worked(step, plan, subject)
     except UnusableReply as what:
         return fail(step, f"The model {step.model_ref.name} {what}.")
     except MissingBlob as missing:
@@ -45,13 +53,18 @@ def fill(step: StepContext) -> Commit:
         row = row.model_copy(update={"cells": cells, "is_excluded": True})
     seconds = time.monotonic() - started
     most, has_room = _most_at_once(step), step.pacing.has_room
+    is_small = bool(size) and not step.endpoint.strategy.reads_whole
 
     def change(objective: Objective) -> None:
-        objective.tables[task_id].size_done += size
+        table = objective.tables[task_id]
+        table.size_done += size
+        table.records += row.reading.records if row.reading else 0
+        table.is_dated |= any(cell.as_of for cell in row.cells.values())
+        table.was_searched |= is_small
         transitions.widened(objective, step.name, most, has_room=has_room)
         transitions.part_ended(objective, step.name, ending, seconds)
 
-    return Commit(change, StepResult(row=_without_reused_cells(row, subject)))
+    return Commit(change, StepResult(row=_without_reused_cells(row, subject), records=records))
 
 
 def fail(step: StepContext, reason: str) -> Commit:
@@ -63,8 +76,8 @@ def sample(step: StepContext, subject: Subject) -> str:
     """Return the start of a row's subject, for designing the table."""
     if subject.entry is not None:
         return _entry(subject).text
-    passages = _extract(step, subject).passages[:_SAMPLE_PASSAGES] if subject.document else ()
-    return "\n".join([subject.source, *(passage.text for passage in passages)])
+    first = [p for file in subject.documents[:1] for p in extract_of(step, *file).passages]
+    return "\n".join([subject.source, *(passage.text for passage in first[:_SAMPLE_PASSAGES])])
 
 
 def _most_at_once(step: StepContext) -> int:
@@ -80,72 +93,80 @@ def _without_reused_cells(row: Row, subject: Subject) -> Row:
     return row.model_copy(update={"cells": own, "reused": reused})
 
 
-def _worked(step: StepContext, plan: TablePlan, subject: Subject) -> tuple[Row, int]:
-    """Return the row and, if a file was read for it, its size."""
-    if subject.problem:
-        return Row(reason=_sentence(subject.problem), is_unreadable=True), 0
+def _worked(step: StepContext, plan: TablePlan, subject: Subject) -> _Worked:
+    if subject.problem and not subject.files:
+        return _Worked(Row(reason=_sentence(subject.problem), is_unreadable=True))
     wanted = tuple(column for column in plan.columns if column.name not in subject.known)
-    if not wanted or _is_excluded(plan, subject.known):
-        return Row(cells=subject.known, names=subject.names), 0
+    if subject.reading or not wanted or _is_excluded(plan, subject.known):
+        return _Worked(Row(cells=subject.known, names=subject.names, reading=subject.reading))
     now = step.situation()
-    condition = "" if plan.condition in subject.known else plan.condition
-    brief = RowBrief(**dict(now), task_id=step.name, columns=wanted, condition=condition)
+    brief = RowBrief(
+        **dict(now),
+        task_id=step.name,
+        columns=wanted,
+        condition="" if plan.condition in subject.known else plan.condition,
+        known=tuple(
+            f"{column.question} {in_words(cell.value, cell.unit)}"
+            for column in plan.columns
+            if (cell := subject.known.get(column.name)) and cell.state is CellState.FOUND
+        ),
+    )
+    if subject.documents:
+        return _read(step, now, brief, plan, subject)
+    return _Worked(_looked_up(step, now, brief, plan, subject))
+
+
+def _looked_up(
+    step: StepContext, now: StepSituation, brief: RowBrief, plan: TablePlan, subject: Subject
+) -> Row:
     judge = step.judge(now.limits)
     if subject.item:
         limits = now.limits.model_copy(update={"most_passages": _PASSAGES_ON_A_THING})
-        asked = " ".join([subject.source, *(column.question for column in wanted)])
+        asked = " ".join([subject.source, *(column.question for column in brief.columns)])
         runtime, sources = Toolbox(step).for_lookups(limits, asked, judge)
         brief = brief.model_copy(update={"sources": sources})
         item = subject.item.model_copy(update={"name": subject.source})
         cells, names = now.strategy.research_item(runtime, brief, item, plan.thing)
-        return Row(cells=subject.known | cells, names=names or subject.names), 0
-    if subject.entry is not None:
-        entry = _entry(subject)
-        runtime, sources = Toolbox(step).for_a_task(now.limits, entry.text, judge)
-        brief = brief.model_copy(update={"sources": sources})
-        return Row(cells=subject.known | now.strategy.research_row(runtime, brief, entry)), 0
-    extract = _extract(step, subject)
-    (problems,) = step.resources.library.parsed.problems([subject.document])
-    if not extract.passages:
-        return Row(reason=_sentence(problems or "it holds no text"), is_unreadable=True), 0
-    cells = now.strategy.read_row(step.runtime(judge), brief, _document(step, subject, extract))
-    cells = _in_doubt(cells, problems) if problems else cells
-    return Row(cells=subject.known | cells), sizes.of_a_row(extract.passages, len(plan.columns))
+        return Row(cells=subject.known | cells, names=names or subject.names)
+    entry = _entry(subject)
+    runtime, sources = Toolbox(step).for_a_task(now.limits, entry.text, judge)
+    brief = brief.model_copy(update={"sources": sources})
+    return Row(cells=subject.known | now.strategy.research_row(runtime, brief, entry))
 
 
-def _is_excluded(plan: TablePlan, cells: dict[str, Cell]) -> bool:
+def _read(
+    step: StepContext, now: StepSituation, brief: RowBrief, plan: TablePlan, subject: Subject
+) -> _Worked:
+    files, are_records = opened(step, subject, now.limits), plan.rows is RowSource.RECORDS
+    document = files.document
+    if not document.passages:
+        return _Worked(
+            Row(reason=_sentence(files.problem or "it holds no text"), is_unreadable=True)
+        )
+    if not now.strategy.reads_whole and (are_records or subject.files or document.references):
+        raise SetupError(
+            "Records, folders and references need a model that reads whole documents, and "
+            f"{step.model_ref.name} is a small one. Rerun with a larger model."
+        )
+    runtime = step.runtime(step.judge(now.limits))
+    size = sizes.of_a_row([*document.passages, *document.references], plan)
+    if not are_records:
+        cells = now.strategy.read_row(runtime, brief, document)
+        return _Worked(Row(cells=subject.known | _in_doubt(cells, files)), size)
+    records, checks = now.strategy.read_records(runtime, brief, document, plan.thing)
+    pages = files.extract.pages or None
+    reading = Reading(
+        records=len(records),
+        checks=tuple(checks),
+        pages=pages,
+        pages_read=pages and pages - files.extract.unread_pages,
+        problem=files.problem,
+    )
+    return _Worked(Row(reading=reading), size, records)
+
+
+def _is_excluded(plan: TablePlan, cells: Cells) -> bool:
     return plan.condition in cells and excludes(cells[plan.condition])
-
-
-def _extract(step: StepContext, subject: Subject) -> Extract:
-    def report(_: str) -> None:
-        step.journal.progress(f"reading {subject.source}")
-
-    return step.resources.library.parsed.extract(subject.document, report)
-
-
-def _document(step: StepContext, subject: Subject, extract: Extract) -> Document:
-    origin = subject.model_dump(include={"source", "document", "retrieved"})
-    passages = [passage.model_copy(update=origin) for passage in extract.passages]
-    embedder, vectors = step.resources.embedder, step.resources.library.vectors
-
-    @cache
-    def searchable() -> Collection:
-        def report(done: str) -> None:
-            step.journal.progress(f"indexing {subject.source} ({done})")
-
-        vectors.embed(subject.document, extract, report)
-        collection = Collection()
-        collection.add(passages)
-        for block in vectors.blocks(subject.document, extract):
-            collection.add_vectors(block.start, vectors.vectors(block))
-        return collection
-
-    def search(query: str, most: int) -> tuple[Passage, ...]:
-        vector = embedder.query_vector(query)
-        return searchable().search_file(subject.source, query, vector, most).passages
-
-    return Document(passages, search)
 
 
 def _entry(subject: Subject) -> Passage:
@@ -155,13 +176,20 @@ def _entry(subject: Subject) -> Passage:
     return passage.model_copy(update={"source": subject.source})
 
 
-def _in_doubt(cells: dict[str, Cell], problems: str) -> dict[str, Cell]:
-    """Mark the cells that aren't stated, as a part of the file couldn't be read."""
-    doubt = {"coverage": "searched", "reason": f"Not all of the file was read: {problems}."}
-    return {
-        name: cell.model_copy(update=doubt) if cell.state is CellState.NOT_STATED else cell
-        for name, cell in cells.items()
+def _in_doubt(cells: Cells, files: Opened) -> Cells:
+    """Mark the cells that a file's unread part may state, or that an unread file may change."""
+    if not files.problem:
+        return cells
+    silent = {"coverage": "searched", "reason": f"Not all of the file was read: {files.problem}."}
+    overruled = {
+        "state": CellState.UNVERIFIED,
+        "reason": f"A file that may change it was not read whole: {files.problem}.",
     }
+    changes = {
+        CellState.NOT_STATED: silent,
+        CellState.FOUND: overruled if files.lacks_a_file else {},
+    }
+    return {name: cell.model_copy(update=changes.get(cell.state)) for name, cell in cells.items()}
 
 
 def _sentence(problem: str) -> str:

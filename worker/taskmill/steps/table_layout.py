@@ -10,19 +10,20 @@ from taskmill.engine import transitions
 from taskmill.engine.context import StepContext, StepSituation
 from taskmill.engine.handlers import Commit
 from taskmill.internet.urls import urls_in
+from taskmill.retrieval.file_names import references_of
 from taskmill.steps import row
 from taskmill.steps.toolbox import Toolbox
 from taskmill.store.records import Objective, TableState
 from taskmill.store.rows import MOST_ROWS, Subject
 from taskmill.tables import limits, sizes
+from taskmill.tables import subjects as stored_subjects
 from taskmill.tables.rows import StoredRows
 from taskmill.tables.subjects import (
     PreviousTable,
     bare,
-    file_subjects,
+    document_subjects,
     identity,
     item_subjects,
-    with_known_cells,
 )
 from taskmill.tools.data.database import BadQuery, select
 from taskmill.tools.data.tables import Tables
@@ -73,14 +74,13 @@ def lay_out(step: StepContext, task: Task) -> Commit:
     table.count, table.extent = len(subjects), extent
     table.lacks_some = bool(extent and not extent.is_complete)
     table.kept = list(subjects[0].entry or ()) if subjects else []
-    known = with_known_cells(subjects, table.plan.columns, previous) if previous else subjects
-    step.store.rows.lay_out(objective.id, table, known)
+    stored_subjects.lay_out(step.store.rows, objective.id, table, subjects, previous)
     if not step.store.objectives.snapshot_if_any(objective.id):  # it was deleted meanwhile
         step.store.rows.forget(objective.id)
-    if table.plan.rows is RowSource.FILES:
-        report = step.journal.progress
+    if table.plan.reads_documents:
+        report, references = step.journal.progress, references_of(step.store.documents, objective)
         table.row_size = sizes.of_the_rest(
-            step.store, objective.id, table, sizes.AT_A_GLANCE, report
+            step.store, objective.id, table, references, sizes.AT_A_GLANCE, report
         )
     replaces = extended.task.id if extended and not laid_out else None
     return Commit(partial(_laid_out, table=table, rows=table.count - laid_out, replaces=replaces))
@@ -136,7 +136,7 @@ def designed(
         return task
     table = step.objective.tables.get(task.id)
     is_open_ended = task.table.rows is None
-    subjects = file_subjects(toolbox.files) if is_open_ended else []
+    subjects = document_subjects(toolbox.files) if is_open_ended else []
     if table and table.count:
         subjects = [step.store.rows.subject(step.objective.id, table.step(1))]
     first = next((subject for subject in subjects if not subject.problem), None)
@@ -176,7 +176,7 @@ def _subjects(
     if brief.table.rows is RowSource.QUERY:
         context = toolbox.context(now.limits, task.title, opens_files=True)
         subjects = _selected(Tables(context), brief.table)
-    elif not (subjects := file_subjects(toolbox.files)):
+    elif not (subjects := document_subjects(toolbox.files, brief.table.rows)):
         raise _NoRows("The table was to have a row for each file, but the user gave no files.")
     if len(subjects) > MOST_ROWS:
         raise _NoRows(f"The table would have over {MOST_ROWS:,} rows, which is the most.")
@@ -192,7 +192,7 @@ def _selected(tables: Tables, plan: TablePlan) -> list[Subject]:
     if not result.tables:
         raise _NoRows(f"The query for the table's rows must read a table. {tables.listing}")
     views = [tables.filled[name] for name in result.tables if name in tables.filled]
-    earlier = {source: view for view in views for source in view.rows}
+    earlier = {source: view for view in views if not view.state.has_records for source in view.rows}
     for values in zip(*result.rows, strict=True):
         if all(isinstance(value, str) and value in earlier for value in values):
             found = (

@@ -1,6 +1,6 @@
 """A table task's last step sums up its rows as a finding, which the review and later tasks read."""
 
-from itertools import count
+from itertools import count, islice
 
 from taskmill.engine import transitions
 from taskmill.engine.context import StepContext
@@ -8,7 +8,7 @@ from taskmill.engine.handlers import Commit
 from taskmill.steps.toolbox import Toolbox
 from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective, TableState
-from taskmill.tables.coverage import coverage_of
+from taskmill.tables.coverage import coverage_of, doubts_on_records
 from taskmill.tables.rows import count_rows
 from taskmill.tools.data.counts import value_counts
 from taskmill.tools.data.tables import Tables
@@ -24,11 +24,15 @@ def sum_up(step: StepContext, table: TableState) -> Commit:
     rows = toolbox.rows(task.id)
     counts, finding = count_rows(rows), summed_up(toolbox, table)
     retriable, reason = [], None
-    for found in rows if counts.failed else ():
+    for found in (rows.parts() if table.has_records else rows) if counts.failed else ():
         if found.row and found.row.reason:
             retriable += [] if found.row.is_unreadable else [found.number]
             reason = found.row.reason
-    error = f"Every row failed. {reason}" if reason and counts.failed == counts.rows else None
+    error = (
+        f"Every row failed. {reason}"
+        if reason and counts.failed == counts.rows and not table.done
+        else None
+    )
     stale = _built_on(step, task) if table.merged not in (None, counts) else []
 
     def change(objective: Objective) -> None:
@@ -77,6 +81,8 @@ def summed_up(toolbox: Toolbox, table: TableState) -> Finding:
     """Return the counts, with the table's name and how much it covers."""
     finding = counted(toolbox, table)
     coverage = coverage_of(table, toolbox.rows(table.task.id), phrases_in("en"))
+    if table.has_records:
+        coverage = " ".join([coverage, *islice(doubts_on_records(toolbox.rows(table.task.id)), 10)])
     text = f'The table "{table.plan.name}" is filled in. {coverage}\n\n{finding.text}'.strip()
     obstacles = table.extent.obstacles if table.extent else ()
     return finding.model_copy(update={"text": text, "obstacles": obstacles})

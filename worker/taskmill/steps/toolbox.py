@@ -118,10 +118,10 @@ class Toolbox:
     def _may_index(self) -> bool:
         """Return whether the files may be embedded for searching.
 
-        With --each file they were only read. Embedding many would take longer than the table did,
-        so later tasks get them through ReadFile and Find alone.
+        For a table of documents they were only read. Embedding many would take longer than the
+        table did, so later tasks get them through ReadFile and Find alone.
         """
-        if self._objective.spec.get("each") != "file":
+        if self._objective.spec.get("each") in (None, "row"):
             return True
         return self._step.kind is not StepKind.PLAN and len(self.files) <= _FEW_FILES
 

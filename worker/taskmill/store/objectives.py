@@ -11,7 +11,7 @@ from taskmill.store.listing import Listing, list_key
 from taskmill.store.migration import read_objective
 from taskmill.store.queues import GRACE_MS, Queues
 from taskmill.store.records import Entry, Meter, Objective
-from taskmill.store.rows import Row, Rows, row_field
+from taskmill.store.rows import Cells, Row, Rows
 from taskmill.store.schedules import Notice, news_of
 from taskmill.store.steps import Lease, LeaseLost, StepRef, step_keys
 from taskmill.store.timers import Timers
@@ -31,6 +31,7 @@ class StepResult(NamedTuple):
     outcome: Outcome | None = None
     deliverable: Deliverable | None = None
     row: Row | None = None
+    records: Sequence[Cells] = ()  # that the row stands for
 
 
 class Snapshot(NamedTuple):
@@ -95,7 +96,9 @@ class Objectives:
         A lease is checked and given up in the same commit. With a result, its step is over;
         without one, the step keeps its journal for a later replay.
         """
-        row = self._rows.packed(objective_id, result.row) if result and result.row else None
+        rows = {}
+        if lease and result:
+            rows = self._rows.fields(objective_id, lease.step.name, result.row, result.records)
         with self._turns.setdefault(objective_id, threading.Semaphore()):
             while True:
                 objective, after, now_ms = self._read(objective_id)
@@ -112,7 +115,7 @@ class Objectives:
                 if unchanged:
                     commands += self._news(objective, unchanged, now_ms / 1000, lease)
                 if lease:
-                    commands += self._step_writes(lease, result, row, objective.state.finished)
+                    commands += self._step_writes(lease, result, rows, objective.state.finished)
                 if self._commit(objective_id, after, commands, lease):
                     break
         fresh = [step for step in objective.runnable if step not in kept]
@@ -246,7 +249,7 @@ class Objectives:
             yield from self._notices.writes(notice, now)
 
     def _step_writes(
-        self, lease: Lease, result: StepResult | None, row: bytes | None, finished: bool
+        self, lease: Lease, result: StepResult | None, rows: dict[str, bytes], finished: bool
     ) -> Iterator[Command]:
         objective_id, key = lease.step.objective_id, self._key("step", str(lease.step))
         if result is None:
@@ -256,8 +259,8 @@ class Objectives:
         yield "SREM", self._key("steps", objective_id), lease.step.name
         if result.outcome:
             yield "RPUSH", self._key("outcomes", objective_id), result.outcome.model_dump_json()
-        if row:
-            yield "HSET", self._key("rows", objective_id), row_field(lease.step.name), row.decode()
+        for field, packed in rows.items():
+            yield "HSET", self._key("rows", objective_id), field, packed.decode()
         if result.deliverable and finished:
             stored = result.deliverable.model_dump_json()
             yield "HSET", self._key("objective", objective_id), "deliverable", stored

@@ -10,7 +10,15 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from taskmill_planner.types import Criterion, SearchExtent, TablePlan, Task, Tokens, Value
+from taskmill_planner.types import (
+    Criterion,
+    RowSource,
+    SearchExtent,
+    TablePlan,
+    Task,
+    Tokens,
+    Value,
+)
 
 FORMAT = 3
 LOST = "Lost: its worker stopped during the call."  # stored, and looked for: never reword it
@@ -240,10 +248,22 @@ class TableState(Parts):
     is_the_users: bool = True  # the options asked for it, and not the planner
     spent_before: Meter = Meter()  # its rows were begun
     kept: list[str] = []  # the columns of the list that it works down
+    records: int = 0  # if its rows are records, its parts are their documents
+    was_searched: bool = False  # a small model saw only parts of its documents
+    is_dated: bool = False  # some cell depends on the day
     row_size: int = 0  # the tokens that a row is likely to take, if its file was measured
     size_done: int = 0  # the same measure, summed over the rows that have been worked
     extent: SearchExtent | None = None  # of the search for its rows
     merged: RowCounts | None = None  # once the rows of one thing under two names count as one
+
+    @property
+    def unit(self) -> str:
+        """What each of its parts is called."""
+        return "document" if self.has_records else "row"
+
+    @property
+    def has_records(self) -> bool:
+        return self.plan.rows is RowSource.RECORDS
 
     @property
     def plan(self) -> TablePlan:
@@ -417,6 +437,8 @@ class Manifest(Value):
     documents: tuple[tuple[str, str], ...]
     unread: tuple[Unread, ...] = ()
     retrieved: tuple[tuple[str, str], ...] = ()  # each URL among them, and the day it was fetched
+    roots: tuple[str, ...] = ()  # the names of the folders and archives that the user gave
+    references: tuple[str, ...] = ()  # the names of the documents that are no rows
     batch_ends: tuple[int, ...] = ()  # positions in `documents`; none if there is little to read
 
     @property

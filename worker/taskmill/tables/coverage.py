@@ -1,17 +1,22 @@
 """This module says how much a table covers, and how far its rows were looked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from taskmill.store.records import TableState
-from taskmill.tables.rows import TableRow, count_rows
-from taskmill_planner.columns import CellState
+from taskmill.tables.rows import StoredRows, count_rows
+from taskmill_planner.columns import CellState, TotalCheck
 from taskmill_planner.text.language import Phrases
 
+_MOST_NAMED = 5
 
-def coverage_of(table: TableState, rows: Iterable[TableRow], phrases: Phrases) -> str:
-    counts = count_rows(rows)
+
+def coverage_of(table: TableState, rows: StoredRows, phrases: Phrases) -> str:
+    counts = count_rows(rows.parts() if table.has_records else rows)
     covered = counts.done + counts.excluded
-    said = [phrases.coverage.format(done=f"{covered:,}", rows=f"{counts.rows:,}")]
+    form = phrases.records if table.has_records else phrases.coverage
+    said = [form.format(done=f"{covered:,}", rows=f"{counts.rows:,}", records=f"{table.records:,}")]
+    if table.plan.reads_documents and table.was_searched:
+        said.append(phrases.only_searched)
     if table.plan.condition:
         silent = sum(found.state == "excluded" and found.is_silent for found in rows)
         conditions = (found.cells[table.plan.condition] for found in rows if found.state == "done")
@@ -27,3 +32,35 @@ def coverage_of(table: TableState, rows: Iterable[TableRow], phrases: Phrases) -
         said.append(phrases.searched.format(searches=extent.searches, pages=extent.pages))
         said.append(phrases.search_ends[not extent.is_complete])
     return " ".join(said)
+
+
+def doubts_on_records(rows: StoredRows) -> Iterator[str]:
+    """Yield a line for each document whose records may be incomplete."""
+    unchecked: list[str] = []
+    empty: list[str] = []
+    for found in rows.parts():
+        if not (reading := found.row and found.row.reading):
+            continue
+        if faults := [check for check in reading.checks if not check.agrees]:
+            more = f"; and {len(faults) - _MOST_NAMED:,} more" if faults[_MOST_NAMED:] else ""
+            said = "; ".join(map(_fault, faults[:_MOST_NAMED]))
+            yield f"{found.source} doesn't add up: {said}{more}."
+        if reading.problem:
+            yield f"{found.source} was not read whole: {reading.problem}."
+        if not reading.checks:
+            (unchecked if reading.records else empty).append(found.source)
+    if unchecked:
+        yield f"There is no total, count or numbering to check against in {_named(unchecked)}."
+    if empty:
+        yield f"No record was found in {_named(empty)}."
+
+
+def _fault(check: TotalCheck) -> str:
+    difference = round(check.extracted - check.printed, 10)
+    said = f"is printed as {check.printed:,}, and the records give {check.extracted:,}"
+    return f"the {check.what} {said} ({difference:+,})"
+
+
+def _named(sources: list[str]) -> str:
+    more = f" and {len(sources) - _MOST_NAMED:,} more" if sources[_MOST_NAMED:] else ""
+    return ", ".join(sources[:_MOST_NAMED]) + more

@@ -4,6 +4,7 @@ from taskmill.store.records import Budget, Objective, TableState
 
 _TOKENS_A_ROW = 100_000
 _SECONDS_A_ROW, _SECONDS_A_CELL = 60, 20
+_TOKENS_A_SECOND = 50
 _COLUMNS_IF_UNKNOWN = 6
 
 
@@ -15,10 +16,11 @@ def grown(objective: Objective, table: TableState, rows: int) -> Budget:
     """
     budget, columns = objective.budget, len(table.plan.columns)
     tokens = max(_TOKENS_A_ROW, 2 * table.row_size)
+    writing_s = table.row_size // _TOKENS_A_SECOND if table.has_records else 0
     a_row = {
         "max_iterations": 1,
         "max_tokens": tokens if table.is_the_users or budget.max_cost is not None else 0,
-        "max_time": _SECONDS_A_ROW + _SECONDS_A_CELL * (columns or _COLUMNS_IF_UNKNOWN),
+        "max_time": _SECONDS_A_ROW + _SECONDS_A_CELL * (columns or _COLUMNS_IF_UNKNOWN) + writing_s,
     }
     more = {n: getattr(budget, n) + rows * a_row[n] for n in a_row if n not in objective.spec}
     if "max_iterations" in more and not table.is_the_users:

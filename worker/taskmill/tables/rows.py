@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from taskmill.store.outputs import MAIN_TABLE
 from taskmill.store.records import Objective, RowCounts, TableState
-from taskmill.store.rows import Row, Rows, Subject
+from taskmill.store.rows import RECORDS_A_PAGE, Cells, Row, Rows, Subject
+from taskmill_config.errors import NotFound
 from taskmill_planner.columns import Cell, CellState
 from taskmill_planner.text.strings import name_key
 from taskmill_planner.types import RowSource
 
 RowState = Literal["pending", "done", "excluded", "failed"]
+RECORDS_A_DOCUMENT = 10**7  # a record's number is its document's times this, plus its own
 
 
 class TableRow(NamedTuple):
@@ -62,6 +65,13 @@ class StoredRows:
     def __iter__(self) -> Iterator[TableRow]:
         return self.at(self._numbers, with_quotes=False)
 
+    def parts(self) -> Iterator[TableRow]:
+        """Yield the rows as they are worked. In a table of records, those are the documents."""
+        return self._parts(range(1, self._table.count + 1), with_quotes=False)
+
+    def records_of(self, document: TableRow) -> Iterator[Cells]:
+        return (found.cells for found in self.at(list(_numbers_in(document))))
+
     def with_quotes(self) -> Iterator[TableRow]:
         return self.at(self._numbers)
 
@@ -74,12 +84,18 @@ class StoredRows:
 
     @property
     def _numbers(self) -> Sequence[int]:
+        if self._table.has_records:
+            return [number for document in self.parts() for number in _numbers_in(document)]
         return list(self._names) or range(1, self._table.count + 1)
 
     @cached_property
     def _names(self) -> dict[int, tuple[str, ...]]:
         """Return the rows that are kept, with their things' names, if any thing has two."""
-        if not self._merges or self._table.plan.rows in (RowSource.FILES, RowSource.LIST):
+        if (
+            not self._merges
+            or self._table.plan.reads_documents
+            or self._table.plan.rows is RowSource.LIST
+        ):
             return {}
         everything = range(1, self._table.count + 1)
         if not any(found.row and found.row.names for found in self._stored(everything, False)):
@@ -88,8 +104,51 @@ class StoredRows:
         return {found.number: found.row.names if found.row else () for found in kept}
 
     def _stored(self, numbers: Sequence[int], with_quotes: bool) -> Iterator[TableRow]:
+        if not self._table.has_records:
+            yield from self._parts(numbers, with_quotes)
+            return
+        groups = [(n, list(own)) for n, own in groupby(numbers, lambda n: n // RECORDS_A_DOCUMENT)]
+        documents = self._parts([number for number, _ in groups], with_quotes=False)
+        for document, (_, own) in zip(documents, groups, strict=True):
+            yield from self._records(document, own, with_quotes)
+
+    def _records(
+        self, document: TableRow, numbers: Sequence[int], with_quotes: bool
+    ) -> Iterator[TableRow]:
+        """Yield a document's records. Its number 0 stands for one that failed or is still to do."""
+        step, held, records = self._table.step(document.number), -1, []
+        for number in numbers:
+            if not number % RECORDS_A_DOCUMENT:
+                is_read = document.row and document.row.reading  # since its number was listed
+                yield TableRow(number, document.subject, None if is_read else document.row)
+                continue
+            page, at = divmod(number % RECORDS_A_DOCUMENT - 1, RECORDS_A_PAGE)
+            if page != held:
+                held, records = (
+                    page,
+                    self._rows.records(self._id, step, page, with_quotes=with_quotes),
+                )
+            if at >= len(records):
+                raise NotFound(f"{self._id} has no such record.")
+            yield TableRow(number, document.subject, Row(cells=records[at]))
+
+    def _parts(self, numbers: Sequence[int], with_quotes: bool) -> Iterator[TableRow]:
         stored = self._rows.some(self._id, self._table, numbers, with_quotes=with_quotes)
         return (TableRow(number, *pair) for number, pair in zip(numbers, stored, strict=True))
+
+
+def _numbers_in(document: TableRow) -> range:
+    first = document.number * RECORDS_A_DOCUMENT
+    reading = document.row and document.row.reading
+    return range(first + 1, first + 1 + reading.records) if reading else range(first, first + 1)
+
+
+def row_name(table: TableState, number: int) -> str:
+    """Return a row's `task`, such as t1.7, or t1.7.2 for a document's second record."""
+    if not table.has_records:
+        return table.step(number)
+    document, record = divmod(number, RECORDS_A_DOCUMENT)
+    return table.step(document) + (f".{record}" if record else "")
 
 
 def without_duplicates(rows: Sequence[TableRow]) -> list[TableRow]:

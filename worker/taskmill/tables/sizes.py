@@ -14,9 +14,10 @@ from taskmill.store.records import TableState
 from taskmill.tables.rows import StoredRows
 from taskmill_config.errors import TaskmillError
 from taskmill_planner.text.sizes import estimate_tokens
-from taskmill_planner.types import Passage
+from taskmill_planner.types import Passage, RowSource, TablePlan
 
-_TOKENS_A_ROW, _TOKENS_A_CELL = 700, 200  # for instructions, replies and their check
+_TOKENS_A_ROW, _TOKENS_A_CELL = 900, 200  # for instructions, replies and their check
+_TIMES_FOR_RECORDS = 2.5  # as they are written out, and each part repeats the instructions
 _SHARE_OF_THE_ESTIMATE = 0.8  # as `estimate_tokens` errs on the high side
 
 
@@ -29,16 +30,22 @@ AT_A_GLANCE = Effort(files=100, seconds=4)
 WITH_CARE = Effort(files=400, seconds=45)
 
 
-def of_a_row(passages: Sequence[Passage], columns: int) -> int:
+def of_a_row(passages: Sequence[Passage], plan: TablePlan) -> int:
     """Return the tokens that the row of a file with these passages is likely to take."""
     text = sum(estimate_tokens(passage.text) for passage in passages)
-    return int(text * _SHARE_OF_THE_ESTIMATE) + _TOKENS_A_ROW + _TOKENS_A_CELL * columns
+    times = _TIMES_FOR_RECORDS if plan.rows is RowSource.RECORDS else 1
+    return (
+        int(text * _SHARE_OF_THE_ESTIMATE * times)
+        + _TOKENS_A_ROW
+        + _TOKENS_A_CELL * len(plan.columns)
+    )
 
 
 def of_the_rest(
     store: Store,
     objective_id: str,
     table: TableState,
+    references: Sequence[tuple[str, str]],
     effort: Effort,
     report: Callable[[str], None] = lambda _: None,
 ) -> int:
@@ -50,9 +57,9 @@ def of_the_rest(
 
     parsed, names = ParsedDocuments(store.documents), {c.name for c in table.plan.columns}
     asked = [
-        found.subject.document
-        for found in StoredRows(store.rows, objective_id, table)
-        if found.row is None and found.subject.document
+        found.subject.documents
+        for found in StoredRows(store.rows, objective_id, table).parts()
+        if found.row is None and found.subject.documents and not found.subject.reading
         if not names or names - found.subject.known.keys()
     ]
     waiting = random.Random(0).sample(asked, min(len(asked), effort.files))
@@ -61,8 +68,9 @@ def of_the_rest(
     def measure() -> None:
         with suppress(IndexError, TaskmillError):  # the file's row will meet that fault itself
             while time.monotonic() < deadline:
-                passages = parsed.extract(waiting.pop(), lambda _: None).passages
-                sizes.append(of_a_row(passages, len(names)) if passages else 0)
+                files = (digest for _, digest in (*waiting.pop(), *references))
+                passages = [p for d in files for p in parsed.extract(d, lambda _: None).passages]
+                sizes.append(of_a_row(passages, table.plan) if passages else 0)
 
     running = [in_a_thread(measure) for _ in range(os.cpu_count() or 1)]
     while wait(running, 1).not_done and time.monotonic() < deadline:

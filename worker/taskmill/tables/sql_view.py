@@ -4,13 +4,13 @@ import json
 import re
 import tempfile
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from taskmill.documents.table import Column, Table
 from taskmill.store.records import TableState
-from taskmill.tables.rows import StoredRows, TableRow
-from taskmill_planner.cell_types import type_of
+from taskmill.tables.rows import StoredRows, TableRow, row_name
+from taskmill_planner.cell_types import in_words, type_of
 from taskmill_planner.columns import CellState, kept_name
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.types import CellValue, Finding, Grid
@@ -32,6 +32,10 @@ class SqlView:
         self.columns = state.plan.columns[: 1 if excluded else None]
         self.rows: dict[str, int] = {}  # their numbers, by source
         self._kinds: dict[str, set[type]] = {name: set() for name in state.kept}  # of their values
+        self._types = {column.name: type_of(column).sql_type for column in self.columns}
+        self.units: dict[str, set[str]] = {
+            c.name: set() for c in self.columns if type_of(c).has_units
+        }
         self._has_doubts = False  # on its first column
 
     def take(self, found: TableRow) -> None:
@@ -39,23 +43,32 @@ class SqlView:
         self._total += 1
         if found.state != ("excluded" if self.is_of_the_excluded else "done"):
             return
-        source = found.source
+        source = row_name(self.state, found.number) if self.state.has_records else found.source
         self.rows[f"{source} ({found.number})" if source in self.rows else source] = found.number
         for name, kinds in self._kinds.items():
             kinds.add(type((found.subject.entry or {})[name]))
+        for column in self.columns:
+            if (cell := found.cells.get(column.name)) and cell.state is CellState.FOUND:
+                if sql_type := type_of(column).needs_sql_type(cell.value):
+                    self._types[column.name] = sql_type
+                if column.name in self.units:
+                    self.units[column.name].add(cell.unit or "")
         first = found.cells.get(self.columns[0].name) if self.columns else None
         self._has_doubts |= first is not None and first.state is CellState.UNVERIFIED
 
     @cached_property
     def table(self) -> Table:
-        types = {"source": "VARCHAR"}
+        types = dict.fromkeys(["source", *["row_id"] * self.state.has_records], "VARCHAR")
         types |= {kept_name(name): _type_of(kinds) for name, kinds in self._kinds.items()}
         for column in self.columns:
-            types[column.name] = type_of(column).sql_type
+            types[column.name] = self._types[column.name]
+            types |= {f"{column.name}_unit": "VARCHAR"} if column.name in self.units else {}
             types[f"{column.name}_state"] = "VARCHAR"
         caption = f"a table of {len(self.rows):,} rows"
         if len(self.rows) < self._total:
             caption += f" out of {self._total:,}"
+        if self.state.has_records:
+            caption += ", one for each record. Select row_id for the quotes behind a row"
         if self.state.plan.condition:
             question = self.columns[0].question
             which = "are excluded by" if self.is_of_the_excluded else "are not excluded by"
@@ -88,13 +101,26 @@ class SqlView:
             source, target = Path(folder, "rows.json"), Path(folder, "rows.parquet")
             rows = self.stored.at(list(self.rows.values()), with_quotes=False)
             with source.open("w") as lines:
-                records = map(_record, self.rows, rows)
+                records = map(partial(_record, are_records=self.state.has_records), self.rows, rows)
                 lines.writelines(f"{json.dumps(record)}\n" for record in records)
             query = "FROM read_json($path, columns = $types, format = 'newline_delimited')"
             database.sql(query, params={"path": str(source), "types": types}).write_parquet(
                 str(target)
             )
             return target.read_bytes()
+
+    def mixed_units(self, code: str) -> str:
+        """Return a complaint if some SQL uses numbers of different units without their units."""
+        for name, units in self.units.items():
+            if (
+                len(units) > 1
+                and is_named_in(name, code.lower().replace(f"{name.lower()}_state", ""))
+                and not is_named_in(f"{name}_unit", code)
+            ):
+                listed = ", ".join(unit or "none" for unit in sorted(units)[:8])
+                mend = f"Select, group or filter by {name}_unit too."
+                return f"The values of {name} are in different units: {listed}. {mend}"
+        return ""
 
     def behind(self, result: Grid, query: str) -> tuple[Finding, ...]:
         """Return the quotes of the cells that a query is about, for the rows that it names."""
@@ -111,10 +137,12 @@ class SqlView:
         for column in columns:
             if (cell := found.cells[column]).quotes:
                 doubt = " (unverified)" if cell.state is CellState.UNVERIFIED else ""
-                said.append(f"{column}: {cell.value}{doubt}{numbering.cite(cell.quotes)}")
+                said.append(
+                    f"{column}: {in_words(cell.value, cell.unit)}{doubt}{numbering.cite(cell.quotes)}"
+                )
         if found.row and found.row.names:
             name += f" (also known as {', '.join(found.row.names[1:])})"
-        step = self.state.step(found.number)
+        step = row_name(self.state, found.number)
         return Finding(task_id=step, title=name, text="; ".join(said), quotes=numbering.quotes)
 
 
@@ -130,14 +158,21 @@ def views_of(state: TableState, rows: StoredRows, name: str, file: str) -> list[
 
 def is_named_in(column: str, code: str) -> bool:
     """Return whether some SQL names a column, or one of the columns that go with it."""
-    return bool(re.search(rf"(?<!\w){re.escape(column)}(?:_state)?(?!\w)", code, re.IGNORECASE))
+    return bool(
+        re.search(rf"(?<!\w){re.escape(column)}(?:_state|_unit)?(?!\w)", code, re.IGNORECASE)
+    )
 
 
-def _record(name: str, found: TableRow) -> dict[str, CellValue]:
+def _record(name: str, found: TableRow, *, are_records: bool) -> dict[str, CellValue]:
     record: dict[str, CellValue] = {"source": name}
+    if are_records:
+        record = {"source": found.source, "row_id": name}
     record |= {kept_name(key): value for key, value in (found.subject.entry or {}).items()}
     for column, cell in found.cells.items():
-        record[column] = cell.value if cell.state is CellState.FOUND else None
+        if cell.state is CellState.FOUND:
+            is_long = type(cell.value) is int and abs(cell.value) > 2**53  # for a reader of JSON
+            record[column] = str(cell.value) if is_long else cell.value
+            record.setdefault(f"{column}_unit", cell.unit)
         record[f"{column}_state"] = cell.state
     return record
 

@@ -1,16 +1,19 @@
 """This module makes the subjects of a table's rows, and gives them the cells that are known."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from datetime import date
 from itertools import islice
 from typing import NamedTuple
 
 from taskmill.retrieval.file_names import File
-from taskmill.store.rows import Subject
+from taskmill.store.records import TableState
+from taskmill.store.rows import Cells, Rows, Subject
 from taskmill.tables.rows import StoredRows, TableRow
 from taskmill_planner.columns import NOT_JUDGED, Cell
 from taskmill_planner.text.strings import name_key
-from taskmill_planner.types import Column, Item, TablePlan
+from taskmill_planner.types import Column, Item, Quote, RowSource, TablePlan
 
 _AT_ONCE = 200
 
@@ -24,12 +27,26 @@ class PreviousTable(NamedTuple):
     skipped: Collection[int] = ()  # the numbers of rows that are to be asked again
 
 
-def file_subjects(files: Sequence[File]) -> list[Subject]:
-    """Return a subject for each file, read or not, in the order of their names."""
-    return [
-        Subject(source=f.name, document=f.digest, retrieved=f.retrieved, problem=f.problem)
-        for f in sorted(files)
-    ]
+def document_subjects(files: Sequence[File], rows: RowSource | None = None) -> list[Subject]:
+    """Return a subject for each file or folder, read or not, in the order of their names."""
+    subjects, folders = [], defaultdict(list)
+    for file in sorted(file for file in files if not file.is_a_reference):
+        if rows is RowSource.FOLDERS and (folder := file.folder):
+            folders[folder].append(file)
+        else:
+            subjects.append(
+                Subject(
+                    source=file.name,
+                    document=file.digest,
+                    retrieved=file.retrieved,
+                    problem=file.problem,
+                )
+            )
+    for folder, own in folders.items():
+        unread = "; ".join(f"{file.name}: {file.problem}" for file in own if not file.digest)
+        read = tuple((file.name, file.digest) for file in own if file.digest)
+        subjects.append(Subject(source=folder, files=read, problem=unread))
+    return sorted(subjects, key=lambda subject: subject.source) if folders else subjects
 
 
 def item_subjects(items: Sequence[Item]) -> list[Subject]:
@@ -38,10 +55,30 @@ def item_subjects(items: Sequence[Item]) -> list[Subject]:
 
 def bare(subject: Subject) -> Subject:
     """Return a subject without the cells that it took over."""
-    return subject.model_copy(update={"known": {}, "before": {}, "names": ()})
+    return subject.model_copy(update={"known": {}, "before": {}, "names": (), "reading": None})
 
 
-def with_known_cells(
+def lay_out(
+    rows: Rows,
+    objective_id: str,
+    table: TableState,
+    subjects: Iterable[Subject],
+    earlier: PreviousTable | None,
+) -> None:
+    """Store a table's subjects, each with what it can take over from an earlier table."""
+    columns = table.plan.columns
+    if earlier and table.has_records:
+
+        def keep(number: int, records: Iterable[Cells]) -> None:
+            rows.take_over(objective_id, table.step(number), records)
+
+        subjects = _with_known_records(subjects, columns, earlier, keep)
+    elif earlier:
+        subjects = _with_known_cells(subjects, columns, earlier)
+    rows.lay_out(objective_id, table, subjects)
+
+
+def _with_known_cells(
     subjects: Iterable[Subject], columns: Sequence[Column], earlier: PreviousTable
 ) -> Iterator[Subject]:
     """Give each subject the earlier cells whose document and column are unchanged."""
@@ -60,6 +97,30 @@ def with_known_cells(
             yield _taking_over(subject, same, rows.get(twin), rows.get(namesake))
 
 
+def _with_known_records(
+    subjects: Iterable[Subject],
+    columns: Sequence[Column],
+    earlier: PreviousTable,
+    keep: Callable[[int, Iterable[Cells]], None],
+) -> Iterator[Subject]:
+    """Have `keep` store the earlier records of each document, if it and all columns are unchanged.
+
+    A document that didn't add up is read again.
+    """
+    is_the_same = tuple(columns) == earlier.plan.columns
+    read = {identity(found.subject): found for found in earlier.rows.parts() if is_the_same}
+    for number, subject in enumerate(subjects, 1):
+        twin = read.get(identity(subject)) if subject.document else None
+        reading = twin and twin.row and twin.row.reading
+        if twin and reading and all(check.agrees for check in reading.checks):
+            names = {column.name for column in columns}
+            records = [_usable(cells, names, subject) for cells in earlier.rows.records_of(twin)]
+            if all(len(cells) == len(names) for cells in records):
+                keep(number, records)
+                subject = subject.model_copy(update={"reading": reading})
+        yield subject
+
+
 def _taking_over(
     subject: Subject, columns: set[str], twin: TableRow | None, namesake: TableRow | None
 ) -> Subject:
@@ -74,22 +135,24 @@ def _taking_over(
 def identity(subject: Subject) -> str:
     if subject.item:
         return name_key(subject.item.name)
+    if subject.files:
+        return " ".join([*sorted(digest for _, digest in subject.files), subject.problem])
     return subject.document or json.dumps(subject.entry)
 
 
 def _usable(cells: dict[str, Cell], names: set[str], subject: Subject) -> dict[str, Cell]:
-    """Return the cells that the model and the judge both answered, under the file's new name."""
-    usable = {}
-    for name, cell in cells.items():
-        is_answered = cell.quotes or cell.state != "unverified"
-        if name in names and is_answered and cell.reason != NOT_JUDGED:
-            quotes = [
-                quote.model_copy(
-                    update={"passage": quote.passage.model_copy(update={"source": subject.source})}
-                )
-                if subject.document
-                else quote
-                for quote in cell.quotes
-            ]
-            usable[name] = cell.model_copy(update={"quotes": tuple(quotes)})
-    return usable
+    """Return the cells that were answered and judged and still hold, under their files' names."""
+    sources, today = {digest: name for name, digest in subject.documents}, date.today().isoformat()
+
+    def renamed(quote: Quote) -> Quote:
+        source = sources.get(quote.passage.document, quote.passage.source)
+        if source == quote.passage.source:
+            return quote
+        return Quote(passage=quote.passage.model_copy(update={"source": source}), text=quote.text)
+
+    return {
+        name: cell.model_copy(update={"quotes": tuple(map(renamed, cell.quotes))})
+        for name, cell in cells.items()
+        if name in names and cell.as_of in ("", today) and cell.reason != NOT_JUDGED
+        if cell.quotes or cell.state != "unverified"
+    }

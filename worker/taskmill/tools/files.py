@@ -77,7 +77,9 @@ class _Files:
     def write_file(self, name: str, text: str) -> Observation:
         try:
             if name.endswith((".png", ".csv")):
-                raise BadOutput("This tool writes .md, .txt and .json files.")
+                raise BadOutput(
+                    "It writes .md, .txt and .json. A CSV needs ExportCSV or a table task."
+                )
             self._outputs.put(self._id, name, clean(text).encode())
         except BadOutput as problem:
             return Observation(error=f"Nothing was written. {problem}")

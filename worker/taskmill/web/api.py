@@ -30,7 +30,7 @@ router = APIRouter(
 
 _NEW = bodies.NewObjective.model_json_schema()
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
-_NEW_FORM = _NEW | {"properties": _NEW["properties"] | {"docs": _FILES}}
+_NEW_FORM = _NEW | {"properties": _NEW["properties"] | {"docs": _FILES, "reference": _FILES}}
 _NEW_BODY = {"application/json": {"schema": _NEW}, "multipart/form-data": {"schema": _NEW_FORM}}
 
 

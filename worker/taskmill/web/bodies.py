@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
 from fastapi import Depends, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
-from taskmill.objectives.inputs import Upload, is_url
+from taskmill.objectives.inputs import is_url
 from taskmill.objectives.spec import (
     BudgetSpec,
     ObjectiveSpec,
@@ -22,6 +22,7 @@ from taskmill.objectives.spec import (
     python_types,
 )
 from taskmill.web import uploads as uploading
+from taskmill.web.uploads import Uploads
 from taskmill_config.errors import UsageError, concerning
 from taskmill_config.settings import Settings
 
@@ -70,12 +71,12 @@ class BudgetOptions(_Body):
 
 @_with_fields_of(ObjectiveSpec)
 class Options(_Body):
-    def options(self, settings: Settings, uploads: Sequence[Upload] = ()) -> ObjectiveSpec:
+    def options(self, settings: Settings, uploads: Uploads | None = None) -> ObjectiveSpec:
         """Return the given options, unless they name a path or a model that isn't allowed."""
         given = given_options(self.model_dump(include=set(Options.model_fields)))
         _require_allowed(given, settings)
-        if uploads:
-            given["docs"] = [*given.get("docs", ()), *uploads]
+        for name, files in (uploads or {}).items():
+            given |= {name: [*given.get(name, ()), *files]} if files else {}
         return cast(ObjectiveSpec, given)
 
 
@@ -120,7 +121,7 @@ class Retry(_Body):
 
 class Form(NamedTuple):
     fields: dict[str, Any]
-    uploads: list[Upload]
+    uploads: Uploads
 
 
 def _require_allowed(options: dict[str, Any], settings: Settings) -> None:
@@ -167,12 +168,12 @@ async def read_form(request: Request, folder: _Folder) -> Form:
     return found
 
 
-async def _submitted(request: Request, folder: _Folder) -> tuple[NewObjective, list[Upload]]:
+async def _submitted(request: Request, folder: _Folder) -> tuple[NewObjective, Uploads]:
     """Return a new objective and its uploads, from a body that is JSON or a form."""
     if not request.headers.get("content-type", "").startswith("multipart/form-data"):
-        return NewObjective.model_validate_json(await request.body()), []
+        return NewObjective.model_validate_json(await request.body()), {}
     fields, uploads = await read_form(request, folder)
     return NewObjective.model_validate(fields), uploads
 
 
-Submitted = Annotated[tuple[NewObjective, list[Upload]], Depends(_submitted)]
+Submitted = Annotated[tuple[NewObjective, Uploads], Depends(_submitted)]

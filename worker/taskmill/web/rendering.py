@@ -13,6 +13,7 @@ from taskmill.exports.markup import in_its_passage, report_html, text_html
 from taskmill.service.views import Result
 from taskmill.web import wording
 from taskmill_config.durations import format_duration
+from taskmill_planner.cell_types import in_words
 from taskmill_planner.text.language import language_of
 from taskmill_planner.text.strings import clean, visible
 
@@ -48,12 +49,6 @@ def _dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
 
 
-def _cell_text(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return "" if value is None else str(value)
-
-
 _TEMPLATES = Environment(
     loader=PackageLoader("taskmill.web"),
     autoescape=True,
@@ -64,7 +59,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "age": _age,
-    "cell_text": _cell_text,
+    "cell_text": in_words,
     "dollars": _dollars,
     "duration": format_duration,
     "in_its_passage": in_its_passage,

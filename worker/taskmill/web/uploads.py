@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from itertools import count
 from pathlib import Path
 
 from fastapi import Request
@@ -13,6 +14,8 @@ from starlette.concurrency import run_in_threadpool
 from taskmill.objectives.inputs import MOST_FILES, Upload
 from taskmill_config.errors import SetupError, UsageError, concerning
 
+Uploads = dict[str, list[Upload]]  # by the option that they are given for
+
 _LIMITS = {"MAX_FIELDS": 1000, "MAX_FIELD_SIZE": 10**6}
 _COPIES = 3  # of an upload on this disk at worst: as it came, unpacked, and stored
 
@@ -22,24 +25,25 @@ def largest_upload() -> int:
     return shutil.disk_usage(tempfile.gettempdir()).free // _COPIES
 
 
-async def read(request: Request, folder: Path) -> tuple[list[tuple[str, str]], list[Upload]]:
+async def read(request: Request, folder: Path) -> tuple[list[tuple[str, str]], Uploads]:
     """Return a form's fields, and its files, which are saved in the folder."""
     fields: list[tuple[str, str]] = []
-    uploads: list[Upload] = []
+    uploads: Uploads = {"docs": [], "reference": []}
+    numbers = count()
 
     def on_field(field: Field) -> None:
         fields.append((_text(field.field_name), _text(field.value)))
 
     @concerning("docs")
     def on_file(file: File) -> None:
-        if (name := _text(file.field_name)) != "docs":
-            raise UsageError(f"Files go in the field docs, not in {name[:40]!r}.")
-        if len(uploads) == MOST_FILES:
+        if (name := _text(file.field_name)) not in uploads:
+            raise UsageError(f"Files go in the field docs or reference, not in {name[:40]!r}.")
+        if (number := next(numbers)) > MOST_FILES:
             raise UsageError(f"There are over {MOST_FILES:,} files. Give fewer of them.")
         if file.file_name:
-            uploads.append(Upload(_text(file.file_name), str(folder / str(len(uploads)))))
+            uploads[name].append(Upload(_text(file.file_name), str(path := folder / str(number))))
             file.file_object.seek(0)
-            with Path(uploads[-1].path).open("wb") as saved:
+            with path.open("wb") as saved:
                 shutil.copyfileobj(file.file_object, saved)
             file.file_object.truncate(0)
 

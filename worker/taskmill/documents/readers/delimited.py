@@ -17,6 +17,7 @@ from taskmill.documents.tables.grid import numbered, read_sheet
 _SEPARATORS = "\t;,|"  # of two that fit equally well, the earlier wins
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 _GUARDED = re.compile(r'="([^"]*)"|\'(\d+)')  # how a spreadsheet is told to keep leading zeros
+_FENCE = re.compile(r"^\s*```\w*[ \t]*$", re.MULTILINE)
 _SAMPLE = 200
 _LONGEST_CELL = 1_000_000
 
@@ -24,6 +25,8 @@ _LONGEST_CELL = 1_000_000
 def read(text: str) -> Extract:
     csv.field_size_limit(_LONGEST_CELL)
     text = text.replace("\xa0", " ")
+    if _FENCE.match(text):  # as when it was copied from a chat
+        text = _FENCE.sub("", text)
     declared = _DECLARED.match(text)
     lines = [f"{line}\n" for line in text[declared.end() if declared else 0 :].split("\n")]
     separator = declared[1] if declared else _separator(lines)

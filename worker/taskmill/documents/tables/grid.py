@@ -1,6 +1,6 @@
 """This module turns rows of cells into tables.
 
-The first rows become passages for search, and all rows become Parquet for SQL.
+The rows become passages for reading and search, and Parquet for SQL.
 """
 
 import csv
@@ -20,15 +20,16 @@ from taskmill.documents.tables.cells import Row
 from taskmill.documents.tables.columns import Habits, Typed, habits_of, typed
 from taskmill.documents.tables.layout import Layout, layouts
 from taskmill.documents.tables.rows import line_passages, row_lines
+from taskmill.documents.tables.sides import side_by_side
 from taskmill_planner.text.strings import one_line, unused_name
 from taskmill_planner.types import Passage
 
 MOST_ROWS = 1_048_576  # as many as a spreadsheet holds
 MOST_COLUMNS = 1000
 MOST_CELLS = 30_000_000
-SEARCHED_ROWS = 2000
-SEARCHED_CELLS = 50_000
-_MOST_LISTED_ROWS = 20_000  # the most rows that --each row works through
+SEARCHED_ROWS = 200_000
+SEARCHED_CELLS = 2_000_000
+_MOST_LISTED_ROWS = 200_000  # the most rows that --each row works through
 _LONGEST_TITLE = 200
 
 
@@ -52,7 +53,9 @@ def numbered(rows: Iterable[Sequence[str]]) -> list[Row]:
 
 
 def read_sheet(rows: list[Row], habits: Habits, sheet: str = "") -> Extract:
-    return joined(read_table(layout, habits, sheet) for layout in layouts(rows))
+    return joined(
+        read_table(layout, habits, sheet) for side in side_by_side(rows) for layout in layouts(side)
+    )
 
 
 def read_table(layout: Layout, habits: Habits, sheet: str = "", unit: str = "row") -> Extract:
@@ -60,11 +63,18 @@ def read_table(layout: Layout, habits: Habits, sheet: str = "", unit: str = "row
         return Extract(passages=tuple(_passages(layout, [], sheet, unit)))
     table, parquet = sql_table(layout, habits, sheet, unit)
     names = _unique(_header(layout))
-    if len(layout.body) > _searched(names):
-        note = f"Search covers the first {_searched(names):,} {unit}s; SQL covers all."
-        table = table.model_copy(update={"notes": (*table.notes, note)})
+    problem = f"only SQL covers the {unit}s after the first {_searched(names):,}"
+    problems = (f"{sheet}: {problem}" if sheet else problem,) * (
+        len(layout.body) > _searched(names)
+    )
     passages = tuple(_passages(layout, names, sheet, unit))
-    return Extract(passages=passages, tables=(table,), parquet=(parquet,), listed=(listed(layout),))
+    return Extract(
+        passages=passages,
+        tables=(table,),
+        parquet=(parquet,),
+        listed=(listed(layout),),
+        problems=problems,
+    )
 
 
 def listed(layout: Layout) -> Listed:

@@ -112,7 +112,11 @@ def _is_title(row: Row, below: list[Row], usual_width: int) -> bool:
 
 def _is_units(row: Row, below: Sequence[Row], header: Row) -> bool:
     """Return whether the row is a second header line, with units such as "kg" above the numbers."""
-    if row.number != header.number + 1 or not _names_columns(row, below):
+    if row.number != header.number + 1:
+        return False
+    if below and all(re.fullmatch(r"[(\[]\D*[)\]]", cell) for cell in row.filled):
+        return not re.match(r"[(\[]", below[0].filled[0])
+    if not _names_columns(row, below):
         return False
     columns = typed_columns(below)
     if any(row.cell(index).startswith(("(", "[")) for index in columns):

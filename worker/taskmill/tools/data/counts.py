@@ -31,7 +31,11 @@ def _in_words(seen: Observation, column: Column) -> Observation:
 def _query(table: str, column: Column) -> str:
     """Return the query that counts a column. A cell without a value counts under its state."""
     name, state = quoted(column.name), quoted(f"{column.name}_state")
-    shown = f"coalesce({type_of(column).counted_as.format(name)}, replace({state}, '_', ' '))"
+    value = type_of(column).counted_as.format(name)
+    if type_of(column).has_units:
+        unit = quoted(f"{column.name}_unit")
+        value += f" || coalesce(' ' || {unit}, '')"
+    shown = f"coalesce({value}, replace({state}, '_', ' '))"
     each = f"SELECT {shown} AS v, count(*) AS n FROM {quoted(table)}"
     ranked = f"SELECT *, row_number() OVER (ORDER BY n DESC, v) AS r FROM ({each} GROUP BY 1)"
     return (

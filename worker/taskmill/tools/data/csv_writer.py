@@ -18,7 +18,7 @@ def as_csv(files: Files, query: str, largest_mb: int) -> Written:
     database = Database(files)
     result = database.select(query)
     if figure := database.typed_figure(query, result):
-        mend = "Put figures from documents into your answer or a .md file, with their citations."
+        mend = "Cite figures from documents in your answer. A CSV of them needs a table task."
         raise BadQuery(f"{figure} was typed into the query, and is in no table. {mend}")
     if result.more:
         raise BadQuery(f"The result has over {MOST_ROWS:,} rows. Filter or aggregate it.")

@@ -44,8 +44,13 @@ class Tables:
         self.seconds = min(_LONGEST_RUN_S, context.settings.tool_timeout * 0.9)
 
     def named_in(self, code: str) -> list[str]:
+        """Return the tables that some code names. It is refused if it would mix units."""
         lowered = code.lower()
-        return [n for n in self.by_name if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", lowered)]
+        names = [n for n in self.by_name if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", lowered)]
+        for view in filter(None, map(self.filled.get, names)):
+            if complaint := view.mixed_units(code):
+                raise BadQuery(complaint)
+        return names
 
     def compute(self, function: Callable[..., T], names: Iterable[str], *arguments: Any) -> T:
         """Call `function(files, *arguments)` in a process that is given only these tables."""

@@ -86,7 +86,12 @@ def task(request: Request, client: AppClient, id: str, name: _Words) -> Response
 
 @router.get("/cell")
 def cell(
-    request: Request, client: AppClient, id: str, row: Offset, column: _Words, table: _Words = ""
+    request: Request,
+    client: AppClient,
+    id: str,
+    row: Annotated[int, Query(ge=0)],
+    column: _Words,
+    table: _Words = "",
 ) -> Response:
     return page(request, "opened/cell.html", opened=client.cell(id, table, row, column))
 

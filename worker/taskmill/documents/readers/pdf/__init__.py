@@ -62,7 +62,12 @@ def _read(document: pdfium.PdfDocument) -> Extract:
         which = "it is" if len(unread) == len(document) else _pages(unread)
         mend = f"OCR reads {allowed} pages of a file; split it" if allowed else ocr.HOW_TO_INSTALL
         problems.append(f"{which} scanned; {mend}")
-    lacks = Extract(problems=tuple(problems), lacks_ocr=bool(unread) and not allowed)
+    lacks = Extract(
+        problems=tuple(problems),
+        pages=len(document),
+        unread_pages=len(damaged) + len(unread),
+        lacks_ocr=bool(unread) and not allowed,
+    )
     return joined([read_pages(pages), lacks])
 
 

@@ -1,0 +1,88 @@
+"""This module opens the files that a row of a table is read from."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from taskmill.documents.extract import Extract
+from taskmill.engine.context import StepContext
+from taskmill.retrieval.collection import Collection
+from taskmill.retrieval.file_names import references_of
+from taskmill.store.rows import Subject
+from taskmill_config.errors import SetupError
+from taskmill_planner.table.reading import Document
+from taskmill_planner.text.sizes import estimate_tokens
+from taskmill_planner.types import Limits, Passage
+
+
+class Opened(NamedTuple):
+    document: Document
+    problem: str  # why some of it, or all, couldn't be read
+    lacks_a_file: bool  # of its folder
+    extract: Extract  # of its first file
+
+
+def opened(step: StepContext, subject: Subject, limits: Limits) -> Opened:
+    extracts = [extract_of(step, name, digest) for name, digest in subject.documents]
+    passages: list[Passage] = []
+    for (name, digest), extract in zip(subject.documents, extracts, strict=True):
+        passages += _named(extract, name, digest, subject.retrieved)
+    problems = step.resources.library.parsed.problems([digest for _, digest in subject.documents])
+    if subject.files:
+        named = zip(subject.files, problems, strict=True)
+        problems = [subject.problem, *(f"{name}: {why}" for (name, _), why in named if why)]
+    embedder, vectors = step.resources.embedder, step.resources.library.vectors
+
+    @cache
+    def searchable() -> Collection:
+        def report(done: str) -> None:
+            step.journal.progress(f"indexing {subject.source} ({done})")
+
+        vectors.embed(subject.document, extracts[0], report)
+        collection = Collection()
+        collection.add(passages)
+        for block in vectors.blocks(subject.document, extracts[0]):
+            collection.add_vectors(block.start, vectors.vectors(block))
+        return collection
+
+    def search(query: str, most: int) -> tuple[Passage, ...]:
+        vector = embedder.query_vector(query)
+        return searchable().search_file(subject.source, query, vector, most).passages
+
+    document, problem = (
+        Document(passages, search, _references(step, limits)),
+        "; ".join(filter(None, problems)),
+    )
+    return Opened(document, problem, bool(subject.files and problem), extracts[0])
+
+
+def extract_of(step: StepContext, name: str, digest: str) -> Extract:
+    def report(_: str) -> None:
+        step.journal.progress(f"reading {name}")
+
+    return step.resources.library.parsed.extract(digest, report)
+
+
+def _named(extract: Extract, name: str, digest: str, retrieved: str = "") -> list[Passage]:
+    origin = {"source": name, "document": digest, "retrieved": retrieved}
+    return [passage.model_copy(update=origin) for passage in extract.passages]
+
+
+def _references(step: StepContext, limits: Limits) -> Sequence[Passage]:
+    """Return the references' passages. A fault in them pauses the table before a call is paid."""
+    passages = []
+    for name, digest in references_of(step.store.documents, step.objective):
+        extract = extract_of(step, name, digest)
+        if problem := step.resources.library.parsed.problems([digest])[0] or not extract.passages:
+            why = problem if isinstance(problem, str) else "it holds no text"
+            raise SetupError(
+                f"The reference {name} can't be read whole: {why}. Rerun with another."
+            )
+        passages += _named(extract, name, digest)
+    if (size := sum(estimate_tokens(p.text) for p in passages)) > limits.window_tokens // 2:
+        raise SetupError(
+            f"The references take about {size:,} tokens, which is over half of the "
+            f"{limits.window_tokens:,} that a call may have. Rerun with shorter ones, a model with "
+            "a larger window, or a larger budget."
+        )
+    return passages

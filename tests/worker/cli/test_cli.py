@@ -144,6 +144,7 @@ def test_doctor_makes_one_real_call(cli, redis, model):
     assert len(model.asked) == 1
     assert {name: check["status"] for name, check in checks.items()} == {
         "redis": "warning",
+        "storage": "ok",
         "model": "ok",
         "search": "ok",
         "web": "warning",

@@ -56,7 +56,7 @@ def test_each_file_of_an_archive_is_a_document_under_a_harmless_name():
 
 @pytest.mark.parametrize(
     ("limit", "why"),
-    [("DEEPEST", "1 deep"), ("MOST_MEMBERS", "over 1 files"), ("LARGEST_UNPACKED_MB", "over 1 MB")],
+    [("DEEPEST", "1 deep"), ("MOST_FILES", "over 1 files"), ("_ANY_MAY_UNPACK_TO_MB", "over 1 MB")],
 )
 def test_an_archive_over_a_limit_is_named_and_the_rest_is_read(monkeypatch, limit, why):
     monkeypatch.setattr(archives, limit, 1)

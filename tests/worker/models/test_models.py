@@ -156,7 +156,7 @@ def test_run_pauses_after_a_bounded_wait(run, script):
 
 
 def test_background_work_frees_its_slot_in_an_outage_and_resumes(client, script, start_worker):
-    script.plan = (Fail(429, "slow down", headers={"Retry-After": "3"}),)
+    script.plan = (Fail(503, "slow down", headers={"Retry-After": "3"}),)
     delayed, other = client.submit("First"), client.submit("Second")
     start_worker(slots=1, outage_wait=0.1)
     assert client.result(other, wait=True).state == "done"

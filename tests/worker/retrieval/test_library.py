@@ -191,11 +191,13 @@ def test_interrupted_reading_goes_on_where_it_stopped(stored, monkeypatch):
         heard.append(doing)
         raise InterruptedError
 
-    for _ in range(4):
+    digests = fresh()._documents.manifest(collection).digests
+    for parsed in ([True, False], [True, True]):
         with pytest.raises(InterruptedError):
             fresh().open(collection, interrupt)
-    assert len(fresh().open(collection, interrupt).passages) == 2
-    assert heard == [f"reading files: {done} of 2 done" for done in (0, 0, 0, 1)]
+        assert fresh().parsed.are_parsed(digests) == parsed
+    assert heard == ["reading files: 0 of 2 done"] * 2
+    assert len(fresh().open(collection, lambda _: None).passages) == 2
 
 
 def test_a_url_is_a_source_with_its_dates(stored):

@@ -30,6 +30,7 @@ from taskmill_planner.types import FileSize, Finding, Limits, Observation, Passa
 
 Equipped = tuple[Runtime, Sources]
 _FEW_FILES = 50
+_FEW_BATCHES = 4
 # For how long after its start an objective waits for a large upload to be read, before it goes on.
 _PLAN_WAITS_S, _WAIT_FOR_VECTORS_S, _TASKS_WAIT_S = 4, 30, 120
 
@@ -222,7 +223,8 @@ class Toolbox:
         """
         step, objective = self._step, self._objective
         if step.kind is StepKind.PLAN and not objective.round:
-            return _PLAN_WAITS_S, 0
+            is_modest = objective.unread_batches <= _FEW_BATCHES  # and the plan gains by a look
+            return _WAIT_FOR_VECTORS_S if is_modest else _PLAN_WAITS_S, 0
         is_an_agent = any(task.id == step.name and not task.table for task in objective.open)
         return _TASKS_WAIT_S if is_an_agent else math.inf, _WAIT_FOR_VECTORS_S
 

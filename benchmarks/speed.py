@@ -34,6 +34,7 @@ MEASURES = {
     "found-row-kills": found_rows.kills,
     "pace": pace.limited,
     "largest": rows.largest,
+    "records": rows.many_records,
 }
 OF_CONTRACTS = {
     "contracts": contracts.table,

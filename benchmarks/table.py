@@ -4,6 +4,7 @@
 
 The folder holds docs/, columns.jsonl (name, type, question) and labels.jsonl, whose lines have a
 source and cells, each with a value and its quotes. The same command resumes a run.
+For --silence-apart, a label of null means that the document is silent, and only that is right.
 """
 
 import argparse
@@ -74,10 +75,10 @@ SYSTEMS: dict[str, Callable[[Bench, Sequence[Column]], Attempt]] = {
 }
 
 
-def is_right(value: Any, label: Any, column: Column) -> bool:
+def is_right(value: Any, label: Any, column: Column, silence_apart: bool = False) -> bool:
     """A label of false means that there is no such clause. Text must hold the label's words."""
     if column.type == "bool":
-        return bool(value) == bool(label)
+        return value == label if silence_apart else bool(value) == bool(label)
     if column.type != "text" or value is None or label is None:
         return value == label
     return set(_words(label)) <= set(_words(value))
@@ -106,13 +107,17 @@ def _lines(path: Path) -> list[Any]:
         raise taskmill.UsageError(f"Can't read {path}: {error}. It should be JSON Lines.") from None
 
 
-def _scores(labels: list[Any], columns: list[Column], made: list[dict[str, Any]]) -> dict[str, str]:
+def _scores(
+    labels: list[Any], columns: list[Column], made: list[dict[str, Any]], silence_apart: bool
+) -> dict[str, str]:
     right: dict[str, list[bool]] = {column.name: [] for column in columns}
     found, quoted = [], []
     for label, cells in zip(labels, made, strict=True):
         for column in (column for column in columns if column.name in label["cells"]):
             cell, wanted = cells.get(column.name, {}), label["cells"][column.name]
-            right[column.name].append(is_right(cell.get("value"), wanted["value"], column))
+            right[column.name].append(
+                is_right(cell.get("value"), wanted["value"], column, silence_apart)
+            )
             if cell.get("state") == "found":
                 found.append(right[column.name][-1])
             if cell.get("quotes") and wanted["quotes"]:
@@ -144,16 +149,21 @@ def measure(options: argparse.Namespace, client: taskmill.Client) -> str:
         path = options.out / options.folder.resolve().name / f"{name}.jsonl"
         sources = [label["source"] for label in chosen]
         made = records.complete(path, bench.model, sources, partial(attempt, name))
-        table[name] = _scores(chosen, columns, [json.loads(a.answers[0]) for a in made])
+        table[name] = _scores(
+            chosen, columns, [json.loads(a.answers[0]) for a in made], options.silence_apart
+        )
         table[name]["Tokens a document"] = scores.interval([a.tokens for a in made])
         table[name]["Seconds a document"] = scores.interval([a.seconds for a in made])
-    return scores.table(table | {"empty table": _scores(chosen, columns, [{}] * len(chosen))})
+    return scores.table(
+        table | {"empty table": _scores(chosen, columns, [{}] * len(chosen), options.silence_apart)}
+    )
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = command.parser(__doc__, SYSTEMS)
     parser.add_argument("--half", choices=["first", "second"], help="tune on the first alone")
     parser.add_argument("--limit", type=int, help="the first N documents of that half")
+    parser.add_argument("--silence-apart", action="store_true", help="tell no from not stated")
     options = parser.parse_args(arguments)
     return command.run(options, partial(measure, options))
 

@@ -7,7 +7,7 @@ import re
 import sys
 import time
 
-from support import directory
+from support import directory, records
 from support.script import (
     all_met,
     answer,
@@ -65,8 +65,8 @@ def reply(asked: Asked) -> object:
             return _any_cells(asked)
         case "row":
             return copying(asked)
-        case "judge":
-            return judging()(asked)
+        case "judge" | "records":
+            return (judging() if chain == "judge" else records.reading)(asked)
         case "task" if "(rows)" in asked.text:
             return reporting(asked)
         case "task":

@@ -12,6 +12,7 @@ import taskmill
 from stopwatch import watch
 from stopwatch.figure import Figure
 from stopwatch.stage import Stage
+from support import records
 
 _COLUMN = "fee:number=What is the fee?"
 
@@ -117,6 +118,24 @@ def largest(stage: Stage, few: int = 1000, many: int = 100_000) -> Iterator[Figu
     yield Figure(name, a_row[many] / a_row[few], basis, most=1.15)
     basis = "; ".join(f"{name} {size:.0f}" for name, size in most.items())
     yield Figure("The most memory of any process, MB", max(most.values()), basis, most=600)
+
+
+def many_records(stage: Stage, few: int = 2000) -> Iterator[Figure]:
+    seconds, lost = {}, 0
+    os.environ["TASKMILL_CONTEXT_TOKENS"] = "128000"
+    with stage.workers(1, slots=8):
+        for count in (few, 10 * few):
+            path = stage.folder / f"{count}.md"
+            path.write_text(records.invoice(count, range(count)))
+            options, started = {"each": "record", "column": records.COLUMNS}, time.perf_counter()
+            objective_id = stage.client.submit("Lines", docs=path, model="after-0", **options)
+            stage.finish([objective_id])
+            seconds[count] = time.perf_counter() - started
+            lost += abs(stage.client.status(objective_id).table.counts.done - count)
+    name = f"Time for {10 * few:,} records of one document, over that for {few:,}"
+    basis = f"{seconds[10 * few]:.1f} s against {seconds[few]:.1f} s"
+    yield Figure(name, seconds[10 * few] / seconds[few], basis, most=11)
+    yield Figure("Records lost or doubled", lost, most=0)
 
 
 def processes(stage: Stage, rows: int = 256, latency_s: float = 2) -> Iterator[Figure]:

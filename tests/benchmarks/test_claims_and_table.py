@@ -6,7 +6,9 @@ from pathlib import Path
 
 import claims
 import filings
+import records
 import table
+from support import files
 from support.script import cite, judging, plan
 from support.table import copying, reporting
 
@@ -44,6 +46,16 @@ def test_a_filings_claims_are_counted_and_each_answer_gets_a_page(redis, model, 
     assert filings.main(["set", "--out", "out"]) == 0
     assert "| Claims marked | 0 |" in capsys.readouterr().out
     assert Path("out/q1.md").read_text().startswith("Label: 9\n\ndone: ")
+
+
+def test_records_are_scored_against_their_labels(redis, model, script, capsys):
+    write_lines("set/a.jsonl", {"item": "nail", "amount": 2}, {"item": "bolt", "amount": 3})
+    Path("set/a.pdf").write_bytes(files.pdf("A nail costs 2.", "A bolt costs 3."))
+    said = [{"at": [1], "values": ["nail", "2"]}, {"at": [2], "values": ["bolt", "4"]}]
+    script.records, script.task = {"records": said}, reporting
+    assert records.main(["set", "--out", "out"]) == 0
+    printed = capsys.readouterr().out
+    assert "| Records exactly right | 1 of 2 |" in printed and "| Wrong or extra | 1 |" in printed
 
 
 def test_cells_are_scored_beside_the_baseline_and_an_empty_table(redis, model, script, capsys):

@@ -197,15 +197,11 @@ def test_a_query_of_one_column_brings_no_quotes_of_a_namesake(run, script):
     assert "The q20 is twenty." in seen[0] and "The q2 is" not in seen[0]
 
 
-def test_a_late_row_of_a_long_csv_is_found(run, script):
+def test_a_late_row_of_a_long_csv_is_found(run, script, model):
     Path("a.csv").write_text("id,note\n" + "".join(f"{n},fine\n" for n in range(2500)) + "0,a leak")
-    seen = []
-    script.task = (
-        call("Find", text="leak"),
-        lambda asked: seen.extend(results_in(asked)) or "Done.",
-    )
+    script.task = (call("Find", text="leak"),)
     run(docs="a.csv", settings={"embedding_model": "openai:letters"})
-    assert "note: a leak" in "".join(seen)
+    assert all(words in model.calls("task")[1].text for words in ("note: a leak", "a.csv: 1 found"))
 
 
 def tables_in(text):

@@ -14,6 +14,7 @@ import pytest
 
 from support.pages import PAGES, blocks
 from support.processes import free_port
+from support.records import reading
 from support.script import call, results_in, title_of
 from support.table import copying
 from taskmill_config.settings import Settings
@@ -35,7 +36,7 @@ def quotes_what_it_finds(asked):
 @pytest.fixture(autouse=True)
 def _in_a_clone(root, redis, model, script, monkeypatch):
     script.task = script.chat = quotes_what_it_finds
-    script.row = copying
+    script.row, script.records = copying, reading
     script.plan = lambda asked: {
         "criteria": [{"text": "It is done", "needs_evidence": False}],
         "tasks": [{"title": asked.text.rpartition("Objective: ")[2], "criteria": [1]}],

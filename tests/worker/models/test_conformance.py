@@ -13,6 +13,7 @@ from support.providers import KEY, WINDOW, WORDS
 from support.script import answer, call, chain_of, cite, results_in
 from support.server import Say
 from support.stand_ins import Fault, StandIn
+from support.table import copying
 from taskmill.models.endpoints import endpoint_for
 from taskmill_config.loading import load_settings
 
@@ -74,6 +75,22 @@ def test_it_has_a_price_a_dollar_cap_and_a_cache(provider, stand_in):
     result = work()
     assert result.budget.max_cost == 1 and 0 < result.usage.cost_usd < 0.1
     assert taskmill.Client().trace(result.id)[1].cached_tokens == providers.CACHED_TOKENS
+
+
+@every
+def test_rows_open_alike_and_anthropic_is_told_to_cache_the_reference(provider, stand_in, script):
+    script.row = copying
+    for name, text in {"a": "The law is Scots.", "b": "The law is Manx.", "policy": "Go."}.items():
+        Path(f"{name}.md").write_text(text)
+    result = work(docs=["a.md", "b.md"], reference="policy.md", column="law=Which law?")
+    assert [row.cells["law"].value for row in result.table.rows] == ["Scots", "Manx"]
+    rows = stand_in.calls("row")
+    assert len({asked.text.partition("Go.")[0] for asked in rows}) == 1
+    if isinstance(provider, providers.Anthropic):
+        first, second = (asked.body["messages"][0]["content"][0] for asked in rows)
+        assert first == second and "Go." in first["text"] and "cache_control" in first
+    else:
+        assert "cache_control" not in str(rows[0].body)
 
 
 @every

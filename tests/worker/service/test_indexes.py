@@ -81,7 +81,7 @@ def test_adding_again_embeds_what_changed_and_drops_what_is_gone(
     assert [text for text in model.embedded if text.endswith(".")] == ["\nThe tunnel is shut."]
     assert len(redis.keys("*:document:*:users")) == 2
     cli("index", "remove", "works")
-    assert [key.split(b":")[1] for key in redis.scan_iter()] == [b"format"]
+    assert {key.split(b":")[1] for key in redis.scan_iter()} == {b"format", b"storage"}
 
 
 def test_a_failed_update_leaves_the_index_as_it_was(client, two):

@@ -9,7 +9,8 @@ from taskmill.service.table_page import RowSummary, Selection, selected
 def lines(*values):
     def line(number, value):
         state = "not_stated" if value is None else "found"
-        return RowSummary(number, "done", None, {"source": "Noël.pdf", "a": value}, {"a": state})
+        values = {"source": "Noël.pdf", "a": value}
+        return RowSummary(number, "done", None, values, {"a": state}, {})
 
     return [line(number, value) for number, value in enumerate(values, 1)]
 

@@ -91,12 +91,12 @@ def test_a_value_that_fails_its_check_is_unverified_and_keeps_its_quote(run, scr
     ]
 
 
-def test_a_document_longer_than_the_window_is_searched_and_says_so(run, model):
+def test_a_document_longer_than_the_window_is_read_whole(run, model):
     filler = "".join(f"# Part {n}\n\n{'Nothing much happens here. ' * 30}\n\n" for n in range(60))
     Path("d/a.md").write_text(f"The day is 2024-03-05.\n\n{filler}# End\n\nThe law is Scots.")
     long, short, _ = run(docs="d", column=COLUMNS).table.rows
     assert (long.cells["law"].value, long.cells["day"].value) == ("Scots", "2024-03-05")
-    assert [row.cells["fee"].coverage for row in (long, short)] == ["searched", "read"]
+    assert [row.cells["fee"].coverage for row in (long, short)] == ["read", "read"]
     assert all(asked.tokens < 8192 for asked in model.calls("row"))
 
 
@@ -135,10 +135,10 @@ def test_exports_are_typed_and_a_formula_stays_text(run, client):
     ]
     book = openpyxl.load_workbook(io.BytesIO(client.file(result.id, "table.xlsx")))
     sheet = book["Table"]
-    assert [cell.value for cell in sheet[2]][:4] == ["d/a.md", "Scots", 1200, datetime(2024, 3, 5)]
-    assert (sheet["B3"].value, sheet["B3"].data_type, sheet["E3"].value) == ("=Irish()", "s", False)
+    assert [cell.value for cell in sheet[2]][1:5] == ["Scots", 1200, None, datetime(2024, 3, 5)]
+    assert (sheet["B3"].value, sheet["B3"].data_type, sheet["F3"].value) == ("=Irish()", "s", False)
     assert "The law is Scots." in sheet["B2"].comment.text
-    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("B2", "A1:G4")
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("B2", "A1:H4")
     assert book["Citations"].max_row == 1 + 8
 
 
@@ -250,7 +250,7 @@ def test_each_row_works_down_a_list_and_keeps_its_columns(run, client, script, m
     assert (values(result, "toll"), states(result, "toll")) == ([7, None], ["found", "not_stated"])
     assert result.table.rows[0].input == {"name": "Vell Tunnel", "source": "007"}
     lines = client.file(result.id, "table.csv").decode("utf-8-sig").splitlines()
-    assert lines[1].startswith("Vell Tunnel,007,7,found,Its toll is 7 EUR.,notes/tunnel.txt")
+    assert lines[1].startswith("Vell Tunnel,007,7,,found,Its toll is 7 EUR.,notes/tunnel.txt")
     paid = len(model.calls("task"))
     assert values(client.rerun(result.id), "toll") == [7, None]
     assert len(model.calls("task")) == paid + 1  # the report

@@ -137,9 +137,8 @@ class SqlView:
         for column in columns:
             if (cell := found.cells[column]).quotes:
                 doubt = " (unverified)" if cell.state is CellState.UNVERIFIED else ""
-                said.append(
-                    f"{column}: {in_words(cell.value, cell.unit)}{doubt}{numbering.cite(cell.quotes)}"
-                )
+                value = in_words(cell.value, cell.unit)
+                said.append(f"{column}: {value}{doubt}{numbering.cite(cell.quotes)}")
         if found.row and found.row.names:
             name += f" (also known as {', '.join(found.row.names[1:])})"
         step = row_name(self.state, found.number)

@@ -30,6 +30,8 @@ class Passage(Value):
     retrieved: str = ""  # the day on which it was fetched
     code: str = ""  # the query or program that this is the output of
     reads_data: bool = False  # that code read the user's tables or files
+    page: int = 0  # on which it starts, in a PDF or a picture
+    is_picture: bool = False  # it stands for the picture of that page, and its text only says so
 
 
 class Quote(Value):

@@ -4,7 +4,7 @@ An extract has no file name, because the same bytes may have several.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import Field, SkipValidation
 
@@ -20,6 +20,14 @@ class Listed(NamedTuple):
     header_width: int  # 0 if the table has no header
 
 
+class PagePicture(Value):
+    """A page that shows more than its text tells, so that a model should see it."""
+
+    page: int
+    kind: Literal["scan", "chart", "form", "layout"]  # a chart may be any picture with content
+    problem: str = ""  # the one of the extract's problems that seeing the page mends
+
+
 class Extract(Value):
     passages: tuple[Passage, ...] = ()
     tables: tuple[Table, ...] = ()
@@ -30,6 +38,7 @@ class Extract(Value):
     assumptions: tuple[str, ...] = ()  # what had to be guessed in order to read the file
     pages: int = 0  # of a PDF
     unread_pages: int = 0
+    pictures: tuple[PagePicture, ...] = ()
     lacks_ocr: bool = False  # whether a worker that has OCR would read more
 
     def within(self, place: str) -> "Extract":
@@ -71,6 +80,7 @@ def joined(parts: Iterable[Extract]) -> Extract:
         problems=tuple(problem for part in parts for problem in part.problems),
         assumptions=tuple(guess for part in parts for guess in part.assumptions),
         pages=sum(part.pages for part in parts),
+        pictures=tuple(picture for part in parts for picture in part.pictures),
         unread_pages=sum(part.unread_pages for part in parts),
         lacks_ocr=any(part.lacks_ocr for part in parts),
     )

@@ -89,6 +89,9 @@ class McpServer(BaseModel):
         return self
 
 
+PageImages = Literal["auto", "always", "never"]
+
+
 class Settings(BaseModel):
     """The settings are built once by `load_settings`, at the entry point, and then passed down."""
 
@@ -117,6 +120,7 @@ class Settings(BaseModel):
     prompts: Literal["auto", "full", "compact"] = "auto"
     check_claims: Literal["auto", "model", "code"] = "auto"
     check_model: str | None = None
+    page_images: PageImages = "auto"
     input_price: Dollars | None = None
     output_price: Dollars | None = None
     cached_input_price: Dollars | None = None

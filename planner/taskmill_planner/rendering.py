@@ -10,6 +10,7 @@ from taskmill_planner.evidence.markers import TO_BE_CHECKED, without_markers
 from taskmill_planner.evidence.numbering import Numbering, neighbours, quotes_of
 from taskmill_planner.evidence.statements import Statement
 from taskmill_planner.llm.templates import section
+from taskmill_planner.pictures import MOST_PICTURES, tokens_of
 from taskmill_planner.text.sizes import clip, estimate_tokens, squeeze
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import (
@@ -80,12 +81,12 @@ def remarks(seen: Observation) -> Iterator[str]:
 def in_pieces(passages: Sequence[Passage], tokens: int) -> list[list[Passage]]:
     """Group passages, in their order, into pieces that a model can be shown one at a time."""
     pieces: list[list[Passage]] = []
-    size = 0
+    size = pictures = 0
     for passage in passages:
-        size += (own := estimate_tokens(passage.text))
-        if not pieces or size > tokens:
+        size, pictures = size + tokens_of(passage), pictures + passage.is_picture
+        if not pieces or size > tokens or pictures > MOST_PICTURES:
             pieces.append([])
-            size = own
+            size, pictures = tokens_of(passage), passage.is_picture
         pieces[-1].append(passage)
     return pieces
 
@@ -171,6 +172,7 @@ def _file(file: FileSize) -> str:
     sizes = {"pages": file.pages, "tokens": file.tokens}
     said = ", ".join(f"{count:,} {unit}" for unit, count in sizes.items() if count)
     said += f', in the language "{file.language}"' if file.language not in ("", "en") else ""
+    said += "; Search and Find can't see its scans, so use ReadFile" * file.has_scans
     return f"{file.name} ({said})" if said else file.name
 
 

@@ -25,6 +25,7 @@ class Judge:
     model: Model
     limits: Limits
     prefetch: Prefetch | None = None
+    sees_pictures: bool = False
 
 
 class Whole(NamedTuple):

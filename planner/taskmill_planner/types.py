@@ -129,6 +129,7 @@ class FileSize(Value):
     tokens: int = 0
     pages: int = 0
     language: str = ""
+    has_scans: bool = False  # with no text, which can be read only as pictures
     matches: int | None = None  # of what Find looked for
 
 

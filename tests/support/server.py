@@ -1,10 +1,15 @@
 """The one fake in the tests: a scripted OpenAI-compatible server on loopback."""
 
+import base64
+import io
 import json
+import re
 import threading
 import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from PIL import Image
 
 
 @dataclass
@@ -24,7 +29,14 @@ class Asked:
     @property
     def tokens(self):
         """As a rather wasteful tokenizer would count them."""
-        return (len(self.text.encode()) + len(json.dumps(self.body.get("tools", "")))) * 3 // 10
+        size = len(self.text.encode()) + len(json.dumps(self.body.get("tools", "")))
+        return size * 3 // 10 + 1600 * len(self.pictures)
+
+    @property
+    def pictures(self):
+        """The JPEG pictures in its body, wherever its API has them."""
+        found = re.findall(r'[",]([/_]9j[/_][\w+/=-]+)"', json.dumps(self.body))
+        return [Image.open(io.BytesIO(base64.b64decode(data, b"-_"))) for data in found]
 
     @property
     def cap(self):

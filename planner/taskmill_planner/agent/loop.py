@@ -12,8 +12,9 @@ from taskmill_planner.agent.transcript import Exchange, Objection, Transcript, d
 from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.evidence.check import Checked, Checker
 from taskmill_planner.evidence.markers import markers_in
-from taskmill_planner.evidence.numbering import Numbering
+from taskmill_planner.evidence.numbering import Numbering, quotes_of
 from taskmill_planner.llm.requests import Request, ToolCall, ToolsRefused, ask, continued
+from taskmill_planner.pictures import pictures_among
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import (
     render_failures,
@@ -230,7 +231,9 @@ class Agent:
         observation = observation.model_copy(update={"passages": fresh, "findings": findings})
         self._numbering.admit(observation, self._brief.objective)
         result = render_observation(observation, self._numbering, repeated)
-        return Exchange(call, result, _signature(call), fresh, findings)
+        numbers = self._numbering.numbers
+        shown = {q: numbers[q] for p in fresh if p.is_picture for q in quotes_of(p)}
+        return Exchange(call, result, _signature(call), fresh, findings, pictures_among(shown))
 
     def _finding(self, move: Move) -> tuple[Finding, str]:
         """Return the finding of an answer, and what the check objects to, if anything."""

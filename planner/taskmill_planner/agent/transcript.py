@@ -2,7 +2,7 @@
 
 import json
 import string
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,8 +13,18 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from taskmill_planner.agent.protocols import answer_tool_name
 from taskmill_planner.briefs import TaskBrief
-from taskmill_planner.llm.requests import BOOLEAN, STRING, Parts, Request, ToolCall, object_schema
+from taskmill_planner.llm.requests import (
+    BOOLEAN,
+    PICTURE_TOKENS,
+    STRING,
+    Parts,
+    Picture,
+    Request,
+    ToolCall,
+    object_schema,
+)
 from taskmill_planner.llm.templates import LEAST_ROOM_TOKENS, section, size_of
+from taskmill_planner.pictures import MOST_PICTURES
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import render_files, render_tables
 from taskmill_planner.text.sizes import clip, estimate_tokens, squeeze
@@ -41,16 +51,21 @@ class Exchange:
     signature: str = ""  # of a call that was made, for as long as all of its result is shown
     passages: tuple[Passage, ...] = ()  # those that the result shows
     findings: tuple[Finding, ...] = ()  # those that the result shows
+    pictures: Sequence[Picture] = ()
     parts: Parts | None = None  # of the reply, on the first of its calls
 
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.result) + PICTURE_TOKENS * len(self.pictures)
+
     def shorten(self, result: str) -> None:
-        if estimate_tokens(result) < estimate_tokens(self.result):
+        if estimate_tokens(result) < self.tokens:
             self.result = result
             self.forget()
 
     def forget(self) -> None:
         """Let the call be made again, as not all of its result is shown any more."""
-        self.signature, self.passages, self.findings = "", (), ()
+        self.signature, self.passages, self.findings, self.pictures = "", (), (), ()
 
 
 class Objection(NamedTuple):
@@ -88,8 +103,10 @@ class Transcript:
         messages = self._opening(room)
         self._opening_tokens = room_tokens - room + size_of(messages)
         self._make_room(room - size_of(messages))
+        pictures = _after(messages, self.first_calls)
         for number, turn in enumerate(self.turns):
             messages += self._turn(number, turn)
+            pictures += _after(messages, turn) if isinstance(turn, list) else ()
         if reminder:  # not a message of its own: some chat templates insist that roles alternate
             messages[-1].content = f"{messages[-1].text}\n\n{reminder}"
         return Request(
@@ -99,6 +116,7 @@ class Transcript:
             tools=schemas,
             stop=["\nObservation:"] if self.protocol is AgentProtocol.REACT else [],
             will_grow=True,
+            pictures=pictures,
         )
 
     def _opening(self, room: int) -> list[BaseMessage]:
@@ -134,24 +152,33 @@ class Transcript:
     def _make_room(self, room: int) -> None:
         """Cut results to fit: the oldest first, and enough of them for some turns to come."""
         turns = [turn for turn in self.turns if isinstance(turn, list)]
-        if not turns or (size := self._size()) <= room:
+        size, pictures = self._size(), self._pictures()
+        if size <= room and pictures <= MOST_PICTURES:
             return
         for exchange in (exchange for turn in turns[:-1] for exchange in turn):
-            if size > room * 2 // 3:
-                size -= estimate_tokens(exchange.result)
+            if size > room * 2 // 3 or (exchange.pictures and self._pictures() > MOST_PICTURES):
+                size -= exchange.tokens
                 exchange.shorten(_CUT)
-                size += estimate_tokens(exchange.result)
-        for exchange in reversed(turns[-1]):
-            if size > room:
-                size -= estimate_tokens(exchange.result)
+                size += exchange.tokens
+        for exchange in self.first_calls if size > room or self._pictures() > MOST_PICTURES else ():
+            if exchange.pictures:
+                size -= PICTURE_TOKENS * len(exchange.pictures)
+                exchange.forget()
+        for exchange in reversed(turns[-1] if turns else ()):
+            if size > room or (exchange.pictures and self._pictures() > MOST_PICTURES):
+                size -= exchange.tokens
                 left = room - size - estimate_tokens(_NO_ROOM) - 1
                 exchange.shorten(f"{clip(exchange.result, left)}\n{_NO_ROOM}".strip())
-                size += estimate_tokens(exchange.result)
+                size += exchange.tokens
+
+    def _pictures(self) -> int:
+        return sum(len(exchange.pictures) for exchange in self.exchanges)
 
     def _size(self) -> int:
         messages = [message for turn in self.turns for message in self._turn(0, turn)]
         calls = [json.dumps(m.tool_calls) for m in messages if isinstance(m, AIMessage)]
-        return size_of(messages) + estimate_tokens("".join(calls))
+        pictures = PICTURE_TOKENS * self._pictures()
+        return size_of(messages) + estimate_tokens("".join(calls)) + pictures
 
     @cached_property
     def _tool_schemas(self) -> list[dict[str, Any]]:
@@ -200,6 +227,12 @@ class Transcript:
                 said = f"Action: {name}\nAction Input: {given}"
             messages += [AIMessage(said), HumanMessage(f"Observation:\n{made.result}")]
         return messages
+
+
+def _after(messages: list[BaseMessage], exchanges: list[Exchange]) -> list[Picture]:
+    """Return the pictures of some results, placed after the last of the messages so far."""
+    last = len(messages) - 1
+    return [picture._replace(after=last) for made in exchanges for picture in made.pictures]
 
 
 def describe(tools: Mapping[str, BaseTool]) -> str:

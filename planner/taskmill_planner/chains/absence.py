@@ -22,10 +22,11 @@ from taskmill_planner.llm.requests import (
     object_schema,
 )
 from taskmill_planner.llm.templates import section
+from taskmill_planner.pictures import pictures_among, tokens_of, with_pictures
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import in_pieces, render_observation
 from taskmill_planner.runtime import Judge, Shelf, Whole
-from taskmill_planner.text.sizes import clip, estimate_tokens
+from taskmill_planner.text.sizes import clip
 from taskmill_planner.text.strings import one_line, shorten
 from taskmill_planner.types import Observation, Passage, Quote, Verdict
 
@@ -141,7 +142,7 @@ class AbsenceCheck:
         """Take these sources' tokens from the allowance, if it covers them all."""
         tokens = 0
         for name in names:
-            tokens += sum(estimate_tokens(p.text) for p in self._whole(name).passages) * 5 // 4
+            tokens += sum(map(tokens_of, self._whole(name).passages)) * 5 // 4
             if tokens > self._tokens_left:
                 return False
         self._tokens_left -= tokens
@@ -208,7 +209,7 @@ def _question(
     shown.admit(seen, "")
     text = render_observation(seen, shown)
     messages = prompt("absence").fill(text=text, claims=_listed(claims) + reminder)
-    request = Request(PURPOSE, messages, _FINDINGS)
+    request = with_pictures(Request(PURPOSE, messages, _FINDINGS), pictures_among(shown.numbers))
     return Question(partial(if_it_fits, request), 200 + 40 * len(claims)), shown.quotes
 
 

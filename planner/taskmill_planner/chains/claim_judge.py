@@ -12,6 +12,7 @@ from taskmill_planner.llm.replies import as_flag, as_list, as_numbers, as_text, 
 from taskmill_planner.llm.requests import (
     BOOLEAN,
     INTEGER,
+    PICTURE_TOKENS,
     STRING,
     ModelError,
     OutOfBudget,
@@ -21,7 +22,8 @@ from taskmill_planner.llm.requests import (
     ask_together,
     object_schema,
 )
-from taskmill_planner.llm.templates import section, size_of
+from taskmill_planner.llm.templates import section
+from taskmill_planner.pictures import fits, pictures_among, with_pictures
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import render_evidence
 from taskmill_planner.runtime import Judge
@@ -31,6 +33,7 @@ from taskmill_planner.types import Quote, Verdict
 
 PURPOSE = "claim_check"
 NO_VERDICT = "The judge gave no verdict."
+_IN_A_PICTURE = "It rests on a picture, which only a judge that sees it can check."
 _MOST_CLAIMS = 25
 _MOST_BATCH_TOKENS = 12_000
 _INSTRUCTION_TOKENS = 1100
@@ -85,6 +88,8 @@ class ClaimJudge:
             return found
         if (heard := self._settled.get(_key(found))) and heard.awaits is not Ruling.TABLE:
             return heard
+        if found.cites_a_picture and not (self._judge and self._judge.sees_pictures):
+            return found.doubted(_IN_A_PICTURE)
         if self._judge is None and found.verdict is Verdict.COMPUTED:
             return found
         why = "No model was asked to judge it."
@@ -98,6 +103,7 @@ class ClaimJudge:
         """Ask about all batches at once, and then once more about any claim that got no verdict."""
         if (judge := self._judge) is None:
             return
+        statements = [s for s in statements if judge.sees_pictures or not s.cites_a_picture]
         for attempt in range(_ATTEMPTS):
             batches = list(_batches(statements, judge, estimate_tokens(_listed_tables(tables))))
             questions = [self._question_on(batch, tables, attempt) for batch in batches]
@@ -141,6 +147,7 @@ class ClaimJudge:
         accounts = {"figures": _ACCOUNTS} if unstated else {}
         verdict = object_schema(claim=INTEGER, **accounts, reason=STRING, verdict=ruling)
         request = Request(PURPOSE, messages, object_schema(verdicts=array_of(verdict)))
+        request = with_pictures(request, pictures_among(numbering.numbers, "judging_pictures"))
         tokens = 200 + _TOKENS_A_VERDICT * len(batch) + _TOKENS_A_FIGURE * unstated
         return Question(partial(if_it_fits, request), tokens)
 
@@ -174,7 +181,7 @@ def _key(found: Statement) -> _Key:
 
 def if_it_fits(request: Request, room: int) -> Request:
     """Return a request whole or not at all, as a verdict on cut evidence is worthless."""
-    if size_of(list(request.messages)) > room:
+    if not fits(request, room):
         raise ModelError("The quotes don't fit.")
     return request
 
@@ -227,4 +234,6 @@ def _size(batch: Sequence[Statement]) -> int:
     numbering = Numbering()
     shown = _listed(batch, numbering) + render_evidence(numbering.quotes, numbering)
     unstated = sum(len(found.unstated) for found in batch)
-    return estimate_tokens(shown) + _TOKENS_A_VERDICT * len(batch) + _TOKENS_A_FIGURE * unstated
+    pictures = sum(quote.passage.is_picture for quote in numbering.quotes)
+    tokens = estimate_tokens(shown) + PICTURE_TOKENS * pictures
+    return tokens + _TOKENS_A_VERDICT * len(batch) + _TOKENS_A_FIGURE * unstated

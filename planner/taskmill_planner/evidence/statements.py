@@ -67,6 +67,10 @@ class Statement:
     def failed(self) -> bool:
         return self.verdict in (Verdict.CONTRADICTED, Verdict.UNSUPPORTED)
 
+    @property
+    def cites_a_picture(self) -> bool:
+        return any(quote.passage.is_picture for quote in self.quotes)
+
     def ruled(self, verdict: Verdict | None, reason: str = "") -> "Statement":
         return replace(self, verdict=verdict, reason=reason, is_settled=True, awaits=None)
 
@@ -143,6 +147,8 @@ class Examiner:
         """Confirm the judge's account of each figure that the quotes lack as digits."""
         texts = [text for q in found.quotes for text in (q.passage.heading, q.text, *neighbours(q))]
         texts += [line for table in tables for line in (table.header, *table.rows)]
+        if found.cites_a_picture:  # what the judge read in it is the only text that it has
+            texts += [account.words for account in accounts]
         around = facts_in(*texts)
         known = joined(self._facts(found.text, found.quotes), around, facts_in(self.today[:4]))
         words = "\n".join([*texts, self._objective])

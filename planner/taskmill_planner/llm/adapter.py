@@ -11,10 +11,20 @@ from dataclasses import replace
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
+from taskmill_config.errors import ServiceError
+from taskmill_planner.llm.content import CACHED, messages_of
 from taskmill_planner.llm.dialect import Dialect, Options
 from taskmill_planner.llm.failures import Rejected, classify
 from taskmill_planner.llm.messages import count_tokens, read_reply, thinking_tokens, wire_text
-from taskmill_planner.llm.requests import ModelError, PromptTooLong, Reply, Request, ToolsRefused
+from taskmill_planner.llm.requests import (
+    PICTURE_TOKENS,
+    ModelError,
+    PicturesRefused,
+    PromptTooLong,
+    Reply,
+    Request,
+    ToolsRefused,
+)
 from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.types import AgentProtocol, Tokens
 
@@ -24,7 +34,8 @@ _FRAME_TOKENS = 32  # the most that a chat template is expected to add to a mess
 _TEMPLATE_TOKENS = 128  # the most that it adds to a whole request, such as a system prompt
 _MOST_THINKING_TOKENS = 32_000
 _THINKING_TOKENS = {"low": 1000, "medium": 4000, "high": 8000, "xhigh": 16_000, "max": 16_000}
-_CACHED = {"type": "ephemeral"}
+_MOST_PICTURE_TOKENS = 5000
+_COSTLY_PICTURES = {"gpt-4o-mini": 40_000}  # the most tokens, of models that count many more
 _OPTIONAL = {  # each parameter that a dialect may have, and how a server's complaint names it
     "temperature": r"temperature",
     "response_format": r"response.?(?:format|mime|(?:json)?schema)|json_schema|\.format|grammar",
@@ -38,6 +49,8 @@ _PARAMETERS = _OPTIONAL | {
     "max_tokens": r"\bmax_tokens|max_?output_?tokens",
     "max_completion_tokens": r"max_completion_tokens|max_?output_?tokens",
 }
+_ABOUT_PICTURES = re.compile(r"\bimage|\bvision|multi-?modal|mmproj", re.I)
+_TOO_MANY_PICTURES = re.compile(r"at most [1-9]\d* image|too many images", re.I)
 _ABOUT_PARTS = re.compile(
     r"signature|reasoning_content|thinking`? block|reasoning`?'? item|invalid_encrypted", re.I
 )
@@ -88,7 +101,7 @@ class ChatModel:
         wanted = max(2 * self._most_thought, _THINKING_TOKENS.get(request.effort or "", 0))
         if wanted:
             used = estimate_tokens(wire_text(request)) * 5 // 4 + request.max_output_tokens
-            spare = self.context_tokens - used
+            spare = self.context_tokens - used - PICTURE_TOKENS * len(request.pictures)
             wanted = min(wanted, _MOST_THINKING_TOKENS, affordable_tokens, spare)
         room = max(wanted, self._thinking_budget)
         return replace(request, max_output_tokens=request.max_output_tokens + room)
@@ -102,6 +115,8 @@ class ChatModel:
         frames = _FRAME_TOKENS * len(request.messages) + _TEMPLATE_TOKENS
         if request.tools:  # the chat template introduces tools with a text of its own
             frames += _TEMPLATE_TOKENS
+        costly = (most for name, most in _COSTLY_PICTURES.items() if name in self.label)
+        size += next(costly, _MOST_PICTURE_TOKENS) * len(request.pictures)
         capped = any(name.startswith("max_") for name in self._options(request))
         output = request.max_output_tokens + self._overrun if capped else self.context_tokens
         return Tokens(input=size + frames, output=output, estimated=True)
@@ -138,7 +153,7 @@ class ChatModel:
             "response_format": request.schema and {"type": "json_schema", "json_schema": schema},
             "reasoning_effort": None if request.effort in self._refused_efforts else request.effort,
             "include": ["reasoning.encrypted_content"] if request.tools else None,
-            "cache_control": _CACHED if request.will_grow or request.shared_characters else None,
+            "cache_control": CACHED if request.will_grow or request.shared_characters else None,
             "tools": list(request.tools) or None,
             # Compatible servers may ignore the newer name, and an ignored cap breaks the budget.
             "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens": cap,
@@ -146,12 +161,9 @@ class ChatModel:
         return {k: v for k, v in options.items() if v is not None and k not in self._refused}
 
     def _invoke(self, request: Request, options: Options, timeout_s: float) -> AIMessage:
-        tools, messages = options.pop("tools", None), list(request.messages)
-        if (end := request.shared_characters) and options.pop("cache_control", None):
-            text = messages[-1].text
-            shared = {"type": "text", "text": text[:end], "cache_control": _CACHED}
-            blocks = [shared, {"type": "text", "text": text[end:]}]
-            messages[-1] = messages[-1].model_copy(update={"content": blocks})
+        tools = options.pop("tools", None)
+        marks = bool(request.shared_characters and options.pop("cache_control", None))
+        messages = messages_of(request, marks_the_shared_start=marks)
         llm, keywords = self._dialect.prepare(self.llm, options, timeout_s)
         runnable = llm.bind_tools(tools) if tools else llm
         message: AIMessage = runnable.invoke(messages, **keywords)
@@ -168,7 +180,21 @@ class ChatModel:
                 str(failure),
             )
             self.context_tokens = min(self.context_tokens, int(stated[1]) if stated else 10**9)
-        return self._adapt(failure, options) if isinstance(failure, Rejected) else failure
+        said = str(failure).removeprefix(self.label)
+        if request.pictures and type(failure) in (Rejected, ServiceError):
+            if len(request.pictures) > 1 and _TOO_MANY_PICTURES.search(said):
+                return PromptTooLong(said)
+            if _ABOUT_PICTURES.search(said):
+                return self._without_pictures(said)
+        if not isinstance(failure, Rejected):
+            return failure
+        adapted = self._adapt(failure, options)
+        is_unexplained = type(adapted) is ModelError
+        return self._without_pictures(said) if request.pictures and is_unexplained else adapted
+
+    def _without_pictures(self, said: str) -> PicturesRefused:
+        log.warning("%s is now called without pictures, as it said: %s", self.label, said)
+        return PicturesRefused(f"{self.label} takes no pictures: {said}")
 
     def _adapt(self, rejection: Rejected, options: Options) -> Exception:
         said = str(rejection)

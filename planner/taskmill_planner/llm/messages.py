@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from taskmill_planner.llm.dialect import Dialect
 from taskmill_planner.llm.replies import without_reasoning
-from taskmill_planner.llm.requests import Parts, Reply, Request, ToolCall
+from taskmill_planner.llm.requests import PICTURE_TOKENS, Parts, Reply, Request, ToolCall
 from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.text.strings import clean, one_line
 from taskmill_planner.types import Tokens
@@ -56,6 +56,7 @@ def count_tokens(message: AIMessage, request: Request, dialect: Dialect) -> Toke
     if not usage or usage["input_tokens"] <= 0:
         said = message.text + (_as_json(message.tool_calls) if message.tool_calls else "")
         sent = estimate_tokens(wire_text(request)) + 8 * len(request.messages)
+        sent += PICTURE_TOKENS * len(request.pictures)
         output = min(estimate_tokens(said), request.max_output_tokens)
         return Tokens(input=sent, output=output, estimated=True)
     details: dict[str, Any] = dict(usage.get("input_token_details", {}))
@@ -82,6 +83,7 @@ def wire_text(request: Request) -> str:
     texts = [_as_json(message.content) for message in request.messages]
     said = [message for message in request.messages if isinstance(message, AIMessage)]
     others = [*(m.tool_calls for m in said), *(m.additional_kwargs for m in said), request.tools]
+    texts += [picture.label for picture in request.pictures]
     return "".join([*texts, *(json.dumps(part, default=str) for part in others if part)])
 
 

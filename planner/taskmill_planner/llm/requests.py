@@ -9,11 +9,12 @@ from langchain_core.messages import BaseMessage
 
 from taskmill_config.errors import TaskmillError
 from taskmill_planner.llm.replies import json_object
-from taskmill_planner.llm.templates import Template
+from taskmill_planner.llm.templates import Template, size_of
 from taskmill_planner.text.sentences import whole_sentences
 from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.types import Limits, Value
 
+PICTURE_TOKENS = 1600  # about what providers count for a page
 _MOST_SHRINKS = 4
 _MOST_RETRIES = 2
 _MOST_CONTINUATIONS = 6
@@ -35,6 +36,10 @@ class OutOfBudget(ModelError):
 
 class ToolsRefused(ModelError):
     """The endpoint has no native tool calls."""
+
+
+class PicturesRefused(Exception):
+    """The endpoint takes no pictures. No chain handles this, as the step starts again without."""
 
 
 class Refused(TaskmillError):
@@ -67,6 +72,16 @@ class Reply(Value):
     parts: Parts | None = None
 
 
+class Picture(NamedTuple):
+    """A reference to a page of an uploaded file, which a request shows."""
+
+    document: str
+    page: int
+    label: str
+    after: int = 0  # the position of the message that it follows
+    jpeg: bytes = b""  # added just before the request is sent
+
+
 @dataclass(frozen=True)
 class Request:
     purpose: str
@@ -79,6 +94,17 @@ class Request:
     will_grow: bool = False  # later requests extend this one, so it is worth caching
     shared_characters: int = 0  # at the start of its last message, which other requests have too
     can_be_split: bool = False  # its chain asks in smaller parts if this one is too long
+    pictures: Sequence[Picture] = ()
+
+    @property
+    def tokens(self) -> int:
+        """The estimated size of its messages and pictures."""
+        return size_of(list(self.messages)) + PICTURE_TOKENS * len(self.pictures)
+
+    def between(self, start: int, stop: int) -> "Request":
+        """Return a request with only some of these messages, and their pictures."""
+        kept = [p._replace(after=p.after - start) for p in self.pictures if start <= p.after < stop]
+        return replace(self, messages=self.messages[start:stop], pictures=kept)
 
 
 Model = Callable[[Request], Reply]
@@ -117,7 +143,8 @@ def ask(
             if shrinks == _MOST_SHRINKS or request.can_be_split:
                 raise
             shrinks += 1
-            room = sum(estimate_tokens(message.text) for message in request.messages) * 3 // 5
+            room = sum(estimate_tokens(message.text) for message in request.messages)
+            room = (room + PICTURE_TOKENS * len(request.pictures)) * 3 // 5
             output_tokens = max(min(output_tokens, 200), min(output_tokens // 2, room))
             continue
         empty = not (reply.text or reply.tool_calls)

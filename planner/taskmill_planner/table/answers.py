@@ -19,7 +19,8 @@ from taskmill_planner.llm.requests import (
     ask,
     object_schema,
 )
-from taskmill_planner.llm.templates import section, size_of
+from taskmill_planner.llm.templates import section
+from taskmill_planner.pictures import fits, pictures_among, tokens_of, with_pictures
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import render_columns, render_observation
 from taskmill_planner.table.cells import (
@@ -29,7 +30,7 @@ from taskmill_planner.table.cells import (
     about_the_condition,
     by_name,
 )
-from taskmill_planner.text.sizes import clip, estimate_tokens
+from taskmill_planner.text.sizes import clip
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import Column, Observation, Passage
 
@@ -67,7 +68,7 @@ class Asker:
     ) -> Answers:
         """Return the model's answers. `extent` tells it how much of the document it sees."""
         limits = self._brief.limits
-        if sum(estimate_tokens(passage.text) for passage in passages) > limits.window_tokens:
+        if sum(map(tokens_of, passages)) > limits.window_tokens:
             raise PromptTooLong("The document is longer than the model's window.")
         for reminder in ("", UNREADABLE):
             (build, tokens), shown = self.question(columns, passages, extent, feedback, reminder)
@@ -111,13 +112,14 @@ class Asker:
         )
         shared = messages[-1].text.find(references) + len(references) if references else 0
         request = Request(PURPOSE, messages, _SCHEMA, can_be_split=True, shared_characters=shared)
+        request = with_pictures(request, pictures_among(shown.numbers))
         tokens = sum(_TOKENS_A_LIST if type_of(c).has_items else _TOKENS_A_CELL for c in columns)
         return Question(partial(uncut, request), 200 + tokens), shown
 
 
 def uncut(request: Request, room: int) -> Request:
     """Return a request whole or not at all, as "not stated" would otherwise be untrue."""
-    if size_of(list(request.messages)) > room:
+    if not fits(request, room):
         raise PromptTooLong("The document and the columns don't fit the model's window.")
     return request
 

@@ -9,12 +9,11 @@ from taskmill_planner.briefs import RowBrief
 from taskmill_planner.cell_types import in_words, type_of
 from taskmill_planner.columns import NOT_JUDGED, Cell, CellState
 from taskmill_planner.llm.requests import ModelError, PromptTooLong, first_attempts
-from taskmill_planner.llm.templates import size_of
+from taskmill_planner.pictures import tokens_of
 from taskmill_planner.rendering import in_pieces
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.table.answers import WHOLE, Answers, Asker, combined, meaning
 from taskmill_planner.table.cells import CellAnswer, RowSubject, checked_cells
-from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.text.strings import shorten
 from taskmill_planner.types import Column, Passage, Quote
 
@@ -125,9 +124,9 @@ class _Reader:
         """Return parts of about equal size, as few as fit the window, and at least two."""
         limits, columns = self._brief.limits, self._brief.columns
         build, reply_tokens = self._asker.question(columns, self._passages[:1], _PART)[0]
-        taken = size_of(list(build(10**9).messages)) + reply_tokens
+        taken = build(10**9).tokens + reply_tokens
         room = max(1, (limits.window_tokens - taken) * _SHARE_FOR_TEXT)
-        sizes = [estimate_tokens(passage.text) for passage in self._passages]
+        sizes = list(map(tokens_of, self._passages))
         count = max(2, math.ceil(sum(sizes) / room))
         return in_pieces(self._passages, int(min(room, sum(sizes) / count + max(sizes))))
 

@@ -74,6 +74,9 @@ class ReplyReader:
             for line, name, entry in self._placed(said, "headings", part)
             if name
         ]
+        places = [(heading.line, heading.column) for heading in set(headings)]
+        if len(set(places)) < len(places):
+            raise Unfit('One line has two headings for a column. Write those values out, not "^".')
         totals = [
             Total(line, name, _text(entry, "value"), self._name(entry, "covers") or _covers(entry))
             for line, name, entry in self._placed(said, "totals", part)

@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 from taskmill_planner.briefs import RowBrief
 from taskmill_planner.cell_types import type_of
 from taskmill_planner.columns import Cell, TotalCheck
 from taskmill_planner.evidence.dates import date_orders
+from taskmill_planner.evidence.figures import facts_in, figures
 from taskmill_planner.evidence.numbering import quotes_of
 from taskmill_planner.evidence.statements import Examiner
 from taskmill_planner.llm.replies import json_object
 from taskmill_planner.llm.requests import PromptTooLong, Question, Request, ask, first_attempts
 from taskmill_planner.llm.templates import section
+from taskmill_planner.pictures import pictures_among, tokens_of, with_pictures
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import render_columns, render_origin
 from taskmill_planner.runtime import Runtime
@@ -51,6 +55,14 @@ class Records(NamedTuple):
     checks: list[TotalCheck]
 
 
+class _Source(NamedTuple):
+    """A cell's value and the lines that it rests on."""
+
+    value: str
+    lines: tuple[int, ...]
+    record: str = ""  # tells the judge which one is meant, as a picture shows many
+
+
 def read_records(runtime: Runtime, brief: RowBrief, document: Document, thing: str) -> Records:
     """Return a document's records. Parts that don't add up are read a second time."""
     reader = _Reader(runtime, brief, document, thing)
@@ -72,7 +84,8 @@ class _Reader:
         own = [quote for passage in document.passages for quote in quotes_of(passage)]
         # The references' lines follow the document's, so that records can cite them too.
         self._lines = [*own, *(q for passage in document.references for q in quotes_of(passage))]
-        self._end, self._sizes = len(own), [estimate_tokens(quote.text) + 3 for quote in own]
+        self._end, self._sizes = len(own), list(map(_tokens, own))
+        self._pictured = _pictured_pages(own)
         dated = {order: p for p in document.passages for order in date_orders(p.text)}
         self._examiner = Examiner(brief, dated.values)
         self._replies = ReplyReader(brief.columns, self._lines, [p.text for p in dated.values()])
@@ -110,35 +123,39 @@ class _Reader:
 
     def cells(self, ledger: Ledger) -> list[dict[str, Cell]]:
         columns = self._brief.columns
-        known: dict[tuple[str, str, tuple[int, ...]], int] = {}  # a heading is checked once
+        known: dict[tuple[str, _Source], int] = {}  # a heading is checked once
         drafts: list[Draft] = []
         rows = []
         for record in ledger.records:
-            keys = [(c.name, *self._source(ledger, record, at)) for at, c in enumerate(columns)]
+            keys = [(c.name, self._source(ledger, record, at)) for at, c in enumerate(columns)]
             for column, key in zip(columns, keys, strict=True):
                 if known.setdefault(key, len(drafts)) == len(drafts):
-                    drafts.append(self._draft(column, key[1], key[2]))
+                    cell, claim = self._draft(column, key[1].value, key[1].lines)
+                    drafts.append(Draft(cell, claim and replace(claim, context=key[1].record)))
             rows.append([known[key] for key in keys])
         about = f"Questions on one record of a list: {self._thing}".removesuffix(": ")
         cells = judged_cells(self._runtime, self._examiner, drafts, about)
         return [{c.name: cells[at] for c, at in zip(columns, row, strict=True)} for row in rows]
 
-    def _source(self, ledger: Ledger, record: Record, at: int) -> tuple[str, tuple[int, ...]]:
-        """Return a cell's value and the lines that it rests on."""
-        if record.values[at] != FROM_ABOVE:
-            return record.values[at], record.lines
-        heading = ledger.heading(self._brief.columns[at].name, record.lines[0])
-        return (heading.value, (heading.line,)) if heading else ("", ())
+    def _source(self, ledger: Ledger, record: Record, at: int) -> _Source:
+        if record.values[at] == FROM_ABOVE:
+            heading = ledger.heading(self._brief.columns[at].name, record.lines[0])
+            return _Source(heading.value, (heading.line,)) if heading else _Source("", ())
+        if not any(self._lines[line].passage.is_picture for line in record.lines):
+            return _Source(record.values[at], record.lines)
+        own = "; ".join(value for value in record.values if value not in ("", FROM_ABOVE))
+        return _Source(record.values[at], record.lines, f"of the record: {own}")
 
     def _draft(self, column: Column, said: str, lines: Sequence[int]) -> Draft:
         """Return a cell's draft. A value that stands in the record's lines needs no judge."""
         quotes = [self._lines[at] for at in lines]
+        texts = [quote for quote in quotes if not quote.passage.is_picture]
         said = said.replace(";", "\n") if type_of(column).has_items else said
-        if column.type == "text" and said and (holding := _holding(said, quotes)):
+        if column.type == "text" and said and (holding := _holding(said, texts)):
             answer = CellAnswer(said, tuple(holding[:MOST_QUOTES]))
             return Draft(draft_of(self._examiner, column, answer, "read").cell)
         if column.type in ("number", "date"):
-            for quote in quotes:
+            for quote in (q for q in texts if column.type == "date" or _has_the_number(q, said)):
                 cell, claim = draft_of(self._examiner, column, CellAnswer(said, (quote,)), "read")
                 if claim is None or not claim.failed:
                     return Draft(cell)
@@ -171,6 +188,9 @@ class _Reader:
         brief = self._brief
         start = part.start - self._fitting(range(part.start - 1, -1, -1), _BEFORE_TOKENS, least=1)
         end = part.stop + self._fitting(range(part.stop, self._end), _AFTER_TOKENS, least=1)
+        # A page's picture comes with all of its lines, so that no record is taken from both.
+        start = min(start, self._pictured.get(part.start, part).start)
+        end = max(end, self._pictured.get(part.stop - 1, part).stop)
         opening = range(self._fitting(range(start), _OPENING_TOKENS))
         references = section("The references", self._shown(range(self._end, len(self._lines))))
         messages = prompt("records").fill(
@@ -188,6 +208,9 @@ class _Reader:
         )
         shared = messages[-1].text.find(references) + len(references) if references else 0
         request = Request(PURPOSE, messages, SCHEMA, can_be_split=True, shared_characters=shared)
+        shown = (*range(start, end), *range(self._end, len(self._lines)))
+        numbers = {self._lines[at]: at + 1 for at in shown if self._lines[at].passage.is_picture}
+        request = with_pictures(request, pictures_among(numbers, "records_pictures"))
         size = sum(self._sizes[part.start : part.stop])
         return Question(partial(uncut, request), min(self._reply_tokens, 1000 + 3 * size))
 
@@ -205,6 +228,26 @@ class _Reader:
                 shown.append(place := origin)
             shown.append(f"[{at + 1}] {one_line(self._lines[at].text)}")
         return "\n".join(shown)
+
+
+def _tokens(line: Quote) -> int:
+    return tokens_of(line.passage) if line.passage.is_picture else estimate_tokens(line.text) + 3
+
+
+def _pictured_pages(lines: Sequence[Quote]) -> dict[int, range]:
+    """Return, for each line of a page that has a picture, all the lines of that page."""
+    pages: dict[int, range] = {}
+    start = 0
+    for _, group in groupby(lines, lambda line: line.passage.page):
+        own = list(group)
+        page = range(start, start := start + len(own))
+        pages |= dict.fromkeys(page, page) if own[-1].passage.is_picture else {}
+    return pages
+
+
+def _has_the_number(line: Quote, said: str) -> bool:
+    """Return whether a line itself has a number, and not just its heading or its place."""
+    return any(map(facts_in(line.text).states, figures(said)[:1]))
 
 
 def _holding(said: str, quotes: Sequence[Quote]) -> list[Quote]:

@@ -55,7 +55,8 @@ class Ledger:
         last: dict[str, tuple[int, list[Record]]] = {}  # by column: where its last total stood
         for total in self._totals:
             line, printed = self._lines[total.line], _amount(total.value)
-            if printed is None or abs(printed) not in set(map(abs, facts_in(line.text).values)):
+            stated = set(map(abs, facts_in(line.text).values))
+            if printed is None or not (line.passage.is_picture or abs(printed) in stated):
                 continue
             start, earlier = last.get(total.column, (0, []))
             end = bisect_right(self._starts, total.line)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import taskmill
-from support import providers
+from support import pictures, providers
 from support.bank import pay, payments
 from support.providers import KEY, WINDOW, WORDS
 from support.script import answer, call, chain_of, cite, results_in
@@ -91,6 +91,21 @@ def test_rows_open_alike_and_anthropic_is_told_to_cache_the_reference(provider, 
         assert first == second and "Go." in first["text"] and "cache_control" in first
     else:
         assert "cache_control" not in str(rows[0].body)
+
+
+@every
+def test_a_page_is_shown_after_a_tool_call_and_to_the_judge(
+    provider, stand_in, script, without_ocr
+):
+    def agent(asked):
+        said = "".join(f"The toll is {toll} [{n}]." for n, toll in pictures.seen(asked).items())
+        return answer(said) if said else call("ReadFile", name="sign.png")
+
+    script.task, script.judge = agent, pictures.judging_by_sight
+    Path("sign.png").write_bytes(pictures.photo(120))
+    result = work(docs="sign.png")
+    assert (result.answer, result.claims[0].verdict) == ("The toll is 120.", "supported")
+    assert (tokens_of(result), result.usage.estimated) == (stand_in.tokens, False)
 
 
 @every

@@ -20,6 +20,7 @@ from taskmill.retrieval import remote_embedding
 from taskmill.retrieval.memory import in_task_order
 from taskmill.store.records import ModelRef, Objective, StepKind
 from taskmill.store.steps import Lease
+from taskmill_config.settings import PageImages
 from taskmill_planner.briefs import Situation
 from taskmill_planner.choice import choose_strategy
 from taskmill_planner.runtime import Judge, Runtime
@@ -69,6 +70,11 @@ class StepContext:
     def model(self) -> ModelCalls:
         return self._calls(self.endpoint, self.model_ref)
 
+    @cached_property
+    def page_images(self) -> PageImages:
+        """Which pages the step's model is shown."""
+        return self._page_images(self.endpoint, self.model_ref)
+
     def judge(self, limits: Limits) -> Judge | None:
         objective = self.objective
         if objective.check_claims == "code":
@@ -78,10 +84,10 @@ class StepContext:
         if objective.check_claims == "auto" and not (named or endpoint.strategy.can_judge):
             return None
         if not named:
-            return Judge(self.model, limits, self.model.prefetch)
+            return Judge(self.model, limits, self.model.prefetch, self.page_images != "never")
         calls = self._calls(endpoint, named)
         limits = Pacing(self.resources, named).within_a_minute(endpoint.limits())
-        return Judge(calls, limits, calls.prefetch)
+        return Judge(calls, limits, calls.prefetch, self._page_images(endpoint, named) != "never")
 
     def situation(self) -> StepSituation:
         objective = self.objective
@@ -135,7 +141,17 @@ class StepContext:
     def _calls(self, endpoint: Endpoint, model: ModelRef) -> ModelCalls:
         timeout_s = self.resources.settings.call_timeout
         pacing = Pacing(self.resources, model)
-        return ModelCalls(self.journal, endpoint, model, pacing, timeout_s, self.kind)
+        pages = (
+            None if self._page_images(endpoint, model) == "never" else self.resources.library.pages
+        )
+        return ModelCalls(self.journal, endpoint, model, pacing, timeout_s, self.kind, pages)
+
+    def _page_images(self, endpoint: Endpoint, model: ModelRef) -> PageImages:
+        wanted = self.objective.page_images_for(model)
+        if wanted != "never" and (endpoint.is_text_only or not endpoint.strategy.reads_whole):
+            self.journal.mark_text_only(model)
+            return "never"
+        return wanted
 
     def _similarity(self, text: str, others: Sequence[str]) -> list[float] | None:
         try:

@@ -104,6 +104,12 @@ class Journal:
             change = partial(transitions.notes_used, notes=notes)
             self._resources.store.objectives.update(self.objective.id, change)
 
+    def mark_text_only(self, model: ModelRef) -> None:
+        """Record that a model takes no pictures, so that steps leave them out and say so."""
+        if model.name not in self.objective.text_only_models:
+            change = partial(transitions.found_text_only, model=model.name)
+            self._resources.store.objectives.update(self.objective.id, change)
+
     def progress(self, doing: str) -> None:
         """Show what a step is reading, and let it be interrupted. Reading is off the clock."""
         self._steps.renew(self._lease, doing, progressed=True)

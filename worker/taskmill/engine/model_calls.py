@@ -10,11 +10,12 @@ from langchain_core.messages import convert_to_openai_messages
 
 from taskmill.engine import budget
 from taskmill.engine.budget import Share
-from taskmill.engine.journal import BudgetSpent, Journal, digest_of
+from taskmill.engine.journal import BudgetSpent, Deferred, Journal, digest_of
 from taskmill.engine.pacing import Pacing
 from taskmill.internet import rate_limits
 from taskmill.local.threads import Overdue, within
 from taskmill.models.endpoints import Endpoint
+from taskmill.retrieval.drawn_pages import DrawnPages
 from taskmill.store.records import Entry, ModelRef, StepKind, StopReason
 from taskmill.store.steps import Begun
 from taskmill_config.errors import ServiceError, SetupError, Throttled
@@ -23,6 +24,7 @@ from taskmill_planner.llm.failures import UnreadableReply
 from taskmill_planner.llm.requests import (
     ModelError,
     OutOfBudget,
+    PicturesRefused,
     PromptTooLong,
     Refused,
     Reply,
@@ -34,6 +36,7 @@ from taskmill_planner.prompts import prompt
 from taskmill_planner.types import Tokens
 
 _REPLAYED = {kind.__name__: kind for kind in (PromptTooLong, ToolsRefused, Refused)}
+_FAILURES = (Adapted, ModelError, PicturesRefused, Refused, ServiceError, SetupError)
 _MOST_UNREADABLE = 3
 _FAILURES_BEFORE_ASKING = 2
 _WORTH_SPLITTING_TOKENS = 8000
@@ -64,7 +67,9 @@ class ModelCalls:
         pacing: Pacing,
         timeout_s: float,
         kind: StepKind,
+        pages: DrawnPages | None,  # if the model is shown any
     ) -> None:
+        self._pages = pages
         self._journal, self._endpoint, self._model = journal, endpoint, model
         self._pacing, self._timeout_s, self._kind = pacing, timeout_s, kind
         self._throttled_s = 0.0  # for how long the provider has refused every worker's calls
@@ -99,7 +104,7 @@ class ModelCalls:
         journal, at_once = self._journal, self._journal.objective.budget.max_parallel
         new = {_digest(r): r for r in requests if not journal.can_replay(r.purpose, _digest(r))}
         waiting = list(new.items())
-        with suppress(BudgetSpent):
+        with suppress(BudgetSpent, ModelError):
             for start in range(0, len(waiting), at_once):
                 if len(group := waiting[start : start + at_once]) > 1:
                     self._side_by_side(group)
@@ -129,14 +134,7 @@ class ModelCalls:
             def outcome(request: Request, intent: Entry, bound: Tokens) -> Entry:
                 try:
                     reply, tokens = self._complete(model, request, begun, is_alone=False)
-                except (
-                    Adapted,
-                    ModelError,
-                    Refused,
-                    ServiceError,
-                    SetupError,
-                    BudgetSpent,
-                ) as error:
+                except (*_FAILURES, BudgetSpent) as error:
                     is_billed = isinstance(error, BudgetSpent) or _may_be_billed(error)
                     failed = intent.ended(error=str(error) or "The time ran out.")
                     return self._charged(failed, bound if is_billed else Tokens())
@@ -158,10 +156,28 @@ class ModelCalls:
         if self._previous and _extends(request, self._previous):
             known = len(self._previous.messages)
         request = replace(_steered(request, objective.notes), effort=self._model.effort)
+        request = self._with_its_pictures(request)
         request = model.with_room_to_think(request, budget.thinking_tokens(objective))
         plain = [m.model_copy(update={"content": m.text}) for m in request.messages[known:]]
         sent = convert_to_openai_messages(plain)
+        sent += [
+            {
+                "role": "user",
+                "content": p.label,
+                "picture": {"document": p.document, "page": p.page},
+            }
+            for p in request.pictures
+            if p.after >= known
+        ]
         return request, self._journal.entry("model", request.purpose, digest, input=sent)
+
+    def _with_its_pictures(self, request: Request) -> Request:
+        if not request.pictures:
+            return request
+        if self._pages:
+            return replace(request, pictures=self._pages.filled(request.pictures))
+        # These come from a tool's result that was journalled before the model refused pictures.
+        return _amended(replace(request, pictures=()), prompt("no_pictures").text)
 
     def _share(self, request: Request) -> Share:
         if self._kind in (StepKind.FINISH, StepKind.REPLY) and request.purpose in _CHECKS:
@@ -181,7 +197,7 @@ class ModelCalls:
         length = len(earlier.messages)
         if not _extends(request, earlier):
             return bound
-        added = model.upper_bound(replace(request, messages=request.messages[length:], tools=()))
+        added = model.upper_bound(replace(request.between(length, len(request.messages)), tools=()))
         return bound.model_copy(update={"input": min(bound.input, counted.input + added.input)})
 
     def _attempt(self, request: Request, digest: str) -> Entry | None:
@@ -206,7 +222,7 @@ class ModelCalls:
                 return self._too_large_to_reserve(intent, spent, likely, share)
             try:
                 reply, tokens = self._complete(model, request, begun)
-            except (Adapted, ModelError, Refused, ServiceError, SetupError) as error:
+            except _FAILURES as error:
                 failure = error
             except BudgetSpent as spent:  # settled in full, as a later call may have more time
                 journal.record_attempt(intent.ended(error="The time ran out."), begun, spent)
@@ -276,6 +292,9 @@ class ModelCalls:
             entry = entry.model_copy(update={"error_type": type(failure).__name__})
             return self._journal.record(entry, begun)
         self._journal.record_attempt(entry, begun, failure)
+        if isinstance(failure, PicturesRefused):
+            self._journal.mark_text_only(self._model)
+            raise Deferred
         if isinstance(failure, SetupError):
             raise failure
         if isinstance(failure, Throttled):
@@ -305,20 +324,24 @@ def _answered(intent: Entry, reply: Reply, label: str) -> Entry:
 def _digest(request: Request) -> str:
     """Return a request's digest. It leaves out the user's notes, which undo no earlier call."""
     messages = [(m.type, m.content, getattr(m, "tool_calls", None)) for m in request.messages]
-    return digest_of([messages, request.schema, request.tools, request.stop])
+    pictures = [(picture.document, picture.page, picture.after) for picture in request.pictures]
+    return digest_of([messages, request.schema, request.tools, request.stop, *pictures])
 
 
 def _extends(request: Request, earlier: Request) -> bool:
     """Return whether a request is an earlier one with more messages."""
     length = len(earlier.messages)
-    start = replace(request, messages=request.messages[:length])
+    start = request.between(0, length)
     return len(request.messages) > length and _digest(start) == _digest(earlier)
 
 
 def _steered(request: Request, notes: list[str]) -> Request:
     if not notes:
         return request
+    return _amended(request, section(prompt("steering").text, "\n".join(notes)).strip())
+
+
+def _amended(request: Request, text: str) -> Request:
     *earlier, last = request.messages
-    guidance = section(prompt("steering").text, "\n".join(notes)).strip()
-    amended = last.model_copy(update={"content": f"{last.text}\n\n{guidance}"})
+    amended = last.model_copy(update={"content": f"{last.text}\n\n{text}"})
     return replace(request, messages=[*earlier, amended])

@@ -377,5 +377,9 @@ def steered(objective: Objective, note: str) -> None:
         objective.unused_notes.append(note)
 
 
+def found_text_only(objective: Objective, model: str) -> None:
+    objective.text_only_models = sorted({*objective.text_only_models, model})
+
+
 def notes_used(objective: Objective, notes: Sequence[str]) -> None:
     objective.unused_notes = [note for note in objective.unused_notes if note not in notes]

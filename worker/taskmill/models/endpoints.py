@@ -27,6 +27,7 @@ _PARAMETERS_A_BYTE = 1.5  # for a model file quantized to 4 bits
 class Endpoint(Protocol):
     strategy: Strategy
     guessed: bool = False  # whether the context size is a guess, as the server was unreachable
+    is_text_only: bool = False  # whether its server says that it takes no pictures
 
     def limits(self) -> Limits: ...
 
@@ -65,6 +66,8 @@ class _Hosted(Endpoint):
 
 
 class _BuiltIn(Endpoint):
+    is_text_only = True
+
     def __init__(self, name: str, settings: Settings) -> None:
         gguf = weights.gguf_for(name, settings)
         self._settings, self._server = settings, ModelServer(gguf, settings)
@@ -101,12 +104,12 @@ def endpoint_for(name: str, settings: Settings) -> Endpoint:
     provider, stated = server.provider, None
     with suppress(ServiceError):  # the call itself will meet the outage, and wait it out
         stated = Stated() if is_openai(server.url) else provider.ask(server)
-    context, parameters = stated or Stated()
+    context, parameters, is_text_only = stated or Stated()
     context = _window(name, settings, context)
     llm = provider.connect(server, settings, context)
     model = ChatModel(llm, f"The model {name} at {server.address}", context, provider.dialect)
     endpoint = _Hosted(model, settings, server, parameters or _parameters_in(name) or None)
-    endpoint.guessed = stated is None
+    endpoint.guessed, endpoint.is_text_only = stated is None, is_text_only
     return endpoint
 
 
@@ -118,7 +121,9 @@ def endpoint_around(llm: BaseChatModel, name: str, settings: Settings) -> Endpoi
     context = min(context, adopted.context_tokens or context)
     dialect = provider.dialect if provider else Dialect()
     model = ChatModel(adopted.llm, f"The model {name}", context, dialect, adopted.thinking_budget)
-    return _Hosted(model, settings)
+    endpoint = _Hosted(model, settings)
+    endpoint.is_text_only = (llm.profile or {}).get("image_inputs") is False
+    return endpoint
 
 
 def _window(name: str, settings: Settings, stated: int) -> int:

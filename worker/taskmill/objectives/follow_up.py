@@ -16,7 +16,7 @@ _INHERITED_OPTIONS = ("web", "approve", "each", "from_")
 _INHERITED = (
     *("model", "budget", "collection", "indexes", "question", "answer", "assumption"),
     *("tool_sources", "python_llm", "python_tools", "check_claims", "check_model"),
-    "unread_batches",
+    *("unread_batches", "page_images", "text_only_models"),
 )
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from taskmill.documents.gathered import Gathered
 from taskmill.documents.sources import Upload, gather, paths_named_in
 from taskmill.engine.scheduling import schedule
+from taskmill.local import weights
 from taskmill.models import catalog
 from taskmill.objectives import checks, estimates, table_options, upload_check
 from taskmill.objectives.column_options import given_columns, require_sound
@@ -179,7 +180,8 @@ class Submission:
     def require_readable(self, *, every_one: bool) -> None:
         """Refuse, before anything is stored, if no file can be read, or not `every_one`."""
         if self._sources:
-            upload_check.require_readable(self._sources, every_one=every_one)
+            shows = self._settings.page_images != "never" and not weights.is_local(self.model.name)
+            upload_check.require_readable(self._sources, every_one=every_one, shows_pages=shows)
 
     def collections(self, store: Store) -> list[str]:
         """Return the collections that an objective made from it will pin."""
@@ -227,6 +229,7 @@ class Submission:
             folder=self._folder,
             queue=queue,
             check_claims=self._settings.check_claims,
+            page_images=self._settings.page_images,
             check_model=self._judge,
             row_model=self._row_model,
             tool_sources=self._settings.tool_sources,
@@ -274,7 +277,7 @@ class Submission:
         if plan.reads_documents:
             references = references_of(store.documents, objective)
             table.row_size = sizes.of_the_rest(
-                store, objective.id, table, references, sizes.AT_A_GLANCE
+                store, objective, table, references, sizes.AT_A_GLANCE
             )
         objective.budget = limits.grown(objective, table, table.count)
         if plan.is_designed and not objective.spec.get("review_plan"):

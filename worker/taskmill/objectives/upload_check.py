@@ -16,14 +16,14 @@ _MOST_BYTES = 100_000_000
 
 
 @concerning("docs")
-def require_readable(sources: Gathered, *, every_one: bool) -> None:
+def require_readable(sources: Gathered, *, every_one: bool, shows_pages: bool) -> None:
     """The smallest come first. Those that there is no time for are left to the worker."""
     by_size = sorted(sources.documents.items(), key=lambda pair: sources.size_of(pair[1]))
     totals = accumulate(sources.size_of(digest) for _, digest in by_size)
     tried = (pair for pair, total in zip(by_size, totals, strict=True) if total <= _MOST_BYTES)
     files = [(name, sources.file(digest)) for name, digest in tried]
     try:
-        found = isolated(_problems, files, seconds=2 * _SECONDS, memory_mb=MEMORY_MB)
+        found = isolated(_problems, files, shows_pages, seconds=2 * _SECONDS, memory_mb=MEMORY_MB)
     except Killed:
         found = []
     problems, has_some = [*map(str, sources.unread), *found], len(found) < len(by_size)
@@ -34,9 +34,9 @@ def require_readable(sources: Gathered, *, every_one: bool) -> None:
         raise UsageError(f"Can't read {named}. {mend}")
 
 
-def _problems(files: Sequence[tuple[str, kinds.File]]) -> list[str]:
-    """In a process of its own. A scan would take too long, and passes if OCR is installed."""
-    can_read_scans, deadline = ocr.is_installed(), time.monotonic() + _SECONDS
+def _problems(files: Sequence[tuple[str, kinds.File]], shows_pages: bool) -> list[str]:
+    """In a process of its own. A scan would take too long, and passes if it can be read."""
+    can_read_scans, deadline = shows_pages or ocr.is_installed(), time.monotonic() + _SECONDS
     ocr.switch_off()
     problems = []
     for name, file in files:

@@ -10,14 +10,17 @@ from functools import lru_cache
 from itertools import compress
 from weakref import WeakValueDictionary
 
+from taskmill.documents.extract import Extract
 from taskmill.documents.progress import reading_progress
 from taskmill.documents.table import Table, named
 from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.document_vectors import Block, DocumentVectors
+from taskmill.retrieval.drawn_pages import DrawnPages
 from taskmill.retrieval.embedding import Embedder
 from taskmill.retrieval.parsed_documents import ParsedDocuments, Report
 from taskmill.store.documents import Documents
-from taskmill.store.records import Manifest
+from taskmill.store.records import Manifest, Unread
+from taskmill_config.settings import PageImages
 from taskmill_planner.types import Passage, Quote
 
 _MOST_COLLECTIONS = 16
@@ -51,13 +54,11 @@ class _Opened:
 class Library:
     def __init__(self, documents: Documents, embedder: Embedder) -> None:
         self.parsed, self.vectors = ParsedDocuments(documents), DocumentVectors(documents, embedder)
-        self._documents = documents
+        self.pages, self._documents = DrawnPages(documents), documents
         self._opened: OrderedDict[str, _Opened] = OrderedDict()
         self._guard = threading.Lock()
         self._opening: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
-        self._passages = lru_cache(_FILES_KEPT)(
-            lambda digest: self.parsed.passages(digest).passages
-        )
+        self._extracts = lru_cache(_FILES_KEPT)(self.parsed.passages)
 
     def open(self, collection: str, report: Report) -> Collection:
         """Open a collection, reading what is unread. Raises `Busy`, and what `report` raises."""
@@ -88,13 +89,17 @@ class Library:
 
     def holds(self, quote: Quote) -> bool:
         """Return whether the quote stands in its uploaded file, or in the tool's output."""
-        if not quote.passage.document:
+        if not quote.passage.document or quote.passage.is_picture:
             return quote.text in quote.passage.text
         return any(quote.text in found.text for found in self.passages(quote.passage.document))
 
     def passages(self, document: str) -> tuple[Passage, ...]:
         """Return the passages of the file with this digest, in order and without a source."""
-        return self._passages(document) or self.parsed.passages(document).passages
+        return self.extract(document).passages
+
+    def extract(self, document: str) -> Extract:
+        kept = self._extracts(document)
+        return kept if kept.passages else self.parsed.passages(document)
 
     def tables(self, collection: str) -> list[Table]:
         """Return the collection's tables, each under a name of its own. Nothing is embedded."""
@@ -112,14 +117,28 @@ class Library:
             raise LookupError(f"{table.source} is no longer stored.")
         return data
 
-    def unread(self, collection: str) -> list[str]:
+    def unread(self, collection: str, page_images: PageImages) -> list[Unread]:
+        """Return the files that were left out, or of which a part couldn't be read."""
         manifest = self._documents.manifest(collection)
-        problems = _named(manifest, self.parsed.problems(manifest.digests))
-        marks = zip(manifest.documents, self.parsed.are_parsed(manifest.digests), strict=True)
-        late = [
-            f"{name}: the work ended before it was read" for (name, _), mark in marks if not mark
+        problems = self.parsed.problems(manifest.digests, page_images)
+        named = zip(manifest.documents, problems, strict=True)
+        return [
+            *manifest.unread,
+            *(Unread(name=name, reason=why) for (name, _), why in named if why),
         ]
-        return [*map(str, manifest.unread), *problems, *late]
+
+    def late(self, collection: str) -> list[str]:
+        """Name the files that have yet to be parsed."""
+        manifest = self._documents.manifest(collection)
+        said, marks = "the work ended before it was read", self.parsed.are_parsed(manifest.digests)
+        return _named(manifest, [said * (not mark) for mark in marks])
+
+    def unsearchable(self, collection: str) -> list[str]:
+        """Name the files with scans that have no text, and so are read only as pictures."""
+        manifest = self._documents.manifest(collection)
+        said = "its scans can't be searched without OCR, and were read only if a task opened them"
+        found = self.parsed.pictures(manifest.digests)
+        return _named(manifest, [said * any(p.problem for p in pictures) for pictures in found])
 
     def assumptions(self, collection: str) -> list[str]:
         manifest = self._documents.manifest(collection)

@@ -7,12 +7,13 @@ from concurrent.futures import wait
 from functools import partial
 
 from taskmill.blobs.errors import MissingBlob
-from taskmill.documents import kinds, ocr
-from taskmill.documents.extract import Extract
+from taskmill.documents import kinds, ocr, page_pictures
+from taskmill.documents.extract import Extract, PagePicture
 from taskmill.documents.readers import read_files
 from taskmill.documents.table import Table
 from taskmill.local.threads import in_a_thread
 from taskmill.store.documents import Documents
+from taskmill_config.settings import PageImages
 
 Report = Callable[[str], None]  # is told of progress, and may raise to interrupt the work
 
@@ -56,8 +57,17 @@ class ParsedDocuments:
     def parquet(self, table: Table) -> bytes | None:
         return self._part(table.document, f":parquet:{table.part}")
 
-    def problems(self, digests: Sequence[str]) -> list[str]:
-        return [(stored or b"").decode() for stored in self._get(digests, ":problems")]
+    def problems(self, digests: Sequence[str], page_images: PageImages) -> list[str]:
+        """Return what isn't read of each file, by a model that is shown these pages."""
+        stored = zip(self._get(digests, ":problems"), self.pictures(digests), strict=True)
+        return [
+            page_pictures.problems_left((problems or b"").decode(), pictures, page_images)
+            for problems, pictures in stored
+        ]
+
+    def pictures(self, digests: Sequence[str]) -> list[tuple[PagePicture, ...]]:
+        stored = self._get(digests, ":pictures")
+        return [Extract.model_validate_json(found).pictures if found else () for found in stored]
 
     def assumptions(self, digests: Sequence[str]) -> list[str]:
         return [(stored or b"").decode() for stored in self._get(digests, ":assumptions")]
@@ -96,9 +106,9 @@ class ParsedDocuments:
         with _PARSERS:
             extracts = read_files(list(group.values()))
         for digest, extract in zip(group, extracts, strict=True):
-            passages = extract.model_dump_json(
-                include={"passages", "pages", "unread_pages", "lacks_ocr"}, exclude_defaults=True
-            )
+            kept = {"passages", "pages", "unread_pages", "lacks_ocr", "pictures"}
+            noted = page_pictures.with_notes_on_charts(extract)
+            passages = noted.model_dump_json(include=kept, exclude_defaults=True)
             texts = {
                 "": passages,
                 ":tables": extract.model_dump_json(include={"tables"}),
@@ -106,6 +116,8 @@ class ParsedDocuments:
                 ":lacks OCR": "yes" if extract.lacks_ocr else "",
                 ":problems": "; ".join(extract.problems),  # stored even if empty, to mark it parsed
             }
+            if extract.pictures:
+                texts[":pictures"] = extract.model_dump_json(include={"pictures"})
             parts = {part: text.encode() for part, text in texts.items()}
             parts |= {f":parquet:{number}": data for number, data in enumerate(extract.parquet)}
             self._documents.put(digest, {field_of(digest, part): v for part, v in parts.items()})

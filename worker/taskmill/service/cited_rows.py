@@ -93,7 +93,7 @@ class CitedRows:
         """Yield the documents that have been read for a table's records."""
         for found in self._stored[table.task].parts() if table.documents is not None else ():
             if reading := found.row and found.row.reading:
-                yield views.Document(source=found.source, **reading.model_dump(exclude={"problem"}))
+                yield views.Document(source=found.source, **reading.model_dump())
 
     def _numbers(self) -> Iterator[int]:
         return count(len(self._status.citations) + 1)

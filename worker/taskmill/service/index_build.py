@@ -75,7 +75,7 @@ def _built(
     library = Library(store.documents, Embedder(settings))
     _read_side_by_side(library, store.documents.manifest(collection))
     built = library.open(collection, lambda _: None)
-    for problem in library.unread(collection):
+    for problem in library.unread(collection, settings.page_images):
         log.warning("Not read: %s", problem)
     for guess in library.assumptions(collection):
         log.warning("Assumed: %s", guess)

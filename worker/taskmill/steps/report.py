@@ -44,7 +44,7 @@ def write(step: StepContext) -> Commit:
     references = references_of(step.store.documents, objective)
     row_sizes = {
         task_id: sizes.of_the_rest(
-            step.store, objective.id, table, references, sizes.WITH_CARE, step.journal.progress
+            step.store, objective, table, references, sizes.WITH_CARE, step.journal.progress
         )
         for task_id, table in objective.tables.items()
         if table.plan.reads_documents and table.worked < table.count
@@ -65,24 +65,22 @@ def ending(
     findings: tuple[Finding, ...],
 ) -> FinishingBrief:
     """Return all that a report is told, with what code lists after its text."""
-    owner, library = toolbox.owner, step.resources.library
+    owner = toolbox.owner
     tables, phrases = list(owner.tables.values()), phrases_for(owner.text)
-    has_file_rows = any(table.plan.reads_documents for table in tables)  # which say it all
-    unread = (
-        [] if has_file_rows else [line for c in owner.collections for line in library.unread(c)]
-    )
     gone = set(owner.earlier) - {earlier.id for earlier in toolbox.earlier}
     obstacles = [f"The objective {objective_id} has been deleted." for objective_id in sorted(gone)]
-    coverage, failed = [], []
+    coverage: list[str] = []
+    failed: list[tuple[str, str | None]] = []
     doubts: list[str] = []
     for table in sorted(tables, key=lambda table: table is not owner.table):
         rows = toolbox.rows(table.task.id)
         label = f"{escaped(file_stem(owner, table))}.csv: " if len(tables) > 1 else ""
         coverage.append(label + coverage_of(table, rows, phrases))
         worked = (rows.parts() if table.has_records else rows) if table.failed else ()
-        failed += [f"{found.source}: {found.reason}" for found in worked if found.state == "failed"]
+        failed += [(found.source, found.reason) for found in worked if found.state == "failed"]
         doubts += doubts_on_records(rows) if table.has_records else ()
         obstacles += table.extent.obstacles if table.extent else ()
+    unread, assumptions = _remarks_on_files(step, owner, {source for source, _ in failed})
     return FinishingBrief(
         objective=owner.clarified_text,
         today=date.today().isoformat(),
@@ -90,14 +88,34 @@ def ending(
         criteria=criteria,
         findings=findings,
         unread=tuple(unread),
-        assumptions=tuple(a for found in owner.collections for a in library.assumptions(found)),
+        assumptions=tuple(assumptions),
         files=tuple(step.store.outputs.names(owner.id)),
         coverage="\n\n".join(coverage),
-        failed_rows=tuple(failed),
+        failed_rows=tuple(f"{source}: {reason}" for source, reason in failed),
         doubts=tuple(doubts),
         obstacles=tuple(obstacles),
         sources=toolbox.file_names(),
     )
+
+
+def _remarks_on_files(
+    step: StepContext, owner: Objective, failed_rows: set[str]
+) -> tuple[list[str], list[str]]:
+    """Return what wasn't read of the files, and what was assumed. A failed row says it itself."""
+    library = step.resources.library
+    has_file_rows = any(table.plan.reads_documents for table in owner.tables.values())
+    page_images = owner.page_images_for(
+        owner.model_for(StepKind.PART if has_file_rows else StepKind.TASK)
+    )
+    unread, assumptions = [], []
+    for collection in owner.collections:
+        found = library.unread(collection, page_images)
+        unread += [str(file) for file in found if file.name not in failed_rows]
+        assumptions += library.assumptions(collection)
+        if not has_file_rows:
+            unread += library.late(collection)
+            assumptions += library.unsearchable(collection) if page_images != "never" else ()
+    return unread, assumptions
 
 
 def _from_findings(step: StepContext, toolbox: Toolbox, brief: FinishingBrief) -> Deliverable:

@@ -154,13 +154,12 @@ def _read(
         cells = now.strategy.read_row(runtime, brief, document)
         return _Worked(Row(cells=subject.known | _in_doubt(cells, files)), size)
     records, checks = now.strategy.read_records(runtime, brief, document, plan.thing)
-    pages = files.extract.pages or None
+    pages = files.pages or None
     reading = Reading(
         records=len(records),
         checks=tuple(checks),
         pages=pages,
-        pages_read=pages and pages - files.extract.unread_pages,
-        problem=files.problem,
+        pages_read=pages and pages - files.unread_pages,
     )
     return _Worked(Row(reading=reading), size, records)
 

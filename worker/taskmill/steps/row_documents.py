@@ -5,13 +5,14 @@ from functools import cache
 from typing import NamedTuple
 
 from taskmill.documents.extract import Extract
+from taskmill.documents.page_pictures import shown_pages, with_pictures
 from taskmill.engine.context import StepContext
 from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.file_names import references_of
 from taskmill.store.rows import Subject
 from taskmill_config.errors import SetupError
+from taskmill_planner.pictures import tokens_of
 from taskmill_planner.table.reading import Document
-from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.types import Limits, Passage
 
 
@@ -19,15 +20,17 @@ class Opened(NamedTuple):
     document: Document
     problem: str  # why some of it, or all, couldn't be read
     lacks_a_file: bool  # of its folder
-    extract: Extract  # of its first file
+    pages: int  # of its first file, if that is a PDF
+    unread_pages: int
 
 
 def opened(step: StepContext, subject: Subject, limits: Limits) -> Opened:
     extracts = [extract_of(step, name, digest) for name, digest in subject.documents]
     passages: list[Passage] = []
     for (name, digest), extract in zip(subject.documents, extracts, strict=True):
-        passages += _named(extract, name, digest, subject.retrieved)
-    problems = step.resources.library.parsed.problems([digest for _, digest in subject.documents])
+        passages += _named(step, extract, name, digest, subject.retrieved)
+    digests = [digest for _, digest in subject.documents]
+    problems = step.resources.library.parsed.problems(digests, step.page_images)
     if subject.files:
         named = zip(subject.files, problems, strict=True)
         problems = [subject.problem, *(f"{name}: {why}" for (name, _), why in named if why)]
@@ -49,11 +52,14 @@ def opened(step: StepContext, subject: Subject, limits: Limits) -> Opened:
         vector = embedder.query_vector(query)
         return searchable().search_file(subject.source, query, vector, most).passages
 
-    document, problem = (
+    problem = "; ".join(filter(None, problems))
+    return Opened(
         Document(passages, search, _references(step, limits)),
-        "; ".join(filter(None, problems)),
+        problem=problem,
+        lacks_a_file=bool(subject.files and problem),
+        pages=extracts[0].pages,
+        unread_pages=_unread_pages(step, extracts[0]),
     )
-    return Opened(document, problem, bool(subject.files and problem), extracts[0])
 
 
 def extract_of(step: StepContext, name: str, digest: str) -> Extract:
@@ -63,9 +69,23 @@ def extract_of(step: StepContext, name: str, digest: str) -> Extract:
     return step.resources.library.parsed.extract(digest, report)
 
 
-def _named(extract: Extract, name: str, digest: str, retrieved: str = "") -> list[Passage]:
+def _named(
+    step: StepContext, extract: Extract, name: str, digest: str, retrieved: str = ""
+) -> list[Passage]:
     origin = {"source": name, "document": digest, "retrieved": retrieved}
-    return [passage.model_copy(update=origin) for passage in extract.passages]
+    passages = with_pictures(extract.passages, shown_pages(extract, step.page_images))
+    return [passage.model_copy(update=origin) for passage in passages]
+
+
+def _unread_pages(step: StepContext, extract: Extract) -> int:
+    seen = sum(bool(p.problem) for p in extract.pictures if step.page_images != "never")
+    return max(0, extract.unread_pages - seen)
+
+
+def _is_all_there(step: StepContext, extract: Extract) -> bool:
+    """Return whether every page of a file is read, as text or as a picture."""
+    has_content = extract.passages or shown_pages(extract, step.page_images)
+    return bool(has_content) and not _unread_pages(step, extract)
 
 
 def _references(step: StepContext, limits: Limits) -> Sequence[Passage]:
@@ -73,13 +93,14 @@ def _references(step: StepContext, limits: Limits) -> Sequence[Passage]:
     passages = []
     for name, digest in references_of(step.store.documents, step.objective):
         extract = extract_of(step, name, digest)
-        if problem := step.resources.library.parsed.problems([digest])[0] or not extract.passages:
-            why = problem if isinstance(problem, str) else "it holds no text"
+        if not _is_all_there(step, extract):
+            (problem,) = step.resources.library.parsed.problems([digest], step.page_images)
+            why = problem or "it holds no text"
             raise SetupError(
                 f"The reference {name} can't be read whole: {why}. Rerun with another."
             )
-        passages += _named(extract, name, digest)
-    if (size := sum(estimate_tokens(p.text) for p in passages)) > limits.window_tokens // 2:
+        passages += _named(step, extract, name, digest)
+    if (size := sum(map(tokens_of, passages))) > limits.window_tokens // 2:
         raise SetupError(
             f"The references take about {size:,} tokens, which is over half of the "
             f"{limits.window_tokens:,} that a call may have. Rerun with shorter ones, a model with "

@@ -80,7 +80,7 @@ def lay_out(step: StepContext, task: Task) -> Commit:
     if table.plan.reads_documents:
         report, references = step.journal.progress, references_of(step.store.documents, objective)
         table.row_size = sizes.of_the_rest(
-            step.store, objective.id, table, references, sizes.AT_A_GLANCE, report
+            step.store, objective, table, references, sizes.AT_A_GLANCE, report
         )
     replaces = extended.task.id if extended and not laid_out else None
     return Commit(partial(_laid_out, table=table, rows=table.count - laid_out, replaces=replaces))

@@ -93,7 +93,7 @@ class Toolbox:
 
     def runtime(self, judge: Judge | None = None) -> Runtime:
         """Return a runtime without tools, whose judge can read the sources whole."""
-        return replace(self._step.runtime(judge), shelf=self._shelf)
+        return replace(self._step.runtime(judge), shelf=partial(self._shelf, judge))
 
     def file_names(self) -> Sources:
         """Return just the names of the files, for which nothing needs to be opened."""
@@ -113,6 +113,7 @@ class Toolbox:
             objective=objective,
             limits=limits,
             subject=subject,
+            page_images=self._step.page_images if opens_files else "never",
             filled=() if self._step.kind is StepKind.PART else self._views,
         )
 
@@ -142,7 +143,8 @@ class Toolbox:
         tools = {tool.name: tool for tool in offered.tools}
         return replace(self.runtime(judge), tools=tools), offered.sources
 
-    def _shelf(self) -> Shelf:
+    def _shelf(self, judge: Judge | None) -> Shelf:
+        page_images = self._objective.page_images if judge and judge.sees_pictures else "never"
         library, owners = self._step.resources.library, [self.owner, *self.earlier]
         files = {
             f.name: f for owner in owners[::-1] for f in files_of(self._store.documents, owner)
@@ -151,8 +153,8 @@ class Toolbox:
         def read_file(name: str) -> Whole:
             if not (file := files[name]).digest:
                 return Whole((), file.problem)
-            passages = Uploads([file], {}, library).passages(name)
-            return Whole(passages, library.parsed.problems([file.digest])[0])
+            passages = Uploads([file], {}, library, page_images).with_pictures(name)
+            return Whole(passages, library.parsed.problems([file.digest], page_images)[0])
 
         has_the_web = any(owner.web for owner in owners)
         return Shelf(list(files), read_file, self._what_the_web_gave if has_the_web else None)
@@ -181,7 +183,7 @@ class Toolbox:
     def _reach(self, context: ToolContext) -> Reach:
         step, objective = self._step, self._objective
         opened = {digest: self._open(digest) for digest in context.objective.collections}
-        uploads = Uploads(self.files, opened, step.resources.library)
+        uploads = Uploads(self.files, opened, step.resources.library, context.page_images)
         recalls = [partial(step.memory.recall, objective.settled)] if objective.settled else []
         recalls += [partial(step.resources.memory(o.id).recall, o.executed) for o in self.earlier]
         built_on = [*([self.owner] if objective.turn else []), *self.earlier]

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from taskmill_config.settings import PageImages
 from taskmill_planner.types import (
     Criterion,
     RowSource,
@@ -286,6 +287,8 @@ class Objective(BaseModel):
     check_claims: Literal["auto", "model", "code"] = "auto"
     check_model: ModelRef | None = None
     row_model: ModelRef | None = None
+    page_images: PageImages = "never"
+    text_only_models: list[str] = []  # those that turned out to take no pictures
     collection: str | None = None
     unread: list[str] = []  # the first files that were left out at submission, with the reason
     unread_batches: int = 0  # of its collection, until reading steps have been through them all
@@ -363,6 +366,9 @@ class Objective(BaseModel):
 
     def model_for(self, kind: StepKind) -> ModelRef:
         return (self.row_model if kind is StepKind.PART else None) or self.model
+
+    def page_images_for(self, model: ModelRef) -> PageImages:
+        return "never" if model.name in self.text_only_models else self.page_images
 
     @property
     def working_steps(self) -> list[str]:

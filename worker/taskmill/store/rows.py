@@ -28,7 +28,6 @@ class Reading(Value):
     checks: tuple[TotalCheck, ...] = ()
     pages: int | None = None
     pages_read: int | None = None
-    problem: str = ""  # why some of it wasn't read
 
 
 class Subject(Value):

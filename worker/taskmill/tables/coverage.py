@@ -45,8 +45,6 @@ def doubts_on_records(rows: StoredRows) -> Iterator[str]:
             more = f"; and {len(faults) - _MOST_NAMED:,} more" if faults[_MOST_NAMED:] else ""
             said = "; ".join(map(_fault, faults[:_MOST_NAMED]))
             yield f"{found.source} doesn't add up: {said}{more}."
-        if reading.problem:
-            yield f"{found.source} was not read whole: {reading.problem}."
         if not reading.checks:
             (unchecked if reading.records else empty).append(found.source)
     if unchecked:

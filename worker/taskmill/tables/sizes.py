@@ -8,12 +8,13 @@ from concurrent.futures import wait
 from contextlib import suppress
 from typing import NamedTuple
 
+from taskmill.documents.page_pictures import shown_pages, with_pictures
 from taskmill.local.threads import in_a_thread
 from taskmill.store import Store
-from taskmill.store.records import TableState
+from taskmill.store.records import Objective, StepKind, TableState
 from taskmill.tables.rows import StoredRows
 from taskmill_config.errors import TaskmillError
-from taskmill_planner.text.sizes import estimate_tokens
+from taskmill_planner.pictures import tokens_of
 from taskmill_planner.types import Passage, RowSource, TablePlan
 
 _TOKENS_A_ROW, _TOKENS_A_CELL = 900, 200  # for instructions, replies and their check
@@ -32,7 +33,7 @@ WITH_CARE = Effort(files=400, seconds=45)
 
 def of_a_row(passages: Sequence[Passage], plan: TablePlan) -> int:
     """Return the tokens that the row of a file with these passages is likely to take."""
-    text = sum(estimate_tokens(passage.text) for passage in passages)
+    text = sum(map(tokens_of, passages))
     times = _TIMES_FOR_RECORDS if plan.rows is RowSource.RECORDS else 1
     return (
         int(text * _SHARE_OF_THE_ESTIMATE * times)
@@ -43,7 +44,7 @@ def of_a_row(passages: Sequence[Passage], plan: TablePlan) -> int:
 
 def of_the_rest(
     store: Store,
-    objective_id: str,
+    objective: Objective,
     table: TableState,
     references: Sequence[tuple[str, str]],
     effort: Effort,
@@ -58,18 +59,21 @@ def of_the_rest(
     parsed, names = ParsedDocuments(store.documents), {c.name for c in table.plan.columns}
     asked = [
         found.subject.documents
-        for found in StoredRows(store.rows, objective_id, table).parts()
+        for found in StoredRows(store.rows, objective.id, table).parts()
         if found.row is None and found.subject.documents and not found.subject.reading
         if not names or names - found.subject.known.keys()
     ]
     waiting = random.Random(0).sample(asked, min(len(asked), effort.files))
+    page_images = objective.page_images_for(objective.model_for(StepKind.PART))
     deadline, sizes = time.monotonic() + effort.seconds, []
 
     def measure() -> None:
         with suppress(IndexError, TaskmillError):  # the file's row will meet that fault itself
             while time.monotonic() < deadline:
                 files = (digest for _, digest in (*waiting.pop(), *references))
-                passages = [p for d in files for p in parsed.extract(d, lambda _: None).passages]
+                passages: list[Passage] = []
+                for extract in (parsed.extract(digest, lambda _: None) for digest in files):
+                    passages += with_pictures(extract.passages, shown_pages(extract, page_images))
                 sizes.append(of_a_row(passages, table.plan) if passages else 0)
 
     running = [in_a_thread(measure) for _ in range(os.cpu_count() or 1)]

@@ -8,7 +8,7 @@ from taskmill.retrieval.library import Library
 from taskmill.store import Store
 from taskmill.store.records import Objective
 from taskmill.tables.sql_view import SqlView
-from taskmill_config.settings import Settings
+from taskmill_config.settings import PageImages, Settings
 from taskmill_planner.types import Limits
 
 
@@ -21,4 +21,5 @@ class ToolContext:
     objective: Objective
     limits: Limits
     subject: str  # the task's title, or the objective's text while planning
+    page_images: PageImages = "never"
     filled: Sequence[SqlView] = ()  # the tables that tasks have filled in

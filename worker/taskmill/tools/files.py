@@ -30,6 +30,10 @@ class _Reading(BaseModel):
     section: str = Field("", description="Only the section with this heading or number")
 
 
+class _ReadingWithPictures(_Reading):
+    pictures: bool = Field(False, description="Also show each of those pages as a picture")
+
+
 class _Writing(BaseModel):
     name: str
     text: str
@@ -43,16 +47,23 @@ class _Files:
     def list_files(self, containing: str = "") -> Observation:
         wanted = containing.strip("*").lower()
         names = [name for name in self._uploads.names if wanted in name.lower()]
-        listed = list(map(self._uploads.size, names[:MOST_LISTED]))
+        listed = self._uploads.sizes(names[:MOST_LISTED])
         listed += [FileSize(name=n) for n in self._outputs.names(self._id) if wanted in n.lower()]
         cut = Cut(kept=MOST_LISTED, unit="files") if len(names) > MOST_LISTED else None
         return Observation(listed=tuple(listed), cut=cut)
 
     def read_file(
-        self, name: str, part: int = 1, pages: str | int = "", section: str = ""
+        self,
+        name: str,
+        part: int = 1,
+        pages: str | int = "",
+        section: str = "",
+        pictures: bool = False,
     ) -> Observation:
         try:
-            passages = self._uploads.passages(self._uploads.resolve(name))
+            passages = self._uploads.with_pictures(
+                self._uploads.resolve(name), of_all_pages=pictures
+            )
         except NoSuchFile as problem:
             return self._read_output(name) or Observation(error=str(problem))
         if pages and not (passages := _on_pages(passages, str(pages))):
@@ -111,9 +122,10 @@ def reading_tools(context: ToolContext, uploads: Uploads) -> list[BaseTool]:
         "Read one of the user's files: all of it, some pages or a section. "
         f"It comes in parts of {context.limits.read_tokens // 1000 or 1},000 tokens."
     )
+    arguments = _Reading if context.page_images == "never" else _ReadingWithPictures
     return [
         built_in("ListFiles", listing, _Listing, files.list_files),
-        built_in("ReadFile", reading, _Reading, files.read_file),
+        built_in("ReadFile", reading, arguments, files.read_file),
     ]
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
 
+from taskmill.documents.page_pictures import shown_pages
 from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.embedding import Vectors
 from taskmill.store.records import IndexRef
@@ -16,10 +17,12 @@ from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
 from taskmill.tools.uploads import NoSuchFile, full_name
 from taskmill.tools.web_search import WebSearch
+from taskmill_planner.pictures import picture_of
 from taskmill_planner.text.language import language_of
-from taskmill_planner.types import Finding, Observation
+from taskmill_planner.types import Finding, Observation, Passage
 
 SEARCH = "Search"
+_HITS_WITH_PICTURES = 3
 Recall = Callable[[str, Vectors | None, int], list[Finding]]
 
 
@@ -40,8 +43,23 @@ class _Search:
     prefix: str = ""  # that the names of its files may have among those of other collections
 
     def search(self, query: str, file: str = "") -> Observation:
-        if file:
-            return self._search_file(query, file)
+        seen = self._search_file(query, file) if file else self._search_all(query)
+        return seen.model_copy(update={"passages": (*seen.passages, *self._pictures(seen))})
+
+    def _pictures(self, seen: Observation) -> list[Passage]:
+        """Return the pictures of the best hits' pages, where the text doesn't tell all."""
+        page_images, library = self.context.page_images, self.context.library
+        pictures = (
+            picture_of(hit.page).model_copy(
+                update=hit.model_dump(include={"source", "document", "retrieved"})
+            )
+            for hit in seen.passages[:_HITS_WITH_PICTURES]
+            if hit.page and hit.document and page_images != "never"
+            if hit.page in shown_pages(library.extract(hit.document), page_images)
+        )
+        return list(dict.fromkeys(pictures))
+
+    def _search_all(self, query: str) -> Observation:
         most = self.context.limits.passages
         needs_a_vector = self.collections or self.recall
         vector = self.context.embedder.query_vector(query) if needs_a_vector else None

@@ -75,7 +75,7 @@ def offer_for_lookups(
     sources = Sources(
         searches=searches,
         has_documents=bool(opened or uploads.names or objective.earlier),
-        files=tuple(map(uploads.size, uploads.names[: files.MOST_LISTED])),
+        files=tuple(uploads.sizes(uploads.names[: files.MOST_LISTED])),
         file_count=len(uploads.names),
         own_tools=tuple(tool.name for tool in own_tools),
     )

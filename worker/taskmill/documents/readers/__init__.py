@@ -12,6 +12,7 @@ from importlib import import_module
 from taskmill.documents.decoding import Unreadable, decode
 from taskmill.documents.extract import Extract, assuming, joined
 from taskmill.documents.kinds import KINDS, File, unsuitable
+from taskmill.documents.page_pictures import with_notes_on_charts
 from taskmill.local.isolation import Killed, WarmProcesses
 from taskmill_config.errors import SetupError
 from taskmill_planner.types import Passage
@@ -28,7 +29,7 @@ _PLAIN_READERS = (
 _MAY_NEED_OCR = ("pdf", "picture", "mail")
 _OLD_OFFICE, _ENCRYPTED = b"\xd0\xcf", "EncryptedPackage".encode("utf-16-le")
 _COLOURS = re.compile(rb"\x1b\[[0-9;]*[mK]")  # a terminal's colour codes, as found in logs
-_PARSERS = WarmProcesses()
+PARSERS = WarmProcesses()
 
 
 def read_passages(data: bytes, suffix: str, source: str) -> list[Passage]:
@@ -36,7 +37,8 @@ def read_passages(data: bytes, suffix: str, source: str) -> list[Passage]:
     (extract,) = read_files([File(data, suffix.lower())])
     if extract.problems and not extract.passages:
         raise Unreadable("; ".join(extract.problems))
-    return [passage.model_copy(update={"source": source}) for passage in extract.passages]
+    passages = with_notes_on_charts(extract).passages
+    return [passage.model_copy(update={"source": source}) for passage in passages]
 
 
 def read_files(files: Sequence[File]) -> list[Extract]:
@@ -44,7 +46,7 @@ def read_files(files: Sequence[File]) -> list[Extract]:
     if all(file.suffix and _reader(file) in _PLAIN_READERS for file in files):
         return list(map(read, files))
     try:
-        return _PARSERS.call(_read_in_child, files, seconds=_seconds(files), memory_mb=MEMORY_MB)
+        return PARSERS.call(_read_in_child, files, seconds=_seconds(files), memory_mb=MEMORY_MB)
     except Killed as killed:
         if len(files) == 1:
             return [Extract(problems=(f"reading it {killed}",))]
@@ -58,7 +60,7 @@ def read(file: File) -> Extract:
     if not file.data:
         return Extract(problems=() if _reader(file) in _PLAIN_READERS else ("it is empty",))
     try:
-        extract = _read(file._replace(suffix=_true_suffix(file)))
+        extract = _read(file._replace(suffix=true_suffix(file)))
     except Unreadable as problem:
         return Extract(problems=(str(problem),))
     except OSError as error:  # a full disk mustn't get the file remembered as damaged
@@ -91,7 +93,7 @@ def _read_in_child(files: Sequence[File]) -> list[Extract]:
     return list(map(read, files))
 
 
-def _true_suffix(file: File) -> str:
+def true_suffix(file: File) -> str:
     """Return the suffix that fits the file's contents.
 
     Programs often export one format under another's suffix.

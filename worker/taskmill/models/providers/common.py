@@ -31,10 +31,11 @@ class Remote(NamedTuple):
 
 
 class Stated(NamedTuple):
-    """The sizes that a server reports for a model. A size that it doesn't report is 0."""
+    """What a server reports about a model. A size that it doesn't report is 0."""
 
     context_tokens: int = 0
     parameters: int = 0
+    is_text_only: bool = False
 
 
 class Adopted(NamedTuple):

@@ -21,7 +21,7 @@ _WINDOW_TOKENS = 16_384  # a model's whole window may not fit in memory
 
 
 def _ask(server: Remote) -> Stated:
-    """Return the context window to use for the model, and its parameter count.
+    """Return the context window to use for the model, its size, and whether it sees.
 
     A model that is loaded with a larger window keeps it, as a change would load it again.
     """
@@ -32,7 +32,9 @@ def _ask(server: Remote) -> Stated:
     facts = info if isinstance(info := shown.get("model_info"), dict) else {}
     trained = number_in(facts, *(key for key in facts if key.endswith(".context_length")))
     window = max(loaded, min(trained or _WINDOW_TOKENS, _WINDOW_TOKENS))
-    return Stated(window, number_in(facts, "general.parameter_count"))
+    abilities = shown.get("capabilities")
+    is_text_only = isinstance(abilities, list) and "vision" not in abilities
+    return Stated(window, number_in(facts, "general.parameter_count"), is_text_only)
 
 
 def _connect(server: Remote, settings: Settings, context_tokens: int) -> Any:

@@ -35,7 +35,10 @@ def listed_models(server: Remote) -> dict[str, dict[str, Any]]:
 def _ask(server: Remote) -> Stated:
     entry = listed_models(server).get(server.model.removeprefix("models/"), {})
     stated = entry | (meta if isinstance(meta := entry.get("meta"), dict) else {})
-    return Stated(number_in(stated, *_WINDOWS), number_in(stated, "n_params"))
+    design = entry.get("architecture")
+    inputs = design.get("input_modalities") if isinstance(design, dict) else None
+    is_text_only = isinstance(inputs, list) and "image" not in inputs
+    return Stated(number_in(stated, *_WINDOWS), number_in(stated, "n_params"), is_text_only)
 
 
 def _connect(server: Remote, settings: Settings, context_tokens: int) -> Any:

@@ -98,6 +98,15 @@ def run(redis, model):
 
 
 @pytest.fixture
+def without_ocr(tmp_path_factory, monkeypatch):
+    """As if the extra weren't installed, in this process and in those that it starts."""
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "sitecustomize.py").write_text("import sys; sys.modules['rapidocr'] = None")
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    monkeypatch.setitem(sys.modules, "rapidocr", None)
+
+
+@pytest.fixture
 def client(redis, model):
     return taskmill.Client()
 

@@ -7,6 +7,7 @@ import re
 import threading
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from PIL import Image
@@ -32,7 +33,7 @@ class Asked:
         size = len(self.text.encode()) + len(json.dumps(self.body.get("tools", "")))
         return size * 3 // 10 + 1600 * len(self.pictures)
 
-    @property
+    @cached_property
     def pictures(self):
         """The JPEG pictures in its body, wherever its API has them."""
         found = re.findall(r'[",]([/_]9j[/_][\w+/=-]+)"', json.dumps(self.body))

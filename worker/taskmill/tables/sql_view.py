@@ -137,7 +137,7 @@ class SqlView:
         for column in columns:
             if (cell := found.cells[column]).quotes:
                 doubt = " (unverified)" if cell.state is CellState.UNVERIFIED else ""
-                value = in_words(cell.value, cell.unit)
+                value = in_words(cell.value, cell.unit) or cell.state
                 said.append(f"{column}: {value}{doubt}{numbering.cite(cell.quotes)}")
         if found.row and found.row.names:
             name += f" (also known as {', '.join(found.row.names[1:])})"

@@ -17,6 +17,16 @@ class Value(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)  # a quick command uses few of them
 
 
+class Box(Value):
+    """A rectangle on a page, in fractions of the page as it is displayed, from its top left."""
+
+    page: int
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
 class Passage(Value):
     """A stretch of a source, exactly as it stands there."""
 
@@ -31,6 +41,9 @@ class Passage(Value):
     code: str = ""  # the query or program that this is the output of
     reads_data: bool = False  # that code read the user's tables or files
     page: int = 0  # on which it starts, in a PDF or a picture
+    # Its printed lines, parted by spaces. Each is "end,page,left,top,right,bottom": where the line
+    # ends in the text, and its box in thousandths of the page.
+    boxes: str = ""
     is_picture: bool = False  # it stands for the picture of that page, and its text only says so
 
 
@@ -47,6 +60,26 @@ class Quote(Value):
         line = passage.text.count("\n", 0, max(0, passage.text.find(self.text)))
         places = [passage.location, passage.heading, *passage.line_locations[line : line + 1]]
         return ", ".join(place for place in places if place)
+
+    @property
+    def boxes(self) -> tuple[Box, ...]:
+        """The printed lines that the quote stands on, in a PDF or a picture."""
+        text = self.passage.text
+        start = f"\n{text}\n".find(f"\n{self.text}\n")  # a row may also be part of a longer one
+        start = text.find(self.text) if start < 0 else start
+        found, line_start = [], 0
+        for line in self.passage.boxes.split() if start >= 0 else ():
+            end, page, *edges = map(int, line.split(","))
+            if start < end and line_start < start + len(self.text):
+                left, top, right, bottom = (edge / 1000 for edge in edges)
+                found.append(Box(page=page, left=left, top=top, right=right, bottom=bottom))
+            line_start = end
+        return tuple(found)
+
+    @property
+    def page(self) -> int | None:
+        """The page on which the quote starts, in a PDF or a picture."""
+        return next((box.page for box in self.boxes), self.passage.page or None)
 
 
 class Link(Value):
@@ -319,6 +352,8 @@ class Citation(Value):
     passage: str = ""  # the text around the quote
     published: str | None = None
     retrieved: str | None = None
+    page: int | None = None
+    boxes: tuple[Box, ...] = ()
 
     @staticmethod
     def of(number: int, quote: Quote, verified: bool) -> "Citation":
@@ -331,6 +366,8 @@ class Citation(Value):
             passage=quote.passage.text,
             published=quote.passage.published or None,
             retrieved=quote.passage.retrieved or None,
+            page=quote.page,
+            boxes=quote.boxes,
         )
 
 

@@ -35,12 +35,46 @@ EXPECTED = {
     "filled-form.pdf": Expected(
         [
             *("Applicant: Nora Eklund", "Vehicle: KLM 482", "Start date: 3 March 2025"),
-            *("☒ Resident", "☐ Business owner"),
+            *("Resident | ☒", "Business owner | ☐"),
         ]
     ),
     "statement-empty-cells.pdf": Expected(
         ["Finch Bakery | Debit: 120.00 |", "Marlow Estates | Credit: 450.00 |"]
     ),
+    "wrapped-items.pdf": Expected(
+        [
+            "| Description: Parasol base in cast iron for poles of up to 48 mm, with wheels and a "
+            "handle | Qty: 12 | Unit price: 31.00 | Amount: 372.00 |",
+            "brass fittings, green | Qty: 40 |",
+            "| Description: Cushion | Qty: 80 |",
+        ]
+    ),
+    "right-to-left.pdf": Expected(
+        ["הפיקדון (שני חודשים) יוחזר תוך 30 ימים.", "שם השוכר | מאפיית הגפן"]
+    ),
+    "vertical-font.pdf": Expected(
+        ["今年の夏祭りは八月の第二土曜日に青葉公園で開きます。", "雨が降った場合は翌日の日曜日に延期します。"]
+    ),
+    "values-drawn-first.pdf": Expected(["Due date: 3 June 2025", "Total: $259.20"]),
+    "group-heading.pdf": Expected(
+        [
+            "| Site: Castle | Weekday Adult: 410 | Weekday Child: 122 | Weekday Senior: 87 "
+            "| Weekend Adult: 935 | Weekend Child: 388 | Weekend Senior: 141 |"
+        ]
+    ),
+    "item-with-subline.pdf": Expected(
+        [
+            "Boiler service Filter changed | Hours: 2 | Rate: 60.00 | Discount: 0.00 | Amount: 120.00",
+            "Leak search Kitchen ceiling opened | Hours: 4 | Rate: 50.00 | Discount: 0.00 | Amount: 200.00",
+        ]
+    ),
+    "columns-drawn-across.pdf": Expected(
+        [
+            "The allotment gate is locked at dusk and opened again at seven in the morning.",
+            "Hoses may be used for filling butts but never for sprinklers.",
+        ]
+    ),
+    "drawn-tick-boxes.pdf": Expected(["Smoke alarm works: ☐ Yes ☒ No", "Heating: ☒ Gas ☐ Electric"]),
     "footnote-mark.pdf": Expected(["must not exceed 250^1 at any time."], ("2501",)),
     "glued-figures.pdf": Expected(["Northgate | Mileage: 18,250 | Vans: 4 |"], ("18,2504",)),
     "narrow-column.pdf": Expected(

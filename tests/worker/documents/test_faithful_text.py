@@ -110,9 +110,9 @@ def test_typewritten_lines_that_were_stretched_are_no_table():
     ("typed", "expected"),
     [
         ("Date: March 1, 1998", "Date: March 1, 1998"),
-        ("Total due on signing:      2,500", "Total due on signing: | 2,500"),
+        ("Total due on signing:      2,500", "| Total due on signing: 2,500 |"),
         ("Pay The Rent.  2,500 USD", "Pay The Rent. 2,500 USD"),
-        ("Units sold:      120 340", "Units sold: | 120 | 340"),
+        ("Units sold:      120 340", "| Units sold: 120 | 340 |"),
     ],
 )
 def test_one_space_of_a_wide_typewriter_parts_only_figures(typed, expected):

@@ -44,18 +44,27 @@ class Extract(Value):
     def within(self, place: str) -> "Extract":
         """Return this extract relabelled as a part of a larger file.
 
-        `place` names the part, such as "attachment a.pdf" or "slide 3".
+        `place` names the part, such as "attachment a.pdf" or "slide 3". Pages, boxes and pictures
+        are dropped, as they would be taken for those of the larger file.
         """
 
         def inside(location: str) -> str:
             return ", ".join(filter(None, [place, location]))
 
-        passages = (p.model_copy(update={"location": inside(p.location)}) for p in self.passages)
+        passages = (
+            p.model_copy(update={"location": inside(p.location), "page": 0, "boxes": ""})
+            for p in self.passages
+        )
+        charts = [picture.page for picture in self.pictures if picture.kind == "chart"]
+        unread = [f"a chart or picture on page {page} wasn't read" for page in charts]
+        if self.pictures and not (self.passages or self.problems or unread):
+            unread = ["it holds no text"]
         tables = (t.model_copy(update={"sheet": inside(t.sheet)}) for t in self.tables)
         changes = {
             "passages": tuple(passages),
             "tables": tuple(tables),
-            "problems": tuple(f"{place}: {problem}" for problem in self.problems),
+            "problems": tuple(f"{place}: {problem}" for problem in (*self.problems, *unread)),
+            "pictures": (),
             "assumptions": tuple(f"{place}: {guess}" for guess in self.assumptions),
         }
         return self.model_copy(update=changes)

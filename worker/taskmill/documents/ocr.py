@@ -5,11 +5,10 @@ RapidOCR is installed by the extra `ocr`, and its models come in its package.
 
 from functools import cache
 from importlib.util import find_spec
-from itertools import pairwise
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
-from taskmill.documents.layout.page import Fragment, lines_of
+from taskmill.documents.layout.page import Fragment, Page, View
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -19,7 +18,6 @@ HOW_TO_INSTALL = "to have it read, run `pip install '.[ocr]'` in Taskmill's fold
 MOST_PAGES = 300
 LONGEST_SIDE = 2000  # pixels
 _SURE = 0.9
-_WORDS_IN_PROSE = 5  # the fewest words in a line of prose
 
 _is_switched_off = False
 
@@ -34,19 +32,28 @@ def switch_off() -> None:
     _is_switched_off = True
 
 
-def fragments(picture: "Image") -> list[Fragment]:
-    """Return the picture's text in reading order, whichever way up the picture is."""
+def read_page(picture: "Image", number: int, location: str) -> Page:
+    """Return the picture's text as a page, whichever way up the picture is."""
     from PIL import Image
 
     upright = Image.new("RGBA", picture.size, "white")  # transparent areas would turn black
     upright.alpha_composite(picture.convert("RGBA"))
     upright.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    width, height = upright.size
+    views = {
+        0: View(0, width, 0, height),
+        90: View(width, 0, 0, height, is_turned=True),
+        270: View(0, width, height, 0, is_turned=True),
+        180: View(width, 0, height, 0),
+    }
     attempts = []
-    for angle in (0, 90, 270, 180):
-        attempts.append(_recognized(upright.convert("RGB").rotate(angle, expand=True)))
-        if attempts[-1][0] >= _SURE:
+    for angle, view in views.items():
+        sure, found = _recognized(upright.convert("RGB").rotate(angle, expand=True))
+        attempts.append((sure, found, view))
+        if sure >= _SURE:
             break
-    return _in_order(max(attempts)[1])
+    _, found, view = max(attempts)
+    return Page(number, location, view, found)
 
 
 def _recognized(picture: "Image") -> tuple[float, list[Fragment]]:
@@ -76,33 +83,3 @@ def _engine() -> Any:
     from rapidocr import RapidOCR
 
     return RapidOCR(params={"Global.log_level": "critical"})
-
-
-def _in_order(found: list[Fragment]) -> list[Fragment]:
-    """Return the fragments line by line, but one column after the other where prose is in
-    columns."""
-    lines = lines_of(sorted(found, key=lambda fragment: fragment.middle))
-    lines = [sorted(line, key=lambda fragment: fragment.left) for line in lines]
-    gutters = [
-        (left.right + right.left) / 2
-        for line in lines
-        for left, right in pairwise(line)
-        if min(len(left.text.split()), len(right.text.split())) >= _WORDS_IN_PROSE
-    ]
-    if len(gutters) < 3:
-        return [fragment for line in lines for fragment in line]
-    gutter = sorted(gutters)[len(gutters) // 4]
-    ordered: list[Fragment] = []
-    waiting: list[Fragment] = []
-    for line in [*lines, []]:
-        if line and not any(f.left < gutter < f.right for f in line):
-            waiting += line
-            continue
-        for side in (
-            [f for f in waiting if f.right <= gutter],
-            [f for f in waiting if f.right > gutter],
-        ):
-            ordered += _in_order(side) if len(side) < len(found) else side
-        ordered += line
-        waiting = []
-    return ordered

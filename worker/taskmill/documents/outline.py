@@ -44,6 +44,20 @@ def item_label(number: int, style: str) -> str:
     return f"{label.upper() if style.isupper() else label}."
 
 
+def caption_in(paragraphs: Sequence[str]) -> str:
+    """Return the lines right above a table as its caption, unless they are ordinary sentences."""
+    lines: list[str] = []
+    for paragraph in reversed(paragraphs[-_CAPTION_LINES:]):
+        *earlier, last = sentences(paragraph)
+        is_prose = last.endswith((".", "。")) and not _SCALE.search(last)
+        if is_prose or len(" ".join([last, *lines])) > _LONGEST_CAPTION:
+            break
+        lines.insert(0, last)
+        if earlier:
+            break
+    return " ".join(lines)
+
+
 class Outline:
     def __init__(self, title: str = "") -> None:
         """Start an outline in which `title` heads whatever comes before the first heading."""
@@ -82,7 +96,7 @@ class Outline:
 
         `locations` gives each row's location, for a table that runs over several pages.
         """
-        caption = tidy(caption) or self._caption()
+        caption = tidy(caption) or caption_in(self._paragraphs)
         self._bare = None
         self._close(0)
         self._tables += 1
@@ -93,20 +107,6 @@ class Outline:
     def extract(self) -> Extract:
         self._close(0)
         return joined(self._parts)
-
-    def _caption(self) -> str:
-        """Return the lines right above a table as its caption, unless they are ordinary
-        sentences."""
-        lines: list[str] = []
-        for paragraph in reversed(self._paragraphs[-_CAPTION_LINES:]):
-            *earlier, last = sentences(paragraph)
-            is_prose = last.endswith((".", "。")) and not _SCALE.search(last)
-            if is_prose or len(" ".join([last, *lines])) > _LONGEST_CAPTION:
-                break
-            lines.insert(0, last)
-            if earlier:
-                break
-        return " ".join(lines)
 
     def _close(self, next_level: int) -> None:
         if self._bare is not None and next_level <= self._bare:

@@ -142,7 +142,7 @@ class CitedRows:
 
 
 def citation(number: int, quote: Quote) -> views.Citation:
-    return views.Citation(**dict(Citation.of(number, quote, True)))
+    return views.Citation(**Citation.of(number, quote, True).model_dump())
 
 
 def _counted(rows: Iterable[CitedRow]) -> views.Counts:

@@ -29,6 +29,16 @@ class Budget(Value):
     max_parallel: int
 
 
+class Box(Value):
+    """A rectangle on a page, in fractions of the page as it is displayed, from its top left."""
+
+    page: int
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
 class Citation(Value):
     """`verified` says that the quote is in that source, not that the claim is right."""
 
@@ -40,6 +50,8 @@ class Citation(Value):
     passage: str  # the text around the quote
     published: str | None
     retrieved: str | None
+    page: int | None = None  # on which the quote starts, in a PDF or a picture
+    boxes: list[Box] = []  # the printed lines that it stands on
 
 
 class Claim(Value):

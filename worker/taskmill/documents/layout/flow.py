@@ -1,216 +1,106 @@
-"""This module turns pages into passages.
+"""This module reads pages by position, as prose, tables, and lines laid out as on the page.
 
 Sentences and tables stay whole across columns, pages and anything that interrupts them.
 """
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import filterfalse, groupby, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from taskmill.documents.extract import Extract
-from taskmill.documents.layout.aligned import Found, aligned_tables, is_figure
-from taskmill.documents.layout.page import Fragment, Line, Page, lines_of, merged
+from taskmill.documents.layout.aligned import with_tables
+from taskmill.documents.layout.cells import in_cells, is_figure
+from taskmill.documents.layout.columns import columns
+from taskmill.documents.layout.margins import Margins, without_line_numbers
+from taskmill.documents.layout.page import Fragment, Line, Page, joined_rules, lines_of, merged
 from taskmill.documents.layout.paragraphs import (
     UNSPACED,
     Paragraph,
     is_same_size,
     paragraphs,
     starts_an_item,
-    unjustified,
 )
-from taskmill.documents.layout.ruled import ruled_tables
-from taskmill.documents.outline import Outline
+from taskmill.documents.layout.ruled import Found, ruled_tables
+from taskmill.documents.layout.writer import Table, Text, written
 from taskmill.documents.tables.embedded import Grid
-from taskmill_planner.text.sentences import sentence_spans
 
-_MARGIN_LINES = 3
 _LONGEST_HEADING = 50
-_FEWEST_LINE_NUMBERS = 15
-_PAGE_NUMBER = re.compile(r"\W*(?:[A-Z] ?[-–] ?)?(?:\d{1,4}|[ivx]{1,5})\W*")
-_WORD = re.compile(r"[^\W\d_]+")
-
-
-@dataclass(eq=False)
-class _Text:
-    location: str
-    lines: list[str]
-
-
-@dataclass
-class _Table:
-    locations: list[str]  # one for each row
-    found: Found
-    grid: Grid
 
 
 def read_pages(pages: Sequence[Page]) -> Extract:
-    pages = [page if page.down else replace(page, fragments=unjustified(page)) for page in pages]
-    flow, running = _Flow(), _Running(pages)
-    for page in pages:
-        blocks, margins = _blocks(page, running)
-        flow.add(page.location, blocks, [*page.filled_in, *running.unsaid(margins)])
-    outline, words = Outline(), _Words(pages)
-    for item in flow.items:
-        if isinstance(item, _Table):
-            outline.move_to(item.locations[0])
-            outline.table(item.grid, locations=item.locations)
-        else:
-            outline.move_to(item.location)
-            outline.paragraph(words.joined(item.lines))
-    return outline.extract()
+    """Return the pages' passages and tables, and as its pictures the pages of doubtful layout."""
+    boxed = [list(ruled_tables(page)) for page in pages]
+    taken = [{fragment for _, inside in tables for fragment in inside} for tables in boxed]
+    lines = [
+        lines_of(without_line_numbers([f for f in page.fragments if f not in inside]))
+        for page, inside in zip(pages, taken, strict=True)
+    ]
+    flow, margins = _Flow(), Margins(lines)
+    for page, tables, inside, all_lines in zip(pages, boxed, taken, lines, strict=True):
+        own, asides = margins.split(all_lines)
+        asides += [[f] for line in lines_of(page.sideways) for f in line if f not in inside]
+        blocks = list(_blocks(page, own, [table for table, _ in tables]))
+        flow.add(page, blocks, [merged(line, " | ") for line in in_cells(asides, ())])
+    return written(flow.items, pages)
 
 
-def _blocks(page: Page, running: "_Running") -> tuple[list[Paragraph | Found], list[str]]:
-    """Return the page's paragraphs and tables in order, and its header and footer lines."""
-    tables = list(ruled_tables(page))
-    ruled = {fragment for table in tables for fragment in table.fragments}
-    rest = _without_line_numbers([f for f in page.fragments if f not in ruled])
-    tables += aligned_tables(rest)
-    owner = {fragment: at for at, table in enumerate(tables) for fragment in table.fragments}
-    kept = ruled.union(rest)
-    blocks: list[Paragraph | Found] = []
-    margins: list[str] = []
-    is_marginal = running.test_for(page)
-    placed: set[int] = set()
-    for at, run in groupby(filter(kept.__contains__, page.fragments), owner.get):
-        if at is None:
-            lines = lines_of(run)
-            margins += [merged(line).text for line in filter(is_marginal, lines)]
-            blocks += paragraphs(list(filterfalse(is_marginal, lines)))
-        elif at not in placed:
-            placed.add(at)
-            blocks.append(tables[at])
-    return _with_captions_first(blocks), margins
-
-
-def _with_captions_first(blocks: list[Paragraph | Found]) -> list[Paragraph | Found]:
-    """Return the blocks with the text that stands above each table moved before that table.
-
-    Some programs draw a table before the text that stands above it.
-    """
-    for table in [block for block in blocks if isinstance(block, Found)]:
-        area, at = merged(table.fragments), blocks.index(table)
-        above = [
-            block
-            for block in blocks[at:]
-            if isinstance(block, Paragraph)
-            and block.lines[-1].middle < area.top
-            and area.left < block.lines[-1].right
-            and block.lines[-1].left < (area.left + area.right) / 2
-        ]
-        above.sort(key=lambda paragraph: paragraph.lines[0].top)
-        blocks = [*blocks[:at], *above, *(block for block in blocks[at:] if block not in above)]
-    return blocks
-
-
-def _without_line_numbers(fragments: list[Fragment]) -> list[Fragment]:
-    """Return the fragments without the line numbers of a transcript or a bill.
-
-    Line numbers are recognized by counting up from 1 down the left edge.
-    """
-    numbers = sorted((f for f in fragments if f.text.isdecimal()), key=lambda f: f.top)
-    edge = min((f.left for f in fragments if not f.text.isdecimal()), default=0)
-    numbers = [f for f in numbers if f.right < edge]
-    counts = [f.text for f in numbers] == [str(n + 1) for n in range(len(numbers))]
-    if len(numbers) < _FEWEST_LINE_NUMBERS or not counts:
-        return fragments
-    is_a_table = sum(is_figure(f.text) for f in fragments) > 1.5 * len(numbers)
-    return fragments if is_a_table else [f for f in fragments if f not in numbers]
-
-
-class _Running:
-    """This class finds running headers and footers: outermost lines that recur on other pages."""
-
-    def __init__(self, pages: Sequence[Page]) -> None:
-        self._outermost = {page.location: _outermost(page) for page in pages}
-        self._counts = Counter(
-            key for lines in self._outermost.values() for key in self._keys(lines)
-        )
-        self._least = max(2, min(3, len(pages) // 2))
-        self._said: set[str] = set()
-
-    def test_for(self, page: Page) -> Callable[[Line], bool]:
-        outermost, found = self._outermost[page.location], set()
-        for side in (outermost[:_MARGIN_LINES], outermost[::-1][:_MARGIN_LINES]):
-            for line in side:
-                repeats = any(self._counts[key] >= self._least for key in self._keys([line]))
-                if not repeats and not _PAGE_NUMBER.fullmatch(merged(line).text):
-                    break
-                found.update(line)
-        return found.issuperset
-
-    def unsaid(self, margins: list[str]) -> Iterator[str]:
-        """Yield the headers and footers that haven't been yielded before, except page numbers.
-
-        Each is kept once, because it may give a date or an invoice's number.
-        """
-        for text in margins:
-            if text not in self._said and not _PAGE_NUMBER.fullmatch(text):
-                self._said.add(text)
-                yield text
-
-    def _keys(self, lines: list[Line]) -> set[tuple[str, int]]:
-        return {
-            (re.sub(r"[\d\s]+", "", "".join(f.text for f in line)), round(line[0].top / 12) + near)
-            for line in lines
-            for near in (0, 1)
-        }
-
-
-def _outermost(page: Page) -> list[Line]:
-    lines = lines_of(sorted(page.fragments, key=lambda fragment: fragment.top))
-    del lines[_MARGIN_LINES:-_MARGIN_LINES]
-    return [sorted(line, key=lambda fragment: fragment.left) for line in lines]
+def _blocks(page: Page, lines: list[Line], boxed: list[Found]) -> Iterator[Paragraph | Found]:
+    """Yield the page's paragraphs and tables in the order of reading."""
+    # A boxed table takes part in the ordering as a thin fragment along its top.
+    tops = {t.places[0]._replace(text="|", bottom=t.places[0].top + 0.1): t for t in boxed}
+    if tops:
+        lines = lines_of([*tops, *(fragment for line in lines for fragment in line)])
+    across = joined_rules(page.across, near=0.5)
+    for column in columns(lines, across):
+        for has_tables, run in groupby(column, lambda line: not tops.keys().isdisjoint(line)):
+            part = list(run)
+            if has_tables:
+                yield from (tops[f] for line in part for f in line if f in tops)
+                part = lines_of(f for line in part for f in line if f not in tops)
+            found = with_tables(in_cells(part, page.down), across)
+            for is_table, items in groupby(found, lambda item: isinstance(item, Found)):
+                group = list(items)
+                yield from (item for item in group if isinstance(item, Found))
+                if not is_table:
+                    yield from paragraphs([item for item in group if isinstance(item, list)])
 
 
 class _Flow:
     def __init__(self) -> None:
-        self.items: list[_Text | _Table] = []
-        self._open: list[tuple[_Text, Paragraph]] = []  # texts whose last sentence may go on
-        self._inherited: list[_Text] = []  # the open texts that began on earlier pages
-        self._table: _Table | None = None  # the table that the last page ended with
+        self.items: list[Text | Table] = []
+        self._open: list[tuple[Text, Paragraph]] = []  # texts whose last sentence may go on
+        self._inherited: list[Text] = []  # the open texts that began on earlier pages
+        self._table: Table | None = None  # the table that the last page ended with
 
-    def add(self, location: str, blocks: list[Paragraph | Found], asides: list[str]) -> None:
+    def add(self, page: Page, blocks: list[Paragraph | Found], asides: list[Fragment]) -> None:
         self._inherited = [text for text, _ in self._open]
         for at, block in enumerate(blocks):
             if isinstance(block, Paragraph):
-                self._paragraph(location, block)
+                self._paragraph(page, block)
                 self._table = None
-            elif not (at == 0 and self._continue_table(location, block)):
-                self._new_table(location, block)
-        self.items += [_Text(location, [text]) for text in asides]
+            elif not (at == 0 and self._continue_table(page, block)):
+                self._table = Table(block, list(block.grid), [(page, p) for p in block.places])
+                self.items.append(self._table)
+        self.items += [Text([(page, line)]) for line in asides]
         if any(isinstance(block, Paragraph) and len(block.lines) > 2 for block in blocks):
             self._open = [pair for pair in self._open if pair[0] not in self._inherited]
 
-    def _paragraph(self, location: str, paragraph: Paragraph) -> None:
-        text = _Text(location, [line.text for line in paragraph.lines])
+    def _paragraph(self, page: Page, paragraph: Paragraph) -> None:
         resumed = [
             earlier
             for earlier, before in self._open
             if _resumes(paragraph, before, is_new_page=earlier in self._inherited)
         ]
         self._open = [pair for pair in self._open if _is_an_aside(paragraph, pair[1])][-2:]
-        if resumed and not _move_first_sentence(text, resumed[-1]):
+        if resumed:
             text = resumed[-1]
             self._inherited = [other for other in self._inherited if other is not text]
         else:
-            self.items.append(text)
+            self.items.append(text := Text([], paragraph.is_row))
+        text.lines += [(page, line) for line in paragraph.lines]
         if paragraph.is_open:
             self._open.append((text, paragraph))
 
-    def _new_table(self, location: str, found: Found) -> None:
-        self._table = None
-        if found.lacks_header:
-            rows = (" | ".join(cell.text for cell in row).rstrip("| ") for row in found.grid)
-            self.items += [_Text(location, [f"| {row} |"]) for row in rows]
-            return
-        self._table = _Table([location] * len(found.grid), found, list(found.grid))
-        self.items.append(self._table)
-
-    def _continue_table(self, location: str, found: Found) -> bool:
+    def _continue_table(self, page: Page, found: Found) -> bool:
         table = self._table
         if table is None or len(table.found.columns) != len(found.columns):
             return False
@@ -224,7 +114,7 @@ class _Flow:
         if is_headed and not repeated:
             return False
         table.grid += rows[repeated:]
-        table.locations += [location] * len(rows[repeated:])
+        table.places += [(page, place) for place in found.places[repeated:]]
         return True
 
 
@@ -266,53 +156,3 @@ def _is_an_aside(paragraph: Paragraph, before: Paragraph) -> bool:
     line = paragraph.lines[0]
     is_in_the_margin = line.text.count(" ") < 3 and not line.shares_columns_with(before.lines[-1])
     return paragraph.is_row or is_in_the_margin or paragraph.height < 0.93 * before.height
-
-
-def _move_first_sentence(text: _Text, earlier: _Text) -> bool:
-    """Move the first sentence of `text` to `earlier`, and return whether any text remains.
-
-    Only that sentence moves, so that the rest is cited by its own page.
-    """
-    whole = "\n".join(text.lines)
-    spans = sentence_spans(whole.replace("\n", " "))
-    if len(spans) < 2:
-        earlier.lines += text.lines
-        return False
-    cut = spans[1][0]
-    earlier.lines += whole[:cut].strip().split("\n")
-    text.lines = whole[cut:].split("\n")
-    return True
-
-
-class _Words:
-    """This class joins wrapped lines into one text.
-
-    It uses the rest of the document to decide whether a hyphen at a line's end is part of its word.
-    """
-
-    def __init__(self, pages: Sequence[Page]) -> None:
-        self._text = "\n".join(f.text for page in pages for f in page.fragments).lower()
-
-    @cached_property
-    def _known(self) -> set[str]:
-        whole = re.sub(r"-\n\w+", "0", self._text)
-        return set(re.findall(r"\w+", whole)) | set(re.findall(r"(?=\b(\w+-\w+))", whole))
-
-    def joined(self, lines: list[str]) -> str:
-        parts = lines[:1]
-        for above, line in pairwise(lines):
-            if above.endswith("\xad") or (above.endswith("-") and self._is_one_word(above, line)):
-                parts[-1] = above[:-1]
-            elif not (re.search(r"[\w/][-–/]$", above[-2:]) or UNSPACED.match(above[-1])):
-                parts.append(" ")
-            parts.append(line)
-        return "".join(parts)
-
-    def _is_one_word(self, above: str, line: str) -> bool:
-        head, tail = re.search(r"[^\W\d_]+(?=-$)", above[-40:]), _WORD.match(line)
-        if not head or not tail or (tail[0][0].isupper() and not head[0].isupper()):
-            return False
-        first, second = head[0].lower(), tail[0].lower()
-        if f"{first}-{second}" in self._known:
-            return False
-        return first + second in self._known or not {first, second} <= self._known

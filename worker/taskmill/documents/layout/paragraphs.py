@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
-from taskmill.documents.layout.aligned import is_figure
-from taskmill.documents.layout.page import Fragment, Line, Page, lines_of, merged
+from taskmill.documents.layout.cells import TICKS, is_figure, laid_out
+from taskmill.documents.layout.page import Fragment, Line, merged
 
 _END = re.compile(r"[.!?。！？؟:][\"'”’)\]」』]*(?:\^\d+)?$")
 _BULLET = re.compile(r"[•◦▪■●○‣・☐☒\uf000-\uf8ff]|[-–*] ")
@@ -19,14 +18,14 @@ _LONG_ENOUGH_FOR_ONE_MORE = 22
 _FEWEST_WORDS = 4
 _LONG_LINE = 65  # characters
 _NEIGHBOURS = 4
-_WIDEST_SPACE = 1.7  # times the line's height, which is three typewriter spaces
+_LONG_CELL = 45  # characters
 
 
 @dataclass(eq=False)
 class Paragraph:
     lines: list[Fragment]
     is_open: bool = False  # whether it is prose whose last line ends no sentence
-    is_row: bool = False  # whether it is a row of a table that couldn't be recognized
+    is_row: bool = False  # whether it is a line of several cells, laid out as on the page
 
     @property
     def height(self) -> float:
@@ -34,81 +33,29 @@ class Paragraph:
 
 
 def paragraphs(lines: Sequence[Line]) -> list[Paragraph]:
-    lines = [_in_phrases(line) if _is_row(line) else line for line in lines]
-    whole = [merged(line, " | " if _is_row(line) else " ") for line in lines]
+    """Return the prose as paragraphs, and each line of several cells as one of its own."""
+    whole = [merged(line, " | ") for line in lines]
     found: list[Paragraph] = []
-    for at, (line, parts) in enumerate(zip(whole, lines, strict=True)):
+    for at, (line, cells) in enumerate(zip(whole, lines, strict=True)):
         near = whole[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1]
-        if found and not (found[-1].is_row or _is_row(parts)) and _goes_on(found[-1], line, near):
+        if _is_row(cells, lines[at + 1 : at + 2]):
+            found.append(Paragraph([line._replace(text=laid_out(cells))], is_row=True))
+        elif found and len(cells) == 1 and not found[-1].is_row and _goes_on(found[-1], line, near):
             found[-1].lines.append(line)
-            continue
-        found.append(Paragraph([line], is_row=_is_row(parts)))
+        else:
+            found.append(Paragraph([line]))
     for paragraph in found:
         last = paragraph.lines[-1]
-        is_prose = len(paragraph.lines) > 1 or _is_wordy(last.text)
+        is_prose = len(paragraph.lines) > 1 or is_wordy(last.text)
         paragraph.is_open = is_prose and not paragraph.is_row and not _END.search(last.text)
     return found
 
 
-def unjustified(page: Page) -> list[Fragment]:
-    """Return the page's fragments, rejoining lines of prose that were stretched to the margin."""
-    lines = lines_of(page.fragments)
-    found: list[Fragment] = []
-    for at, line in enumerate(lines):
-        near = [*lines[max(0, at - _NEIGHBOURS) : at], *lines[at + 1 : at + _NEIGHBOURS]]
-        is_stretched = len(line) > 1 and (_is_typed_wide(line) or _is_set_wide(line, near))
-        found += [merged(line)] if is_stretched else line
-    return found
-
-
-def _in_phrases(line: Line) -> Line:
-    """Return the line with fragments merged where only one typewriter space separates them.
-
-    Such a space is as wide as a letter, but it marks a new cell only between two figures.
-    """
-    phrases = line[:1]
-    for before, fragment in pairwise(line):
-        are_figures = is_figure(before.text) and is_figure(fragment.text)
-        if _is_one_typed_space(before, fragment) and not are_figures:
-            phrases[-1] = merged([phrases[-1], fragment])
-        else:
-            phrases.append(fragment)
-    return phrases
-
-
-def _is_one_typed_space(before: Fragment, after: Fragment) -> bool:
-    gap = after.left - before.right
-    letters = [(f.right - f.left) / len(f.text) for f in (before, after)]
-    return all(abs(gap - letter) < 0.1 * letter for letter in letters)
-
-
-def _is_typed_wide(line: Line) -> bool:
-    widest = _WIDEST_SPACE * line[0].height
-    if not all(0 < right.left - left.right < widest for left, right in pairwise(line)):
-        return False
-    said = " ".join(fragment.text for fragment in line).split()
-    return len(said) > _FEWEST_WORDS and sum(word.islower() for word in said) * 4 >= len(said)
-
-
-def _is_set_wide(line: Line, near: Sequence[Line]) -> bool:
-    """Return whether the line is justified prose.
-
-    Such a line has single words at even gaps, between the same edges as a line of prose nearby.
-    """
-    return _is_evenly_spaced(line) and any(
-        abs(other[0].left - line[0].left) < 1.5 and abs(other[-1].right - line[-1].right) < 1.5
-        for other in (line, *near)
-        if len(other) == 1 or _is_plainly_prose(other)
-    )
-
-
-def _is_plainly_prose(line: Line) -> bool:
-    return len(line) > 2 and _is_evenly_spaced(line) and all(f.text.islower() for f in line)
-
-
-def _is_evenly_spaced(line: Line) -> bool:
-    gaps = [right.left - left.right for left, right in pairwise(line)]
-    return min(gaps) > 0 and max(gaps) - min(gaps) <= 1 and not any(" " in f.text for f in line)
+def wraps(above: Fragment, below: Fragment) -> bool:
+    """Return whether `above` is plainly a line of prose whose sentence goes on in `below`."""
+    start, height = below.text[0], above.height
+    is_under = abs(below.left - above.left) < 3 * height and 0.5 * height < below.top - above.top < 2.5 * height
+    return is_under and start.isalpha() and not start.isupper() and is_wordy(above.text)
 
 
 def is_same_size(height: float, other: float) -> bool:
@@ -126,11 +73,17 @@ def starts_an_item(line: Fragment, above: Fragment) -> bool:
     return bool(ends_a_clause and _ITEM.match(line.text))
 
 
-def _is_row(line: Line) -> bool:
-    return len(line) > 1 and is_figure(line[-1].text) and len(line[-1].text) < 25
+def _is_row(line: Line, following: Sequence[Line]) -> bool:
+    """Return whether the line has cells, and isn't prose that starts beside a heading."""
+    if len(line) == 1:
+        return False
+    last = line[-1]
+    if len(line) > 2 or len(last.text) < _LONG_CELL or is_figure(last.text) or last.text.startswith(TICKS):
+        return True
+    return any(len(below) > 1 for below in following)
 
 
-def _is_wordy(text: str) -> bool:
+def is_wordy(text: str) -> bool:
     words = text.count(" ") + 1
     if len(text) > _LONG_ENOUGH_FOR_ONE_MORE:
         words += 1
@@ -157,7 +110,7 @@ def _goes_on(paragraph: Paragraph, line: Fragment, near: Sequence[Fragment]) -> 
         return True
     if len(paragraph.lines) > 1:
         return _is_full(above, line, near, slack=1 if is_ended else 4)
-    return _is_wordy(above.text) and _is_full(above, line, near, slack=1)
+    return is_wordy(above.text) and _is_full(above, line, near, slack=1)
 
 
 def _ends_an_indented_line(paragraph: Paragraph, line: Fragment) -> bool:

@@ -1,18 +1,26 @@
 """This module finds tables whose cells are boxed in by drawn lines."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from taskmill.documents.layout.aligned import Found, is_figure
-from taskmill.documents.layout.page import Fragment, Page, Rule
+from taskmill.documents.layout.cells import is_figure
+from taskmill.documents.layout.page import Fragment, Page, Rule, joined_rules, lines_of, merged
 from taskmill.documents.outline import cell
-from taskmill.documents.tables.embedded import Cell
+from taskmill.documents.tables.embedded import Cell, Grid
 
-_NEAR = 3.0  # lines within this many points of each other count as one
 _MOST_RULES = 400  # a page with more lines than this is taken for a drawing
 _MOST_CELLS = 20_000
+
+
+class Found(NamedTuple):
+    """A table on a page."""
+
+    grid: Grid
+    columns: list[tuple[float, float]]
+    places: list[Fragment]  # one for each row
+    lacks_header: bool = False  # if so, it gets labels only when it continues another
 
 
 class _Box(NamedTuple):
@@ -22,45 +30,22 @@ class _Box(NamedTuple):
     bottom: float
 
 
-def ruled_tables(page: Page) -> Iterator[Found]:
+def ruled_tables(page: Page) -> Iterator[tuple[Found, list[Fragment]]]:
+    """Yield each table with the fragments that it holds."""
     if len(page.across) < 3 or len(page.down) < 3:
         return
-    across, down = _joined(page.across), _joined(page.down)
+    across, down = joined_rules(page.across), joined_rules(page.down)
     if max(len(across), len(down)) > _MOST_RULES:
         return
     boxed: dict[_Box, list[Fragment]] = defaultdict(list)
-    for fragment in page.fragments:
-        centre = (fragment.left + fragment.right) / 2
-        sides, ends = (
-            _around(down, centre, fragment.middle),
-            _around(across, fragment.middle, centre),
-        )
+    for fragment in [*page.fragments, *page.sideways]:
+        sides = _around(down, fragment.centre, fragment.middle)
+        ends = _around(across, fragment.middle, fragment.centre)
         if sides and ends:
             boxed[_Box(sides[0], ends[0], sides[1], ends[1])].append(fragment)
     for boxes in _touching(list(boxed)):
         if found := _table({box: boxed[box] for box in boxes}):
-            yield found
-
-
-def _joined(rules: Sequence[Rule]) -> list[Rule]:
-    """Return the rules with those that form one line joined together.
-
-    Programs draw a long line in pieces, and a thick line as two.
-    """
-    levels: list[list[Rule]] = []
-    for rule in sorted(rules):
-        if not levels or rule.at - levels[-1][0].at > _NEAR:
-            levels.append([])
-        levels[-1].append(rule)
-    joined: list[Rule] = []
-    for level in levels:
-        at = level[0].at
-        for _, start, end in sorted(level, key=lambda rule: rule.start):
-            if joined and joined[-1].at == at and start <= joined[-1].end + _NEAR:
-                joined[-1] = joined[-1]._replace(end=max(end, joined[-1].end))
-            else:
-                joined.append(Rule(at, start, end))
-    return joined
+            yield found, [fragment for box in boxes for fragment in boxed[box]]
 
 
 def _around(rules: list[Rule], at: float, along: float) -> tuple[float, float] | None:
@@ -91,7 +76,7 @@ def _table(boxed: dict[_Box, list[Fragment]]) -> Found | None:
         return None
     grid = [[Cell() for _ in xs[1:]] for _ in ys[1:]]
     for box, inside in boxed.items():
-        content = cell(" ".join(fragment.text for fragment in inside))
+        content = cell(" ".join(fragment.text for line in lines_of(inside) for fragment in line))
         for row in grid[ys.index(box.top) : ys.index(box.bottom)]:
             for column in range(xs.index(box.left), xs.index(box.right)):
                 if row[column].text:
@@ -100,5 +85,5 @@ def _table(boxed: dict[_Box, list[Fragment]]) -> Found | None:
     # A form's boxes are of every width, and its first row names no columns.
     if sum(len(set(row)) == len(row) for row in grid) * 2 < len(grid):
         return None
-    fragments = [fragment for inside in boxed.values() for fragment in inside]
-    return Found(grid, list(pairwise(xs)), fragments)
+    places = [Fragment("", xs[0], top, xs[-1], bottom) for top, bottom in pairwise(ys)]
+    return Found(grid, list(pairwise(xs)), places)

@@ -71,7 +71,9 @@ def read(file: File) -> Extract:
         return _damaged(file.suffix, error)
     if extract.passages or extract.problems or _reader(file) in _PLAIN_READERS:
         return extract
-    return Extract(problems=("it holds no text",))
+    problem = "it holds no text"  # unless a model sees its pictures
+    pictures = tuple(p.model_copy(update={"problem": problem}) for p in extract.pictures)
+    return Extract(problems=(problem,), pictures=pictures, pages=extract.pages if pictures else 0)
 
 
 def _reader(file: File) -> str:

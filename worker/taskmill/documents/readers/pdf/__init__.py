@@ -1,6 +1,5 @@
 """This package reads PDF files with PDFium. A page that has no text of its own is read by OCR."""
 
-import re
 from contextlib import suppress
 from datetime import date
 from itertools import groupby
@@ -10,17 +9,12 @@ from pypdfium2 import raw
 
 from taskmill.documents import ocr
 from taskmill.documents.decoding import Unreadable
-from taskmill.documents.extract import Extract, joined
+from taskmill.documents.extract import Extract, PagePicture
 from taskmill.documents.kinds import File
 from taskmill.documents.layout.flow import read_pages
-from taskmill.documents.layout.page import Page
-from taskmill.documents.readers.pdf.drawing import Drawing
 from taskmill.documents.readers.pdf.text import read_page
 
 MOST_PAGES = 2000
-_STAMP_LETTERS = 100  # a scanner or a court may add this much text, such as a number or its name
-# A font that has no mapping to text gives these characters.
-_NO_CHARACTER = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 
 
 def read(file: File) -> Extract:
@@ -38,23 +32,24 @@ def read(file: File) -> Extract:
 
 
 def _read(document: pdfium.PdfDocument) -> Extract:
-    pages, damaged, scanned = [], [], []
+    pages, damaged, scanned, shown = [], [], [], {}
     allowed = ocr.MOST_PAGES if ocr.is_installed() else 0
     for number in range(1, len(document) + 1):
         try:
             source = document[number - 1]
-            drawing = Drawing(source)
-            page = read_page(source, drawing, f"page {number}")
+            page, shows, needs_ocr = read_page(source, number)
         except pdfium.PdfiumError:
             damaged.append(number)
             continue
-        if _is_scan(page, drawing):
+        if needs_ocr:
             scanned.append(number)
             if len(scanned) <= allowed:
                 picture = source.render(scale=ocr.LONGEST_SIDE / max(source.get_size())).to_pil()
-                page = Page(f"page {number}, {ocr.MARK}", ocr.fragments(picture))
-        elif drawing.has_recognized_text:
+                page = ocr.read_page(picture, number, f"{page.location}, {ocr.MARK}")
+        elif shows == "scan":
             page.location += f", {ocr.MARK}"
+        if shows:
+            shown[number] = PagePicture(page=number, kind=shows)
         pages.append(page)
         source.close()
     problems = [f"{_pages(damaged)} damaged"] if damaged else []
@@ -62,24 +57,17 @@ def _read(document: pdfium.PdfDocument) -> Extract:
         which = "it is" if len(unread) == len(document) else _pages(unread)
         mend = f"OCR reads {allowed} pages of a file; split it" if allowed else ocr.HOW_TO_INSTALL
         problems.append(f"{which} scanned; {mend}")
-    lacks = Extract(
-        problems=tuple(problems),
-        pages=len(document),
-        unread_pages=len(damaged) + len(unread),
-        lacks_ocr=bool(unread) and not allowed,
-    )
-    return joined([read_pages(pages), lacks])
-
-
-def _is_scan(page: Page, drawing: Drawing) -> bool:
-    text = "".join(fragment.text for fragment in page.fragments)
-    if len(_NO_CHARACTER.findall(text)) > max(10, len(text) / 3):
-        page.fragments = []
-        return True
-    if not text:
-        return drawing.pictured_share > 0 or drawing.is_intricate
-    is_stamp = len(text) <= _STAMP_LETTERS and not drawing.has_recognized_text
-    return is_stamp and drawing.pictured_share > 0.7
+        shown |= {n: PagePicture(page=n, kind="scan", problem=problems[-1]) for n in unread}
+    extract = read_pages(pages)
+    shown = {picture.page: picture for picture in extract.pictures} | shown
+    changes = {
+        "problems": tuple(problems),
+        "pages": len(document),
+        "unread_pages": len(damaged) + len(unread),
+        "pictures": tuple(shown[number] for number in sorted(shown)),
+        "lacks_ocr": bool(unread) and not allowed,
+    }
+    return extract.model_copy(update=changes)
 
 
 def _published(document: pdfium.PdfDocument) -> str:

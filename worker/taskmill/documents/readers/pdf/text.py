@@ -5,21 +5,26 @@ right and bottom.
 """
 
 import ctypes
+import re
 import unicodedata
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import repeat
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pypdfium2 as pdfium
 from numpy.typing import NDArray
 from pypdfium2 import raw
 
-from taskmill.documents.layout.page import Fragment, Page, Rule
-from taskmill.documents.readers.pdf.annotations import Annotations, labelled
-from taskmill.documents.readers.pdf.drawing import Box, Drawing, colour_of, is_dark
+from taskmill.documents.layout.cells import TICKS
+from taskmill.documents.layout.page import Fragment, Page, Rule, View
+from taskmill.documents.readers.pdf.annotations import Annotations, filled_in
+from taskmill.documents.readers.pdf.drawing import Box, Drawing
+from taskmill.documents.readers.pdf.faults import is_faulty
+from taskmill.documents.readers.pdf.graphics import has_chart, with_tick_boxes
+from taskmill.documents.readers.pdf.hidden import HiddenText
 
 Boxes = NDArray[np.float32]
 Flags = NDArray[np.bool_]
@@ -27,6 +32,10 @@ Turn = Callable[[Any], Boxes]
 
 _WIDE_GAP = 0.65  # times the line's height, which is more than a space between words
 _NARROW_GAP = 0.12
+_TINY = 2.5  # points, on a page of ordinary size
+_STAMP_LETTERS = 100  # a scanner or a court may add this much text, such as a number or its name
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_MIRRORED = str.maketrans("()[]{}", ")(][}{")
 _LINE_END_HYPHENS = (0x02, 0xFFFE)  # as PDFium gives them
 _SPACES = (0, 0x09, 0x0A, 0x0D, 0x20, 0xA0, 0x3000)
 _ALEFS, _LAM = (0x622, 0x623, 0x625, 0x627), 0x644
@@ -37,28 +46,78 @@ _box_of_character = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int
 )
 
 
-def read_page(source: pdfium.PdfPage, drawing: Drawing, location: str) -> Page:
+class Reading(NamedTuple):
+    page: Page
+    shows: Literal["scan", "chart", "form"] | None  # what only a picture of the page would tell
+    needs_ocr: bool = False
+
+
+def read_page(source: pdfium.PdfPage, number: int) -> Reading:
+    """Return what a person sees on the page. Another PDF library would replace this function."""
+    drawing = Drawing(source)
+    hidden = HiddenText(source, drawing)
     characters = source.get_textpage()
     codes = _codes(characters)
     shown = np.flatnonzero(~_is_among(codes, _SPACES))
     boxes = _boxes(characters, shown)
-    turn = _turn(boxes, source.get_rotation())
-    boxes = turn(boxes)
+    letters = codes[shown]
+    is_mirrored = ((letters >= 0x590) & (letters < 0x900)).sum() > ((letters > 0x40) & (letters < 0x590)).sum()
+    turn = _turn(boxes, source.get_rotation(), is_mirrored=bool(is_mirrored))
+    boxes, view = turn(boxes), _view(source, turn)
+
+    def placed(given: Sequence[Box]) -> list[Fragment]:
+        return [Fragment("", *box) for box in turn(given).tolist()] if given else []
+
     annotations = Annotations(source)
     across, down = _rules(turn([*drawing.lines, *annotations.strikes]))
     seen = _within(boxes, turn([source.get_bbox()])[0], margin=5) & ~_struck(boxes, across)
-    for box in turn(drawing.blacked_out):
-        for at in np.flatnonzero(_within(boxes, box)):
-            seen[at] &= not is_dark(
-                colour_of(raw.FPDFText_GetFillColor, characters, int(shown[at]))
-            )
-    fragments = _fragments(codes, shown, boxes, seen, down) if seen.any() else []
-    places = turn([field.box for field in annotations.fields]).tolist()
-    filled_in = [
-        labelled(f, Fragment("", *at), fragments)
-        for f, at in zip(annotations.fields, places, strict=True)
+    seen &= ~hidden.among(characters, shown, boxes, view)
+    sizes = np.maximum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1])
+    tiny = _TINY * min(1, max(source.get_size()) / 792)
+    for at in np.flatnonzero(sizes < tiny):  # a full stop's box is that small in some fonts
+        seen[at] &= sizes[max(0, at - 1) : at + 2].max() >= tiny and not chr(letters[at]).isalnum()
+    found, sideways = _fragments(codes, shown, boxes, seen, down) if seen.any() else ([], [])
+    page = Page(number, f"page {number}", view, [], sideways, across, down)
+    layer = codes.tobytes().decode("utf-32-le", "replace")
+    is_stamp = seen.sum() <= _STAMP_LETTERS and drawing.pictured_share > 0.7
+    is_blank = not seen.any() and (drawing.pictured_share > 0 or drawing.is_intricate)
+    if is_faulty(layer):
+        return Reading(Page(number, page.location, view, []), "scan", needs_ocr=True)
+    found = with_tick_boxes(_with_brackets_turned(found), drawing, placed)
+    places = placed([field.box for field in annotations.fields])
+    page.fragments = filled_in(found, zip(annotations.fields, places, strict=True))
+    if is_blank or (is_stamp and not hidden.is_recognized):
+        return Reading(page, "scan", needs_ocr=True)
+    if hidden.is_recognized:
+        return Reading(page, "scan")
+    if has_chart(page, drawing, placed):
+        return Reading(page, "chart")
+    text = "".join(fragment.text for fragment in found)
+    return Reading(page, "form" if annotations.is_form or any(t in text for t in TICKS) else None)
+
+
+def _view(source: pdfium.PdfPage, turn: Turn) -> View:
+    left, bottom, right, top = source.get_bbox()
+    corners = [(left, top), (left, bottom), (right, bottom), (right, top)] * 2
+    at = source.get_rotation() // 90
+    first, beside, last = turn([2 * corners[at + step] for step in (0, 3, 2)])[:, :2].tolist()
+    if first[0] == beside[0]:
+        return View(first[1], last[1], first[0], last[0], is_turned=True)
+    return View(first[0], last[0], first[1], last[1])
+
+
+def _with_brackets_turned(fragments: list[Fragment]) -> list[Fragment]:
+    """Return the fragments with right-to-left brackets mirrored, if the page has them backwards."""
+    text = "\n".join(fragment.text for fragment in fragments)
+    if text.isascii() or not _RIGHT_TO_LEFT.search(text):
+        return fragments
+    letter = _RIGHT_TO_LEFT.pattern
+    if len(re.findall(rf"[)\]]{letter}|{letter}[(\[]", text)) <= len(re.findall(rf"[(\[]{letter}|{letter}[)\]]", text)):
+        return fragments
+    return [
+        f._replace(text=f.text.translate(_MIRRORED)) if _RIGHT_TO_LEFT.search(f.text) else f
+        for f in fragments
     ]
-    return Page(location, fragments, across, down, filled_in)
 
 
 def _codes(characters: pdfium.PdfTextPage) -> NDArray[np.uint32]:
@@ -88,14 +147,18 @@ def _boxes(characters: pdfium.PdfTextPage, indexes: NDArray[np.intp]) -> Boxes:
     return boxes
 
 
-def _turn(boxes: Boxes, rotation: int) -> Turn:
+def _turn(boxes: Boxes, rotation: int, *, is_mirrored: bool) -> Turn:
     """Return a function that maps PDF coordinates to ones in which most text runs horizontally."""
     steps = np.diff(boxes[:400, :2], axis=0)
     across, up = np.median(steps, axis=0) if len(steps) else (1, 0)
+    if is_mirrored:
+        across, up = -across, -up
     if abs(up) > abs(across):
         x, y, signs = 1, 0, (np.sign(up), np.sign(up))
     else:
         x, y, signs = 0, 1, (-1, 1) if rotation == 180 and across < 0 else (1, -1)
+    if is_mirrored:
+        signs = -signs[0], signs[1]
 
     def turned(given: Sequence[Box] | Boxes) -> Boxes:
         corners = np.asarray(given, np.float32).reshape(-1, 4)
@@ -155,8 +218,8 @@ def _typical(starts: NDArray[np.intp], heights: Boxes) -> NDArray[np.intp]:
 
 def _fragments(
     codes: NDArray[np.uint32], shown: NDArray[np.intp], boxes: Boxes, seen: Flags, down: list[Rule]
-) -> list[Fragment]:
-    """Return the visible characters joined into fragments.
+) -> tuple[list[Fragment], list[Fragment]]:
+    """Return the visible characters joined into fragments: the level ones, and the sideways ones.
 
     Most arrays here compare each character with the one before it.
     """
@@ -168,7 +231,10 @@ def _fragments(
     taller, shorter = np.maximum(height[1:], height[:-1]), np.minimum(height[1:], height[:-1])
     is_level = np.minimum(bottom[1:], bottom[:-1]) - np.maximum(top[1:], top[:-1]) > 0.4 * shorter
     gap = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:]) - np.diff(dropped_width)
-    is_apart = (np.diff(shown) > 1) | (letters[:-1] == ord("-"))
+    is_stacked = np.abs(np.diff(left)) + np.abs(np.diff(right)) < 0.5
+    is_stacked &= np.maximum(top[1:] - bottom[:-1], top[:-1] - bottom[1:]) < 0.5 * (right - left)[1:]
+    is_stacked &= np.diff(np.cumsum(codes == ord("\n"))[shown]) == 0
+    is_apart = ~is_stacked & ((np.diff(shown) > 1) | (letters[:-1] == ord("-")) | (gap > taller) | (np.abs(np.diff(top)) > taller))
     breaks = np.where(is_level, gap > _WIDE_GAP * taller, is_apart)
     for at, start, end in down:
         crossing = np.flatnonzero((right[:-1] - 1 <= at) & (at <= left[1:] + 1) & (gap > 0.5))
@@ -199,8 +265,12 @@ def _fragments(
     places = (
         edge.tolist() for edge in (lefts, tops, rights, np.maximum(bottom[middles], tops + 1))
     )
-    return [
-        Fragment(*found)
-        for found in zip(text.split("\n"), *places, strict=True)
-        if found[0].strip()
-    ]
+    highest, lowest = np.minimum.reduceat(top, starts), np.maximum.reduceat(bottom, starts)
+    are_sideways = (lowest - highest > 1.8 * np.maximum.reduceat(height, starts)) & (lowest - highest > rights - lefts)
+    level, sideways = [], []
+    for at, found in enumerate(map(Fragment, text.split("\n"), *places)):
+        if found.text.strip() and are_sideways[at]:
+            sideways.append(found._replace(top=float(highest[at]), bottom=float(lowest[at])))
+        elif found.text.strip():
+            level.append(found)
+    return level, sideways

@@ -1,0 +1,160 @@
+"""This module writes paragraphs and tables as passages that know their pages and boxes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+from taskmill.documents.extract import Extract, PagePicture, joined
+from taskmill.documents.layout.cells import is_figure
+from taskmill.documents.layout.page import Fragment, Page
+from taskmill.documents.layout.ruled import Found
+from taskmill.documents.layout.words import Words
+from taskmill.documents.outline import caption_in
+from taskmill.documents.passages import pieces
+from taskmill.documents.tables.embedded import Grid, read_grid
+from taskmill_planner.text.sentences import sentence_spans
+from taskmill_planner.types import Passage
+
+Place = tuple[Page, Fragment]
+
+_CONTENTS = re.compile(r"\| (?:[^|]+ \| )?[^|]*[^\W\d]{3}[^|]* \| (\d{1,3}) \|")
+_LABEL = re.compile(r".*: ")
+
+
+@dataclass(eq=False)
+class Text:
+    lines: list[Place]
+    is_row: bool = False
+
+
+@dataclass
+class Table:
+    found: Found  # its part on the first page
+    grid: Grid
+    places: list[Place]  # one for each row
+
+
+class _Paragraph(NamedTuple):
+    text: str
+    ends: list[tuple[int, Place]]  # where each printed line ends in the text
+    page: Page
+
+
+def written(items: Sequence[Text | Table], pages: Sequence[Page]) -> Extract:
+    """Return the items as an extract, whose pictures are the pages of doubtful layout."""
+    words, tables = Words(pages), 0
+    parts: dict[int, list[_Paragraph | Extract]] = defaultdict(list)
+    rows: dict[int, list[str]] = defaultdict(list)  # the lines that got no labels, by page
+    for item in items:
+        if isinstance(item, Table):
+            own = parts[item.places[0][0].number]
+            above = [part.text if isinstance(part, _Paragraph) else "|" for part in own[-3:]]
+            while any(text.startswith("|") for text in above):
+                del above[0]
+            if labelled := _labelled(item, f"table {tables + 1}", caption_in(above)):
+                own.append(labelled)
+                tables += 1
+                continue
+        for text in _unlabelled(item) if isinstance(item, Table) else [item]:
+            for paragraph in _by_page(text, words):
+                parts[paragraph.page.number].append(paragraph)
+                rows[paragraph.page.number] += [paragraph.text] * text.is_row
+    found: list[Extract] = []
+    for number in sorted(parts):
+        for _, run in groupby(parts[number], type):
+            group = list(run)
+            found += [part for part in group if isinstance(part, Extract)]
+            if texts := [part for part in group if isinstance(part, _Paragraph)]:
+                found.append(Extract(passages=tuple(_passages(texts))))
+    doubtful = (PagePicture(page=n, kind="layout") for n in sorted(rows) if _is_doubtful(rows[n]))
+    return joined([*found, Extract(pictures=tuple(doubtful))])
+
+
+def _labelled(table: Table, name: str, caption: str) -> Extract | None:
+    """Return the table's labelled rows, or None unless each column has a name of its own."""
+    if table.found.lacks_header:
+        return None
+    extract = read_grid(table.grid, name, caption, [page.location for page, _ in table.places])
+    if not extract.listed or len(set(names := extract.listed[0].names)) < len(names):
+        return None
+    places = {f"{name}, row {number}": place for number, place in enumerate(table.places, 1)}
+    passages = []
+    for passage in extract.passages:
+        ends = accumulate(len(line) + 1 for line in passage.text.split("\n"))
+        own = [places[location] for location in passage.line_locations]
+        boxes = " ".join(map(_packed, ends, own))
+        passages.append(passage.model_copy(update={"page": own[0][0].number, "boxes": boxes}))
+    return extract.model_copy(update={"passages": tuple(passages)})
+
+
+def _unlabelled(table: Table) -> Iterator[Text]:
+    """Yield the rows with their empty cells kept, so that each figure stays in its column."""
+    for row, (page, place) in zip(table.grid, table.places, strict=True):
+        cells = ["" if at and cell is row[at - 1] else cell.text for at, cell in enumerate(row)]
+        if text := " | ".join(cells).rstrip("| "):
+            yield Text([(page, place._replace(text=f"| {text} |"))], is_row=True)
+
+
+def _by_page(text: Text, words: Words) -> Iterator[_Paragraph]:
+    """Yield the text in parts, so that each sentence is under the page on which it starts."""
+    parts = words.parts([line.text for _, line in text.lines])
+    whole, ends = "".join(parts), list(zip(accumulate(map(len, parts)), text.lines, strict=True))
+    page, start = text.lines[0][0], 0
+    if page is not text.lines[-1][0]:
+        for at, _ in sentence_spans(whole):
+            own = next(place[0] for end, place in ends if end > at)
+            if own is not page:
+                yield _Paragraph(whole[start:at].rstrip(), _between(ends, start, at), page)
+                page, start = own, at
+    if whole:
+        yield _Paragraph(whole[start:], _between(ends, start, len(whole)), page)
+
+
+def _between(ends: list[tuple[int, Place]], start: int, stop: int) -> list[tuple[int, Place]]:
+    """Return the lines of a part of a text, with their ends counted from the start of that part."""
+    found = []
+    for end, place in ends:
+        if end > start:
+            found.append((min(end, stop) - start, place))
+            if end >= stop:
+                break
+    return found
+
+
+def _passages(paragraphs: list[_Paragraph]) -> Iterator[Passage]:
+    body, ends, page = "", [], paragraphs[0].page
+    for paragraph in paragraphs:
+        ends += [(len(body) + min(end, len(paragraph.text)), place) for end, place in paragraph.ends]
+        body += f"{paragraph.text}\n\n"
+    stop = 0
+    for text in pieces(body):
+        start = body.index(text, stop)
+        stop = start + len(text)
+        boxes = " ".join(_packed(*line) for line in _between(ends, start, stop))
+        yield Passage(source="", text=text, location=page.location, page=page.number, boxes=boxes)
+
+
+def _packed(end: int, place: Place) -> str:
+    """Return a line in the form that `Passage.boxes` holds."""
+    page, line = place
+    edges = page.view.of(line)
+    if min(edges) < 0 or max(edges) > 1:
+        edges = max(edges[0], 0), max(edges[1], 0), min(edges[2], 1), min(edges[3], 1)
+    left, top, right, bottom = (int(1000 * edge + 0.5) for edge in edges)
+    return f"{end},{page.number},{left},{top},{right},{bottom}"
+
+
+def _is_doubtful(rows: list[str]) -> bool:
+    """Return whether a page's unlabelled lines are a table or an invoice.
+
+    A table of contents isn't, nor are a title block and signature lines.
+    """
+    pages = [int(found[1]) for found in map(_CONTENTS.fullmatch, rows) if found]
+    if len(pages) > 2 and pages == sorted(pages):
+        return False
+    cells = [row.strip("| ").split(" | ") for row in rows]
+    figures = sum(any(is_figure(_LABEL.sub("", c)) for c in row[len(row) > 1 :]) for row in cells)
+    return figures > 1 or sum(len(row) > 2 and ":" not in row[0] for row in cells) > 2

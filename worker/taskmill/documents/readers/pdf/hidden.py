@@ -1,0 +1,83 @@
+"""This module finds the text on a PDF page that a person can't see.
+
+Text that may be covered, or lost against its ground, is judged by drawing the page with and
+without it.
+"""
+
+from typing import Any
+
+import numpy as np
+import pypdfium2 as pdfium
+from numpy.typing import NDArray
+from pypdfium2 import raw
+
+from taskmill.documents.layout.page import Fragment, View
+from taskmill.documents.readers.pdf.drawing import WHITE, Drawing, address, bounds, brightness_of
+
+_CONTRAST = 40  # text that differs less from its ground, out of 255, is looked at
+_TRACE = 10  # a character that changes no pixel by more than this can't be seen
+_LONGEST_SIDE = 1400  # pixels
+
+
+class HiddenText:
+    def __init__(self, page: pdfium.PdfPage, drawing: Drawing) -> None:
+        """Turn off the text that is plainly invisible, and note the text that may be."""
+        self._page, self._is_pictured = page, drawing.pictured_share > 0.5
+        self._suspects: dict[int, Any] = {}
+        modes = [raw.FPDFTextObj_GetTextRenderMode(item) for item, _ in drawing.texts]
+        shades = np.array([_shade(item, mode) for (item, _), mode in zip(drawing.texts, modes, strict=True)])
+        is_clear, is_white = np.isnan(shades), shades >= WHITE
+        # A scan may be overlaid with another program's OCR, which then is most of its text.
+        self.is_recognized = self._is_pictured and 2 * int(is_clear.sum()) > len(shades)
+        has_ground, is_suspect = np.zeros((2, len(shades)), bool)
+        boxes = None
+        for (left, bottom, right, top), ground, texts_before in drawing.areas:
+            alike = is_white if ground is None else np.abs(shades - ground) < _CONTRAST
+            if not (texts_before or alike.any() or is_white.any()):
+                continue
+            if boxes is None:
+                boxes = np.array([bounds(*text) for text in drawing.texts]).T
+            meets = (boxes[0] < right - 1) & (left + 1 < boxes[2])
+            meets &= (boxes[1] < top - 1) & (bottom + 1 < boxes[3])
+            has_ground |= meets & (ground is None or ground < WHITE)
+            is_suspect |= meets & (alike | (np.arange(len(shades)) < texts_before))
+        is_off = (is_clear & (not self.is_recognized)) | (is_white & ~has_ground)
+        for at in np.flatnonzero(is_off):
+            raw.FPDFPageObj_SetIsActive(drawing.texts[at][0], False)
+        for at in np.flatnonzero(is_suspect & ~is_off & ~is_clear):
+            self._suspects[address(drawing.texts[at][0])] = drawing.texts[at][0]
+
+    def among(
+        self, characters: pdfium.PdfTextPage, indexes: NDArray[np.intp], boxes: Any, view: View
+    ) -> NDArray[np.bool_]:
+        """Return which of these characters leave no trace on the page."""
+        hidden = np.zeros(len(indexes), bool)
+        if not self._suspects:
+            return hidden
+        traces = np.abs(self._drawn(with_suspects=False) - self._drawn(with_suspects=True)) > _TRACE
+        height, width = traces.shape
+        for at, index in enumerate(indexes.tolist()):
+            if address(raw.FPDFText_GetTextObject(characters, index)) in self._suspects:
+                left, top, right, bottom = view.of(Fragment("", *boxes[at].tolist()))
+                rows = slice(max(0, int(top * height)), int(bottom * height) + 1)
+                start = max(0, round((0.8 * left + 0.2 * right) * width))
+                stop = max(start + 1, round((0.2 * left + 0.8 * right) * width))
+                hidden[at] = right > left and not traces[rows, start:stop].any()
+        if self._is_pictured and hidden.mean() > 0.9:  # some programs put their OCR under the scan
+            self.is_recognized, hidden[:] = True, False
+        return hidden
+
+    def _drawn(self, *, with_suspects: bool) -> NDArray[np.int16]:
+        for item in self._suspects.values():
+            raw.FPDFPageObj_SetIsActive(item, with_suspects)
+        scale = _LONGEST_SIDE / max(self._page.get_size())
+        picture = self._page.render(scale=scale, grayscale=True, draw_annots=False, may_draw_forms=False)
+        return np.asarray(picture.to_pil(), np.int16)
+
+
+def _shade(item: Any, mode: int) -> float:
+    """Return how bright a piece of text is, or NaN if it is drawn with no ink."""
+    if mode == raw.FPDF_TEXTRENDERMODE_FILL:
+        brightness = brightness_of(item)
+        return np.nan if brightness is None else brightness
+    return np.nan if mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE else 128

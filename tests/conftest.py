@@ -1,6 +1,7 @@
 import os
 import secrets
 import shutil
+import sys
 from pathlib import Path
 
 import ddgs

@@ -3,7 +3,8 @@
     .venv/bin/python benchmarks/records.py FOLDER --out out/records [--only NAME ...]
 
 The folder holds NAME.pdf, and NAME.jsonl with its records. Each field of a record becomes a
-column, whose question is just the field's name. The same command resumes a run.
+column, whose question is the field's name and, for a text, the first record's value as a model
+of its form. The same command resumes a run.
 """
 
 import argparse
@@ -25,14 +26,19 @@ def _columns(labels: Sequence[dict[str, Any]]) -> list[dict[str, str]]:
         are_numbers = all(isinstance(label[name], int | float | None) for label in labels)
         return "number" if are_numbers else "text"
 
-    return [
-        {"name": name, "type": kind(name), "question": f"Its {name.replace('_', ' ')}, as printed"}
-        for name in labels[0]
-    ]
+    def question(name: str) -> str:
+        form = f', in the form "{labels[0][name]}"' * (
+            kind(name) == "text" and bool(labels[0][name])
+        )
+        return f"Its {name.replace('_', ' ')}{form}"
+
+    return [{"name": name, "type": kind(name), "question": question(name)} for name in labels[0]]
 
 
 def _plain(value: object) -> object:
     """Return a value without what only its layout adds. An empty text is no value."""
+    if isinstance(value, float):  # some labels are sums of floats, such as 2009.7199999999998
+        return round(value, 6)
     return re.sub(r"\s+", " ", value).strip() or None if isinstance(value, str) else value
 
 

@@ -43,7 +43,7 @@ class Total(NamedTuple):
     line: int
     column: str  # empty if it counts the records
     value: str
-    covers: str  # "document", "section", or the name of a column
+    covers: str  # "document", "section", "page", or the name of a column
 
 
 class Reading(NamedTuple):
@@ -162,7 +162,8 @@ def _text(entry: dict[str, Any], field: str) -> str:
 
 
 def _covers(entry: dict[str, Any]) -> str:
-    return "document" if _text(entry, "covers").lower() == "document" else "section"
+    said = _text(entry, "covers").lower()
+    return said if said in ("document", "page") else "section"
 
 
 def _labelled(line: str) -> dict[str, str]:

@@ -1,10 +1,10 @@
 """This module reads all the records of a document, part by part, and checks that none is lost."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import groupby, starmap
 from typing import NamedTuple
 
 from taskmill_planner.briefs import RowBrief
@@ -46,7 +46,7 @@ from taskmill_planner.types import Column, Quote
 
 PURPOSE = "records"
 _MOST_REPLY_TOKENS = 8000
-_PART_FOR_A_REPLY = 0.5  # as a record may take more tokens than its line
+_PART_FOR_A_REPLY = 0.4  # as a record may take more tokens than its line
 _OPENING_TOKENS, _BEFORE_TOKENS, _AFTER_TOKENS = 300, 200, 400
 
 
@@ -66,7 +66,7 @@ class _Source(NamedTuple):
 def read_records(runtime: Runtime, brief: RowBrief, document: Document, thing: str) -> Records:
     """Return a document's records. Parts that don't add up are read a second time."""
     reader = _Reader(runtime, brief, document, thing)
-    readings = reader.read(list(reader.parts()), "")
+    readings = reader.read(dict.fromkeys(reader.parts(), ""))
     ledger = reader.ledger(readings)
     compared = ledger.compared()
     if faults := [one for one in compared if not one.check.agrees]:
@@ -99,24 +99,24 @@ class _Reader:
             yield part
             start = part.stop
 
-    def read(self, parts: Sequence[range], reminder: str) -> list[Reading]:
+    def read(self, parts: Mapping[range, str]) -> list[Reading]:
+        """Read some parts, each with its own reminder."""
         if self._runtime.prefetch and len(parts) > 1:
-            questions = [self._question(part, reminder) for part in parts]
+            questions = list(starmap(self._question, parts.items()))
             self._runtime.prefetch(first_attempts(self._brief.limits, questions))
-        return [reading for part in parts for reading in self._read_part(part, reminder)]
+        return [reading for pair in parts.items() for reading in self._read_part(*pair)]
 
     def read_again(self, readings: list[Reading], compared: list[Compared]) -> list[Reading]:
         """Read the parts that a failed check is about. A narrow check outranks a wider one."""
         faults = [one for one in compared if not one.check.agrees]
         narrow = [one for one in faults if not any(_is_within(o.lines, one.lines) for o in faults)]
-        stale = [r.part for r in readings if any(_overlap(r.part, one.lines) for one in narrow)]
-        said = "; ".join(
-            f"the {c.what} is printed as {c.printed}, and came to {c.extracted}"
-            for c in (one.check for one in narrow[:5])
-        )
-        reminder = f"A first reading of the document didn't add up: {said}. Read every line anew."
+        stale = {
+            reading.part: _reminder(own)
+            for reading in readings
+            if (own := [one.check for one in narrow if _overlap(reading.part, one.lines)])
+        }
         kept = [reading for reading in readings if reading.part not in stale]
-        return sorted([*kept, *self.read(stale, reminder)], key=lambda reading: reading.part.start)
+        return sorted([*kept, *self.read(stale)], key=lambda reading: reading.part.start)
 
     def ledger(self, readings: Sequence[Reading]) -> Ledger:
         return Ledger(self._brief.columns, self._lines, readings)
@@ -228,6 +228,16 @@ class _Reader:
                 shown.append(place := origin)
             shown.append(f"[{at + 1}] {one_line(self._lines[at].text)}")
         return "\n".join(shown)
+
+
+def _reminder(faults: Sequence[TotalCheck]) -> str:
+    said = "; ".join(
+        f"the {c.what} is printed as {c.printed}, and came to {c.extracted}" for c in faults[:5]
+    )
+    return (
+        f"A first reading of the document didn't add up: {said}. "
+        "Read every line anew, and check which records each total covers."
+    )
 
 
 def _tokens(line: Quote) -> int:

@@ -61,6 +61,9 @@ class Ledger:
             start, earlier = last.get(total.column, (0, []))
             end = bisect_right(self._starts, total.line)
             records = self._covered(total) or self.records[start:end] * (total.covers == "section")
+            if total.covers == "page":
+                since = self.records[start:end]
+                records = [r for r in since if self._page(r.lines[0]) == self._page(total.line)]
             if total.covers == "section" and not records and printed:
                 records = earlier  # it repeats the last one
             last[total.column] = end, records
@@ -78,6 +81,9 @@ class Ledger:
             first = records[0].lines[0] if records else total.line
             final = records[-1].lines[0] if records else total.line
             yield Compared(check, range(min(first, total.line), max(final, total.line) + 1))
+
+    def _page(self, line: int) -> int:
+        return self._lines[line].passage.page
 
     def _covered(self, total: Total) -> list[Record]:
         if total.covers not in self._places:

@@ -131,7 +131,12 @@ def test_records_in_pictures_are_judged_one_by_one_and_added_up(run, script, mod
         return {"records": records, "totals": [total]}
 
     script.records = reading
-    result = run(docs=saved("a.pdf", scan(50, 120)), column=FEE, each="record", settings={"context_tokens": 32_000})
+    result = run(
+        docs=saved("a.pdf", scan(50, 120)),
+        column=FEE,
+        each="record",
+        settings={"context_tokens": 32_000},
+    )
     cells = [row.cells["fee"] for row in result.table.rows]
     assert [(cell.value, cell.state) for cell in cells] == [(50, "found"), (120, "found")]
     (document,) = result.table.documents

@@ -192,3 +192,16 @@ def test_wherever_the_parts_end_all_records_come_out_and_a_lost_one_is_noticed(i
     assert [row["item"].value for row in rows] == [item for item in items if item != lost]
     assert all(row["item"].value.startswith(f"{row['invoice'].value}-") for row in rows)
     assert (len(checks), all(check.agrees for check in checks)) == (len(invoices), lost is None)
+
+
+@pytest.mark.parametrize(("covers", "extracted"), [("page", 7), ("section", 12)])
+def test_a_total_may_cover_only_its_own_page(run, script, covers, extracted):
+    def by_page(asked):
+        said = reading(asked)
+        return said | {"totals": [total | {"covers": covers} for total in said["totals"]]}
+
+    script.records = by_page
+    pages = "This is invoice 1.\n\nItem a costs 5.", "Item b costs 7.\n\nThe total is 7."
+    Path("a.pdf").write_bytes(files.pdf(*pages))
+    (document,) = run(docs="a.pdf", column=COLUMNS, each="record").table.documents
+    assert [(check.printed, check.extracted) for check in document.checks] == [(7, extracted)]

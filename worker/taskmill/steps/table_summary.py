@@ -16,6 +16,8 @@ from taskmill_planner.table.report import summary
 from taskmill_planner.text.language import phrases_in
 from taskmill_planner.types import Finding, Limits, Outcome, Task
 
+_LISTED_BY_CODE = "Code lists these doubts at the end of the report, so don't restate them."
+_ADDS_UP = "Its records agree with the totals and numbering that their documents print."
 _ROOM_FOR_COUNTS = Limits(window_tokens=32_000)
 
 
@@ -82,7 +84,8 @@ def summed_up(toolbox: Toolbox, table: TableState) -> Finding:
     finding = counted(toolbox, table)
     coverage = coverage_of(table, toolbox.rows(table.task.id), phrases_in("en"))
     if table.has_records:
-        coverage = " ".join([coverage, *islice(doubts_on_records(toolbox.rows(table.task.id)), 10)])
+        doubts = list(islice(doubts_on_records(toolbox.rows(table.task.id)), 10))
+        coverage = " ".join([coverage, *doubts, _LISTED_BY_CODE if doubts else _ADDS_UP])
     text = f'The table "{table.plan.name}" is filled in. {coverage}\n\n{finding.text}'.strip()
     obstacles = table.extent.obstacles if table.extent else ()
     return finding.model_copy(update={"text": text, "obstacles": obstacles})

@@ -16,13 +16,15 @@ def lines_of(changes: Changes, phrases: Phrases) -> list[str]:
     added, removed, changed = phrases.change_kinds
     kinds = {changed: changes.changed, added: changes.added, removed: changes.removed}
     listed = [(kind, change) for kind, some in kinds.items() for change in some]
-    lines = [f"{kind}: {worded(change)}" for kind, change in listed[:_MOST_LISTED]]
+    lines = [
+        f"{kind}: {worded(change)}" + f" [{phrases.unverified}]" * change.unverified
+        for kind, change in listed[:_MOST_LISTED]
+    ]
     if len(listed) > len(lines):
         lines.append(f"… (+{len(listed) - len(lines):,})")
     if changes.not_compared:
-        lines.append(
-            f"{phrases.unread}: {shorten(', '.join(changes.not_compared), _LONGEST_QUOTE)}"
-        )
+        named, more = changes.not_compared[:_MOST_LISTED], len(changes.not_compared) - _MOST_LISTED
+        lines.append(f"{phrases.not_compared}: {', '.join(named)}" + f" (+{more:,})" * (more > 0))
     return lines
 
 
@@ -34,17 +36,23 @@ def opening_of(changes: Changes, phrases: Phrases) -> str:
 
 
 def worded(change: Change) -> str:
-    sides = [
-        (change.old, change.old_unit, change.old_quotes),
-        (change.new, change.new_unit, change.new_quotes),
-    ]
-    told = [_side(*side) for side in sides if side[0] is not None]
-    return one_line(
-        f"{', '.join(filter(None, [change.source, change.column]))}: {' → '.join(told)}"
+    """Return a change as one line. Headings are shown where they differ."""
+    headings = (change.old_heading, change.new_heading)
+    old, new = (
+        headings if len(set(headings)) > 1 and None not in (change.old, change.new) else ("", "")
     )
+    sides = [
+        (change.old, change.old_unit, change.old_quotes, old),
+        (change.new, change.new_unit, change.new_quotes, new),
+    ]
+    told = " → ".join(_side(*side) for side in sides if side[0] is not None)
+    name = ", ".join(filter(None, [change.source, change.column]))
+    return one_line(f"{name}: {told}" if told else name)
 
 
-def _side(value: CellValue, unit: str | None, quotes: Sequence[str]) -> str:
+def _side(value: CellValue, unit: str | None, quotes: Sequence[str], heading: str) -> str:
     said = str(value).lower() if isinstance(value, bool) else in_words(value, unit)
-    quoted = shorten(" ".join(quotes), _LONGEST_QUOTE)
-    return f"“{quoted}”" if said.rstrip(".") == quoted.rstrip(".") else f"{said} (“{quoted}”)"
+    quoted, above = shorten(" ".join(quotes), _LONGEST_QUOTE), f"{heading}: " * bool(heading)
+    if said.rstrip(".") == quoted.rstrip("."):
+        return f"{above}“{quoted}”"
+    return f"{said} ({above}“{quoted}”)" if quotes else said

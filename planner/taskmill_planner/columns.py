@@ -15,6 +15,7 @@ _NAME = re.compile(r"\w[\w -]{0,39}")
 _SUFFIXES = ("", "_unit", "_state", "_quote", "_location")  # of its columns in an export
 _OWN_NAMES = ("source", "row_id", "row_state", "row_reason")
 NOT_JUDGED = "The judge gave no verdict on it."
+NOT_ANSWERED = "The model gave nothing for it."
 
 Coverage = Literal["read", "searched"]
 
@@ -34,6 +35,19 @@ class Cell(Value):
     reason: str = ""
     coverage: Coverage
     as_of: str = ""  # the day on which it was filled in, if its value depends on that
+    notes: int = 0  # how many steering notes there were then
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the model or the judge skipped it, so that it is to be asked again."""
+        return self.state is CellState.UNVERIFIED and self.reason in (NOT_ANSWERED, NOT_JUDGED)
+
+    @property
+    def said(self) -> CellValue:
+        """Its value, or words for what stands in its place. None if the source is silent."""
+        if self.value is not None or self.state is CellState.NOT_STATED:
+            return self.value
+        return "[redacted]" if self.state is CellState.REDACTED else self.reason
 
 
 class TotalCheck(Value):

@@ -3,6 +3,7 @@
 All are stored as JSON, so a field that is added needs a default.
 """
 
+import hashlib
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal
@@ -351,6 +352,7 @@ class Citation(Value):
     verified: bool
     location: str = ""
     passage: str = ""  # the text around the quote
+    heading: str | None = None  # None if it was stored without
     published: str | None = None
     retrieved: str | None = None
     page: int | None = None
@@ -365,6 +367,7 @@ class Citation(Value):
             verified=verified,
             location=quote.location,
             passage=quote.passage.text,
+            heading=quote.passage.heading,
             published=quote.passage.published or None,
             retrieved=quote.passage.retrieved or None,
             page=quote.page,
@@ -389,7 +392,7 @@ class Claim(Value):
 
 
 class Change(Value):
-    """A cell or a claim in two runs. A side that doesn't have it is None."""
+    """A cell or a claim in two runs. A side that lacks it is None, as both are for a bare file."""
 
     source: str
     column: str | None = None
@@ -399,6 +402,17 @@ class Change(Value):
     new_unit: str | None = None
     old_quotes: tuple[str, ...] = ()
     new_quotes: tuple[str, ...] = ()
+    old_heading: str = ""  # above its quotes
+    new_heading: str = ""
+    unverified: bool = False  # the new side failed its check
+
+    @property
+    def fingerprint(self) -> tuple[str, str]:
+        """Short digests of what it is about, and of what it has become."""
+        about = (self.source, self.column or self.old_quotes or self.new_quotes)
+        became = (self.new, self.new_unit) if self.column else self.new_quotes
+        first, second = (hashlib.sha256(repr(x).encode()).hexdigest()[:12] for x in (about, became))
+        return first, second
 
 
 class Changes(Value):
@@ -406,7 +420,13 @@ class Changes(Value):
     added: tuple[Change, ...] = ()
     removed: tuple[Change, ...] = ()
     changed: tuple[Change, ...] = ()
-    not_compared: tuple[str, ...] = ()  # sources that had facts, and that failed this time
+    not_compared: tuple[str, ...] = ()  # the sources and rows that this run couldn't read or answer
+
+    @property
+    def left_open(self) -> tuple[str, ...]:
+        """Those that weren't compared, apart from new files, of which nothing is owed."""
+        new = {change.source for change in self.added if change.new is None}
+        return tuple(source for source in self.not_compared if source not in new)
 
     @property
     def all(self) -> tuple[Change, ...]:

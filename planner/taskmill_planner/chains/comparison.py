@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import product
 
-from taskmill_planner.changes import worded
+from taskmill_planner.cell_types import in_words
 from taskmill_planner.evidence.figures import facts_in, figures
 from taskmill_planner.llm.replies import as_flag, as_list, as_numbers, json_object
 from taskmill_planner.llm.requests import (
@@ -24,16 +24,20 @@ from taskmill_planner.llm.templates import size_of
 from taskmill_planner.prompts import prompt
 from taskmill_planner.runtime import Judge
 from taskmill_planner.text.sizes import clip
+from taskmill_planner.text.strings import one_line
 from taskmill_planner.text.words import term_set
-from taskmill_planner.types import Change, Changes
+from taskmill_planner.types import CellValue, Change, Changes, Column
 
 PURPOSE = "comparison"
 _SCHEMA = object_schema(pairs=array_of(object_schema(old=INTEGER, new=INTEGER, same=BOOLEAN)))
+_OLD_SIDE = {"old", "old_quotes", "old_heading"}
 _AT_ONCE = 25
+_QUOTE_TOKENS = 500
 _LEAST_SHARED = 0.3  # Code pairs two facts if their quotes share at least this part of their terms.
 
 # Maps an old fact's index and a new fact's index to whether the two say the same.
 Pairs = dict[tuple[int, int], bool]
+_Side = tuple[Change, CellValue, str | None, str, tuple[str, ...]]  # with its heading and quotes
 
 
 def compare_claims(
@@ -47,7 +51,7 @@ def compare_claims(
     pairs = _by_their_words(gone, fresh) if pairs is None else pairs
     changed = []
     for (old, new), same in pairs.items():
-        change = fresh[new].model_copy(update=gone[old].model_dump(include={"old", "old_quotes"}))
+        change = fresh[new].model_copy(update=gone[old].model_dump(include=_OLD_SIDE))
         if not (same and _has_the_same_figures(change)):
             changed.append(change)
     olds, news = {old for old, _ in pairs}, {new for _, new in pairs}
@@ -60,27 +64,35 @@ def compare_claims(
 
 
 def without_rewordings(
-    judge: Judge | None, objective: str, cells: list[Change]
+    judge: Judge | None, objective: str, doubted: list[Change], columns: Sequence[Column] = ()
 ) -> Iterator[Change]:
-    """Yield the changed text cells that say something new, and weren't merely reworded."""
-    for start in range(0, len(cells), _AT_ONCE):
-        some = cells[start : start + _AT_ONCE]
-        pairs = _asked(judge, objective, some, some) or {}
+    """Yield those of some facts that have changed. Only the judge's word makes one the same."""
+    for start in range(0, len(doubted), _AT_ONCE):
+        some = doubted[start : start + _AT_ONCE]
+        pairs = _asked(judge, objective, some, some, columns) or {}
         for at, cell in enumerate(some):
             if not (pairs.get((at, at)) and _has_the_same_figures(cell)):
                 yield cell
 
 
 def _asked(
-    judge: Judge | None, objective: str, gone: list[Change], fresh: list[Change]
+    judge: Judge | None,
+    objective: str,
+    gone: list[Change],
+    fresh: list[Change],
+    columns: Sequence[Column] = (),
 ) -> Pairs | None:
     """Ask the model to pair the old facts with the new, and return None if no model could."""
     if not (judge and gone and fresh):
         return None
     values = {
         "objective": clip(objective, 300),
-        "old": _numbered([fact.model_copy(update={"new": None}) for fact in gone]),
-        "new": _numbered([fact.model_copy(update={"old": None}) for fact in fresh]),
+        "old": _numbered(
+            [(f, f.old, f.old_unit, f.old_heading, f.old_quotes) for f in gone], columns
+        ),
+        "new": _numbered(
+            [(f, f.new, f.new_unit, f.new_heading, f.new_quotes) for f in fresh], columns
+        ),
     }
 
     def request(room: int) -> Request:
@@ -102,8 +114,14 @@ def _asked(
     return None
 
 
-def _numbered(facts: Sequence[Change]) -> str:
-    return "\n".join(f"{number}. {worded(fact)}" for number, fact in enumerate(facts, 1))
+def _numbered(sides: Sequence[_Side], columns: Sequence[Column]) -> str:
+    questions, lines = {column.name: column.question for column in columns}, []
+    for number, (fact, value, unit, heading, quotes) in enumerate(sides, 1):
+        asked = f"{questions[fact.column]} Answer: " if fact.column in questions else ""
+        place = ", under ".join(filter(None, [fact.source, heading]))
+        quoted = clip(" ".join(quotes), _QUOTE_TOKENS)
+        lines.append(one_line(f"{number}. {asked}{in_words(value, unit)} ({place}: “{quoted}”)"))
+    return "\n".join(lines)
 
 
 def _by_their_words(gone: Sequence[Change], fresh: Sequence[Change]) -> Pairs:

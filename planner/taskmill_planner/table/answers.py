@@ -146,6 +146,10 @@ def combined(column: Column, answers: Sequence[CellAnswer]) -> CellAnswer:
     return first._replace(several=tuple(values))
 
 
+def _silence(answers: Sequence[CellAnswer]) -> list[CellAnswer]:
+    return [answers[0]._replace(is_a_near_miss=bool(answers[0].quotes))]
+
+
 def _answers(data: dict[str, Any], columns: Sequence[Column], shown: Numbering) -> Answers:
     names, quotes = by_name(columns), shown.quotes
     dated = {as_text(name).casefold() for name in as_list(data.get("dated"))}
@@ -164,6 +168,8 @@ def _answers(data: dict[str, Any], columns: Sequence[Column], shown: Numbering) 
             )
     by_column = {column.name: column for column in columns}
     return {
-        name: combined(by_column[name], [a for a in answers if not a.is_silent] or answers[:1])
+        name: combined(
+            by_column[name], [a for a in answers if not a.is_silent] or _silence(answers)
+        )
         for name, answers in given.items()
     }

@@ -11,7 +11,7 @@ from taskmill_planner.briefs import RowBrief
 from taskmill_planner.cell_types import in_words, type_of, unit_of
 from taskmill_planner.chains.absence import AbsenceCheck
 from taskmill_planner.chains.claim_judge import ClaimJudge
-from taskmill_planner.columns import NOT_JUDGED, Cell, CellState, Coverage, excludes
+from taskmill_planner.columns import NOT_ANSWERED, NOT_JUDGED, Cell, CellState, Coverage, excludes
 from taskmill_planner.evidence.figures import figures
 from taskmill_planner.evidence.statements import Examiner, Ruling, Statement
 from taskmill_planner.llm.requests import ModelError
@@ -26,6 +26,7 @@ MOST_QUOTES = 6  # of a cell
 _LONGEST_VALUE_TOKENS = 1000
 _MOST_VALUES_NAMED = 8
 REDACTED = "[redacted]"  # what the model gives for a value that is blacked out
+_NEAR = "The quote comes near to the question, and doesn't answer it."
 _NO_VALUE = ("", "n/a", "null")
 # With no judge, a figure is left in doubt if what follows it may change its size or its sign.
 _MAY_CHANGE_IT = (
@@ -43,6 +44,7 @@ class CellAnswer(NamedTuple):
     reason: str = ""  # for a judgement
     uses_today: bool = False
     several: tuple[str, ...] = ()  # its values, if it has more than its column takes
+    is_a_near_miss: bool = False  # it is silent, and its quotes come near to the question
 
     @property
     def is_silent(self) -> bool:
@@ -125,8 +127,7 @@ def draft_of(
 ) -> Draft:
     """Type what the model said, and check it as far as code can."""
     if answer is None:
-        why = "The model gave nothing for it."
-        return Draft(Cell(state=CellState.UNVERIFIED, reason=why, coverage=coverage))
+        return Draft(Cell(state=CellState.UNVERIFIED, reason=NOT_ANSWERED, coverage=coverage))
     kind, words = type_of(column), clip(answer.value, _LONGEST_VALUE_TOKENS)
     as_of = examiner.today if answer.uses_today else ""
     cell = Cell(state=CellState.FOUND, quotes=answer.quotes, coverage=coverage, as_of=as_of)
@@ -138,6 +139,8 @@ def draft_of(
         )
         return Draft(cell.model_copy(update={"state": CellState.REDACTED}), claim)
     value = None if answer.is_silent else kind.parse(words)
+    if answer.is_a_near_miss:
+        return Draft(cell.model_copy(update={"state": CellState.NOT_STATED, "reason": _NEAR}))
     if answer.is_silent or (value is False and not answer.quotes):
         return Draft(Cell(state=CellState.NOT_STATED, coverage=coverage, as_of=as_of))
     unit = unit_of(words) if kind.has_units and value is not None else None

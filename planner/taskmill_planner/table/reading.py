@@ -17,7 +17,7 @@ from taskmill_planner.table.cells import CellAnswer, RowSubject, checked_cells
 from taskmill_planner.text.strings import shorten
 from taskmill_planner.types import Column, Passage, Quote
 
-_PART = "One part of a longer document, after its opening. The other parts are read separately"
+_PART = "One part of a longer document, with its opening. The other parts are read separately"
 _DISPUTED = "The passages of a long document that give different answers. Give what holds"
 _CITED = "The passages that those answers cited, with their neighbours"
 _SHARE_FOR_TEXT = 0.9  # of the room in a prompt, as its sentences are numbered
@@ -40,7 +40,7 @@ def read_row(runtime: Runtime, brief: RowBrief, document: Document) -> dict[str,
     given = {c: [part[c.name] for part in parts if c.name in part] for c in brief.columns}
     distinct = {column: _distinct(column, answers) for column, answers in given.items()}
     said = {
-        column.name: (distinct[column] or answers)[0]
+        column.name: (distinct[column] or sorted(answers, key=lambda a: not a.quotes))[0]
         for column, answers in given.items()
         if distinct[column] or len(answers) == len(parts)  # silence counts only if it is of all
     }

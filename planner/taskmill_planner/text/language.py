@@ -51,6 +51,7 @@ class Phrases(NamedTuple):
     failed_rows: str
     changes: str  # with {since}
     no_change: str
+    not_compared: str
     change_kinds: list[str]  # added, removed, changed
     report: str
 

@@ -1,11 +1,16 @@
 """What `rerun` finds to have changed."""
 
+import random
+import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import taskmill
 from support.script import chain_of
+from support.server import Fail
+from support.table import copying
 
 COLUMNS = ["fee:number=What fee?", "law=Which law?"]
 
@@ -57,10 +62,11 @@ def test_values_that_swap_places_have_changed(run, client, folder, script):
     assert sides(client.rerun(first.id).changes) == {"changed": [(10, 20)]}
 
 
-def test_a_file_that_is_renamed_and_touched_has_not_changed(run, client, folder):
+def test_only_equal_content_is_a_rename(run, client, folder):
     first = run(docs=folder, column=COLUMNS)
-    Path("d/b.txt").rename("d/c.txt").write_text("The fee is 200. Thanks.")
-    assert sides(client.rerun(first.id).changes) == {}
+    Path("d/b.txt").rename("d/c.txt").write_text("With Cedar. The fee is 200.")
+    expected = {"added": [(None, 200)], "removed": [(200, None)]}
+    assert sides(client.rerun(first.id).changes) == expected
 
 
 def test_a_damaged_file_is_named_and_its_claims_are_not_removed(run, client, folder):
@@ -70,9 +76,9 @@ def test_a_damaged_file_is_named_and_its_claims_are_not_removed(run, client, fol
     assert (sides(changes), changes.not_compared) == ({}, ["d/b.txt"])
 
 
-def test_other_words_for_the_same_quote_are_no_change(run, client, folder, script, model):
+def test_other_words_for_the_same_passage_are_no_change(run, client, folder, script, model):
     first = run(docs="d/a.txt", column="law=Which law?")
-    Path("d/a.txt").write_text("The fee is 1. The law is Scots law.")
+    Path("d/a.txt").write_text("The fee is 100. The law is Scots law.\n")
     script.row = {"cells": [{"column": "law", "sentences": [2], "value": "Scots"}]}
     result = client.rerun(first.id)
     assert (sides(result.changes), model.calls("compare")) == ({}, [])
@@ -117,3 +123,166 @@ def test_a_claim_whose_quote_was_edited(
     assert (changes.added, changes.removed) == ([], [])
     quotes = [(change.old_quotes, change.new_quotes) for change in changes.changed]
     assert quotes == [(["The fee is 200."], [text])] * is_changed
+
+
+def giving(value):
+    return {"cells": [{"column": "fee", "sentences": [1], "value": value}]}
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "ruling", "is_changed"),
+    [
+        ("# Fees\n\nThe fee is £900 a month.", "900 GBP a month", same(True), True),
+        ("# Fees\n\nThe fee is $900 a year.", "900 USD a year", same(True), True),
+        ("# Fees\n\nThe fee is £900 a month.", "900 GBP a year", same(False), True),
+        ("# Fees, in thousands\n\nThe fee is £900 a year.", "900 GBP a year", "Unsure.", True),
+        ("# Fees\n\nWe charge £900 a year.", "900 GBP a year", same(True), False),
+    ],
+)
+def test_an_equal_figure_is_the_same_only_if_that_is_shown(
+    run, client, folder, script, text, value, ruling, is_changed
+):
+    Path("a.md").write_text("# Fees\n\nThe fee is £900 a year.")
+    script.row = giving("900 GBP a year")
+    first = run(docs="a.md", column=COLUMNS[0])
+    Path("a.md").write_text(text)
+    script.row, script.compare = giving(value), ruling
+    assert bool(client.rerun(first.id).changes.changed) == is_changed
+
+
+def test_a_name_that_moves_under_another_heading_has_changed(run, client, folder):
+    Path("a.md").write_text("# Approved\n\nThe firm Alder.\n\n# Banned\n\nNo one.")
+    first = run("Who is approved?", docs="a.md")
+    Path("a.md").write_text("# Approved\n\nNo one.\n\n# Banned\n\nThe firm Alder.")
+    result = client.rerun(first.id)
+    assert [(c.old_heading, c.new_heading) for c in result.changes.changed] == [
+        ("Approved", "Banned")
+    ]
+    assert "Banned: " in result.report
+
+
+@pytest.mark.parametrize("column", [COLUMNS, []], ids=["table", "report"])
+def test_a_new_file_that_gives_nothing_is_named_once(run, client, folder, column):
+    first = run(docs=folder, column=column)
+    Path("d/damaged.pdf").write_bytes(b"%PDF-1.4")
+    Path("d/refused.pages").write_text("Hello.")
+    Path("d/silent.txt").write_text("Hello.")
+    second = client.rerun(first.id)
+    unread = ["d/damaged.pdf", "d/refused.pages"]
+    assert sorted(c.source for c in second.changes.added) == [*unread, "d/silent.txt"]
+    assert sorted(second.changes.not_compared) == unread
+    assert "Nothing has changed" in client.rerun(second.id).report
+
+
+def test_a_skipped_cell_is_not_compared_and_then_asked_again(run, client, folder, script):
+    first = run(docs=folder, column=COLUMNS)
+    Path("d/a.txt").write_text("The fee is 110. The law is Scots law.")
+    script.row = lambda asked: {"cells": copying(asked)["cells"][1:]}
+    second = client.rerun(first.id)
+    assert (sides(second.changes), second.changes.not_compared) == ({}, ["d/a.txt"])
+    script.row = copying
+    assert sides(client.rerun(second.id).changes) == {"changed": [(100, 110)]}
+
+
+def test_an_unverified_value_is_told_with_its_mark_and_not_asked_again(
+    run, client, folder, script, model
+):
+    first = run(docs="d/b.txt", column=COLUMNS[0])
+    Path("d/b.txt").write_text("The fee is 250.")
+    script.row = {"cells": [{"column": "fee", "sentences": [], "value": "260"}]}
+    second = client.rerun(first.id)
+    assert second.changes.changed[0].unverified and "260 [unverified]" in second.report.replace(
+        "\\", ""
+    )
+    script.row = copying
+    client.rerun(second.id, column=COLUMNS[1])
+    assert "What fee?" not in model.calls("row")[-1].text
+
+
+def test_if_one_source_is_gone_the_other_is_still_read(run, client, folder):
+    Path("e").mkdir(), Path("e/c.txt").write_text("The fee is 7.")
+    first = run(docs=[folder, "e"], column=COLUMNS[0])
+    shutil.rmtree("e")
+    Path("d/b.txt").write_text("The fee is 250.")
+    result = client.rerun(first.id)
+    assert (sides(result.changes), result.changes.not_compared) == (
+        {"changed": [(200, 250)]},
+        ["e"],
+    )
+    assert [row.cells["fee"].value for row in result.table.rows] == [100, 250, 7]
+
+
+def test_cells_that_no_judge_saw_are_judged_on_a_rerun_with_one(run, client, folder, model):
+    first = run(docs=folder, column=COLUMNS[0], settings={"check_claims": "code"})
+    client.rerun(first.id)
+    assert "What fee? Answer: 200" in "".join(asked.text for asked in model.calls("judge"))
+
+
+def test_a_cell_from_before_a_steering_note_is_asked_again(client, folder, model, start_worker):
+    sample = taskmill.run("Go", docs=folder, column=COLUMNS[0], sample=1, client=client)
+    client.resume(sample.id), client.steer(sample.id, "Without tax.")
+    start_worker()
+    client.result(sample.id, wait=True)
+    client.rerun(sample.id)
+    assert ["d/a.txt" in asked.text for asked in model.calls("row")] == [True, False, True]
+
+
+def test_old_cells_stay_if_a_new_column_fails(run, client, folder, script):
+    first = run(docs=folder, column=COLUMNS[0])
+    script.row = Fail(400, "No.")
+    rows = client.rerun(first.id, column=COLUMNS[1]).table.rows
+    assert [(row.state, row.cells["fee"].value) for row in rows] == [
+        ("failed", 100),
+        ("failed", 200),
+    ]
+
+
+def test_reused_rows_take_no_iteration(run, client, folder):
+    first = run(docs=folder, column=COLUMNS[0])
+    Path("d/a.txt").write_text("The fee is 110.")
+    result = client.rerun(first.id, max_iterations=1)
+    assert (result.state, result.usage.iterations, result.table.counts.done) == ("done", 1, 2)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_each_edit_of_a_value_is_told_once_and_nothing_else(run, client, folder, script, seed):
+    """Fees are all different, and a file that waits for an answer is left alone until it has one."""
+    chance, fresh = random.Random(seed), iter(range(1000, 9999))
+    fees, waiting = {"d/a.txt": 100, "d/b.txt": 200}, set()
+    expected, told = Counter(), Counter()
+
+    def write(name, fee):
+        Path(name).write_text(f"The fee is {fee}. Note {next(fresh)}.")
+        expected[fees.get(name), fee] += fees.get(name) != fee
+        fees[name] = fee
+
+    def edit(name):
+        match chance.choice(["raise", "touch", "rename", "remove", "add"]):
+            case "raise":
+                write(name, next(fresh))
+            case "touch":
+                write(name, fees[name])
+            case "rename":
+                fees[str(Path(name).rename(f"d/{next(fresh)}.txt"))] = fees.pop(name)
+            case "remove" if len(fees) > 2:
+                Path(name).unlink()
+                expected[fees.pop(name), None] += 1
+            case _:
+                write(f"d/{next(fresh)}.txt", next(fresh))
+
+    def unreliable(asked):
+        fault = chance.choice(
+            [None, None, Fail(400, "No."), {"cells": copying(asked)["cells"][1:]}]
+        )
+        return fault if fault and "What fee?" in asked.text else copying(asked)
+
+    columns = [COLUMNS[0], "note=What note?"]
+    result = run(docs=folder, column=columns)
+    for rounds_left in range(6, -1, -1):
+        for name in sorted(fees.keys() - waiting) if rounds_left else ():
+            edit(name)
+        script.row = unreliable if rounds_left else copying
+        result = client.rerun(result.id)
+        changes, waiting = result.changes, set(result.changes.not_compared)
+        told.update((c.old, c.new) for c in (*changes.added, *changes.removed, *changes.changed))
+    assert (+told, waiting) == (+expected, set())

@@ -260,3 +260,18 @@ def test_a_bad_one_is_refused_as_it_is_added(client, name, options, why):
     with pytest.raises(taskmill.UsageError, match=why):
         client.add_schedule(name, "Write", **options)
     assert len(client.schedules()) == 1
+
+
+def test_after_the_latest_run_is_deleted_no_change_is_told_again(client, folder, serving, settled):
+    serving()
+    client.add_schedule("watch", "Fees", docs=folder, **FEES)
+    for count, (name, fee) in enumerate([("a", 110), ("b", 250)], 1):
+        settled(count)
+        if count == 2:
+            client.delete(client.schedule("watch").runs[0].id)
+        Path(f"d/{name}.txt").write_text(f"The fee is {fee}.")
+        client.run_schedule("watch")
+    settled(3)
+    last, deleted, _ = client.schedule("watch").runs
+    assert [(c.old, c.new) for c in client.result(last.id).changes.changed] == [(200, 250)]
+    assert deleted.id is None

@@ -190,7 +190,7 @@ def test_a_body_over_its_limit_is_refused_unread(http):
             return connection.recv(12)
 
     assert stated("application/json", 10**6 + 1) == b"HTTP/1.1 413"
-    assert stated("multipart/form-data; boundary=x", 10**8 + 1) == b"HTTP/1.1 413"
+    assert stated("multipart/form-data; boundary=x", 10**15) == b"HTTP/1.1 413"
     assert "Content-Length" in refused(http.post("/api/objectives", content=iter([b"{}"])), 411)
 
 

@@ -91,6 +91,11 @@ def digest_of(file: File) -> str:
     return "+".join(parts) + file.suffix
 
 
+def content_of(digest: str) -> str:
+    """Return the part of a digest that stands for the file's bytes alone."""
+    return PurePosixPath(digest).stem.partition("+")[0]
+
+
 class Stored(NamedTuple):
     """The facts about a file that its digest records."""
 

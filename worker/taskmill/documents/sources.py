@@ -154,6 +154,13 @@ def can_read(source: str, folder: Path) -> bool:
     return os.access(folder / _expanded(source), os.R_OK)
 
 
+def shown_name(source: str | os.PathLike[str], folder: Path) -> Path:
+    """Return the name by which citations know a file or a folder that the user gave."""
+    given = _expanded(source)
+    is_plain = not given.is_absolute() and ".." not in given.parts
+    return given if is_plain else Path((folder / given).resolve().name)
+
+
 def _expanded(name: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111 - Path.expanduser raises on "~nobody"
 
@@ -165,11 +172,9 @@ def _survey(
     seen: set[str] = set()
     names: set[str] = set()
     for source in sorted(sources, key=lambda source: _existing(source, folder).is_dir()):
-        root, given = _existing(source, folder), _expanded(source)
+        root = _existing(source, folder)
         real_root = root.resolve()
-        shown = (
-            given if not given.is_absolute() and ".." not in given.parts else Path(real_root.name)
-        )
+        shown = shown_name(source, folder)
         if root.is_dir():
             roots.append(clean(f"{shown.as_posix()}/") if shown.parts else "")
         for path in _walk(root) if root.is_dir() else [root]:

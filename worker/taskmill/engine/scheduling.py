@@ -58,7 +58,7 @@ def _start_parts(objective: Objective, parts: Parts, busy: set[str]) -> None:
     while (
         len(parts.open) < objective.most_at_once
         and parts.worked + len(parts.open) < most
-        and _has_a_free_iteration(objective)
+        and (parts.next_is_free or _has_a_free_iteration(objective))
     ):
         parts.begin_next()
     for step in map(parts.step, parts.open):

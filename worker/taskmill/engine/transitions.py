@@ -93,7 +93,13 @@ def divided(objective: Objective, task_id: str) -> None:
 
 
 def part_ended(
-    objective: Objective, step: str, ending: PartEnding, seconds: float = 0, error: str = ""
+    objective: Objective,
+    step: str,
+    ending: PartEnding,
+    seconds: float = 0,
+    error: str = "",
+    *,
+    is_free: bool = False,
 ) -> None:
     """End a part. `error` says why it failed, if it might not fail when it is tried again."""
     task_id, number = objective.part_of(step)
@@ -101,7 +107,7 @@ def part_ended(
     parts.open.remove(number)
     setattr(parts, ending, getattr(parts, ending) + 1)
     parts.seconds += seconds
-    objective.iterations += 1
+    objective.iterations += not is_free
     if error:
         parts.retriable.append(number)
         parts.failing += 1

@@ -10,7 +10,7 @@ from taskmill.blobs.errors import MissingBlob
 from taskmill.documents import kinds
 from taskmill.documents.decoding import checked_encoding
 from taskmill.documents.gathered import Gathered
-from taskmill.documents.sources import can_read, gather, is_url
+from taskmill.documents.sources import can_read, gather, is_url, shown_name
 from taskmill.objectives.column_options import given_columns
 from taskmill.objectives.spec import ObjectiveSpec, given_options
 from taskmill.objectives.submission import RerunSource
@@ -94,9 +94,17 @@ def _with_sources(
     folder, new = Path(old.folder), given.get("reference", ())
     references = () if new else spec.get("reference", ())
     paths = [source for source in (*docs, *references) if not is_url(source)]
-    if (docs or references) and all(reads_paths and can_read(path, folder) for path in paths):
-        fresh = gather(docs, settings, encoding, folder, references)
-        return again._replace(sources=_with(fresh, new, settings, spec), folder=old.folder)
+    gone = [path for path in paths if not (reads_paths and can_read(path, folder))]
+    there = [source for source in docs if source not in gone]
+    if (docs or references) and (not gone or (there and set(gone).isdisjoint(references))):
+        fresh = gather(there, settings, encoding, folder, references)
+        if gone and old.collection:
+            log.warning(
+                "%s can't be read again from here, so stored copies serve.", ", ".join(gone)
+            )
+            _add_stored(fresh, store, old.collection, [shown_name(path, folder) for path in gone])
+        sources: Gathered | None = _with(fresh, new, settings, spec)
+        return again._replace(sources=sources, folder=old.folder, stale=gone)
     is_a_list = again.table is not None and again.table.plan.rows is RowSource.LIST
     if old.collection or is_a_list:
         log.warning("Its sources can't be read again from here, so the stored copies serve.")
@@ -106,7 +114,9 @@ def _with_sources(
             del sources.documents[name]
         sources.references = []
     sources = _with(sources or Gathered(), new, settings, spec) if new else sources
-    return again._replace(sources=sources, folder=old.folder, keeps_its_list=is_a_list)
+    return again._replace(
+        sources=sources, folder=old.folder, keeps_its_list=is_a_list, stale=[*docs, *references]
+    )
 
 
 def _with(
@@ -132,15 +142,29 @@ def _references_again(old: Objective, reads_paths: bool) -> list[str]:
 
 
 def _stored(store: Store, collection: str, encoding: str | None) -> Gathered:
-    manifest = store.documents.manifest(collection)
     gathered = Gathered(checked_encoding(encoding))
-    gathered.unread, gathered.retrieved = list(manifest.unread), dict(manifest.retrieved)
-    gathered.roots, gathered.references = list(manifest.roots), list(manifest.references)
-    for name, digest in manifest.documents:
+    _add_stored(gathered, store, collection, None)
+    manifest = store.documents.manifest(collection)
+    gathered.retrieved, gathered.references = dict(manifest.retrieved), list(manifest.references)
+    gathered.require_some()
+    return gathered
+
+
+def _add_stored(
+    gathered: Gathered, store: Store, collection: str, under: list[Path] | None
+) -> None:
+    """Add a collection's files: all of them, or those that came from some files and folders."""
+
+    def is_wanted(name: str) -> bool:
+        is_there = under is None or any(map(Path(name).is_relative_to, under))
+        return is_there and name not in gathered.documents
+
+    manifest = store.documents.manifest(collection)
+    gathered.unread += [file for file in manifest.unread if is_wanted(file.name)]
+    gathered.roots += filter(is_wanted, manifest.roots)
+    for name, digest in (pair for pair in manifest.documents if is_wanted(pair[0])):
         read = partial(store.documents.field, digest, "data")
         try:
             gathered.add(name, read() or b"", kinds.parsed(digest).suffix, read)
         except MissingBlob:
             gathered.leave_out(name, "its stored copy is missing")
-    gathered.require_some()
-    return gathered

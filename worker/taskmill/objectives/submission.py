@@ -14,12 +14,13 @@ from taskmill.local import weights
 from taskmill.models import catalog
 from taskmill.objectives import checks, estimates, table_options, upload_check
 from taskmill.objectives.column_options import given_columns, require_sound
+from taskmill.objectives.reuse import reusable
 from taskmill.objectives.spec import ObjectiveSpec, given_options
 from taskmill.retrieval.file_names import files_of, references_of
 from taskmill.store import Store
 from taskmill.store.documents import digest_of
 from taskmill.store.objectives import new_id
-from taskmill.store.records import Budget, Meter, Objective, StepKind, Unread, index_tool_name
+from taskmill.store.records import Budget, Meter, Objective, Unread, index_tool_name
 from taskmill.store.rows import Subject
 from taskmill.tables import limits, sizes
 from taskmill.tables.subjects import PreviousTable, bare, document_subjects, lay_out
@@ -42,6 +43,7 @@ class RerunSource(NamedTuple):
     folder: str | None = None  # if set, the documents are gathered already, from this folder
     sources: Gathered | None = None
     keeps_its_list: bool = False
+    stale: Sequence[str] = ()  # the sources for which stored copies serve
 
 
 class Submission:
@@ -236,6 +238,7 @@ class Submission:
             python_llm=self._python_llm,
             python_tools=self._tool_names,
             borrowed=_quoted_by(earlier),
+            stale_sources=list(self._again.stale),
             **_carried_over(self._again.earlier),
         )
         with store.submitting(objective.id) as announce:
@@ -273,7 +276,9 @@ class Submission:
         table = table_options.first_task(objective.text, plan, subjects, self._spec.get("sample"))
         objective.tables[table.task.id] = table
         table.is_the_users = self._again.table is None or self._again.table.is_the_users
-        lay_out(store.rows, objective.id, table, subjects, self._reusable(store, objective, plan))
+        old, earlier = self._again.earlier, self._again.table
+        earlier = reusable(store, old, earlier, objective, plan) if old and earlier else None
+        lay_out(store.rows, objective.id, table, subjects, earlier)
         if plan.reads_documents:
             references = references_of(store.documents, objective)
             table.row_size = sizes.of_the_rest(
@@ -288,24 +293,6 @@ class Submission:
             log.info("From the files' sizes, it will take about %s.", estimates.in_words(whole))
         if shortfall := estimates.shortfall(objective, table, Meter()):
             log.warning("%s%s.", shortfall[0].upper(), shortfall[1:])
-
-    def _reusable(self, store: Store, new: Objective, plan: TablePlan) -> PreviousTable | None:
-        """Return the earlier run's table, if its cells still hold.
-
-        A file's cells rest on that file, the references and the model. Those of other rows rest on
-        all of the sources too, and the web may have changed unseen.
-        """
-        old = self._again.earlier
-        if old is None or old.model_for(StepKind.PART).name != new.model_for(StepKind.PART).name:
-            return None
-        references = ([d for _, d in references_of(store.documents, o)] for o in (old, new))
-        if next(references) != next(references):
-            return None
-        has_same_sources = (old.collections, old.earlier) == (new.collections, new.earlier)
-        is_unchanged = has_same_sources and not (old.web or new.web)
-        if self._again.table is None or self._again.table.plan.rows is not plan.rows:
-            return None
-        return self._again.table if plan.reads_documents or is_unchanged else None
 
 
 def _carried_over(old: Objective | None) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from typing import cast
 from taskmill.documents.gathered import Gathered
 from taskmill.documents.sources import gather, is_url
 from taskmill.objectives.rerun import previous_table
+from taskmill.objectives.reuse import called_own_tools
 from taskmill.objectives.spec import ObjectiveSpec
 from taskmill.objectives.submission import RerunSource, Submission
 from taskmill.schedules import notice_text, times
@@ -34,6 +35,7 @@ log = logging.getLogger("taskmill.schedule")
 
 RUNS_KEPT = 30
 _MOST_CRASHES = 5
+_MOST_FINGERPRINTS = 200
 # A run that ends in one of these ways went through all its work, so it can be compared.
 _ENDINGS = (StopReason.MET, StopReason.STALLED, StopReason.NO_EVIDENCE, StopReason.INCOMPLETE)
 
@@ -100,18 +102,26 @@ class Firing:
                 _fired(stored, Run(at=now, id=objective.id, outcome="running", sources=digest))
                 return store.objectives.creation(objective)
 
-            objective.schedule, objective.since = schedule.name, self._since(schedule)
+            objective.schedule = schedule.name
+            objective.since, objective.told = self._since(schedule)
             commit(begin)
             store.objectives.start(objective)
             log.info("%s fired as %s", schedule.name, objective.id)
 
         submission.create(store, schedule.text, store.queues.shared, draft[0], create)
 
-    def _since(self, schedule: Schedule) -> str | None:
-        """Return the last run that came to an end, or the one before if that has been deleted."""
-        ended = [run for run in schedule.runs if run.outcome in ("changed", "unchanged")]
-        ids = [run.id for run in (schedule.baseline, *ended) if run and run.id]
-        return next((one for one in ids if self._store.objectives.snapshot_if_any(one)), None)
+    def _since(self, schedule: Schedule) -> tuple[str | None, dict[str, str]]:
+        """Return the last run that came to an end and still exists, and what later ones told."""
+        told: dict[str, str] = {}
+        for run in (run for run in schedule.runs if run.id and run.outcome != "running"):
+            if run.outcome not in ("changed", "unchanged") and run != schedule.baseline:
+                continue
+            if self._store.objectives.snapshot_if_any(run.id):
+                return run.id, told
+            if run.told is None:
+                break
+            told = run.told | told
+        return None, {}
 
     def _sources(self, schedule: Schedule) -> Gathered | None:
         """Read the sources. One that has vanished fails the run, or all would count as removed."""
@@ -139,6 +149,7 @@ class Firing:
     def _digest(self, schedule: Schedule, sources: Gathered | None) -> str:
         indexes = [self._store.indexes.get(name).collection for name in schedule.options["index"]]
         own = sorted(sources.documents.items()) if sources else []
+        own += sorted((file.name, file.reason) for file in sources.unread) if sources else ()
         return hashlib.sha256(repr([own, indexes]).encode()).hexdigest()
 
     def _submission(self, schedule: Schedule, sources: Gathered | None) -> Submission:
@@ -184,13 +195,15 @@ class Firing:
         return self._tell(schedule, run, found, now, _trouble(schedule, run))
 
     def _ended(self, run: Run, objective: Objective, changes: Changes | None) -> None:
-        if changes and changes.not_compared:
-            run.reason = f"It could not compare {shorten(', '.join(changes.not_compared), 300)}."
+        if changes and changes.left_open:
+            run.reason = f"It could not compare {shorten(', '.join(changes.left_open), 300)}."
+        if changes and len(changes.all) <= _MOST_FINGERPRINTS:
+            run.told = dict(change.fingerprint for change in changes.all)
         has_news = changes is None or changes.all
         run.outcome = "changed" if has_news else "failed" if run.reason else "unchanged"
-        for table in objective.tables.values():
-            if table.retriable or table.is_dated:
-                run.sources = ""  # so that the next run asks again
+        is_open = any(t.retriable or t.is_provisional for t in objective.tables.values())
+        if is_open or called_own_tools(self._store, objective):
+            run.sources = ""  # so that the next run asks again
 
     def _tell(
         self, schedule: Schedule, run: Run, found: Snapshot | None, now: float, trouble: str

@@ -22,7 +22,10 @@ def of_a_run(schedule: Schedule, run: Run, found: Snapshot | None, *, has_recove
     name = f"Taskmill: {schedule.name}"
     at = datetime.fromtimestamp(run.at, ZoneInfo(schedule.times.timezone))
     lines = [f"{at:%a %Y-%m-%d %H:%M %Z}: {schedule.text}"]
-    if run.outcome == "failed":
+    if run.outcome == "failed" and found and found.objective.web and run == schedule.baseline:
+        title = f"{name} could not compare everything"
+        lines.append(run.reason or "")
+    elif run.outcome == "failed":
         title = f"{name} is failing"
         lines += [run.reason or "", "You will be told when it works again, and not before."]
     elif run.outcome == "unchanged":
@@ -31,6 +34,9 @@ def of_a_run(schedule: Schedule, run: Run, found: Snapshot | None, *, has_recove
     else:
         is_the_first = not (found and found.deliverable and found.deliverable.changes)
         title = f"{name} has {'its first result' if is_the_first else 'changed'}"
+        if is_the_first and any(r.outcome == "changed" and r != run for r in schedule.runs):
+            title = f"{name} has a new result"
+            lines.append("It can't say what changed, as an earlier run has been deleted.")
         if has_recovered:
             lines.append("It works again.")
         if found:
@@ -73,7 +79,10 @@ def _outcome(found: Snapshot) -> list[str]:
     if (deliverable := found.deliverable) is None or not found.objective.state.finished:
         return []
     if deliverable.changes is None:
-        return [deliverable.answer]
+        objective = found.objective
+        failed = sum(table.failed for table in objective.tables.values())
+        unread = [f"Not read: {file}" for file in objective.unread]
+        return [deliverable.answer, *([f"Rows that failed: {failed:,}"] if failed else unread)]
     phrases = phrases_in(deliverable.language or "en")
     return lines_of(deliverable.changes, phrases) or [phrases.no_change, deliverable.answer]
 

@@ -161,6 +161,8 @@ def detailed_view(store: Store, name: str) -> views.Schedule:
 
 
 def _with_activity(store: Store, run: views.Run) -> views.Run:
+    if run.id and not store.objectives.snapshot_if_any(run.id):
+        return run.model_copy(update={"id": None, "reason": "Its objective has been deleted."})
     with suppress(NotFound):
         if run.outcome == "running" and run.id:
             found = results.status(store, run.id)
@@ -194,7 +196,7 @@ def views_of(store: Store, schedules: list[Schedule]) -> list[views.Schedule]:
             runs=[
                 views.Run(
                     at=datetime.fromtimestamp(run.at, zone),
-                    **run.model_dump(exclude={"at", "sources"}),
+                    **run.model_dump(exclude={"at", "sources", "told"}),
                 )
                 for run in schedule.runs
             ],

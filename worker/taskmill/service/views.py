@@ -185,6 +185,9 @@ class Change(Value):
     new_unit: str | None = None
     old_quotes: list[str]
     new_quotes: list[str]
+    old_heading: str = ""  # above its quotes
+    new_heading: str = ""
+    unverified: bool = False  # the new side failed its check
 
 
 class Changes(Value):
@@ -192,7 +195,7 @@ class Changes(Value):
     added: list[Change]
     removed: list[Change]
     changed: list[Change]
-    not_compared: list[str]  # sources that had facts, and that failed this time
+    not_compared: list[str]  # the sources and rows that this run couldn't read or answer
 
 
 class Notice(Value):

@@ -17,6 +17,7 @@ from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective
 from taskmill.store.rows import Cells, Reading, Row, Subject
 from taskmill.tables import sizes
+from taskmill.tables.subjects import is_known
 from taskmill_config.errors import SetupError
 from taskmill_planner.briefs import RowBrief
 from taskmill_planner.cell_types import in_words
@@ -37,7 +38,7 @@ class _Worked(NamedTuple):
 
 
 def fill(step: StepContext) -> Commit:
-    started = time.monotonic()
+    started, notes = time.monotonic(), len(step.objective.notes)
     task_id, _ = step.objective.part_of(step.name)
     plan = step.objective.tables[task_id].plan
     try:
@@ -47,11 +48,17 @@ def fill(step: StepContext) -> Commit:
         return fail(step, f"The model {step.model_ref.name} {what}.")
     except MissingBlob as missing:
         return fail(step, str(missing))
+    if notes:
+        row = row.model_copy(update={"cells": _stamped(row.cells, subject, notes)})
+        records = [_stamped(cells, subject, notes) for cells in records]
+    every_cell = (cell for cells in (row.cells, *records) for cell in cells.values())
+    is_provisional = any(cell.as_of or cell.is_open for cell in every_cell)
     ending: transitions.PartEnding = "failed" if row.reason else "done"
     if _is_excluded(plan, row.cells):
         cells, ending = {plan.condition: row.cells[plan.condition]}, "excluded"
         row = row.model_copy(update={"cells": cells, "is_excluded": True})
     seconds = time.monotonic() - started
+    is_free = is_known(subject, plan)
     most, has_room = _most_at_once(step), step.pacing.has_room
     is_small = bool(size) and not step.endpoint.strategy.reads_whole
 
@@ -59,10 +66,10 @@ def fill(step: StepContext) -> Commit:
         table = objective.tables[task_id]
         table.size_done += size
         table.records += row.reading.records if row.reading else 0
-        table.is_dated |= any(cell.as_of for cell in row.cells.values())
+        table.is_provisional |= is_provisional
         table.was_searched |= is_small
         transitions.widened(objective, step.name, most, has_room=has_room)
-        transitions.part_ended(objective, step.name, ending, seconds)
+        transitions.part_ended(objective, step.name, ending, seconds, is_free=is_free)
 
     return Commit(change, StepResult(row=_without_reused_cells(row, subject), records=records))
 
@@ -87,6 +94,12 @@ def _most_at_once(step: StepContext) -> int:
     return min(_MOST_AT_ONCE, queues.slots(queues.shared)) if is_shared else _MOST_AT_ONCE
 
 
+def _stamped(cells: Cells, subject: Subject, notes: int) -> Cells:
+    """Return the cells, with the number of steering notes on those that are new."""
+    new = {n: cell.model_copy(update={"notes": notes}) for n, cell in cells.items()}
+    return new | {name: cell for name, cell in subject.known.items() if name in cells}
+
+
 def _without_reused_cells(row: Row, subject: Subject) -> Row:
     reused = tuple(name for name, cell in row.cells.items() if cell is subject.known.get(name))
     own = {name: cell for name, cell in row.cells.items() if name not in reused}
@@ -97,7 +110,7 @@ def _worked(step: StepContext, plan: TablePlan, subject: Subject) -> _Worked:
     if subject.problem and not subject.files:
         return _Worked(Row(reason=_sentence(subject.problem), is_unreadable=True))
     wanted = tuple(column for column in plan.columns if column.name not in subject.known)
-    if subject.reading or not wanted or _is_excluded(plan, subject.known):
+    if is_known(subject, plan):
         return _Worked(Row(cells=subject.known, names=subject.names, reading=subject.reading))
     now = step.situation()
     brief = RowBrief(

@@ -191,6 +191,7 @@ class Parts(BaseModel):
     sample: int | None = None  # it stops after this many parts
     spread: int = 0  # this many parts, at even steps, come first
     spread_among: int = 0  # how many parts there were then, if more have been found since
+    free_after: int | None = None  # the parts after this one need no work, and so no iteration
     last: int = 0  # the last part that was begun, apart from those
     open: list[int] = []  # those that are begun
     retriable: list[int] = []  # those that failed, and might not fail again
@@ -205,6 +206,11 @@ class Parts(BaseModel):
     @property
     def worked(self) -> int:
         return self.done + self.excluded + self.failed
+
+    @property
+    def next_is_free(self) -> bool:
+        is_new = self.worked + len(self.open) + len(self.again) < self.count
+        return is_new and self.free_after is not None and self.last >= self.free_after
 
     @property
     def is_incomplete(self) -> bool:
@@ -251,7 +257,7 @@ class TableState(Parts):
     kept: list[str] = []  # the columns of the list that it works down
     records: int = 0  # if its rows are records, its parts are their documents
     was_searched: bool = False  # a small model saw only parts of its documents
-    is_dated: bool = False  # some cell depends on the day
+    is_provisional: bool = False  # some cell depends on the day, or was skipped
     row_size: int = 0  # the tokens that a row is likely to take, if its file was measured
     size_done: int = 0  # the same measure, summed over the rows that have been worked
     extent: SearchExtent | None = None  # of the search for its rows
@@ -297,6 +303,8 @@ class Objective(BaseModel):
     tool_sources: list[str] = []  # what the submitter's settings named; a worker must have them too
     turn: Turn | None = None
     since: str | None = None  # the objective that it is compared with
+    told: dict[str, str] = {}  # fingerprints of changes since then, which deleted runs have told
+    stale_sources: list[str] = []  # those that couldn't be read again, so that stored copies serve
     schedule: str | None = None  # whose run it is
     python_llm: bool = False  # given `llm=`, which only the caller's process has
     python_tools: list[str] = []

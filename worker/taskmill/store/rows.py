@@ -42,7 +42,6 @@ class Subject(Value):
     item: Item | None = None
     known: dict[str, Cell] = Field(default_factory=dict)  # from an earlier run
     names: tuple[str, ...] = ()  # that an earlier run found for its thing
-    before: dict[str, Cell] = Field(default_factory=dict)  # its last cells, in case it now fails
     reading: Reading | None = None  # of an earlier run, whose records have been copied
 
     @property
@@ -96,9 +95,7 @@ class Rows:
 
     def packed(self, objective_id: str, whole: Subject | Row | _Page) -> bytes:
         """Return a subject, a row or a page of records as Redis is to hold it."""
-        cells = {
-            name: some for name, some in whole if name in ("cells", "known", "before") and some
-        }
+        cells = {name: some for name, some in whole if name in ("cells", "known") and some}
         without = {field: {"__all__": {"quotes"}} for field in cells}
         values = whole.model_dump_json(exclude=without, exclude_defaults=True).encode()
         if not (quotes := _quotes_of(cells)).passages:

@@ -29,6 +29,7 @@ class Run(BaseModel):
     outcome: Outcome
     reason: str | None = None
     sources: str = ""  # a digest of everything that the run was given to read
+    told: dict[str, str] | None = None  # the fingerprints of its changes, if there were few
 
 
 class Schedule(Item):

@@ -29,7 +29,8 @@ class TableRow(NamedTuple):
 
     @property
     def cells(self) -> dict[str, Cell]:
-        return self.row.cells if self.row else {}
+        """Its cells. A row that failed or is still to do keeps those of an earlier run."""
+        return self.row.cells if self.row and not self.row.reason else self.subject.known
 
     @property
     def state(self) -> RowState:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from taskmill.retrieval.file_names import File
 from taskmill.store.records import TableState
 from taskmill.store.rows import Cells, Rows, Subject
-from taskmill.tables.rows import StoredRows, TableRow
-from taskmill_planner.columns import NOT_JUDGED, Cell
+from taskmill.tables.rows import StoredRows
+from taskmill_planner.columns import excludes
 from taskmill_planner.text.strings import name_key
 from taskmill_planner.types import Column, Item, Quote, RowSource, TablePlan
 
@@ -25,6 +25,7 @@ class PreviousTable(NamedTuple):
     rows: StoredRows
     is_the_users: bool = True
     skipped: Collection[int] = ()  # the numbers of rows that are to be asked again
+    notes: int = 0  # a cell that was filled in with fewer steering notes is asked again
 
 
 def document_subjects(files: Sequence[File], rows: RowSource | None = None) -> list[Subject]:
@@ -55,7 +56,7 @@ def item_subjects(items: Sequence[Item]) -> list[Subject]:
 
 def bare(subject: Subject) -> Subject:
     """Return a subject without the cells that it took over."""
-    return subject.model_copy(update={"known": {}, "before": {}, "names": (), "reading": None})
+    return subject.model_copy(update={"known": {}, "names": (), "reading": None})
 
 
 def lay_out(
@@ -75,7 +76,26 @@ def lay_out(
         subjects = _with_known_records(subjects, columns, earlier, keep)
     elif earlier:
         subjects = _with_known_cells(subjects, columns, earlier)
-    rows.lay_out(objective_id, table, subjects)
+    rows.lay_out(
+        objective_id, table, _noting_the_last_new(subjects, table) if earlier else subjects
+    )
+
+
+def is_known(subject: Subject, plan: TablePlan) -> bool:
+    """Return whether a row needs no work, as all of it was taken over."""
+    if subject.reading or (
+        plan.condition in subject.known and excludes(subject.known[plan.condition])
+    ):
+        return True
+    return bool(plan.columns) and all(column.name in subject.known for column in plan.columns)
+
+
+def _noting_the_last_new(subjects: Iterable[Subject], table: TableState) -> Iterator[Subject]:
+    table.free_after = 0
+    for number, subject in enumerate(subjects, 1):
+        if not is_known(subject, table.plan):
+            table.free_after = number
+        yield subject
 
 
 def _with_known_cells(
@@ -83,18 +103,15 @@ def _with_known_cells(
 ) -> Iterator[Subject]:
     """Give each subject the earlier cells whose document and column are unchanged."""
     same = {column.name for column in columns if column in earlier.plan.columns}
-    by_identity: dict[str, int] = {}
-    by_source: dict[str, int] = {}
-    for found in earlier.rows:
-        if found.number not in earlier.skipped:
-            by_identity[identity(found.subject)] = by_source[found.subject.source] = found.number
+    twins = {identity(r.subject): r.number for r in earlier.rows if r.number not in earlier.skipped}
     waiting = iter(subjects)
     while some := list(islice(waiting, _AT_ONCE)):
-        pairs = [(by_identity.get(identity(s), 0), by_source.get(s.source, 0)) for s in some]
-        numbers = sorted({number for pair in pairs for number in pair if number})
-        rows = {found.number: found for found in earlier.rows.at(numbers)}
-        for subject, (twin, namesake) in zip(some, pairs, strict=True):
-            yield _taking_over(subject, same, rows.get(twin), rows.get(namesake))
+        numbers = [twins.get(identity(subject), 0) for subject in some]
+        rows = {found.number: found for found in earlier.rows.at(sorted(set(numbers) - {0}))}
+        for subject, twin in zip(some, map(rows.get, numbers), strict=True):
+            known = _usable(twin.cells, same, subject, earlier.notes) if twin else {}
+            names = twin.row.names if twin and twin.row else ()
+            yield subject.model_copy(update={"known": known, "names": names})
 
 
 def _with_known_records(
@@ -114,22 +131,14 @@ def _with_known_records(
         reading = twin and twin.row and twin.row.reading
         if twin and reading and all(check.agrees for check in reading.checks):
             names = {column.name for column in columns}
-            records = [_usable(cells, names, subject) for cells in earlier.rows.records_of(twin)]
+            records = [
+                _usable(cells, names, subject, earlier.notes)
+                for cells in earlier.rows.records_of(twin)
+            ]
             if all(len(cells) == len(names) for cells in records):
                 keep(number, records)
                 subject = subject.model_copy(update={"reading": reading})
         yield subject
-
-
-def _taking_over(
-    subject: Subject, columns: set[str], twin: TableRow | None, namesake: TableRow | None
-) -> Subject:
-    """Give a subject the cells of its `twin`, or else note the last cells under its name."""
-    known = _usable(twin.cells or twin.subject.known, columns, subject) if twin else {}
-    last = (namesake.cells or namesake.subject.before) if namesake else {}
-    names = twin.row.names if twin and twin.row else ()
-    before = {} if known or subject.entry else last
-    return subject.model_copy(update={"known": known, "before": before, "names": names})
 
 
 def identity(subject: Subject) -> str:
@@ -140,7 +149,7 @@ def identity(subject: Subject) -> str:
     return subject.document or json.dumps(subject.entry)
 
 
-def _usable(cells: dict[str, Cell], names: set[str], subject: Subject) -> dict[str, Cell]:
+def _usable(cells: Cells, names: set[str], subject: Subject, notes: int) -> Cells:
     """Return the cells that were answered and judged and still hold, under their files' names."""
     sources, today = {digest: name for name, digest in subject.documents}, date.today().isoformat()
 
@@ -153,6 +162,6 @@ def _usable(cells: dict[str, Cell], names: set[str], subject: Subject) -> dict[s
     return {
         name: cell.model_copy(update={"quotes": tuple(map(renamed, cell.quotes))})
         for name, cell in cells.items()
-        if name in names and cell.as_of in ("", today) and cell.reason != NOT_JUDGED
-        if cell.quotes or cell.state != "unverified"
+        if name in names and cell.as_of in ("", today) and cell.notes >= notes
+        if not cell.is_open
     }

@@ -23,7 +23,8 @@ def value_counts(tables: Tables, table: TableState) -> list[Observation]:
 
 def _in_words(seen: Observation, column: Column) -> Observation:
     """Replace the query in a result's location, as it is too long to read in a citation."""
-    place = {"location": f"rows counted by {column.name}"}
+    heading = f"{column.name}: {column.question}"
+    place = {"location": f"rows counted by {column.name}", "heading": heading}
     passages = tuple(passage.model_copy(update=place) for passage in seen.passages)
     return seen.model_copy(update={"passages": passages})
 

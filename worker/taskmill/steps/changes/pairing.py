@@ -1,0 +1,116 @@
+"""This module pairs the rows of two runs of a table, and leaves out those that are equal."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from taskmill.documents import kinds
+from taskmill.tables.rows import RECORDS_A_DOCUMENT, StoredRows, TableRow
+
+_MOST_RIVALS = 200  # earlier records, among which a changed one's twin is looked for
+_AT_ONCE = 200
+
+_Numbers = tuple[str, int, int]  # a name, and its row's number in each run, or 0
+
+
+class Pair(NamedTuple):
+    name: str
+    old: TableRow | None
+    new: TableRow | None
+
+
+def paired(old: StoredRows, new: StoredRows, *, are_records: bool) -> Iterator[Pair]:
+    numbered = list(_of_records(old, new) if are_records else _of_rows(old, new))
+    for start in range(0, len(numbered), _AT_ONCE):
+        some = numbered[start : start + _AT_ONCE]
+        olds, news = old.at([n for _, n, _ in some if n]), new.at([n for _, _, n in some if n])
+        for name, was, now in some:
+            yield Pair(name, next(olds) if was else None, next(news) if now else None)
+
+
+def named(rows: StoredRows) -> Iterator[tuple[str, TableRow]]:
+    """Yield the rows by name. A list's entry goes by its first value, unless others share it."""
+
+    def first(found: TableRow) -> str:
+        entry = found.subject.entry
+        return str(next(iter(entry.values()))) if entry else found.source
+
+    counts = Counter(map(first, rows))
+    for found in rows:
+        is_shared = found.subject.entry and counts[first(found)] > 1
+        name = json.dumps(found.subject.entry, ensure_ascii=False) if is_shared else first(found)
+        yield name, found
+
+
+def content_of(found: TableRow) -> str:
+    """Return what stands for the bytes of a row's files, or "" if it has none."""
+    return " ".join(sorted(kinds.content_of(digest) for _, digest in found.subject.documents))
+
+
+def _of_rows(old: StoredRows, new: StoredRows) -> Iterator[_Numbers]:
+    """Pair rows by name, or else by their files' content, which makes a rename."""
+    before, after = (
+        {name: (found.number, content_of(found), _values(found)) for name, found in named(rows)}
+        for rows in (old, new)
+    )
+    vanished = {row[1]: name for name, row in before.items() if name not in after and row[1]}
+    for name, (number, content, values) in after.items():
+        was = before.pop(name if name in before else vanished.pop(content, name), None)
+        if not (was and content and values and was[1:] == (content, values)):
+            yield name, was[0] if was else 0, number
+    for name, (number, _, _) in before.items():
+        yield name, number, 0
+
+
+def _values(found: TableRow) -> bytes:
+    """Return a digest of a row's values, which is empty unless it has all of them."""
+    cells = found.cells
+    if found.state not in ("done", "excluded") or any(cell.is_open for cell in cells.values()):
+        return b""
+    said = {name: [cell.said, cell.unit] for name, cell in cells.items()}
+    return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).digest()
+
+
+def _of_records(old: StoredRows, new: StoredRows) -> Iterator[_Numbers]:
+    """Pair the records that only one run has. Two that share half their values are one record."""
+    source, kept = _present_names(old, new)
+
+    def own(rows: StoredRows, others: StoredRows) -> Iterator[TableRow]:
+        theirs = Counter((source(found), _values(found)) for found in others)
+        for found in rows:
+            theirs[key := (source(found), _values(found))] -= 1
+            if theirs[key] < 0 or not key[1]:
+                yield found
+
+    def name(found: TableRow) -> str:
+        record = found.number % RECORDS_A_DOCUMENT
+        return f"{source(found)}, record {record}" if record else source(found)
+
+    gone: dict[str, list[TableRow]] = defaultdict(list)
+    for found in own(old, new):
+        gone[source(found)].append(found)
+    for found in own(new, old):
+        rivals = gone[found.source]
+        alike = (r for r in rivals[:_MOST_RIVALS] if 2 * _shared(r, found) >= len(found.cells))
+        if twin := next(alike, None):
+            rivals.remove(twin)
+        yield name(found), twin.number if twin else 0, found.number
+        if not found.cells:  # its document failed, so none of its records is compared
+            rivals.clear()
+    for found in (found for rivals in gone.values() for found in rivals):
+        if found.cells or source(found) not in kept:
+            yield name(found), found.number, 0
+
+
+def _present_names(old: StoredRows, new: StoredRows) -> tuple[Callable[[TableRow], str], set[str]]:
+    """Return a function that names a record's document as it is now, and all the present names."""
+    before, after = ({d.source: content_of(d) for d in rows.parts()} for rows in (old, new))
+    vanished = {content: name for name, content in before.items() if content and name not in after}
+    renames = {vanished.get(content): name for name, content in after.items() if name not in before}
+    return lambda found: renames.get(found.source, found.source), set(after)
+
+
+def _shared(one: TableRow, other: TableRow) -> int:
+    return sum(n in one.cells and one.cells[n].value == c.value for n, c in other.cells.items())

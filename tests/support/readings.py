@@ -75,6 +75,11 @@ EXPECTED = {
             "| Item: Shelving | Cost: 8,200 |",
         ]
     ),
+    "text-box.doc": Expected(["The deposit is 350 EUR."]),
+    "no-body-tag.html": Expected(["A single crossing costs 12 EUR."]),
+    "section-as-header.html": Expected(
+        ["| ASSETS |", "| Bank loan | 2025: 4,600 | 2024: 5,300 |"], ("ASSETS:",)
+    ),
     "letter.odt": Expected(["The water is turned off on 1 November."]),
     "memo.rtf": Expected(["The café charges €3 for soup."], ("\\",)),
     "book.epub": Expected(["The lighthouse was first lit in 1871."]),
@@ -105,7 +110,7 @@ def read(data, suffix, encoding=""):
 
 
 def read_sample(name, encoding=""):
-    members = archives.unpacked(name, (SAMPLES / name).read_bytes())
+    members = archives.members_of(name, (SAMPLES / name).read_bytes())
     return [read(member.data, suffix_of(member.name), encoding) for member in members]
 
 

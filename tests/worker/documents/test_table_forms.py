@@ -158,7 +158,7 @@ def test_only_the_first_rows_are_searched_and_too_many_are_refused(monkeypatch):
     extract = read(CLEAN.encode(), ".csv")
     assert [passage.line_locations for passage in extract.passages] == [("row 2",)]
     assert rows_of(extract.parquet[0]) == ROWS
-    assert "first 1 rows" in extract.tables[0].notes[0]
+    assert "after the first 1" in extract.problems[0]
     monkeypatch.setattr(grid, "MOST_ROWS", 2)
     assert read(CLEAN.encode(), ".csv").problems == ("it has over 2 rows; split it",)
 

@@ -4,35 +4,31 @@ It keeps all visible text except the menus, because article extractors drop pric
 """
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 
 import css_inline
 import lxml.html
 from lxml.html import HtmlElement
 
-from taskmill.documents.decoding import Unreadable
-from taskmill.documents.extract import Extract
+from taskmill.documents.extract import Extract, joined
 from taskmill.documents.outline import Outline, cell, item_label
+from taskmill.documents.readers import page_gaps
+from taskmill.documents.readers.gaps import Gaps
+from taskmill.documents.readers.visibility import web
 from taskmill.documents.tables.embedded import Cell, Grid
 
 _UNSEEN = (
-    "//head | //script | //style | //template | //svg | //iframe | //rt | //nav | //annotation"
+    "//head | //script | //style | //template | //iframe | //rt | //nav | //annotation"
     " | //dialog[not(@open)] | //option[not(@selected)]"
     " | //*[@hidden or @role='navigation' or @role='search']"
     " | //del | //s | //strike"
 )
-_UNSEEN_STYLE = re.compile(
-    r"display: *none|visibility: *hidden|line-through|mso-hide: *all"
-    r"|(?<![\w-])opacity: *0(?![.\d])|(?<![\w-])color: *transparent",
-    re.IGNORECASE,
-)
-_NO_PLACE = re.compile(r"display: *none", re.IGNORECASE)
 _ON_ITS_OWN = re.compile(
     r"display: *(?:block|flex|grid|table|list-item)|float: *[lr]", re.IGNORECASE
 )
 _LAYS_OUT = re.compile(r"display: *(?:inline-)?(?:flex|grid)", re.IGNORECASE)
 _BETWEEN = {"mfrac": "/", "msup": "^", "msub": "_"}  # the sign between a formula's two parts
-_NO_SIZE = re.compile(r"font-size: *0(?![.\d])")  # a child may set another size
 _RAISED = re.compile(r"vertical-align: *super|position: *relative; *top: *-", re.IGNORECASE)
 _BOLD = re.compile(r"font-weight: *(?:bold|[6-9]00)", re.IGNORECASE)
 _AROUND_THE_MAIN_TEXT = "(//header | //footer | //aside)[not(ancestor::main or ancestor::article)]"
@@ -44,11 +40,13 @@ _BLOCKS = frozenset(
         summary table td th tr ul""",
     )
 )
+_OF_THE_HEAD = ("title", "meta", "link", "base", "style", "script", "noscript", "template", "xml")
 _WIDEST_SPAN = 100
 _FEWEST_MENU_LINKS = 8
 
 
-def read(text: str) -> Extract:
+def read(text: str, pictures: Mapping[str, bytes] | None = None) -> Extract:
+    """Return the page's text. `pictures` has those that came with it, by their names."""
     if not text.strip():
         return Extract()
     parser = lxml.html.HTMLParser(
@@ -56,22 +54,30 @@ def read(text: str) -> Extract:
     )
     page = lxml.html.document_fromstring(_with_styles_applied(text).encode(), parser)
     outline, published = Outline(page.findtext("head/title") or ""), _published(page, text)
-    _prune(page)
+    gaps, has_scripts = Gaps(), page_gaps.has_scripts(page)
+    _start_the_body(page)
+    _prune(page, text, gaps)
+    page_gaps.name_pictures(page, pictures or {}, gaps)
+    if has_scripts:
+        page_gaps.name_what_scripts_fill(page, gaps)
     _write_out(page)
     pending: list[str] = []
     _walk(page, outline, pending)
     _flush(outline, pending)
-    extract = outline.extract().dated(published)
-    if not extract.passages and "<script" in text.lower():
-        raise Unreadable("it shows no text without JavaScript")
-    return extract
+    return joined([outline.extract().dated(published), gaps.extract()])
+
+
+def _start_the_body(page: HtmlElement) -> None:
+    """Move out what the parser leaves in the head of a page that has no body tag."""
+    strays = [element for element in page.iterfind("head/*") if element.tag not in _OF_THE_HEAD]
+    page[1:1] = strays
 
 
 def _with_styles_applied(text: str) -> str:
     """Return the page with its style sheets inlined into the elements. Nothing is fetched."""
     if re.search("<style", text, re.IGNORECASE):
         with suppress(ValueError):  # a browser also ignores a sheet that it can't make sense of
-            return css_inline.inline(text, load_remote_stylesheets=False)
+            return css_inline.inline(text, load_remote_stylesheets=False, keep_link_tags=True)
     return text
 
 
@@ -84,19 +90,14 @@ def _published(page: HtmlElement, text: str) -> str:
     return find_date(page, extensive_search=False, original_date=True, max_date="2100-01-01") or ""
 
 
-def _prune(page: HtmlElement) -> None:
+def _prune(page: HtmlElement, source: str, gaps: Gaps) -> None:
+    lacks_a_sheet = web.lacks_a_sheet(page, source)
     unwanted = page.xpath(_UNSEEN)
-    for styled in page.xpath("//*[@style]"):
-        style = styled.get("style")
-        if _UNSEEN_STYLE.search(style) or (_NO_SIZE.search(style) and not len(styled)):
-            unwanted.append(styled)
     if page.xpath("//main | //article"):
         unwanted += [part for part in page.xpath(_AROUND_THE_MAIN_TEXT) if not part.xpath(".//h1")]
     for element in [*unwanted, *filter(_is_menu, page.xpath("//ul[not(ancestor::main)]"))]:
-        if element.tag in ("td", "th") and not _NO_PLACE.search(element.get("style", "")):
-            element.text, element[:] = "", []  # emptied, so that later cells keep their columns
-        elif element.getparent() is not None and element.tag != "body":
-            element.drop_tree()
+        web.remove(element)
+    web.remove_unseen(page, source, gaps, lacks_a_sheet=lacks_a_sheet)
 
 
 def _write_out(page: HtmlElement) -> None:
@@ -174,6 +175,8 @@ def _own_text(element: HtmlElement) -> str:
         return "☐ " if element.get("checked") is None else "☒ "
     if element.tag == "input" and element.get("type", "text") in ("text", "number", "date"):
         return f" {element.get('value', '')} "
+    if element.tag == "sub" and text[:1].isdigit():
+        return f"_{text}" if element.xpath("string(preceding::text()[1])")[-1:].isdigit() else text
     is_raised = element.tag == "sup" or _RAISED.search(element.get("style", ""))
     return f"^{text}" if is_raised and re.match(r"[-−]?\d", element.text_content()) else text
 

@@ -2,19 +2,24 @@
 
 anydoc reports struck and italic text, through every kind of style. So before it reads a file,
 hidden or deleted text is made struck, and raised text is made italic, in place of the real italics.
-Slides, headers and footers get a paragraph that marks them.
+Slides, headers, footers and pictures get words that mark them.
 """
 
 import io
 import posixpath
 import re
-import struct
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
 from typing import Any
 
-import olefile
 from lxml import etree
+
+from taskmill.documents.readers import doc, rtf
+from taskmill.documents.readers.gaps import EMU_A_POINT, Gaps, is_sizeable, points
+from taskmill.documents.readers.visibility import odf, slides, word
+from taskmill.documents.readers.visibility.colours import local_name
 
 SLIDE = re.compile(r"\ue000slide (\d+)")
 MARGIN = re.compile(r"\ue000(header|footer)")
@@ -30,20 +35,19 @@ _SIGNS = {
 Parts = dict[str, Any]  # the root of each XML file in an archive
 
 
-def marked(data: bytes, kind: str) -> bytes:
+def marked(data: bytes, kind: str, gaps: Gaps) -> bytes:
     match kind:
         case "docx":
-            return edited(data, r"word/\w+\.xml", _docx)
+            return edited(data, r"word/(theme/)?\w+\.xml", partial(_docx, gaps=gaps))
         case "pptx":
-            return edited(
-                data, r"ppt/(presentation|(slides|notesSlides)/\w+)\.xml|ppt/_rels/.*", _pptx
-            )
+            wanted = r"ppt/((slide\w+|notesSlides|theme)/)?(_rels/)?\w+\.xml(\.rels)?"
+            return edited(data, wanted, partial(_pptx, gaps=gaps))
         case "odt" | "odp":
-            return edited(data, r"(content|styles)\.xml", _odf)
+            return edited(data, r"(content|styles)\.xml", partial(_odf, gaps=gaps))
         case "rtf":
-            return _rtf(data)
+            return rtf.marked(data, gaps)
         case "doc":
-            return _doc(data)
+            return doc.marked(data, gaps)
         case _:
             return data
 
@@ -78,7 +82,8 @@ def _spell_out_signs(root: Any, w: str) -> None:
         next(box.iterancestors(f"{w}r")).addprevious(_nested([f"{w}r", f"{w}t"], tick))
 
 
-def _docx(parts: Parts) -> None:
+def _docx(parts: Parts, gaps: Gaps) -> None:
+    _prepare_word_body(parts, gaps)
     for root in parts.values():
         w = root.tag.rpartition("}")[0] + "}"
         _spell_out_signs(root, w)
@@ -87,6 +92,8 @@ def _docx(parts: Parts) -> None:
             value, properties = element.get(f"{w}val", "true"), element.getparent()
             if value == "superscript":
                 etree.SubElement(properties, f"{w}i")
+            elif value == "subscript":
+                _set_lowered_figure_apart(properties.getparent())
             elif value in ("true", "1", "on"):
                 etree.strip_elements(properties, f"{w}strike", f"{w}dstrike")
                 etree.SubElement(properties, f"{w}strike")
@@ -99,30 +106,110 @@ def _docx(parts: Parts) -> None:
                 body.extend(list(root))
 
 
-def _pptx(parts: Parts) -> None:
+def _set_lowered_figure_apart(run: Any) -> None:
+    """Put a low line between a figure and a lowered one, which would otherwise read as one."""
+    before, text = next(run.itersiblings(run.tag, preceding=True), None), run.find("{*}t")
+    ends_in_a_figure = before is not None and before.findtext("{*}t", "")[-1:].isdigit()
+    if ends_in_a_figure and run.findtext("{*}t", "")[:1].isdigit():
+        text.text = f"_{text.text}"
+
+
+def _prepare_word_body(parts: Parts, gaps: Gaps) -> None:
+    """Remove invisible text, name the pictures, and give paragraphs their styles' numbering."""
+    for body in [b for root in parts.values() for b in root.findall("{*}body")]:
+        w = body.tag.removesuffix("body")
+        document = word.Document(parts, w)
+        document.remove_unseen(gaps)
+        _name_word_pictures(body, w, gaps)
+        for properties in body.iterfind(f".//{w}pPr[{w}pStyle]"):
+            # anydoc takes a style's list, but not its level in that list.
+            numbering = document.inherited(document.value(properties, f"{w}pStyle"), "*/{*}numPr")
+            if (
+                numbering is not None
+                and len(numbering) > 1
+                and properties.find(f"{w}numPr") is None
+            ):
+                properties.append(deepcopy(numbering))
+
+
+def _name_word_pictures(body: Any, w: str, gaps: Gaps) -> None:
+    for drawing in list(body.iter(f"{w}drawing", f"{w}pict", f"{w}object")):
+        if next(drawing.iterancestors("{*}Fallback"), None) is not None:
+            continue
+        sizes = [
+            (int(e.get("cx")) / EMU_A_POINT, int(e.get("cy")) / EMU_A_POINT)
+            for e in drawing.iterfind("*/{*}extent")
+        ]
+        for shape in drawing.iterfind("{*}shape"):
+            style = dict(re.findall(r"([\w-]+): *([^;]+)", shape.get("style", "")))
+            sizes.append((points(style.get("width")) or 0, points(style.get("height")) or 0))
+        if note := _drawing_note(drawing, gaps, is_large=any(is_sizeable(*size) for size in sizes)):
+            drawing.addprevious(_nested([f"{w}t"], f" {note} "))
+            drawing.getprevious().set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+
+
+def _drawing_note(drawing: Any, gaps: Gaps, *, is_large: bool) -> str:
+    """Return the words that stand for a chart or a large picture of Word or PowerPoint, if any."""
+    description = next((e.get("descr", "") for e in drawing.iter("{*}docPr", "{*}cNvPr")), "")
+    for chart in drawing.iter("{*}chart"):  # anydoc reads the data of all but the newest kinds
+        return gaps.picture(description, "Chart") if "chartex" in chart.tag else "[Chart]"
+    shows_a_picture = next(drawing.iter("{*}blip", "{*}imagedata", "{*}oleObj"), None) is not None
+    return gaps.picture(description) if is_large and shows_a_picture else ""
+
+
+def related(parts: Parts, name: str) -> dict[str, str]:
+    """Return the names of the files that a file of the archive refers to, by the link's id."""
+    folder, base = posixpath.split(name)
+    return {
+        link.get("Id"): posixpath.normpath(posixpath.join(folder, link.get("Target"))).lstrip("/")
+        for link in parts.get(f"{folder}/_rels/{base}.rels", ())
+    }
+
+
+def _slide_with_its_design(parts: Parts, name: str) -> slides.Slide:
+    layers = [parts[name]]
+    for folder in ("slideLayouts", "slideMasters", "theme"):
+        name = next((n for n in related(parts, name).values() if f"/{folder}/" in n), "")
+        layers.append(parts.get(name))
+    size: Any = next(parts["ppt/presentation.xml"].iter("{*}sldSz"), {})
+    area = slides.Box(0, 0, float(size.get("cx", "inf")), float(size.get("cy", "inf")))
+    return slides.Slide([root for root in layers[:3] if root is not None], layers[3], area)
+
+
+def _pptx(parts: Parts, gaps: Gaps) -> None:
     for root in parts.values():
         for run in root.iter("{*}rPr"):
             run.set("i", "1" if run.get("baseline", "0").rstrip("%").lstrip("0").isdigit() else "0")
         for properties in list(root.iterfind(".//{*}cNvPr[@hidden='1']")):
             shape = properties.getparent().getparent()
             shape.getparent().remove(shape)
-    targets = {r.get("Id"): r.get("Target") for r in parts["ppt/_rels/presentation.xml.rels"]}
+    targets = related(parts, "ppt/presentation.xml")
     for number, entry in enumerate(list(parts["ppt/presentation.xml"].iter("{*}sldId")), 1):
         target = next(targets[value] for key, value in entry.items() if key.endswith("}id"))
-        slide = parts.get(posixpath.normpath(posixpath.join("ppt", target)).lstrip("/"))
+        slide = parts.get(target)
         if slide is None or slide.get("show") in ("0", "false"):
             entry.getparent().remove(entry)
             continue
         p = slide.tag.removesuffix("sld")
         a = p.replace("presentationml", "drawingml")
         path = [f"{p}sp", f"{p}txBody", f"{a}p", f"{a}r", f"{a}t"]
+        designed = _slide_with_its_design(parts, target)
+        designed.remove_unseen(gaps)
+        for shape in list(slide.iter(f"{p}pic", f"{p}graphicFrame")):
+            box = designed.box(shape)
+            is_large = bool(box and is_sizeable(box.width / EMU_A_POINT, box.height / EMU_A_POINT))
+            is_nested = next(shape.iterancestors(f"{p}graphicFrame"), None) is not None
+            if not is_nested and (note := _drawing_note(shape, gaps, is_large=is_large)):
+                shape.addprevious(_nested(path, note))
         slide.find(f".//{p}spTree").append(_nested(path, f"\ue000slide {number}"))
 
 
-def _odf(parts: Parts) -> None:
+def _odf(parts: Parts, gaps: Gaps) -> None:
     style, text, draw, shows = (
         f"{{{_ODF}:{name}:1.0}}" for name in ("style", "text", "drawing", "presentation")
     )
+    odf.Document(parts).remove_unseen(gaps)
+    _write_out_controls(parts["content.xml"], text)
     hidden_pages = set()
     for root in parts.values():
         for look in root.iter(f"{style}text-properties"):
@@ -143,6 +230,43 @@ def _odf(parts: Parts) -> None:
         else:
             path = [f"{draw}frame", f"{draw}text-box", f"{text}p"]
             page.append(_nested(path, f"\ue000slide {number}"))
+    for frame in list(parts["content.xml"].iter(f"{draw}frame")):
+        if note := odf.picture_note(frame, gaps):
+            frame[:] = [_nested([f"{draw}text-box", f"{text}p"], note)]
+    _append_odf_margins(parts, style, text)
+
+
+def _append_odf_margins(parts: Parts, style: str, text: str) -> None:
+    for body in parts["content.xml"].iterfind("{*}body/{*}text"):
+        for margin in ("header", "footer"):
+            tags = (f"{style}{margin}{pages}" for pages in ("", "-left", "-first"))
+            found = [e for tag in tags for root in parts.values() for e in root.iter(tag)]
+            shown = [e for e in found if e.get(f"{style}display") != "false"]
+            for element in {"".join(e.itertext()): e for e in shown}.values():
+                body.extend([_nested([f"{text}p"], f"\ue000{margin}"), *element])
+
+
+def _write_out_controls(content: Any, text: str) -> None:
+    """Put the value of each field of an ODF form into the text, at the field's place."""
+    fields = {odf.attributes(field).get("id"): field for field in content.iterfind(".//{*}form//*")}
+    for control in list(content.iter("{*}control")):
+        if (field := fields.get(odf.attributes(control).get("control", ""))) is None:
+            continue
+        given = odf.attributes(field)
+        value = given.get("current-value", given.get("value", given.get("label", "")))
+        match local_name(field):
+            case "checkbox" | "radio":
+                keys = ("current-state", "current-selected", "state", "selected")
+                state = next((given[key] for key in keys if key in given), "")
+                value = f"{'☒' if state in ('checked', 'true') else '☐'} {given.get('label', '')}"
+            case "listbox":
+                options = map(odf.attributes, field.iterfind("{*}option"))
+                chosen = (o for o in options if o.get("current-selected") == "true")
+                value = ", ".join(option.get("label", "") for option in chosen)
+            case "password" | "button":
+                value = ""
+        is_inline = local_name(control.getparent()) in ("p", "h", "span")
+        control.tag, control.text = f"{text}{'span' if is_inline else 'p'}", f" {value} "
 
 
 def _nested(tags: list[str], text: str) -> Any:
@@ -151,51 +275,3 @@ def _nested(tags: list[str], text: str) -> Any:
         inner = etree.SubElement(inner, tag)
     inner.text = text
     return outer
-
-
-def _rtf(data: bytes) -> bytes:
-    words = {b"v": b"strike", b"deleted": b"strike", b"i": b"outl", b"super": b"i"}
-    words[b"nosupersub"] = b"i0"
-    control_word = re.compile(rb"\\([a-z]+|\\)")
-    return control_word.sub(lambda found: b"\\" + words.get(found[1], found[1]), data)
-
-
-# The numbers of character properties in Word's binary format, as [MS-DOC] 2.6.1 lists them.
-_STRUCK, _ITALIC, _OUTLINED, _SCRIPT = 0x0837, 0x0836, 0x0838, 0x2A48
-_UNSEEN = (0x083C, 0x0800, 0x2A53)  # hidden, deleted, and double strikethrough
-_OPERAND_BYTES = (1, 1, 2, 4, 2, 2, None, 3)  # indexed by a property's top three bits
-_PAGE_BYTES = 512
-
-
-def _doc(data: bytes) -> bytes:
-    with olefile.OleFileIO(out := io.BytesIO(data), write_mode=True) as container:
-        stream = bytearray(container.openstream("WordDocument").read())
-        table = f"{stream[11] >> 1 & 1}Table"
-        if not container.exists(table) or stream[11] & 1:  # from before 1997, or encrypted
-            return data
-        for at in _doc_properties(stream, container.openstream(table).read()):
-            number, value = struct.unpack_from("<HB", stream, at)
-            if number in _UNSEEN and value not in (0, 0x80):
-                struct.pack_into("<HB", stream, at, _STRUCK, 1)
-            elif number == _SCRIPT and value == 1:
-                struct.pack_into("<H", stream, at, _ITALIC)
-            elif number == _ITALIC:
-                struct.pack_into("<H", stream, at, _OUTLINED)
-        container.write_stream("WordDocument", bytes(stream))
-        return out.getvalue()
-
-
-def _doc_properties(stream: bytearray, table: bytes) -> Iterator[int]:
-    """Yield the offset of each character property, in the pages that the file's table lists."""
-    start, size = struct.unpack_from("<II", stream, 0xFA)
-    count = max(0, size - 4) // 8
-    for number in struct.unpack_from(f"<{count}I", table, start + 4 * (count + 1)):
-        page = (number & 0x3FFFFF) * _PAGE_BYTES
-        runs = stream[page + _PAGE_BYTES - 1]
-        offsets = page + 4 * (runs + 1)
-        for offset in set(stream[offsets : offsets + runs]) - {0}:
-            at = page + 2 * offset + 1
-            end = at + stream[at - 1]
-            while at + 3 <= end:
-                yield at
-                at += 2 + (_OPERAND_BYTES[stream[at + 1] >> 5] or 1 + stream[at + 2])

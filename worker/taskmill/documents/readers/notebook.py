@@ -6,22 +6,27 @@ from collections.abc import Iterator
 from typing import Any
 
 from taskmill.documents.extract import Extract, joined
-from taskmill.documents.readers import html, lines
-from taskmill.documents.readers import text as prose
+from taskmill.documents.readers import html, lines, markdown
+from taskmill.documents.readers.gaps import Gaps
 
 
 def read(text: str) -> Extract:
     cells = enumerate(json.loads(text)["cells"], 1)
-    return joined(part.within(f"cell {number}") for number, cell in cells for part in _parts(cell))
+    gaps = Gaps()
+    parts = [part.within(f"cell {at}") for at, cell in cells for part in _parts(cell, gaps)]
+    return joined([*parts, gaps.extract()])
 
 
-def _parts(cell: dict[str, Any]) -> Iterator[Extract]:
-    reader = lines if cell["cell_type"] == "code" else prose
+def _parts(cell: dict[str, Any], gaps: Gaps) -> Iterator[Extract]:
+    reader = lines if cell["cell_type"] == "code" else markdown
     yield reader.read("".join(cell.get("source", "")))
     for output in cell.get("outputs", ()):
         data = {kind: "".join(value) for kind, value in output.get("data", {}).items()}
         if "<table" in data.get("text/html", ""):
             yield html.read(data["text/html"]).within("output")
+            continue
+        if any(kind.startswith("image/") for kind in data):
+            yield lines.read(gaps.picture()).within("output")
             continue
         error = f"{output['ename']}: {output.get('evalue', '')}" if "ename" in output else ""
         printed = "".join(output.get("text", "")) or data.get("text/plain", error)

@@ -1,16 +1,17 @@
 """This module reads text documents and slides with anydoc, with tracked changes accepted."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import anydoc
 from anydoc import Block, Inline
 
 from taskmill.documents.decoding import Unreadable
-from taskmill.documents.extract import Extract
+from taskmill.documents.extract import Extract, joined
 from taskmill.documents.kinds import File
 from taskmill.documents.outline import Outline, cell, item_label
-from taskmill.documents.readers import equations, marking
+from taskmill.documents.readers import doc, equations, marking
+from taskmill.documents.readers.gaps import PICTURE_NOTE, Gaps, is_sizeable, natural_size
 from taskmill.documents.tables.embedded import Cell, Grid
 
 _STYLES = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
@@ -20,27 +21,33 @@ def read(file: File) -> Extract:
     kind = anydoc.format_from_bytes(file.data)
     if kind is None:
         raise ValueError("its format is unknown")
+    gaps = Gaps()
+    data = marking.marked(file.data, kind, gaps)
     try:
         # Unlike some of anydoc's functions, this one has no way to send a file anywhere.
-        document = anydoc.to_document(marking.marked(file.data, kind), kind)
+        document = anydoc.to_document(data, kind)
     except anydoc.EncryptedError:
         raise Unreadable("it is encrypted; save a copy without the password") from None
     except anydoc.ResourceLimitError as error:
         raise Unreadable(f"it is too large when unpacked ({error.limit}); split it") from None
-    extract = _Reader(document, has_slides=kind in ("pptx", "odp")).read()
-    if not extract.passages and document.assets:
+    extract = _Reader(document, kind, gaps).read(doc.side_texts(data) if kind == "doc" else ())
+    if kind == "doc" and any(_is_large(asset.data) for asset in document.assets):
+        gaps.picture()  # one that floats has no place in the text
+    has_text = any(PICTURE_NOTE.sub("", passage.text).strip() for passage in extract.passages)
+    if not has_text and document.assets:
         raise Unreadable("it holds only pictures; to have them read by OCR, save it as PDF")
-    return extract
+    return joined([extract, gaps.extract()])
 
 
 class _Reader:
-    def __init__(self, document: anydoc.Document, *, has_slides: bool) -> None:
-        self._document, self._has_slides = document, has_slides
+    def __init__(self, document: anydoc.Document, kind: str, gaps: Gaps) -> None:
+        self._document, self._kind, self._gaps = document, kind, gaps
         self._outline = Outline()
         self._notes: dict[str, int] = {}  # the number of each note that the text refers to
 
-    def read(self) -> Extract:
-        if self._has_slides:
+    def read(self, side_texts: Iterable[tuple[str, str]]) -> Extract:
+        """Return the document, followed by `side_texts`, which are paragraphs with their places."""
+        if self._kind in ("pptx", "odp"):
             self._slides()
         else:
             self._blocks(self._document.blocks)
@@ -49,6 +56,9 @@ class _Reader:
             if note := notes.get(note_id):
                 self._outline.move_to("notes")
                 self._outline.paragraph(f"^{number} {self._flat(note.blocks)}")
+        for place, text in side_texts:
+            self._outline.move_to(place)
+            self._outline.paragraph(text)
         return self._outline.extract()
 
     def _slides(self) -> None:
@@ -162,10 +172,20 @@ class _Reader:
                 return f"^{self._notes.setdefault(inline.note_id or '', len(self._notes) + 1)}"
             case "checkbox":
                 return "☒ " if inline.checked else "☐ "
+            case "image" if self._kind == "doc":  # `marking` names the other formats' pictures
+                number = inline.source.asset_id if inline.source else None
+                data = b"" if number is None else self._document.assets[number].data
+                return f" {self._gaps.picture()} " if _is_large(data) else ""
             case "line_break":
                 return "\n"
             case _:
                 return inline.text or ""
+
+
+def _is_large(picture: bytes) -> bool:
+    """Return whether a picture is larger than a logo, which is often stored at twice its size."""
+    width, height = natural_size(picture)
+    return is_sizeable(width / 2, height / 2)
 
 
 def _items(items: anydoc.List) -> Iterator[tuple[str, anydoc.ListItem]]:

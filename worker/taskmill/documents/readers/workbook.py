@@ -8,6 +8,7 @@ import re
 import unicodedata
 import zipfile
 from datetime import datetime
+from itertools import takewhile
 from typing import Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -15,8 +16,11 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from taskmill.documents.decoding import Unreadable
 from taskmill.documents.extract import Extract, joined
 from taskmill.documents.kinds import File
-from taskmill.documents.readers.cell_formats import Looks, looks_of
-from taskmill.documents.readers.rich_cells import as_they_read
+from taskmill.documents.outline import Outline
+from taskmill.documents.readers.gaps import Gaps
+from taskmill.documents.readers.sheets import looks_of
+from taskmill.documents.readers.sheets.looks import Looks
+from taskmill.documents.readers.sheets.rich_cells import as_they_read
 from taskmill.documents.tables.columns import Habits
 from taskmill.documents.tables.grid import numbered, read_sheet
 from taskmill_planner.text.strings import clean
@@ -27,20 +31,30 @@ _BYTES_CHECKED = 10_000_000
 
 def read(file: File) -> Extract:
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data := as_they_read(file.data)))
-    looks, parts = looks_of(data), []
+    gaps = Gaps()
+    looks, parts = looks_of(data, gaps), []
     for sheet in workbook.sheets_metadata:
         if sheet.typ != SheetTypeEnum.WorkSheet:
             continue
         try:
             if sheet.visible != SheetVisibleEnum.Visible:
                 raise Unreadable("it is hidden; unhide it to have it read")
-            parts.append(_read(workbook.get_sheet_by_name(sheet.name), looks[sheet.name]))
+            parts.append(_read(workbook.get_sheet_by_name(sheet.name), looks[sheet.name], gaps))
+            parts.append(_drawn(looks[sheet.name], sheet.name))
         except Unreadable as problem:
             parts.append(Extract(problems=(f"sheet {sheet.name}: {problem}",)))
     if file.data.startswith(b"PK") and _has_uncomputed_formulas(file.data):
         why = "some formulas have no saved value, and are read as gaps; open and save it in Excel"
         parts.append(Extract(problems=(why,)))
-    return joined(parts)
+    return joined([*parts, gaps.extract()])
+
+
+def _drawn(looks: Looks, sheet: str) -> Extract:
+    outline = Outline()
+    outline.move_to(sheet)
+    for text in looks.drawn:
+        outline.paragraph(text)
+    return outline.extract()
 
 
 def _has_uncomputed_formulas(data: bytes) -> bool:
@@ -57,13 +71,13 @@ def _has_uncomputed_formulas(data: bytes) -> bool:
     return False
 
 
-def _read(sheet: CalamineSheet, looks: Looks) -> Extract:
+def _read(sheet: CalamineSheet, looks: Looks, gaps: Gaps) -> Extract:
     values: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    unseen = _blank_out_unseen(values, looks)
-    spanning = set()
+    unseen = looks.blank_out_unseen(values, gaps)
+    spanning: dict[int, list[range]] = {}
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         if right > left:
-            spanning.add(top + 1)
+            spanning.setdefault(top + 1, []).append(range(left, right + 1))
         # A cell that is merged downwards, such as a region beside its towns, is true of each row.
         for row in values[top + 1 : bottom + 1]:
             if left < len(row) and isinstance(values[top][left], str) and any(row):
@@ -74,24 +88,15 @@ def _read(sheet: CalamineSheet, looks: Looks) -> Extract:
         shown = looks.shown(found.number - 1, values[found.number - 1])
         if shown or found.number in spanning:
             texts = tuple(shown.get(column, text) for column, text in enumerate(found.cells))
-            rows[at] = found._replace(shown=texts, spans=found.number in spanning)
+            rows[at] = found._replace(shown=texts, spans=tuple(spanning.get(found.number, ())))
+    last_bold, _ = max(looks.bold, default=(-1, 0))
+    for at, found in enumerate(takewhile(lambda row: row.number <= last_bold + 1, rows)):
+        places = {(found.number - 1, column) for column, text in enumerate(found.cells) if text}
+        rows[at] = found._replace(is_bold=places <= looks.bold)
     del values
     extract = read_sheet(rows, Habits(decimal_shown=fractions), sheet.name)
     why = f"sheet {sheet.name}: {unseen:,} of its cells are hidden or struck, and were left out"
     return joined([extract, Extract(problems=(why,))]) if unseen else extract
-
-
-def _blank_out_unseen(values: list[list[Any]], looks: Looks) -> int:
-    """Empty the hidden and struck cells, and return how many of them held something."""
-    if not (looks.hidden_rows or looks.hidden_columns or looks.struck):
-        return 0
-    count = 0
-    for number, row in enumerate(values):
-        for column, value in enumerate(row):
-            if value != "" and looks.is_unseen(number, column):
-                row[column] = ""
-                count += 1
-    return count
 
 
 def _text(value: object) -> str:

@@ -14,7 +14,8 @@ class Row(NamedTuple):
     number: int
     cells: tuple[str, ...]
     shown: tuple[str, ...] = ()  # the cells as a spreadsheet shows them, if that differs
-    spans: bool = False  # whether one of its cells is merged across columns
+    spans: tuple[range, ...] = ()  # the columns of each cell that is merged across several
+    is_bold: bool = False
 
     @property
     def filled(self) -> list[str]:
@@ -22,6 +23,10 @@ class Row(NamedTuple):
 
     def cell(self, index: int) -> str:
         return self.cells[index] if index < len(self.cells) else ""
+
+    def covering(self, index: int) -> str:
+        """Return the text of the cell at the index, or of the merged cell that covers it."""
+        return self.cell(next((span.start for span in self.spans if index in span), index))
 
 
 def kind_of(cell: str) -> CellKind:

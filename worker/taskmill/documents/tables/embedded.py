@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise, zip_longest
 
-from taskmill.documents.extract import Extract
+from taskmill.documents.extract import Extract, joined
 from taskmill.documents.tables.cells import Row, is_year, kind_of
 from taskmill.documents.tables.columns import Habits
 from taskmill.documents.tables.grid import listed, sql_table
@@ -43,6 +43,59 @@ def read_grid(grid: Grid, name: str, heading: str, locations: Sequence[str]) -> 
     """
     numbers = [number for number, row in enumerate(grid, 1) if _filled(row)]
     rows = _without_spacers([_with_signs_attached(grid[number - 1]) for number in numbers])
+    parts = []
+    while rows:
+        end = _next_header(rows)
+        parts.append(_read_rows(rows[:end], numbers[:end], name, heading, locations))
+        rows, numbers = rows[end:], numbers[end:]
+    return joined(parts)
+
+
+def _next_header(rows: Grid) -> int:
+    """Return the index of a second header with other names, or the number of rows if none."""
+    titles = next((at for at, row in enumerate(rows) if not _is_title(row)), 0)
+    count = _header_rows(rows[titles:])
+    names = _texts(rows[titles])[1:]
+    for at in range(titles + count + 1, len(rows) - 1) if count else ():
+        row, below = rows[at], rows[at + 1]
+        if not all(cell.is_header for cell in _filled(row)) or _texts(row)[1:] == names:
+            continue
+        pairs = [
+            (a.text, b.text) for a, b in zip(row, below, strict=True) if a.text and a is not row[0]
+        ]
+        are_names = all(is_year(a) or kind_of(a) in ("text", "date") for a, _ in pairs)
+        is_alike = all(map(is_year, filter(None, names))) or not any(is_year(a) for a, _ in pairs)
+        over_figures = any(kind_of(b) == "number" for _, b in pairs)
+        if are_names and is_alike and over_figures and _starts_with_a_header(rows[at:]):
+            return at
+    return len(rows)
+
+
+def _is_a_section(corner: Cell, names: list[str], body: Grid) -> bool:
+    """Return whether the header's first cell heads only the first of several groups of rows.
+
+    The sign of this is a later heading of the same look, with none above the first group.
+    """
+    headings = [
+        row
+        for row in body[:-1]
+        if row[0].text
+        and (_is_title(row) or list(_texts(row)[1:]) == names[1:])
+        and (row[0].is_header or len(row) > 2)
+    ]
+    if not corner.text or not headings or headings[0] is body[0]:
+        return False
+    over_periods = all(re.search(r"\d", name) for name in names[1:])
+    return any(
+        first.text != corner.text
+        and (over_periods or (first.text.isupper() and corner.text.isupper()))
+        for first, *_ in headings
+    )
+
+
+def _read_rows(
+    rows: Grid, numbers: list[int], name: str, heading: str, locations: Sequence[str]
+) -> Extract:
     titles = next((at for at, row in enumerate(rows) if not _is_title(row)), 0)
     start = titles + _header_rows(rows[titles:])
     if start == titles:
@@ -51,8 +104,12 @@ def read_grid(grid: Grid, name: str, heading: str, locations: Sequence[str]) -> 
     above = [heading, *(_filled(row)[0].text for row in rows[:titles])]
     heading = " > ".join(filter(None, above))[-_LONGEST_HEADING:]
     body = [Row(n, _texts(row)) for n, row in zip(numbers[start:], rows[start:], strict=True)]
+    quoted = body
+    if names and _is_a_section(rows[start - 1][0], names, rows[start:]):
+        quoted, names[0] = [Row(numbers[start - 1], (names[0],)), *body], ""
+        body = [row for row in body if list(row.cells[1:]) != names[1:]]
     passages: list[Passage] = []
-    for location, run in groupby(body, lambda row: locations[row.number - 1]):
+    for location, run in groupby(quoted, lambda row: locations[row.number - 1]):
         lines = [
             line
             for row in run
@@ -63,7 +120,7 @@ def read_grid(grid: Grid, name: str, heading: str, locations: Sequence[str]) -> 
         return Extract(passages=tuple(passages))
     layout = Layout(names, body)
     layout.set_totals_aside()
-    place = ", ".join(filter(None, [locations[0], name]))
+    place = ", ".join(filter(None, [locations[numbers[0] - 1], name]))
     table, parquet = sql_table(layout, Habits(), place)
     table = table.model_copy(update={"in_text": True, "caption": heading})
     return Extract(
@@ -88,7 +145,8 @@ def _labels(row: Row, names: list[str]) -> list[str]:
 
     A lone first cell heads the rows below it, and isn't a value of its column.
     """
-    return [] if len(names) > 2 and not any(row.cells[1:]) else names
+    is_a_heading = len(names) > 2 and not any(row.cells[1:])
+    return [] if is_a_heading or list(row.cells[1:]) == names[1:] else names
 
 
 def _with_signs_attached(row: list[Cell]) -> list[Cell]:

@@ -47,7 +47,8 @@ def _layout(titles: list[Row], rows: list[Row]) -> Layout:
         layout.notes.append(f"Row {rows[0].number} looks like data, so the columns are numbered.")
     else:
         header = rows[0].cells
-        layout = Layout(header, [row for row in rows if row.cells != header], titles)
+        names = _with_merged_names(rows[0], rows[1:_SAMPLE])
+        layout = Layout(names, [row for row in rows if row.cells != header], titles)
         if len(layout.body) < len(rows) - 1:
             layout.notes.append("Rows that repeat the header were left out.")
         _group_names(layout, rows[0])
@@ -62,6 +63,14 @@ def _layout(titles: list[Row], rows: list[Row]) -> Layout:
         layout.set_totals_aside()
     layout.notes += _listed("Left out as remarks", layout.remarks)
     return layout
+
+
+def _with_merged_names(header: Row, below: Sequence[Row]) -> tuple[str, ...]:
+    """Return the header's names. A merged cell names each of its columns that holds values."""
+    return tuple(
+        name or (header.covering(at) if any(row.cell(at) for row in below) else "")
+        for at, name in enumerate(header.cells)
+    )
 
 
 def _listed(what: str, rows: list[Row]) -> list[str]:
@@ -90,7 +99,7 @@ def _header_index(rows: list[Row]) -> int:
 
 def _is_title(row: Row, below: list[Row], usual_width: int) -> bool:
     width, first = len(row.filled), row.filled[0]
-    if first.startswith("# ") and not _names_columns(row, below[:1]):
+    if (first.startswith("# ") and not _names_columns(row, below[:1])) or _is_a_caption(row, below):
         return True
     apart = below[0].number > row.number + 1
     if width >= usual_width:
@@ -108,6 +117,16 @@ def _is_title(row: Row, below: list[Row], usual_width: int) -> bool:
     ):
         return True
     return (apart or width * 2 <= usual_width) and not _names_columns(row, below)
+
+
+def _is_a_caption(row: Row, below: list[Row]) -> bool:
+    """Return whether the row stands above a header that is set in bold, or is a label's value."""
+    header = below[0]
+    if len(below) < 2 or len(header.filled) < len(row.filled) or not _is_words(header):
+        return False
+    if header.is_bold and not below[1].is_bold:
+        return not row.is_bold or len(header.filled) > len(row.filled)
+    return any(a.endswith(":") and kind_of(b) == "date" for a, b in pairwise(row.filled))
 
 
 def _is_units(row: Row, below: Sequence[Row], header: Row) -> bool:
@@ -135,6 +154,9 @@ def _is_corner_header(row: Row, following: Row) -> bool:
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
     columns = typed_columns(below)
+    if below and not columns:  # words don't stand under figures, unless these count or are years
+        figures = [cell for cell in row.filled if kind_of(cell) == "number" and not is_year(cell)]
+        return len(figures) > 1 and all(map(str.isdecimal, figures)) and not _counts_up(figures)
     cells = [row.cell(index) for index in columns]
     years = all(map(is_year, filter(None, cells[-2:])))
     if not columns or (years and not is_year(below[0].cell(max(columns)))):
@@ -155,22 +177,36 @@ def _counts_up(cells: list[str]) -> bool:
 
 
 def _group_names(layout: Layout, header: Row) -> None:
-    """Prefix the column names with the group names in the row right above the header.
+    """Prefix the column names with the headings that span them in the rows right above."""
+    below = header
+    while layout.titles and (above := layout.titles[-1]).number + 1 == below.number:
+        if not (groups := _groups(above, header, layout.header)):
+            return
+        layout.header = [
+            name if group == name else one_line(f"{group} {name}")
+            for group, name in zip(groups, layout.header, strict=True)
+        ]
+        below = layout.titles.pop()
 
-    Such a row of merged cells tells apart the names that repeat in the header.
+
+def _groups(above: Row, header: Row, names: Sequence[str]) -> list[str]:
+    """Return the heading over each column, or nothing if the row above is only a caption.
+
+    Headings are merged over some of the columns, or tell apart names that repeat or are missing.
     """
-    above = layout.titles[-1] if layout.titles else None
-    if not above or above.number + 1 != header.number or len(above.filled) < 2:
-        return
-    names_gaps = any(text and not header.cell(at) for at, text in enumerate(above.cells) if at)
-    if len(set(header.filled)) == len(header.filled) and not names_gaps:
-        return
-    group, names = "", []
-    for index, name in enumerate(header.cells):
-        group = above.cell(index) or (group if index > 1 or above.spans else "")
-        names.append(one_line(f"{group} {name}") if name else above.cell(index))
-    layout.header = names
-    layout.titles.pop()
+    columns, given = range(len(names)), list(filter(None, names))
+    first = next(at for at in columns if names[at])
+    fills_gaps = any(above.cell(at) and not names[at] for at in columns if at)
+    is_needed = len(above.filled) > 1 and (fills_gaps or len(set(given)) < len(given))
+    if above.spans:
+        is_over_a_part = not above.covering(first) or above.cell(first) == header.cell(first)
+        are_groups = is_needed or (is_over_a_part and len(above.filled) > 1)
+        return [above.covering(at) for at in columns] if are_groups else []
+    groups, group = [], ""
+    for at in columns if is_needed else ():
+        group = above.cell(at) or (group if at > 1 else "")
+        groups.append(group if names[at] else above.cell(at))
+    return groups
 
 
 def _end(rows: list[Row], start: int) -> int:

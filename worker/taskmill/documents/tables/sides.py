@@ -24,7 +24,17 @@ def side_by_side(rows: list[Row]) -> Iterator[list[Row]]:
 
 
 def _side(rows: list[Row], columns: slice) -> list[Row]:
-    cut = (row._replace(cells=row.cells[columns], shown=row.shown[columns]) for row in rows)
+    start = columns.start or 0
+    cut = (
+        Row(
+            row.number,
+            row.cells[columns],
+            row.shown[columns],
+            tuple(range(s.start - start, s.stop - start) for s in row.spans if s.start >= start),
+            row.is_bold,
+        )
+        for row in rows
+    )
     return [row for row in cut if any(row.cells)]
 
 

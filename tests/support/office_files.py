@@ -59,7 +59,8 @@ def shape(text="", ink="", ground="", left=0, size=1800):
     return (
         '<p:sp><p:nvSpPr><p:cNvPr id="90" name=""/><p:cNvSpPr/><p:nvPr/></p:nvSpPr><p:spPr>'
         f'<a:xfrm><a:off x="{left}" y="0"/><a:ext cx="3000000" cy="2000000"/></a:xfrm>'
-        f"<a:prstGeom prst='rect'/>{ground and fill(ground)}</p:spPr><p:txBody><a:bodyPr/><a:p><a:r>"
+        '<a:prstGeom prst="rect"/>'
+        f"{ground and fill(ground)}</p:spPr><p:txBody><a:bodyPr/><a:p><a:r>"
         f'<a:rPr sz="{size}">{ink and fill(ink)}</a:rPr><a:t>{text}</a:t></a:r></a:p>'
         "</p:txBody></p:sp>"
     )

@@ -13,7 +13,7 @@ from docx.shared import Cm
 from openpyxl.styles import Font
 
 from support import files
-from support.office_files import odf, picture, slides
+from support.office_files import odf, picture, slides, unzipped, zipped
 from support.readings import located, read, said
 from taskmill.documents.decoding import Unreadable
 from taskmill.documents.readers import read_passages
@@ -67,6 +67,34 @@ def test_a_large_picture_is_named_and_a_logo_is_not(width, is_named):
 )
 def test_a_pages_charts_are_named_and_its_ornaments_are_not(markup, is_named):
     assert names_a_picture(f"<p>Sales rose.</p>{markup}", ".html") == is_named
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "expected"),
+    [
+        ("line", "=Sheet1!B1:B3", ["| 5 | Sales: 0.1 |", "| 7 | Sales: 0.3 |"]),
+        ("scatter", "=Sheet1!B1:B3", ["| 5 | Sales: 0.1 |", "| 7 | Sales: 0.3 |"]),
+        ("line", "=[1]Other!B1:B3", ["[Chart, not read]"]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Unknown worksheet")
+def test_a_charts_stored_values_keep_their_categories(kind, values, expected):
+    with xlsxwriter.Workbook(out := io.BytesIO()) as book:
+        sheet, chart = book.add_worksheet(), book.add_chart({"type": kind})
+        sheet.write_column("A1", [5, 6, 7])
+        sheet.write_column("B1", [0.1, None, 0.3])
+        chart.add_series({"name": "Sales", "categories": "=Sheet1!A1:A3", "values": values})
+        sheet.insert_chart("D1", chart)
+    name = "http://schemas.openxmlformats.org/drawingml/2006/chart"
+    frame = f'<a:graphic><a:graphicData uri="{name}"><chart xmlns="{name}" r:id="c"/>'
+    members = unzipped(
+        slides(f"<p:graphicFrame>{frame}</a:graphicData></a:graphic></p:graphicFrame>")
+    )
+    members["ppt/charts/chart1.xml"] = unzipped(out.getvalue())["xl/charts/chart1.xml"]
+    link = b'<Relationship Id="c" Type="chart" Target="../charts/chart1.xml"/></Rel'
+    links = "ppt/slides/_rels/slide1.xml.rels"
+    members[links] = members[links].replace(b"</Rel", link)
+    assert set(expected) <= set(said(read(zipped(members), ".pptx")))
 
 
 def test_a_sheets_text_box_is_read_and_its_picture_is_named():

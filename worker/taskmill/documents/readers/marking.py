@@ -5,19 +5,16 @@ hidden or deleted text is made struck, and raised text is made italic, in place 
 Slides, headers, footers and pictures get words that mark them.
 """
 
-import io
-import posixpath
 import re
-import zipfile
-from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from typing import Any
 
 from lxml import etree
 
-from taskmill.documents.readers import doc, rtf
+from taskmill.documents.readers import charts, doc, rtf
 from taskmill.documents.readers.gaps import EMU_A_POINT, Gaps, is_sizeable, points
+from taskmill.documents.readers.package import Parts, edited, links_of, related
 from taskmill.documents.readers.visibility import odf, slides, word
 from taskmill.documents.readers.visibility.colours import local_name
 
@@ -25,22 +22,21 @@ SLIDE = re.compile(r"\ue000slide (\d+)")
 MARGIN = re.compile(r"\ue000(header|footer)")
 _ODF = "urn:oasis:names:tc:opendocument:xmlns"
 
-_ANY = re.compile(b"")
 _SYMBOLS = "abcdefghijklmnopqrstuvwxyzDSW£³±´¸°¹»®·", "αβχδεφγηιϕκλμνοπθρστυϖωξψζΔΣΩ≤≥±×÷°≠≈→•"
 _SIGNS = {
     "Symbol": dict(zip(map(ord, _SYMBOLS[0]), _SYMBOLS[1], strict=True)),
     "Wingdings": dict(zip(b"o\xa8qx\xfd\xfe\xfb\xfc\xe0", "☐☐☐☒☒☒✗✓→", strict=True)),
 }
 
-Parts = dict[str, Any]  # the root of each XML file in an archive
-
 
 def marked(data: bytes, kind: str, gaps: Gaps) -> bytes:
     match kind:
         case "docx":
-            return edited(data, r"word/(theme/)?\w+\.xml", partial(_docx, gaps=gaps))
+            return edited(
+                data, r"word/(theme/|charts/|_rels/)?\w+\.xml(\.rels)?", partial(_docx, gaps=gaps)
+            )
         case "pptx":
-            wanted = r"ppt/((slide\w+|notesSlides|theme)/)?(_rels/)?\w+\.xml(\.rels)?"
+            wanted = r"ppt/((slide\w+|notesSlides|theme|charts)/)?(_rels/)?\w+\.xml(\.rels)?"
             return edited(data, wanted, partial(_pptx, gaps=gaps))
         case "odt" | "odp":
             return edited(data, r"(content|styles)\.xml", partial(_odf, gaps=gaps))
@@ -50,22 +46,6 @@ def marked(data: bytes, kind: str, gaps: Gaps) -> bytes:
             return doc.marked(data, gaps)
         case _:
             return data
-
-
-def edited(
-    data: bytes, wanted: str, edit: Callable[[Parts], None], only_with: re.Pattern[bytes] = _ANY
-) -> bytes:
-    """Return the archive after `edit` has changed the files whose names and contents match."""
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(out := io.BytesIO(), "w") as new:
-        names = old.namelist()
-        found = ((name, old.read(name)) for name in names if re.fullmatch(wanted, name))
-        parts = {name: etree.fromstring(xml) for name, xml in found if only_with.search(xml)}
-        if not parts:
-            return data
-        edit(parts)
-        for name in names:
-            new.writestr(name, etree.tostring(parts[name]) if name in parts else old.read(name))
-    return out.getvalue()
 
 
 def _spell_out_signs(root: Any, w: str) -> None:
@@ -120,7 +100,8 @@ def _prepare_word_body(parts: Parts, gaps: Gaps) -> None:
         w = body.tag.removesuffix("body")
         document = word.Document(parts, w)
         document.remove_unseen(gaps)
-        _name_word_pictures(body, w, gaps)
+        name = next(name for name, root in parts.items() if root is body.getparent())
+        _name_word_pictures(body, w, _linked(parts, name), gaps)
         for properties in body.iterfind(f".//{w}pPr[{w}pStyle]"):
             # anydoc takes a style's list, but not its level in that list.
             numbering = document.inherited(document.value(properties, f"{w}pStyle"), "*/{*}numPr")
@@ -132,7 +113,7 @@ def _prepare_word_body(parts: Parts, gaps: Gaps) -> None:
                 properties.append(deepcopy(numbering))
 
 
-def _name_word_pictures(body: Any, w: str, gaps: Gaps) -> None:
+def _name_word_pictures(body: Any, w: str, linked: Parts, gaps: Gaps) -> None:
     for drawing in list(body.iter(f"{w}drawing", f"{w}pict", f"{w}object")):
         if next(drawing.iterancestors("{*}Fallback"), None) is not None:
             continue
@@ -143,33 +124,38 @@ def _name_word_pictures(body: Any, w: str, gaps: Gaps) -> None:
         for shape in drawing.iterfind("{*}shape"):
             style = dict(re.findall(r"([\w-]+): *([^;]+)", shape.get("style", "")))
             sizes.append((points(style.get("width")) or 0, points(style.get("height")) or 0))
-        if note := _drawing_note(drawing, gaps, is_large=any(is_sizeable(*size) for size in sizes)):
+        if note := _drawing_note(
+            drawing, linked, gaps, is_large=any(is_sizeable(*size) for size in sizes)
+        ):
             drawing.addprevious(_nested([f"{w}t"], f" {note} "))
             drawing.getprevious().set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
 
 
-def _drawing_note(drawing: Any, gaps: Gaps, *, is_large: bool) -> str:
+def _drawing_note(drawing: Any, linked: Parts, gaps: Gaps, *, is_large: bool) -> str:
     """Return the words that stand for a chart or a large picture of Word or PowerPoint, if any."""
     description = next((e.get("descr", "") for e in drawing.iter("{*}docPr", "{*}cNvPr")), "")
-    for chart in drawing.iter("{*}chart"):  # anydoc reads the data of all but the newest kinds
-        return gaps.picture(description, "Chart") if "chartex" in chart.tag else "[Chart]"
+    if (link := next(drawing.iter("{*}chart"), None)) is not None:
+        chart = next((linked.get(value) for value in link.values()), None)
+        if chart is not None and "chartex" not in link.tag and charts.align(chart):
+            return "[Chart]"
+        link.getparent().remove(link)
+        return gaps.picture(description, "Chart")
     shows_a_picture = next(drawing.iter("{*}blip", "{*}imagedata", "{*}oleObj"), None) is not None
     return gaps.picture(description) if is_large and shows_a_picture else ""
 
 
-def related(parts: Parts, name: str) -> dict[str, str]:
-    """Return the names of the files that a file of the archive refers to, by the link's id."""
-    folder, base = posixpath.split(name)
-    return {
-        link.get("Id"): posixpath.normpath(posixpath.join(folder, link.get("Target"))).lstrip("/")
-        for link in parts.get(f"{folder}/_rels/{base}.rels", ())
-    }
+def _related(parts: Parts, name: str) -> dict[str, str]:
+    return related(parts.get(links_of(name)), name)
+
+
+def _linked(parts: Parts, name: str) -> Parts:
+    return {link: parts.get(target) for link, target in _related(parts, name).items()}
 
 
 def _slide_with_its_design(parts: Parts, name: str) -> slides.Slide:
     layers = [parts[name]]
     for folder in ("slideLayouts", "slideMasters", "theme"):
-        name = next((n for n in related(parts, name).values() if f"/{folder}/" in n), "")
+        name = next((n for n in _related(parts, name).values() if f"/{folder}/" in n), "")
         layers.append(parts.get(name))
     size: Any = next(parts["ppt/presentation.xml"].iter("{*}sldSz"), {})
     area = slides.Box(0, 0, float(size.get("cx", "inf")), float(size.get("cy", "inf")))
@@ -183,7 +169,7 @@ def _pptx(parts: Parts, gaps: Gaps) -> None:
         for properties in list(root.iterfind(".//{*}cNvPr[@hidden='1']")):
             shape = properties.getparent().getparent()
             shape.getparent().remove(shape)
-    targets = related(parts, "ppt/presentation.xml")
+    targets = _related(parts, "ppt/presentation.xml")
     for number, entry in enumerate(list(parts["ppt/presentation.xml"].iter("{*}sldId")), 1):
         target = next(targets[value] for key, value in entry.items() if key.endswith("}id"))
         slide = parts.get(target)
@@ -199,7 +185,9 @@ def _pptx(parts: Parts, gaps: Gaps) -> None:
             box = designed.box(shape)
             is_large = bool(box and is_sizeable(box.width / EMU_A_POINT, box.height / EMU_A_POINT))
             is_nested = next(shape.iterancestors(f"{p}graphicFrame"), None) is not None
-            if not is_nested and (note := _drawing_note(shape, gaps, is_large=is_large)):
+            if not is_nested and (
+                note := _drawing_note(shape, _linked(parts, target), gaps, is_large=is_large)
+            ):
                 shape.addprevious(_nested(path, note))
         slide.find(f".//{p}spTree").append(_nested(path, f"\ue000slide {number}"))
 

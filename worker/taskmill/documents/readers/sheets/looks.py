@@ -143,7 +143,7 @@ class Looks:
                 found[column] = self.texts[row][column]
             elif column in self.formats[row]:
                 with suppress(Exception):  # if the format isn't understood, the raw value is used
-                    found[column] = _formatted(value, self.formats[row][column])
+                    found[column] = formatted(value, self.formats[row][column])
         return found
 
     def _is_unseen(self, place: Place, value: Any, gaps: Gaps) -> bool:
@@ -165,8 +165,10 @@ def _covers(areas: Sequence[Area], row: int, column: int) -> bool:
     return any(row in area.rows and column in area.columns for area in areas)
 
 
-def _formatted(value: Any, number_format: str | int) -> str:
+def formatted(value: Any, number_format: str | int) -> str:
     text = " ".join(_formatter().format(number_format, value).split())
+    if value and not text:  # a format may give only a colour
+        return f"{value:.15g}"
     is_red_alone = isinstance(value, float | int) and value < 0 and not {*"-−(▲△"} & {*text}
     return f"-{text}" if is_red_alone and text.strip("0.,") else text
 

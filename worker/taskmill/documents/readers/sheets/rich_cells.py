@@ -4,7 +4,7 @@ would run those characters together with the rest."""
 import re
 from typing import Any
 
-from taskmill.documents.readers.marking import Parts, edited
+from taskmill.documents.readers.package import Parts, edited
 
 _ODF = "{urn:oasis:names:tc:opendocument:xmlns:%s:1.0}"
 _STYLE, _TEXT = _ODF % "style", _ODF % "text"

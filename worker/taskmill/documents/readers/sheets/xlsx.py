@@ -1,6 +1,5 @@
 """This module reads the looks of an XLSX file's cells, and what is drawn on its sheets."""
 
-import posixpath
 import re
 import zipfile
 from collections import defaultdict
@@ -8,6 +7,7 @@ from typing import Any
 
 from lxml import etree
 
+from taskmill.documents.readers import package
 from taskmill.documents.readers.gaps import EMU_A_POINT, Gaps, is_sizeable
 from taskmill.documents.readers.sheets.looks import (
     EVERYWHERE,
@@ -80,12 +80,7 @@ def read(archive: zipfile.ZipFile, looks: defaultdict[str, Looks], gaps: Gaps) -
 
 def related(archive: zipfile.ZipFile, name: str) -> dict[str, str]:
     """Return the names of the files that a file of the archive refers to, by the link's id."""
-    folder, base = posixpath.split(name)
-    links = _part(archive, f"{folder}/_rels/{base}.rels")
-    return {
-        link.get("Id"): posixpath.normpath(posixpath.join(folder, link.get("Target"))).lstrip("/")
-        for link in (() if links is None else links)
-    }
+    return package.related(_part(archive, package.links_of(name)), name)
 
 
 def read_attached(archive: zipfile.ZipFile, sheet: str, looks: Looks, gaps: Gaps) -> None:

@@ -161,6 +161,10 @@ def test_a_mail_may_be_saved_as_utf_16(encoding):
     assert said(read(mail.encode(encoding), ".eml")) == ["Subject: Rent", "The café pays €900."]
 
 
+def test_a_space_after_a_mails_transfer_encoding_changes_nothing():
+    assert said(read("Content-Transfer-Encoding: base64 \n\nUmVudC4=\n", ".eml")) == ["Rent."]
+
+
 def test_outlooks_recipients_keep_their_kinds(monkeypatch):
     recipients = [
         SimpleNamespace(

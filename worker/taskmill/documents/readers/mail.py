@@ -20,6 +20,7 @@ from taskmill.documents.readers.gaps import Gaps, is_sizeable, natural_size
 
 MOST_ATTACHMENTS = 100
 _RECIPIENT_TYPE, _CONTENT_ID = 0x0C15, 0x3712  # Outlook's numbers for these properties
+_TRANSFER = "Content-Transfer-Encoding"
 _QUOTED = re.compile(r"^(?:> ?)+(?! ?\d)")  # "> 5 mg" isn't a quotation
 
 
@@ -84,6 +85,9 @@ def _standard(file: File) -> _Mail:
     is_wide = b"\0" in data[:8]  # the whole file was saved as UTF-16, whatever its parts say
     data = decode(data).text.encode() if is_wide else data
     message = email.message_from_bytes(data, policy=email.policy.default)
+    for part in message.walk():  # a space after its name would leave the part undecoded
+        if _TRANSFER in part:
+            part.replace_header(_TRANSFER, str(part[_TRANSFER]).strip())
     parts = [(part, _content(part, file.encoding, is_wide)) for part in _body(message)]
     is_a_page = any(part.get_content_subtype() == "html" for part, _ in parts)
     texts = [
@@ -124,7 +128,7 @@ def _payload(part: Any) -> bytes:
 
 def _content(part: Any, encoding: str, was_recoded: bool) -> Decoded:
     data = _payload(part)
-    is_as_written = part.get("Content-Transfer-Encoding", "").lower() not in (
+    is_as_written = part.get(_TRANSFER, "").lower() not in (
         "base64",
         "quoted-printable",
     )

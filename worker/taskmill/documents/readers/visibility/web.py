@@ -21,6 +21,7 @@ Style = dict[str, str]
 
 _FAR_POINTS = 700
 _CLEAR = re.compile(r"transparent|(?:rgb|hsl)a?\((?:[^,]*,){3} *0*\.?0*\)|#(?:\w{3}0|\w{6}00)")
+_OF_A_PAGE = ("color", "background", "font", "text-shadow")
 _NO_GROUND = ("", "none", "initial", "inherit", "unset", "0 0")
 _PLACING = re.compile(r"\b(?:none|(?:no-)?repeat|scroll)\b")
 _SHRUNK = re.compile(r"scale[xy]?\(0(?:, *0)?\)|inset\((?:50|100)%\)|circle\(0\w*\)")
@@ -70,10 +71,10 @@ def remove_unseen(page: HtmlElement, source: str, gaps: Gaps, *, lacks_a_sheet: 
     pending = [(page, _Look() if is_whole else _Look(ink=None, is_sure=False))]
     while pending:
         element, inherited = pending.pop()
-        style = style_of(element)
+        style = _style_in_effect(element)
         # A styled tick box is commonly drawn beside an unseen one that holds its state.
         is_a_box = element.get("type") in ("checkbox", "radio") and style.get("display") != "none"
-        if element.tag not in ("html", "body") and not is_a_box and _is_gone(style):
+        if not is_a_box and _is_gone(style):
             if not _comes_into_view(style, has_scripts=has_scripts):
                 remove(element)
                 continue
@@ -99,6 +100,17 @@ def remove_unseen(page: HtmlElement, source: str, gaps: Gaps, *, lacks_a_sheet: 
         elif blends_in and not element.xpath("ancestor-or-self::*[self::a or self::button]"):
             gaps.doubt(" ".join(element.xpath("text()")))
         pending += [(child, look) for child in reversed(element)]
+
+
+def _style_in_effect(element: HtmlElement) -> Style:
+    """Return the element's style without the rules that only seem to hide what is in it."""
+    style = style_of(element)
+    if element.tag in ("html", "body"):  # a page that is hidden whole is shown once it has loaded
+        return {name: value for name, value in style.items() if name.startswith(_OF_A_PAGE)}
+    clipping = [name for name in style if name.startswith("overflow")]
+    if clipping and element.xpath("*[contains(@style, 'fixed')]"):  # such a child isn't clipped
+        return {name: value for name, value in style.items() if name not in clipping}
+    return style
 
 
 def _resolve_variables(page: HtmlElement) -> None:
@@ -153,8 +165,9 @@ def _is_gone(style: Style) -> bool:
 
 
 def _comes_into_view(style: Style, *, has_scripts: bool) -> bool:
-    """Return whether the element is only transparent until an animation or a script fades it in."""
-    if _is_gone({name: value for name, value in style.items() if name != "opacity"}):
+    """Return whether the element is only transparent or folded until it is faded in or opened."""
+    passing = ("opacity", "max-height", "height") if "transition" in style else ("opacity",)
+    if _is_gone({name: value for name, value in style.items() if name not in passing}):
         return False
     causes = ("animation", "transition", "transform") if has_scripts else ("animation",)
     return any(name.startswith(causes) for name in style)

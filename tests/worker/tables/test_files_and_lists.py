@@ -335,7 +335,7 @@ def test_columns_may_come_in_a_file(client, name, text):
         ({"column": [f"c{n}=A?" for n in range(51)]}, "50 columns at most"),
         ({"columns": "none.csv"}, "Can't read none.csv"),
         ({"columns": [{"name": "a", "asks": "A?"}]}, "no field 'asks'"),
-        ({"each": "page"}, "file or row"),
+        ({"each": "page"}, "folder, record or row"),
         ({"each": "row"}, "needs a table"),
         ({"each": "row", "docs": ["one.csv", "two.csv"]}, "one.csv and two.csv"),
         ({"each": "row", "docs": "one.csv", "column": "a=A?"}, "name is taken"),

@@ -21,6 +21,7 @@ import questions
 import reports
 import taskmill
 from rig import command, scores
+from rig.bench import bare_answer
 from taskmill.engine.journal import digest_of
 from taskmill.engine.worker import Worker
 from taskmill.steps.kinds import HANDLERS
@@ -94,14 +95,13 @@ def _examples(docs: str, *names: str) -> list[Case]:
 
 
 def _f1(question: questions.Question, result: taskmill.Result) -> float:
-    said = "" if result.stop_reason == "no_evidence" else result.answer or ""
-    return scores.f1(said, question.answers, question.question)
+    return scores.f1(bare_answer(result), question.answers, question.question)
 
 
 def _is_right(answers: list[str], result: taskmill.Result) -> float:
     if not answers:
         return result.stop_reason == "no_evidence"
-    return scores.holds(result.answer or "", answers, result.objective)
+    return scores.holds(bare_answer(result), answers, result.objective)
 
 
 def _share(facts: list[reports.Fact], result: taskmill.Result) -> float:

@@ -20,6 +20,7 @@ from taskmill.models import catalog
 from taskmill.retrieval.collection import Collection
 from taskmill_planner.rendering import render_observation
 from taskmill_planner.strategy import Strategy
+from taskmill_planner.text.language import phrases_for
 
 _HOLDER = "benchmark"
 
@@ -113,7 +114,7 @@ def by_taskmill(bench: Bench, text: str) -> Attempt:
     client.delete(result.id)
     abstained = result.stop_reason == "no_evidence"
     return Attempt(
-        answers=["" if abstained else result.answer or ""],
+        answers=[bare_answer(result)],
         report=result.report or "",
         finished=bool(result.report) and result.state != "failed",
         abstained=abstained,
@@ -123,6 +124,13 @@ def by_taskmill(bench: Bench, text: str) -> Attempt:
         tokens=result.usage.input_tokens + result.usage.output_tokens,
         trace=trace,
     )
+
+
+def bare_answer(result: taskmill.Result) -> str:
+    """Return the answer to be scored, without the note that only its quote was checked."""
+    if result.stop_reason == "no_evidence":
+        return ""
+    return (result.answer or "").removesuffix(f" [{phrases_for(result.objective).only_quotes}]")
 
 
 def _line(call: taskmill.Call) -> str:

@@ -15,10 +15,24 @@ def focused(seen: Observation, query: str) -> Observation:
     others = [passage for passage in seen.passages if passage not in from_the_web]
     # Where one passage leads to another, Search has put the two first.
     chosen = others[:2] if seen.links else _best_two(others, query)
+    links, named = seen.links, _named_by(query, others)
+    if len(named) == 2 and {p.heading for p in named} != {p.heading for p in chosen}:
+        chosen, links = named, ()
     chosen += _most_current(from_the_web, query)
-    return Observation(
-        passages=tuple(chosen), links=seen.links, error=seen.error, failed=seen.failed
-    )
+    return Observation(passages=tuple(chosen), links=links, error=seen.error, failed=seen.failed)
+
+
+def _named_by(query: str, ranking: Sequence[Passage]) -> list[Passage]:
+    """Return the first hit under each heading that the query spells out in full.
+
+    A query that names two headings is about those two, even if a namesake ranks higher.
+    """
+    asked = term_set(query)
+    named: dict[str, Passage] = {}
+    for passage in ranking[:_HITS_CONSIDERED]:
+        if set() < term_set(passage.heading) <= asked:
+            named.setdefault(passage.heading, passage)
+    return list(named.values())
 
 
 def _best_two(ranking: Sequence[Passage], query: str) -> list[Passage]:

@@ -1,13 +1,14 @@
 """This module answers a question with a small model.
 
-The model reads a few passages, and code finds the sentences that it relied on.
+The model names the form of the answer and reads a few passages. Code then finds the sentences that
+it relied on.
 """
 
 from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.evidence.check import Checked, Checker
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.llm.replies import as_flag, as_text
-from taskmill_planner.llm.requests import BOOLEAN, STRING
+from taskmill_planner.llm.requests import BOOLEAN, STRING, ModelError
 from taskmill_planner.rendering import render_observation
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.small_model import guesses
@@ -17,7 +18,12 @@ from taskmill_planner.small_model.forms import fill_in
 from taskmill_planner.text.words import term_set
 from taskmill_planner.types import Finding, Observation
 
-_FIELDS = {"answer": STRING, "found": BOOLEAN}
+_YES_OR_NO = "yes or no"
+# Only the first form constrains the reply. The others give the model something to tell it from.
+_FORMS = [_YES_OR_NO, "name", "number", "date", "phrase"]
+_FORM_FIELDS = {"asks": STRING, "form": STRING | {"enum": _FORMS}}
+_READING_FIELDS = {"answer": STRING, "found": BOOLEAN}
+_DECIDING_FIELDS = {"facts": STRING, "answer": STRING | {"enum": ["yes", "no"]}, "found": BOOLEAN}
 _LONGEST_CONCLUSION = 4  # letters
 
 
@@ -27,7 +33,10 @@ def look_up(runtime: Runtime, brief: TaskBrief, found: Observation) -> Finding:
     if not seen.passages or guesses.lacks_a_name(question, seen.passages):
         return task.finding("")
     text = render_observation(Observation(passages=seen.passages))
-    reply = fill_in(runtime, brief, "reading", _FIELDS, seen=text, question=question)
+    if _wants_yes_or_no(runtime, brief):
+        reply = fill_in(runtime, brief, "deciding", _DECIDING_FIELDS, seen=text, question=question)
+    else:
+        reply = fill_in(runtime, brief, "reading", _READING_FIELDS, seen=text, question=question)
     answer = as_text(reply.get("answer"))
     if as_flag(reply.get("found")) is False or answer in ("", question):
         return task.finding("")
@@ -39,6 +48,18 @@ def look_up(runtime: Runtime, brief: TaskBrief, found: Observation) -> Finding:
         cited = with_citations(brief, answer, question, shown)
         text, quotes, _ = Checker(brief, shown).check(cited)
     return task.finding(text if quotes else "", quotes)
+
+
+def _wants_yes_or_no(runtime: Runtime, brief: TaskBrief) -> bool:
+    """Return whether the model says that the answer must be yes or no.
+
+    It is asked without the passages, whose names and places would tempt it to answer with one.
+    """
+    try:
+        reply = fill_in(runtime, brief, "form", _FORM_FIELDS, question=brief.task.title)
+    except ModelError:
+        return False
+    return reply.get("form") == _YES_OR_NO
 
 
 def _is_a_conclusion(answer: str, text: str) -> bool:

@@ -6,6 +6,7 @@ from support.script import is_from
 from taskmill_planner.small_model.prompts import prompt
 
 _DEFAULTS = {
+    "form": {"asks": "What", "form": "phrase"},
     "totals": {"totals": False},
     "files": {"chart": "none", "csv": False},
 }

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from support.script import text_of
+from taskmill_planner.small_model.focus import focused
+from taskmill_planner.types import Observation, Passage
 
 
 @pytest.fixture
@@ -121,3 +123,40 @@ def test_with_the_web_away_the_report_says_so_and_invents_nothing(ask):
     result = ask(WEATHER, "Sunny", docs=None, web=True)
     assert (result.stop_reason, "Sunny" in result.report) == ("no_evidence", False)
     assert "The web could not be searched" in result.report
+
+
+def answer_schema(asked):
+    return asked.body["response_format"]["json_schema"]["schema"]["properties"]["answer"]
+
+
+@pytest.mark.parametrize(("found", "stop_reason"), [(True, "met"), (False, "no_evidence")])
+def test_a_yes_or_no_question_can_get_no_other_answer(run, play, shown, docs, found, stop_reason):
+    allowed = []
+
+    def deciding(asked):
+        allowed.extend(answer_schema(asked)["enum"])
+        return {"facts": "It is 4 km long.", "answer": "no", "found": found}
+
+    play(form={"asks": "Is", "form": "yes or no"}, deciding=deciding)
+    result = run("Is the Vell Tunnel 9 km long?", docs=docs)
+    assert (allowed, result.stop_reason) == (["yes", "no"], stop_reason)
+    assert text_of(result).startswith("no [1]") == found
+    assert shown("form") == ["Is the Vell Tunnel 9 km long?"]
+
+
+@pytest.mark.parametrize("form", [{"asks": "How long", "form": "number"}, "Nonsense"])
+def test_any_other_form_leaves_the_answer_free(run, play, docs, form):
+    def reading(asked):
+        return {"answer": "4 km", "found": "enum" not in answer_schema(asked)}
+
+    play(form=form, reading=reading)
+    assert text_of(run("How long is the Vell Tunnel?", docs=docs)) == "4 km [1]"
+
+
+def test_the_two_passages_that_a_question_names_are_read_before_a_namesake():
+    film, reyes, holm = (
+        Passage(source=f"{n}.md", heading=heading, text=f"{heading} is from Turku.")
+        for n, heading in enumerate(["Ida Holm (film)", "Jon Reyes", "Ida Holm"])
+    )
+    seen = Observation(passages=(film, reyes, holm))
+    assert focused(seen, "Are Ida Holm and Jon Reyes from one town?").passages == (reyes, holm)

@@ -136,6 +136,9 @@ def bare(answer):
     return re.sub(r" \[[^\]]+\]$", "", answer) if not answer.endswith("[unverified]") else answer
 
 
+ONLY_QUOTES = " [only its quote was checked]"  # after an answer that no judge saw
+
+
 def text_of(result):
     """Its report, without what the check of its claims adds at the end."""
     return re.split(

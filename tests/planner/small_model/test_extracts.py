@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.script import text_of
 from taskmill_planner.small_model.salience import representative
 from taskmill_planner.types import Passage
 
@@ -37,7 +36,7 @@ def test_a_recommendation_is_not_pretended(run, play, letters):
     play("advice")
     result = run("Should we use the Orn Bridge or the ferry?", docs=letters)
     assert (result.state, bool(result.citations)) == ("partial", True)
-    assert text_of(result).endswith("- A recommendation, which takes a larger model")
+    assert "- A recommendation, which takes a larger model" in result.report.splitlines()
 
 
 @pytest.mark.parametrize("kind", ["briefing", "summary"])

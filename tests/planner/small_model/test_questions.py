@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.script import text_of
+from support.script import ONLY_QUOTES, text_of
 from taskmill_planner.small_model.focus import focused
 from taskmill_planner.types import Observation, Passage
 
@@ -21,7 +21,8 @@ def ask(run, play, docs):
 
 def test_code_finds_the_sentences_behind_a_bare_answer(ask):
     result = ask("The Orn Bridge was designed by someone born where?", "Leeds")
-    assert (result.state, result.answer, text_of(result)) == ("done", "Leeds", "Leeds [1][2]")
+    assert (result.state, result.answer) == ("done", "Leeds" + ONLY_QUOTES)
+    assert text_of(result) == "Leeds [1][2]"
     assert [citation.quote for citation in result.citations] == [
         "The Orn Bridge was designed by Ida Holm.",
         "Holm was born in Leeds.",
@@ -65,7 +66,7 @@ def test_a_guess_is_no_evidence(ask, question, guess):
 
 @pytest.mark.parametrize("question", ["What Is The Usual Toll?", "What is the Q3 Toll?"])
 def test_capitals_alone_make_no_unknown_name(ask, question):
-    assert ask(question, "7 EUR").answer == "7 EUR"
+    assert ask(question, "7 EUR").answer == "7 EUR" + ONLY_QUOTES
 
 
 def test_among_collections_code_picks_the_one_to_search(ask, client):

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from support.nonsense import NONSENSE
-from support.script import cite, plan, results_in, text_of
+from support.script import ONLY_QUOTES, cite, plan, results_in, text_of
 from taskmill.models.endpoints import endpoint_for
 from taskmill_config.loading import load_settings
 from taskmill_planner.small_model.planning import Kind
@@ -47,7 +47,7 @@ def test_each_of_several_questions_is_a_task_that_stands_alone(run, play, script
         ("How long is the Vell Tunnel?", "4 km"),
         (alone[0], "7 EUR"),
     ]
-    assert (result.state, result.answer) == ("done", "4 km; 7 EUR; Ida Holm")
+    assert (result.state, result.answer) == ("done", "4 km; 7 EUR; Ida Holm" + ONLY_QUOTES)
 
 
 @pytest.mark.parametrize(("kind", "tasks"), [("background", 2), ("request", 3)])
@@ -76,7 +76,8 @@ def test_with_the_users_tools_it_works_as_the_agent(run, play, script):
     play()
     script.task = agent
     result = run("How many kettles are there?", tools=[stock])
-    assert (result.answer, result.citations[0].source) == ("14 kettles", "tool:stock")
+    assert result.answer == "14 kettles" + ONLY_QUOTES
+    assert result.citations[0].source == "tool:stock"
 
 
 def test_it_carries_on_with_tasks_that_another_strategy_planned(run, play, script, docs):

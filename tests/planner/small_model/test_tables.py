@@ -7,7 +7,7 @@ from statistics import mean
 
 import pytest
 
-from support.script import text_of
+from support.script import ONLY_QUOTES, text_of
 
 PNG = b"\x89PNG"
 
@@ -28,7 +28,7 @@ def ask(run, play, shop):
 def test_code_writes_the_report(run, play, client, shop):
     play("summary")
     result = run("Read the customer data and report the patterns", docs=shop)
-    assert result.answer == "The file shop/customers.csv has 40 rows and 5 columns."
+    assert result.answer == "The file shop/customers.csv has 40 rows and 5 columns." + ONLY_QUOTES
     stated = float(re.search(r"The mean of age is ([\d.]+)", result.report)[1])
     assert stated == pytest.approx(
         mean(int(r["age"]) for r in rows_of("customers.csv")), abs=0.0051
@@ -50,7 +50,7 @@ def test_a_query_runs_as_it_was_written(ask):
     Path("invoices.csv").write_text("invoice,due\nA,2001-01-05\nB,2002-02-06\nC,2999-03-07\n")
     query = "SELECT count(*) FROM invoices WHERE due < current_date"
     result = ask("How many invoices are overdue?", query, docs="invoices.csv")
-    assert (result.answer, result.citations[0].location) == ("2", query)
+    assert (result.answer, result.citations[0].location) == ("2" + ONLY_QUOTES, query)
 
 
 def test_a_query_that_fails_goes_back_with_the_reason(ask, shown):
@@ -58,7 +58,7 @@ def test_a_query_that_fails_goes_back_with_the_reason(ask, shown):
     expected = sum(row["customer_id"] in leeds for row in rows_of("orders.csv"))
     joined = "SELECT count(*) FROM orders JOIN customers USING (customer_id) WHERE city = 'Leeds'"
     result = ask("How many orders came from Leeds?", "SELECT town FROM orders", "SELECT 42", joined)
-    assert (result.answer, text_of(result)) == (str(expected), f"{expected} [1]")
+    assert (result.answer, text_of(result)) == (f"{expected}{ONLY_QUOTES}", f"{expected} [1]")
     assert result.citations[0].source == "shop/customers.csv, shop/orders.csv"
     assert '"town" not found' in shown("query")[1]
 
@@ -76,7 +76,7 @@ def test_an_answer_that_is_only_typed_is_none(ask):
 def test_a_long_answer_is_a_table_with_the_files_that_were_asked_for(ask):
     query, files = "SELECT date, rain_mm FROM weather ORDER BY date", {"chart": "line", "csv": True}
     result = ask("Plot the rain of each day, and export it", query, files=files)
-    assert result.answer == "The result has 30 rows."
+    assert result.answer == "The result has 30 rows." + ONLY_QUOTES
     assert "| date | rain_mm |\n|---|---|\n| 2026-04-01 | " in result.report
     assert set(result.files) == {"report.md", "result.csv", "rain-mm-by-date.png"}
 
@@ -89,4 +89,4 @@ def test_it_sees_only_tables_that_bear_on_the_question(ask, shown):
 def test_a_question_for_a_document_gets_no_query(ask, shop, docs):
     reading = {"answer": "7 EUR", "found": True}
     result = ask("What is the toll of the Vell Tunnel?", docs=[shop, docs], reading=reading)
-    assert result.answer == "7 EUR"
+    assert result.answer == "7 EUR" + ONLY_QUOTES

@@ -119,6 +119,16 @@ def test_a_failed_download_says_so_and_settles_nothing(cli, hub, redis, monkeypa
     assert weights.built_in_choice(load_settings()) is None
 
 
+@pytest.mark.parametrize(
+    ("model_type", "vocab_size", "shards"),
+    [("llama", 49152, 1), ("smollm3", 128256, 2), ("llama", 128256, 0), ("qwen3", 49152, 0)],
+)
+def test_only_a_known_kind_of_checkpoint_is_downloaded(tmp_path, model_type, vocab_size, shards):
+    config = {"model_type": model_type, "vocab_size": vocab_size, "torch_dtype": "bfloat16"}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    assert sum(name.endswith(".safetensors") for name in convert.files_needed(tmp_path)) == shards
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_an_interrupted_or_damaged_conversion_leaves_no_model(tmp_path):

@@ -1,12 +1,9 @@
-"""This module converts a Llama-architecture checkpoint to a quantized GGUF file.
-
-The checkpoint must have SmolLM's tokenizer.
-"""
+"""This module converts a SmolLM2 or SmolLM3 checkpoint to a quantized GGUF file."""
 
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gguf
 import numpy as np
@@ -15,14 +12,37 @@ from numpy.typing import NDArray
 DESCRIPTION_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 WEIGHTS_FILE = "model.safetensors"
 
+_TEMPLATE_FILE = "chat_template.jinja"
 _Quant = gguf.GGMLQuantizationType
 _ROWS_AT_ONCE = 2048  # bounds the float32 copy of a large tensor
 
 
-def is_supported(checkpoint: Path) -> bool:
+class _Family(NamedTuple):
+    """What differs between the kinds of checkpoint that can be converted."""
+
+    vocabulary_size: int
+    pre_tokenizer: str  # llama.cpp's name for the way that text is split before merging
+    files: tuple[str, ...]  # those that are needed beside the description files
+
+
+# The key is the checkpoint's `model_type`, which is also llama.cpp's name for the architecture.
+_FAMILIES = {
+    "llama": _Family(49152, "smollm", (WEIGHTS_FILE,)),
+    "smollm3": _Family(
+        128256,
+        "llama-bpe",
+        (_TEMPLATE_FILE, "model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
+    ),
+}
+
+
+def files_needed(checkpoint: Path) -> tuple[str, ...]:
+    """Return the other files that the described checkpoint needs, or none if it is unsupported."""
     config = _read_json(checkpoint / "config.json")
-    wanted = {"model_type": "llama", "vocab_size": 49152, "torch_dtype": "bfloat16"}
-    return all(config.get(key) == value for key, value in wanted.items())
+    family = _FAMILIES.get(config.get("model_type"))
+    if family is None or config.get("torch_dtype") != "bfloat16":
+        return ()
+    return family.files if config.get("vocab_size") == family.vocabulary_size else ()
 
 
 def convert(checkpoint: Path, target: Path, advance: Callable[[float], object]) -> None:
@@ -32,11 +52,11 @@ def convert(checkpoint: Path, target: Path, advance: Callable[[float], object]) 
     """
     config = _read_json(checkpoint / "config.json")
     partial = target.with_suffix(".partial")
-    writer = gguf.GGUFWriter(partial, "llama")
+    writer = gguf.GGUFWriter(partial, config["model_type"])
     try:
         _describe_model(writer, config)
         _describe_tokenizer(writer, checkpoint, config)
-        _add_tensors(writer, checkpoint / WEIGHTS_FILE, config, advance)
+        _add_tensors(writer, checkpoint, config, advance)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
@@ -67,31 +87,38 @@ def _describe_model(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 def _describe_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, Any]) -> None:
     tokenizer = _read_json(checkpoint / "tokenizer.json")
     ids: dict[str, int] = tokenizer["model"]["vocab"]
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    ids |= {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
+    types = {
+        token["content"]: gguf.TokenType.CONTROL
+        if token["special"]
+        else gguf.TokenType.USER_DEFINED
+        for token in tokenizer["added_tokens"]
+    }
     tokens = sorted(ids, key=ids.__getitem__)
     merges = tokenizer["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(_FAMILIES[config["model_type"]].pre_tokenizer)
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
-    )
+    writer.add_token_types([types.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_read_json(checkpoint / "tokenizer_config.json")["chat_template"])
+    template = _read_json(checkpoint / "tokenizer_config.json").get("chat_template")
+    writer.add_chat_template(template or (checkpoint / _TEMPLATE_FILE).read_text(encoding="utf-8"))
 
 
 def _add_tensors(
     writer: gguf.GGUFWriter,
-    path: Path,
+    checkpoint: Path,
     config: dict[str, Any],
     advance: Callable[[float], object],
 ) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    tensors = _map_bfloat16(path)
+    tensors: dict[str, NDArray[np.uint16]] = {}
+    for path in sorted(checkpoint.glob("*.safetensors")):
+        tensors |= _map_bfloat16(path)
     for done, (source_name, bits) in enumerate(tensors.items(), start=1):
         name = names.get_name(source_name, try_suffixes=(".weight",))
         if name is None:

@@ -128,10 +128,10 @@ def _convert(repo: str, checkpoint: Path, path: Path) -> None:
     from taskmill.local import convert, hub
 
     hub.download(repo, convert.DESCRIPTION_FILES, checkpoint)
-    if not convert.is_supported(checkpoint):
+    if not (files := convert.files_needed(checkpoint)):
         mend = "Name a GGUF instead, as local:OWNER/REPO/FILE.gguf."
-        raise SetupError(f"Only SmolLM2 checkpoints can be converted, and {repo} isn't one. {mend}")
-    hub.download(repo, [convert.WEIGHTS_FILE], checkpoint)
+        raise SetupError(f"Only SmolLM checkpoints can be converted, and {repo} isn't one. {mend}")
+    hub.download(repo, files, checkpoint)
     log.info("Converting %s to 4 bits. This happens once.", repo)
     try:
         with hub.Progress(desc="Converting", total=100) as bar:

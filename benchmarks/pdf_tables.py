@@ -51,7 +51,10 @@ def _apart(cells: list[tuple[int, str]], quote: str) -> list[tuple[int, str, str
     parts, found = iter(quote.split("|")), []
     for column, text in cells:
         for part in parts:
-            splits = [("", part), *((part[: m.start()], part[m.end() :]) for m in re.finditer(": ", part))]
+            splits = [
+                ("", part),
+                *((part[: m.start()], part[m.end() :]) for m in re.finditer(": ", part)),
+            ]
             if labels := [label for label, value in splits if _plain(value) == text]:
                 found.append((column, _plain(labels[0]), part.strip()))
                 break

@@ -53,7 +53,10 @@ EXPECTED = {
         ["הפיקדון (שני חודשים) יוחזר תוך 30 ימים.", "שם השוכר | מאפיית הגפן"]
     ),
     "vertical-font.pdf": Expected(
-        ["今年の夏祭りは八月の第二土曜日に青葉公園で開きます。", "雨が降った場合は翌日の日曜日に延期します。"]
+        [
+            "今年の夏祭りは八月の第二土曜日に青葉公園で開きます。",
+            "雨が降った場合は翌日の日曜日に延期します。",
+        ]
     ),
     "values-drawn-first.pdf": Expected(["Due date: 3 June 2025", "Total: $259.20"]),
     "group-heading.pdf": Expected(
@@ -74,7 +77,9 @@ EXPECTED = {
             "Hoses may be used for filling butts but never for sprinklers.",
         ]
     ),
-    "drawn-tick-boxes.pdf": Expected(["Smoke alarm works: ☐ Yes ☒ No", "Heating: ☒ Gas ☐ Electric"]),
+    "drawn-tick-boxes.pdf": Expected(
+        ["Smoke alarm works: ☐ Yes ☒ No", "Heating: ☒ Gas ☐ Electric"]
+    ),
     "footnote-mark.pdf": Expected(["must not exceed 250^1 at any time."], ("2501",)),
     "glued-figures.pdf": Expected(["Northgate | Mileage: 18,250 | Vans: 4 |"], ("18,2504",)),
     "narrow-column.pdf": Expected(
@@ -139,7 +144,7 @@ def read(data, suffix, encoding=""):
 
 
 def read_sample(name, encoding=""):
-    members = archives.unpacked(name, (SAMPLES / name).read_bytes())
+    members = archives.members_of(name, (SAMPLES / name).read_bytes())
     return [read(member.data, suffix_of(member.name), encoding) for member in members]
 
 

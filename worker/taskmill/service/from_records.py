@@ -74,7 +74,9 @@ def result(
     running = {} if abandoned else {step: doing.get(step) for step in _readers_first(objective)}
     changes = deliverable.changes if deliverable else None
     open_ids = {task.id for task in objective.open}
-    citations = [views.Citation(**c.model_dump()) for c in deliverable.citations] if deliverable else []
+    citations = (
+        [views.Citation(**c.model_dump()) for c in deliverable.citations] if deliverable else []
+    )
     files = [REPORT_FILE, *outputs] if deliverable else list(outputs)
     if deliverable and SOURCES_FILE not in files and would_bury(deliverable.report, citations):
         files.append(SOURCES_FILE)

@@ -30,14 +30,14 @@ def with_tables(lines: list[Line], across: Sequence[Rule]) -> Iterator[Line | Fo
             continue
         start, end = _extent(lines, range(done, len(lines)), first, last, columns)
         count, names = header(lines[done:start], lines[start], columns, across)
-        body = [_row(group, columns) for group in _rows(lines[start:end], across)]
-        grid = [row for row in body if row]
-        if len(grid) < len(body) or (first == last and not names):
+        rows = list(_rows(lines[start:end], across))
+        grid = [cells for row in rows if (cells := _row(row, columns))]
+        if len(grid) < len(rows) or (first == last and not names):
             continue
-        places = [merged(sum(group, [])) for group in _rows(lines[start:end], across)]
+        places = [merged([f for line in row for f in line]) for row in rows]
         if names:
             grid.insert(0, [cell(name, is_header=True) for name in names])
-            places.insert(0, merged(sum(lines[start - count : start], [])))
+            places.insert(0, merged(lines[start - 1]))
         yield from lines[done : start - count]
         yield Found(grid, columns, places, lacks_header=not names)
         done = at = end
@@ -64,11 +64,20 @@ def _last_row(lines: list[Line], first: int) -> int:
     for at in range(first + 1, len(lines)):
         if _gap(lines[at - 1], lines[at]) > 3 or at - last > _MOST_LINES_BETWEEN:
             break
+        if _is_a_total(lines[at], lines[first]):
+            break
         if own := _figures(lines[at]):
             last, figures = at, [*figures[-20:], *own]
         elif any(f.left < n.right <= f.right + n.width / 2 for f in lines[at] for n in figures):
             break
     return last
+
+
+def _is_a_total(line: Line, row: Line) -> bool:
+    """Return whether the line starts with a word among the row's figures, as an invoice's sums do."""
+    label = line[0]
+    is_among_figures = any(label.right > figure.left for figure in _figures(row)[-3:])
+    return label.text[:3].isalpha() and label.left > row[0].right and is_among_figures
 
 
 def _extent(
@@ -111,7 +120,9 @@ def _rows(lines: list[Line], across: Sequence[Rule]) -> Iterator[list[Line]]:
     groups = [[lines[0]]]
     for (above, line), gap in zip(pairwise(lines), gaps, strict=True):
         top, (_, left, _, right, _) = above[0].middle, line[0]
-        if gap > tight or any(top < r.at < line[0].middle and r.start < right and left < r.end for r in across):
+        if gap > tight or any(
+            top < r.at < line[0].middle and r.start < right and left < r.end for r in across
+        ):
             groups.append([])
         groups[-1].append(line)
     for group in groups:

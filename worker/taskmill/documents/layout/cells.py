@@ -13,7 +13,7 @@ _DIGIT = re.compile(r"\d")
 _RANGE = re.compile(r" ?[-–] ?(?=[\d$€£])")
 _NOTE = re.compile(r"(?: ?(?:\*+|\^\d+|\([a-z]\)))?")
 _MARKER = re.compile(
-    r"[•◦▪■●○‣・·o*§\uf000-\uf8ff–-]|\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]{1,2}|[ivxIVX]{1,5})[.)]"
+    r"[•◦▪■●○‣・·.o*§\uf000-\uf8ff–-]|\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]{1,2}|[ivxIVX]{1,5})[.)]"
     r"|\d{1,2}(?:\.\d{1,2})+"
 )
 _WIDEST_SPACE = 1.7  # times the line's height, which is three typewriter spaces
@@ -37,7 +37,9 @@ def in_cells(lines: Sequence[Line], down: Sequence[Rule]) -> list[Line]:
     found = []
     for at, line in enumerate(lines):
         cells = line if len(line) == 1 else _cells(line, down)
-        if len(cells) > 1 and _is_stretched(cells, lines[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]):
+        if len(cells) > 1 and _is_stretched(
+            cells, lines[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
+        ):
             cells = [merged(cells)]
         found.append(cells)
     return found
@@ -88,7 +90,7 @@ def _with_ticks_attached(line: Line) -> Line:
 
 def _between(before: Fragment, after: Fragment, *, is_first: bool) -> str | None:
     """Return the text that joins two neighbours, or None if they are separate cells."""
-    gap = (after.left - before.right) / max(before.height, after.height)
+    gap = (after.left - before.right) / min(before.height, after.height)
     if OPENING_SIGN.fullmatch(before.text) or CLOSING_SIGN.fullmatch(after.text):
         return "" if is_figure(before.text) or is_figure(after.text) else None
     if before.text.startswith(TICKS) and after.text.startswith(TICKS):
@@ -96,7 +98,8 @@ def _between(before: Fragment, after: Fragment, *, is_first: bool) -> str | None
     if before.text[-1].isdigit() and after.text[0].isdigit() and after.left - before.left > 1:
         return None
     if gap < 0.5:
-        return "" if abs(gap) < 0.12 else " "
+        is_one_script = abs(ord(before.text[-1]) - ord(after.text[0])) < 0x400
+        return "" if abs(gap) < 0.12 and is_one_script else " "
     if is_first and _MARKER.fullmatch(before.text) and not is_figure(after.text):
         return " " if gap < 8 else None
     letters = [f.width / len(f.text) for f in (before, after)]
@@ -113,7 +116,8 @@ def _is_stretched(line: Line, near: Sequence[Line]) -> bool:
     lower = sum(map(str.islower, words))
     if max(gaps) < _WIDEST_SPACE * line[0].height and len(words) > 4 and 4 * lower >= len(words):
         return True
-    if max(gaps) - min(gaps) > 1 and max(gaps) > _WIDEST_SPACE * line[0].height:
+    is_even = max(gaps) - min(gaps) <= 1 and len(words) == len(line)
+    if not is_even and max(gaps) > _WIDEST_SPACE * line[0].height:
         return False
     return lower == len(line) > 2 or any(
         abs(other[0].left - line[0].left) < 1.5 and abs(other[0].right - line[-1].right) < 1.5

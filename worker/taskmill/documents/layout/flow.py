@@ -9,7 +9,7 @@ from itertools import groupby
 from taskmill.documents.extract import Extract
 from taskmill.documents.layout.aligned import with_tables
 from taskmill.documents.layout.cells import in_cells, is_figure
-from taskmill.documents.layout.columns import columns
+from taskmill.documents.layout.columns import BOXED, columns
 from taskmill.documents.layout.margins import Margins, without_line_numbers
 from taskmill.documents.layout.page import Fragment, Line, Page, joined_rules, lines_of, merged
 from taskmill.documents.layout.paragraphs import (
@@ -46,7 +46,7 @@ def read_pages(pages: Sequence[Page]) -> Extract:
 def _blocks(page: Page, lines: list[Line], boxed: list[Found]) -> Iterator[Paragraph | Found]:
     """Yield the page's paragraphs and tables in the order of reading."""
     # A boxed table takes part in the ordering as a thin fragment along its top.
-    tops = {t.places[0]._replace(text="|", bottom=t.places[0].top + 0.1): t for t in boxed}
+    tops = {t.places[0]._replace(text=BOXED, bottom=t.places[0].top + 0.1): t for t in boxed}
     if tops:
         lines = lines_of([*tops, *(fragment for line in lines for fragment in line)])
     across = joined_rules(page.across, near=0.5)
@@ -154,5 +154,7 @@ def _is_an_aside(paragraph: Paragraph, before: Paragraph) -> bool:
     An open sentence may continue after such a paragraph.
     """
     line = paragraph.lines[0]
+    if paragraph.is_row:  # one that follows closely may hold some of the sentence
+        return abs(line.top - before.lines[-1].bottom) > 0.7 * line.height
     is_in_the_margin = line.text.count(" ") < 3 and not line.shares_columns_with(before.lines[-1])
-    return paragraph.is_row or is_in_the_margin or paragraph.height < 0.93 * before.height
+    return is_in_the_margin or paragraph.height < 0.93 * before.height

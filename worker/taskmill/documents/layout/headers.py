@@ -9,6 +9,7 @@ from taskmill.documents.tables.cells import is_year
 Span = tuple[float, float]
 
 _MOST_LINES = 8
+_LONGEST_HEADING = 60
 
 
 def under(left: float, right: float, columns: Sequence[Span]) -> list[int]:
@@ -26,7 +27,8 @@ def header(
     floor, count = merged(first), 0
     for line in above[: -_MOST_LINES - 1 : -1]:
         gap = (floor.top - merged(line).bottom) / first[0].height
-        is_caption = len(line) == 1 and line[0].left < columns[0][1] and gap > -0.2
+        is_wide = line[0].left < columns[0][1] or len(line[0].text) > _LONGEST_HEADING
+        is_caption = len(line) == 1 and is_wide and gap > -0.2
         if is_caption or gap > (1.2 if count else 2.5):
             break
         if any(is_figure(f.text) and not is_year(f.text) for f in line):
@@ -45,7 +47,11 @@ def header(
 
 
 def _span(
-    name: Fragment, line: Line, stacks: list[list[Fragment]], columns: list[Span], across: Sequence[Rule]
+    name: Fragment,
+    line: Line,
+    stacks: list[list[Fragment]],
+    columns: list[Span],
+    across: Sequence[Rule],
 ) -> list[int]:
     """Return the columns that a name stands for, given the names below it, or none in doubt."""
     wide = [
@@ -75,7 +81,9 @@ def _span(
     return own if is_close or len(line) >= len(columns) - 1 else []
 
 
-def _repeating(name: Fragment, line: Line, stacks: list[list[Fragment]], wide: list[Span]) -> list[int]:
+def _repeating(
+    name: Fragment, line: Line, stacks: list[list[Fragment]], wide: list[Span]
+) -> list[int]:
     """Return a heading's columns if the same names recur below each heading of its line."""
     below = [[f.text for f in stack] for stack in stacks]
     repeated = [at for at, names in enumerate(below) if names and below.count(names) > 1]

@@ -48,7 +48,9 @@ class Margins:
     def _count(self, lines: list[Line]) -> int:
         for at, line in enumerate(lines[:_MARGIN_LINES]):
             repeats = any(self._counts[key] >= self._least for key in _keys(line))
-            is_in_a_table = len(line) > 2 and any(len(other) > 2 for other in lines[at + 1 : at + 3])
+            is_in_a_table = len(line) > 2 and any(
+                len(other) > 2 for other in lines[at + 1 : at + 3]
+            )
             is_in_a_table |= sum(is_figure(fragment.text) for fragment in line) > 1
             if is_in_a_table or not (repeats or _PAGE_NUMBER.fullmatch(merged(line).text)):
                 return at

@@ -54,7 +54,10 @@ def paragraphs(lines: Sequence[Line]) -> list[Paragraph]:
 def wraps(above: Fragment, below: Fragment) -> bool:
     """Return whether `above` is plainly a line of prose whose sentence goes on in `below`."""
     start, height = below.text[0], above.height
-    is_under = abs(below.left - above.left) < 3 * height and 0.5 * height < below.top - above.top < 2.5 * height
+    is_under = (
+        abs(below.left - above.left) < 3 * height
+        and 0.5 * height < below.top - above.top < 2.5 * height
+    )
     return is_under and start.isalpha() and not start.isupper() and is_wordy(above.text)
 
 
@@ -78,7 +81,12 @@ def _is_row(line: Line, following: Sequence[Line]) -> bool:
     if len(line) == 1:
         return False
     last = line[-1]
-    if len(line) > 2 or len(last.text) < _LONG_CELL or is_figure(last.text) or last.text.startswith(TICKS):
+    if (
+        len(line) > 2
+        or len(last.text) < _LONG_CELL
+        or is_figure(last.text)
+        or last.text.startswith(TICKS)
+    ):
         return True
     return any(len(below) > 1 for below in following)
 

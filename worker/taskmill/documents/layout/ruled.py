@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from taskmill.documents.layout.cells import is_figure
-from taskmill.documents.layout.page import Fragment, Page, Rule, joined_rules, lines_of, merged
+from taskmill.documents.layout.page import Fragment, Page, Rule, joined_rules, lines_of
 from taskmill.documents.outline import cell
 from taskmill.documents.tables.embedded import Cell, Grid
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from taskmill.documents.extract import Extract, PagePicture, joined
@@ -20,7 +20,7 @@ from taskmill_planner.types import Passage
 
 Place = tuple[Page, Fragment]
 
-_CONTENTS = re.compile(r"\| (?:[^|]+ \| )?[^|]*[^\W\d]{3}[^|]* \| (\d{1,3}) \|")
+_CONTENTS = re.compile(r".*[^\W\d]{3}[^|]* \| (\d{1,3}) \|")
 _LABEL = re.compile(r".*: ")
 
 
@@ -127,7 +127,9 @@ def _between(ends: list[tuple[int, Place]], start: int, stop: int) -> list[tuple
 def _passages(paragraphs: list[_Paragraph]) -> Iterator[Passage]:
     body, ends, page = "", [], paragraphs[0].page
     for paragraph in paragraphs:
-        ends += [(len(body) + min(end, len(paragraph.text)), place) for end, place in paragraph.ends]
+        ends += [
+            (len(body) + min(end, len(paragraph.text)), place) for end, place in paragraph.ends
+        ]
         body += f"{paragraph.text}\n\n"
     stop = 0
     for text in pieces(body):
@@ -153,8 +155,8 @@ def _is_doubtful(rows: list[str]) -> bool:
     A table of contents isn't, nor are a title block and signature lines.
     """
     pages = [int(found[1]) for found in map(_CONTENTS.fullmatch, rows) if found]
-    if len(pages) > 2 and pages == sorted(pages):
-        return False
+    if len(pages) > 1 and sum(a > b for a, b in pairwise(pages)) <= len(pages) / 10:
+        rows = [row for row in rows if not _CONTENTS.fullmatch(row)]
     cells = [row.strip("| ").split(" | ") for row in rows]
     figures = sum(any(is_figure(_LABEL.sub("", c)) for c in row[len(row) > 1 :]) for row in cells)
     return figures > 1 or sum(len(row) > 2 and ":" not in row[0] for row in cells) > 2

@@ -59,7 +59,9 @@ class Annotations:
                 self.fields.append(Field(box, value, name))
 
 
-def filled_in(fragments: list[Fragment], fields: Iterable[tuple[Field, Fragment]]) -> list[Fragment]:
+def filled_in(
+    fragments: list[Fragment], fields: Iterable[tuple[Field, Fragment]]
+) -> list[Fragment]:
     """Return the page's text with each field's value standing in its box, beside any label.
 
     A field with no text beside it is labelled with the form's own name for it.

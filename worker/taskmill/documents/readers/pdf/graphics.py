@@ -1,5 +1,6 @@
 """This module tells what a page's shapes and pictures are: tick boxes, or a chart."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -14,6 +15,7 @@ _MOST_BOXES = 500
 _GRID = 50  # squares along each side of the page
 _CHART_SHARE = 0.03  # of the page; a logo or a signature is smaller
 _PICTURE_SHARE = 0.05
+_FIGURE = 7  # a bar may hold a figure that is shorter than this
 _PROSE = 40  # characters in a line
 
 
@@ -31,10 +33,14 @@ def with_tick_boxes(fragments: list[Fragment], drawing: Drawing, placed: Placer)
             continue
         inside = [f for f in fragments if box.holds(f)]
         beside = [f for f in fragments if f.is_level_with(box) and f not in inside]
-        if not beside or any(f.text not in _MARKS for f in inside):
+        is_labelled = any(
+            max(f.left - box.right, box.left - f.right) < 25 * box.width for f in beside
+        )
+        marks = [(s, at) for s, at in shapes if s is not shape and box.holds(at)]
+        is_a_key = any(s.is_filled and s.is_upright and at.width > box.width - 2 for s, at in marks)
+        if is_a_key or not is_labelled or any(f.text not in _MARKS for f in inside):
             continue
-        marks = [s for s, at in shapes if s is not shape and box.holds(at)]
-        is_ticked = inside or any(s.is_filled or s.segments != shape.segments for s in marks)
+        is_ticked = inside or any(s.is_filled or not s.is_upright for s, _ in marks)
         fragments = [f for f in fragments if f not in inside]
         ticks.append(box._replace(text="☒" if is_ticked else "☐"))
     return [*fragments, *ticks]
@@ -65,6 +71,14 @@ def has_chart(page: Page, drawing: Drawing, placed: Placer) -> bool:
         return True
     shapes = list(zip(drawing.shapes, placed([s.box for s in drawing.shapes]), strict=True))
     curves = [box for shape, box in shapes if not shape.is_upright and not held(box, _PROSE)]
-    bars = [box for shape, box in shapes if shape.is_upright and shape.is_filled and not held(box, 1)]
-    are_bars = len({round(box.width * box.height, -1) for box in bars}) > 2
-    return share(curves) > _CHART_SHARE or (are_bars and share([*bars, *curves]) > _CHART_SHARE / 2)
+    bars = [box for s, box in shapes if s.is_upright and s.is_filled and not held(box, _FIGURE)]
+    return share(curves) > _CHART_SHARE or _are_bars(bars)
+
+
+def _are_bars(boxes: list[Fragment]) -> bool:
+    """Return whether three boxes of one thickness and different lengths stand on one line."""
+    lengths = defaultdict(set)
+    for box in boxes:
+        lengths["upright", round(box.bottom), round(box.width)].add(round(box.height / 3))
+        lengths["level", round(box.left), round(box.height)].add(round(box.width / 3))
+    return any(len(found) > 2 for found in lengths.values())

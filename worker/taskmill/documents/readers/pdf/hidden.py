@@ -25,7 +25,9 @@ class HiddenText:
         self._page, self._is_pictured = page, drawing.pictured_share > 0.5
         self._suspects: dict[int, Any] = {}
         modes = [raw.FPDFTextObj_GetTextRenderMode(item) for item, _ in drawing.texts]
-        shades = np.array([_shade(item, mode) for (item, _), mode in zip(drawing.texts, modes, strict=True)])
+        shades = np.array(
+            [_shade(item, mode) for (item, _), mode in zip(drawing.texts, modes, strict=True)]
+        )
         is_clear, is_white = np.isnan(shades), shades >= WHITE
         # A scan may be overlaid with another program's OCR, which then is most of its text.
         self.is_recognized = self._is_pictured and 2 * int(is_clear.sum()) > len(shades)
@@ -60,9 +62,9 @@ class HiddenText:
             if address(raw.FPDFText_GetTextObject(characters, index)) in self._suspects:
                 left, top, right, bottom = view.of(Fragment("", *boxes[at].tolist()))
                 rows = slice(max(0, int(top * height)), int(bottom * height) + 1)
-                start = max(0, round((0.8 * left + 0.2 * right) * width))
-                stop = max(start + 1, round((0.2 * left + 0.8 * right) * width))
-                hidden[at] = right > left and not traces[rows, start:stop].any()
+                centre, reach = (left + right) / 2 * width, max(2, 0.3 * (right - left) * width)
+                columns = slice(max(0, round(centre - reach)), round(centre + reach))
+                hidden[at] = right > left and not traces[rows, columns].any()
         if self._is_pictured and hidden.mean() > 0.9:  # some programs put their OCR under the scan
             self.is_recognized, hidden[:] = True, False
         return hidden
@@ -71,7 +73,9 @@ class HiddenText:
         for item in self._suspects.values():
             raw.FPDFPageObj_SetIsActive(item, with_suspects)
         scale = _LONGEST_SIDE / max(self._page.get_size())
-        picture = self._page.render(scale=scale, grayscale=True, draw_annots=False, may_draw_forms=False)
+        picture = self._page.render(
+            scale=scale, grayscale=True, draw_annots=False, may_draw_forms=False
+        )
         return np.asarray(picture.to_pil(), np.int16)
 
 

@@ -32,7 +32,7 @@ Turn = Callable[[Any], Boxes]
 
 _WIDE_GAP = 0.65  # times the line's height, which is more than a space between words
 _NARROW_GAP = 0.12
-_TINY = 2.5  # points, on a page of ordinary size
+_TINY, _SMALLEST = 2.5, 1.8  # points; the second holds on a page that is mostly in tiny print
 _STAMP_LETTERS = 100  # a scanner or a court may add this much text, such as a number or its name
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _MIRRORED = str.maketrans("()[]{}", ")(][}{")
@@ -61,7 +61,9 @@ def read_page(source: pdfium.PdfPage, number: int) -> Reading:
     shown = np.flatnonzero(~_is_among(codes, _SPACES))
     boxes = _boxes(characters, shown)
     letters = codes[shown]
-    is_mirrored = ((letters >= 0x590) & (letters < 0x900)).sum() > ((letters > 0x40) & (letters < 0x590)).sum()
+    is_mirrored = ((letters >= 0x590) & (letters < 0x900)).sum() > (
+        (letters > 0x40) & (letters < 0x590)
+    ).sum()
     turn = _turn(boxes, source.get_rotation(), is_mirrored=bool(is_mirrored))
     boxes, view = turn(boxes), _view(source, turn)
 
@@ -72,10 +74,7 @@ def read_page(source: pdfium.PdfPage, number: int) -> Reading:
     across, down = _rules(turn([*drawing.lines, *annotations.strikes]))
     seen = _within(boxes, turn([source.get_bbox()])[0], margin=5) & ~_struck(boxes, across)
     seen &= ~hidden.among(characters, shown, boxes, view)
-    sizes = np.maximum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1])
-    tiny = _TINY * min(1, max(source.get_size()) / 792)
-    for at in np.flatnonzero(sizes < tiny):  # a full stop's box is that small in some fonts
-        seen[at] &= sizes[max(0, at - 1) : at + 2].max() >= tiny and not chr(letters[at]).isalnum()
+    seen &= ~_tiny(boxes, letters)
     found, sideways = _fragments(codes, shown, boxes, seen, down) if seen.any() else ([], [])
     page = Page(number, f"page {number}", view, [], sideways, across, down)
     layer = codes.tobytes().decode("utf-32-le", "replace")
@@ -112,7 +111,9 @@ def _with_brackets_turned(fragments: list[Fragment]) -> list[Fragment]:
     if text.isascii() or not _RIGHT_TO_LEFT.search(text):
         return fragments
     letter = _RIGHT_TO_LEFT.pattern
-    if len(re.findall(rf"[)\]]{letter}|{letter}[(\[]", text)) <= len(re.findall(rf"[(\[]{letter}|{letter}[)\]]", text)):
+    if len(re.findall(rf"[)\]]{letter}|{letter}[(\[]", text)) <= len(
+        re.findall(rf"[(\[]{letter}|{letter}[)\]]", text)
+    ):
         return fragments
     return [
         f._replace(text=f.text.translate(_MIRRORED)) if _RIGHT_TO_LEFT.search(f.text) else f
@@ -188,6 +189,17 @@ def _within(boxes: Boxes, area: Boxes, margin: float = 0) -> Flags:
     return inside
 
 
+def _tiny(boxes: Boxes, letters: NDArray[np.uint32]) -> Flags:
+    """Return which characters are too small to read. A mark's own box may be, so its neighbours count."""
+    sizes = np.maximum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1])
+    tiny: Flags = sizes < _TINY
+    if 2 * tiny.sum() > len(tiny):
+        tiny = sizes < _SMALLEST
+    for at in np.flatnonzero(tiny).tolist():
+        tiny[at] = chr(letters[at]).isalnum() or sizes[max(0, at - 1) : at + 2].max() < _TINY
+    return tiny
+
+
 def _struck(boxes: Boxes, across: list[Rule]) -> Flags:
     """Return which characters are struck through.
 
@@ -232,9 +244,16 @@ def _fragments(
     is_level = np.minimum(bottom[1:], bottom[:-1]) - np.maximum(top[1:], top[:-1]) > 0.4 * shorter
     gap = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:]) - np.diff(dropped_width)
     is_stacked = np.abs(np.diff(left)) + np.abs(np.diff(right)) < 0.5
-    is_stacked &= np.maximum(top[1:] - bottom[:-1], top[:-1] - bottom[1:]) < 0.5 * (right - left)[1:]
+    is_stacked &= (
+        np.maximum(top[1:] - bottom[:-1], top[:-1] - bottom[1:]) < 0.5 * (right - left)[1:]
+    )
     is_stacked &= np.diff(np.cumsum(codes == ord("\n"))[shown]) == 0
-    is_apart = ~is_stacked & ((np.diff(shown) > 1) | (letters[:-1] == ord("-")) | (gap > taller) | (np.abs(np.diff(top)) > taller))
+    is_apart = ~is_stacked & (
+        (np.diff(shown) > 1)
+        | (letters[:-1] == ord("-"))
+        | (gap > taller)
+        | (np.abs(np.diff(top)) > taller)
+    )
     breaks = np.where(is_level, gap > _WIDE_GAP * taller, is_apart)
     for at, start, end in down:
         crossing = np.flatnonzero((right[:-1] - 1 <= at) & (at <= left[1:] + 1) & (gap > 0.5))
@@ -266,7 +285,9 @@ def _fragments(
         edge.tolist() for edge in (lefts, tops, rights, np.maximum(bottom[middles], tops + 1))
     )
     highest, lowest = np.minimum.reduceat(top, starts), np.maximum.reduceat(bottom, starts)
-    are_sideways = (lowest - highest > 1.8 * np.maximum.reduceat(height, starts)) & (lowest - highest > rights - lefts)
+    are_sideways = (lowest - highest > 1.8 * np.maximum.reduceat(height, starts)) & (
+        lowest - highest > rights - lefts
+    )
     level, sideways = [], []
     for at, found in enumerate(map(Fragment, text.split("\n"), *places)):
         if found.text.strip() and are_sideways[at]:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from taskmill.service.client import Client, run
     from taskmill.service.views import (
         ApprovalRequest,
+        Box,
         Budget,
         Call,
         Changes,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ApprovalRequest",
+    "Box",
     "Budget",
     "Call",
     "Changes",

@@ -233,7 +233,7 @@ def test_only_a_page_that_shows_more_than_prose_gets_a_picture(steps, expected):
     [
         ("The balance was ^12.5 in May.", True),
         ("The balance was \ue02312.5 in May.", True),
-        ("7KH WHQDQW VKDOO NHHS WKH VKRS IURQW FOHDQ DQG SDB PRQWKOB", True),
+        ("".join(chr(ord(letter) - 29) if letter.islower() else " " for letter in PROSE), True),
         ("Àðåíäàòîð îáÿçàí ñîäåðæàòü ïîìåùåíèå", True),
         ("It holds 10^6 litres, or x ^ 2.", False),
         ("\uf0b7 12 chairs\n\uf0b7 4 tables", False),

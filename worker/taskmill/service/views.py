@@ -51,7 +51,7 @@ class Citation(Value):
     published: str | None
     retrieved: str | None
     page: int | None = None  # on which the quote starts, in a PDF or a picture
-    boxes: list[Box] = []  # the printed lines that it stands on
+    boxes: tuple[Box, ...] = ()  # the printed lines that it stands on
 
 
 class Claim(Value):

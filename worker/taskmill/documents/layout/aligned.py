@@ -32,7 +32,8 @@ def with_tables(lines: list[Line], across: Sequence[Rule]) -> Iterator[Line | Fo
         count, names = header(lines[done:start], lines[start], columns, across)
         rows = list(_rows(lines[start:end], across))
         grid = [cells for row in rows if (cells := _row(row, columns))]
-        if len(grid) < len(rows) or (first == last and not names):
+        is_a_form = first == last or any(f.text.endswith(":") for f in lines[first])
+        if len(grid) < len(rows) or (is_a_form and not names):
             continue
         places = [merged([f for line in row for f in line]) for row in rows]
         if names:
@@ -59,7 +60,7 @@ def _gap(above: Line, below: Line) -> float:
 
 
 def _last_row(lines: list[Line], first: int) -> int:
-    """Return the last line of figures in the table. Lines between must keep clear of the figures."""
+    """Return the table's last line of figures. Lines between must keep clear of the figures."""
     last, figures = first, _figures(lines[first])
     for at in range(first + 1, len(lines)):
         if _gap(lines[at - 1], lines[at]) > 3 or at - last > _MOST_LINES_BETWEEN:
@@ -74,7 +75,7 @@ def _last_row(lines: list[Line], first: int) -> int:
 
 
 def _is_a_total(line: Line, row: Line) -> bool:
-    """Return whether the line starts with a word among the row's figures, as an invoice's sums do."""
+    """Return whether the line starts with a word among the row's figures, as a sum does."""
     label = line[0]
     is_among_figures = any(label.right > figure.left for figure in _figures(row)[-3:])
     return label.text[:3].isalpha() and label.left > row[0].right and is_among_figures

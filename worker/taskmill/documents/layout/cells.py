@@ -102,13 +102,13 @@ def _between(before: Fragment, after: Fragment, *, is_first: bool) -> str | None
         return "" if abs(gap) < 0.12 and is_one_script else " "
     if is_first and _MARKER.fullmatch(before.text) and not is_figure(after.text):
         return " " if gap < 8 else None
-    letters = [f.width / len(f.text) for f in (before, after)]
-    is_typed_space = all(abs(after.left - before.right - n) < 0.1 * n for n in letters)
-    return " " if is_typed_space else None
+    is_typed_stop = before.text.endswith(".") and before.text[-3:-1].islower()
+    letter = before.width / len(before.text)
+    return " " if is_typed_stop and abs(after.left - before.right - 2 * letter) < 0.2 else None
 
 
 def _is_stretched(line: Line, near: Sequence[Line]) -> bool:
-    """Return whether the line is prose that was stretched to the margin, or typed with wide spaces."""
+    """Return whether the line is prose, stretched to the margin or typed with wide spaces."""
     gaps = [right.left - left.right for left, right in pairwise(line)]
     if all(is_figure(f.text) for f in line[-2:]):
         return False

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from statistics import median
 
-from taskmill.documents.layout.page import Fragment, Line, Rule, lines_of, merged
+from taskmill.documents.layout.page import BOXED, Fragment, Line, Rule, lines_of, merged
 from taskmill.documents.layout.paragraphs import is_wordy, wraps
 
-BOXED = "|"  # the text of a fragment that stands for a boxed table
 _MOST_GUTTERS = 6
 _LONG_COLUMN = 6  # wrapped lines
 
@@ -53,7 +52,7 @@ def _bands(lines: list[Line], gutter: float, across: Sequence[Rule]) -> Iterator
         for blocks in bands:
             sides = [_sides(lines[block[0] : block[-1] + 1], gutter) for block in blocks]
             prose = [b for b, both in zip(blocks, sides, strict=True) if any(map(_wrapped, both))]
-            if len(blocks) > 2 and all(_is_one_cell(side) for both in sides for side in both):
+            if len(blocks) > 1 and all(_is_one_cell(side) for both in sides for side in both):
                 yield from (range(block[0], block[-1] + 1) for block in prose)
             elif prose:
                 yield range(prose[0][0], prose[-1][-1] + 1)

@@ -9,9 +9,17 @@ from itertools import groupby
 from taskmill.documents.extract import Extract
 from taskmill.documents.layout.aligned import with_tables
 from taskmill.documents.layout.cells import in_cells, is_figure
-from taskmill.documents.layout.columns import BOXED, columns
+from taskmill.documents.layout.columns import columns
 from taskmill.documents.layout.margins import Margins, without_line_numbers
-from taskmill.documents.layout.page import Fragment, Line, Page, joined_rules, lines_of, merged
+from taskmill.documents.layout.page import (
+    BOXED,
+    Fragment,
+    Line,
+    Page,
+    joined_rules,
+    lines_of,
+    merged,
+)
 from taskmill.documents.layout.paragraphs import (
     UNSPACED,
     Paragraph,
@@ -28,40 +36,51 @@ _LONGEST_HEADING = 50
 
 def read_pages(pages: Sequence[Page]) -> Extract:
     """Return the pages' passages and tables, and as its pictures the pages of doubtful layout."""
-    boxed = [list(ruled_tables(page)) for page in pages]
-    taken = [{fragment for _, inside in tables for fragment in inside} for tables in boxed]
-    lines = [
-        lines_of(without_line_numbers([f for f in page.fragments if f not in inside]))
-        for page, inside in zip(pages, taken, strict=True)
-    ]
-    flow, margins = _Flow(), Margins(lines)
-    for page, tables, inside, all_lines in zip(pages, boxed, taken, lines, strict=True):
-        own, asides = margins.split(all_lines)
-        asides += [[f] for line in lines_of(page.sideways) for f in line if f not in inside]
-        blocks = list(_blocks(page, own, [table for table, _ in tables]))
-        flow.add(page, blocks, [merged(line, " | ") for line in in_cells(asides, ())])
+    parted = [_parted(page) for page in pages]
+    flow, margins = _Flow(), Margins([lines for lines, _, _ in parted])
+    for page, (lines, boxed, sideways) in zip(pages, parted, strict=True):
+        own, asides = margins.split(lines)
+        notes = [*(merged(line, " | ") for line in in_cells(asides, ())), *sideways]
+        flow.add(page, list(_blocks(page, own, boxed)), notes)
     return written(flow.items, pages)
 
 
-def _blocks(page: Page, lines: list[Line], boxed: list[Found]) -> Iterator[Paragraph | Found]:
+def _parted(page: Page) -> tuple[list[Line], dict[Fragment, Found], list[Fragment]]:
+    """Return the page's lines, its boxed tables, and the sideways text outside those.
+
+    Among the lines, a thin fragment through its first row stands for each boxed table.
+    """
+    boxed, taken = {}, set()
+    for table, inside in ruled_tables(page):
+        row = table.places[0]
+        boxed[row._replace(text=BOXED, top=row.middle, bottom=row.middle + 0.1)] = table
+        taken.update(inside)
+    rest = without_line_numbers(
+        [f for f in page.fragments if f not in taken] if taken else page.fragments
+    )
+    sideways = [f for line in lines_of(page.sideways) for f in line if f not in taken]
+    return lines_of([*boxed, *rest]), boxed, sideways
+
+
+def _blocks(
+    page: Page, lines: list[Line], boxed: dict[Fragment, Found]
+) -> Iterator[Paragraph | Found]:
     """Yield the page's paragraphs and tables in the order of reading."""
-    # A boxed table takes part in the ordering as a thin fragment along its top.
-    tops = {t.places[0]._replace(text=BOXED, bottom=t.places[0].top + 0.1): t for t in boxed}
-    if tops:
-        lines = lines_of([*tops, *(fragment for line in lines for fragment in line)])
     across = joined_rules(page.across, near=0.5)
     for column in columns(lines, across):
-        for has_tables, run in groupby(column, lambda line: not tops.keys().isdisjoint(line)):
+        for has_tables, run in groupby(column, lambda line: not boxed.keys().isdisjoint(line)):
             part = list(run)
             if has_tables:
-                yield from (tops[f] for line in part for f in line if f in tops)
-                part = lines_of(f for line in part for f in line if f not in tops)
-            found = with_tables(in_cells(part, page.down), across)
-            for is_table, items in groupby(found, lambda item: isinstance(item, Found)):
-                group = list(items)
-                yield from (item for item in group if isinstance(item, Found))
-                if not is_table:
-                    yield from paragraphs([item for item in group if isinstance(item, list)])
+                yield from (boxed[f] for line in part for f in line if f in boxed)
+                part = lines_of(f for line in part for f in line if f not in boxed)
+            prose: list[Line] = []
+            for item in with_tables(in_cells(part, page.down), across):
+                if isinstance(item, Found):
+                    yield from (*paragraphs(prose), item)
+                    prose = []
+                else:
+                    prose.append(item)
+            yield from paragraphs(prose)
 
 
 class _Flow:

@@ -65,9 +65,9 @@ def _span(
         return own if len(own) == 1 else [] if own else beside
     for at, start, end in across:
         is_underline = name.middle < at < name.bottom + 0.8 * name.height
-        if is_underline and [f for f in line if start < f.centre < end] == [name]:
-            if (span := under(start + 2, end - 2, wide)) and span[0]:
-                return span
+        is_own = is_underline and [f for f in line if start < f.centre < end] == [name]
+        if is_own and (span := under(start + 2, end - 2, wide)) and span[0]:
+            return span
     if span := _repeating(name, line, stacks, wide):
         return span
     is_centred = abs(name.centre - (wide[1][0] + wide[-1][1]) / 2) < name.height

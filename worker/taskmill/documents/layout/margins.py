@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from taskmill.documents.layout.cells import is_figure
-from taskmill.documents.layout.page import Fragment, Line, merged
+from taskmill.documents.layout.page import BOXED, Fragment, Line, merged
 
 _MARGIN_LINES = 3
 _FEWEST_LINE_NUMBERS = 15
@@ -52,6 +52,7 @@ class Margins:
                 len(other) > 2 for other in lines[at + 1 : at + 3]
             )
             is_in_a_table |= sum(is_figure(fragment.text) for fragment in line) > 1
+            is_in_a_table |= any(fragment.text == BOXED for fragment in line)
             if is_in_a_table or not (repeats or _PAGE_NUMBER.fullmatch(merged(line).text)):
                 return at
         return min(len(lines), _MARGIN_LINES)

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+BOXED = "\0"  # the text of a fragment that stands for a boxed table
+
 
 class Fragment(NamedTuple):
     """A piece of text on one line, with no wide gap in it."""

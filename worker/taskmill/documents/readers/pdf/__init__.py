@@ -12,7 +12,7 @@ from taskmill.documents.decoding import Unreadable
 from taskmill.documents.extract import Extract, PagePicture
 from taskmill.documents.kinds import File
 from taskmill.documents.layout.flow import read_pages
-from taskmill.documents.readers.pdf.text import read_page
+from taskmill.documents.readers.pdf.page import read_page
 
 MOST_PAGES = 2000
 

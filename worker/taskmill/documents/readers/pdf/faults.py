@@ -11,6 +11,7 @@ _IN_A_FIGURE = re.compile(rf"\^(?<![^\s(].)\.?\d|{_UNMAPPED}(?<![^\s(\d].)\.?\d"
 _RARE = re.compile(r"[!#&+<>?@\\^`{}~¡-ÿ]")
 _LONG_WORD = re.compile(r"[A-Za-z]{5,}")
 _VOWEL = re.compile("[aeiouyAEIOUY]")
+_FEWEST_VOWELS = 0.2  # of the letters; a language has a third or more
 _SAMPLE = 600  # characters
 
 
@@ -26,5 +27,6 @@ def is_faulty(text: str) -> bool:
     rare = _RARE.findall(sample)
     if len(set(rare)) > 5 and len(rare) > max(15, 0.35 * len(sample)):
         return True
-    words = set(_LONG_WORD.findall(sample))
-    return sum(not _VOWEL.search(word) for word in words) > max(3, 0.3 * len(words))
+    letters = "".join(set(_LONG_WORD.findall(sample)))
+    are_words = len(letters) > max(30, len(sample) / 3)
+    return are_words and len(_VOWEL.findall(letters)) < _FEWEST_VOWELS * len(letters)

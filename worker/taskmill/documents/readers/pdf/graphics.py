@@ -15,6 +15,7 @@ _MOST_BOXES = 500
 _GRID = 50  # squares along each side of the page
 _CHART_SHARE = 0.03  # of the page; a logo or a signature is smaller
 _PICTURE_SHARE = 0.05
+_MARGIN = 0.15  # of the page's height
 _FIGURE = 7  # a bar may hold a figure that is shorter than this
 _PROSE = 40  # characters in a line
 
@@ -67,7 +68,12 @@ def has_chart(page: Page, drawing: Drawing, placed: Placer) -> bool:
             grid[top:bottom, left:right] = True
         return float(grid.mean())
 
-    if share([box for box in placed(drawing.pictures) if held(box, _PROSE) < 3]) > _PICTURE_SHARE:
+    def is_a_banner(box: Fragment) -> bool:
+        _, top, _, bottom = page.view.of(box)
+        return bottom < _MARGIN or top > 1 - _MARGIN
+
+    pictures = [b for b in placed(drawing.pictures) if held(b, _PROSE) < 3 and not is_a_banner(b)]
+    if share(pictures) > _PICTURE_SHARE:
         return True
     shapes = list(zip(drawing.shapes, placed([s.box for s in drawing.shapes]), strict=True))
     curves = [box for shape, box in shapes if not shape.is_upright and not held(box, _PROSE)]

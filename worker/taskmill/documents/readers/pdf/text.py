@@ -11,19 +11,15 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import repeat
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 import pypdfium2 as pdfium
 from numpy.typing import NDArray
 from pypdfium2 import raw
 
-from taskmill.documents.layout.cells import TICKS
-from taskmill.documents.layout.page import Fragment, Page, Rule, View
-from taskmill.documents.readers.pdf.annotations import Annotations, filled_in
-from taskmill.documents.readers.pdf.drawing import Box, Drawing
-from taskmill.documents.readers.pdf.faults import is_faulty
-from taskmill.documents.readers.pdf.graphics import has_chart, with_tick_boxes
+from taskmill.documents.layout.page import Fragment, Rule, View
+from taskmill.documents.readers.pdf.drawing import Box
 from taskmill.documents.readers.pdf.hidden import HiddenText
 
 Boxes = NDArray[np.float32]
@@ -33,7 +29,6 @@ Turn = Callable[[Any], Boxes]
 _WIDE_GAP = 0.65  # times the line's height, which is more than a space between words
 _NARROW_GAP = 0.12
 _TINY, _SMALLEST = 2.5, 1.8  # points; the second holds on a page that is mostly in tiny print
-_STAMP_LETTERS = 100  # a scanner or a court may add this much text, such as a number or its name
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _MIRRORED = str.maketrans("()[]{}", ")(][}{")
 _LINE_END_HYPHENS = (0x02, 0xFFFE)  # as PDFium gives them
@@ -46,53 +41,40 @@ _box_of_character = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int
 )
 
 
-class Reading(NamedTuple):
-    page: Page
-    shows: Literal["scan", "chart", "form"] | None  # what only a picture of the page would tell
-    needs_ocr: bool = False
+class Characters:
+    """A page's characters, in coordinates that follow the direction in which most are read."""
 
+    def __init__(self, source: pdfium.PdfPage) -> None:
+        self._source, self._layer = source, source.get_textpage()
+        self._codes = _codes(self._layer)
+        self.text = self._codes.tobytes().decode("utf-32-le", "replace")
+        self._shown = np.flatnonzero(~_is_among(self._codes, _SPACES))
+        boxes = _boxes(self._layer, self._shown)
+        letters = self._codes[(self._codes > 0x40) & (self._codes < 0x900)]
+        is_mirrored = 2 * np.count_nonzero(letters >= 0x590) > len(letters)  # Hebrew or Arabic
+        self.turn = _turn(boxes, source.get_rotation(), is_mirrored=bool(is_mirrored))
+        self._boxes, self.view = self.turn(boxes), _view(source, self.turn)
 
-def read_page(source: pdfium.PdfPage, number: int) -> Reading:
-    """Return what a person sees on the page. Another PDF library would replace this function."""
-    drawing = Drawing(source)
-    hidden = HiddenText(source, drawing)
-    characters = source.get_textpage()
-    codes = _codes(characters)
-    shown = np.flatnonzero(~_is_among(codes, _SPACES))
-    boxes = _boxes(characters, shown)
-    letters = codes[shown]
-    is_mirrored = ((letters >= 0x590) & (letters < 0x900)).sum() > (
-        (letters > 0x40) & (letters < 0x590)
-    ).sum()
-    turn = _turn(boxes, source.get_rotation(), is_mirrored=bool(is_mirrored))
-    boxes, view = turn(boxes), _view(source, turn)
+    def rules(self, lines: Sequence[Box]) -> tuple[list[Rule], list[Rule]]:
+        """Return the drawn lines that run along the text, and those that run across it."""
+        across, down = [], []
+        for left, top, right, bottom in self.turn(lines).tolist() if lines else ():
+            if right - left > bottom - top:
+                across.append(Rule((top + bottom) / 2, left, right))
+            elif bottom - top > 4:
+                down.append(Rule((left + right) / 2, top, bottom))
+        return across, down
 
-    def placed(given: Sequence[Box]) -> list[Fragment]:
-        return [Fragment("", *box) for box in turn(given).tolist()] if given else []
-
-    annotations = Annotations(source)
-    across, down = _rules(turn([*drawing.lines, *annotations.strikes]))
-    seen = _within(boxes, turn([source.get_bbox()])[0], margin=5) & ~_struck(boxes, across)
-    seen &= ~hidden.among(characters, shown, boxes, view)
-    seen &= ~_tiny(boxes, letters)
-    found, sideways = _fragments(codes, shown, boxes, seen, down) if seen.any() else ([], [])
-    page = Page(number, f"page {number}", view, [], sideways, across, down)
-    layer = codes.tobytes().decode("utf-32-le", "replace")
-    is_stamp = seen.sum() <= _STAMP_LETTERS and drawing.pictured_share > 0.7
-    is_blank = not seen.any() and (drawing.pictured_share > 0 or drawing.is_intricate)
-    if is_faulty(layer):
-        return Reading(Page(number, page.location, view, []), "scan", needs_ocr=True)
-    found = with_tick_boxes(_with_brackets_turned(found), drawing, placed)
-    places = placed([field.box for field in annotations.fields])
-    page.fragments = filled_in(found, zip(annotations.fields, places, strict=True))
-    if is_blank or (is_stamp and not hidden.is_recognized):
-        return Reading(page, "scan", needs_ocr=True)
-    if hidden.is_recognized:
-        return Reading(page, "scan")
-    if has_chart(page, drawing, placed):
-        return Reading(page, "chart")
-    text = "".join(fragment.text for fragment in found)
-    return Reading(page, "form" if annotations.is_form or any(t in text for t in TICKS) else None)
+    def fragments(
+        self, hidden: HiddenText, across: list[Rule], down: list[Rule]
+    ) -> tuple[list[Fragment], list[Fragment]]:
+        """Return the text that can be seen and isn't struck: the level, and the sideways."""
+        codes, shown, boxes = self._codes, self._shown, self._boxes
+        seen = _within(boxes, self.turn([self._source.get_bbox()])[0], margin=5)
+        seen &= ~(_struck(boxes, across) | _tiny(boxes, codes[shown]))
+        seen &= ~hidden.among(self._layer, shown, boxes, self.view)
+        level, sideways = _fragments(codes, shown, boxes, seen, down) if seen.any() else ([], [])
+        return _with_brackets_turned(level) if codes.max(initial=0) >= 0x590 else level, sideways
 
 
 def _view(source: pdfium.PdfPage, turn: Turn) -> View:
@@ -108,7 +90,7 @@ def _view(source: pdfium.PdfPage, turn: Turn) -> View:
 def _with_brackets_turned(fragments: list[Fragment]) -> list[Fragment]:
     """Return the fragments with right-to-left brackets mirrored, if the page has them backwards."""
     text = "\n".join(fragment.text for fragment in fragments)
-    if text.isascii() or not _RIGHT_TO_LEFT.search(text):
+    if not _RIGHT_TO_LEFT.search(text):
         return fragments
     letter = _RIGHT_TO_LEFT.pattern
     if len(re.findall(rf"[)\]]{letter}|{letter}[(\[]", text)) <= len(
@@ -170,16 +152,6 @@ def _turn(boxes: Boxes, rotation: int, *, is_mirrored: bool) -> Turn:
     return turned
 
 
-def _rules(lines: Boxes) -> tuple[list[Rule], list[Rule]]:
-    across, down = [], []
-    for left, top, right, bottom in lines.tolist():
-        if right - left > bottom - top:
-            across.append(Rule((top + bottom) / 2, left, right))
-        elif bottom - top > 4:
-            down.append(Rule((left + right) / 2, top, bottom))
-    return across, down
-
-
 def _within(boxes: Boxes, area: Boxes, margin: float = 0) -> Flags:
     x, y = (boxes[:, 0] + boxes[:, 2]) / 2, (boxes[:, 1] + boxes[:, 3]) / 2
     left, top, right, bottom = area
@@ -190,7 +162,7 @@ def _within(boxes: Boxes, area: Boxes, margin: float = 0) -> Flags:
 
 
 def _tiny(boxes: Boxes, letters: NDArray[np.uint32]) -> Flags:
-    """Return which characters are too small to read. A mark's own box may be, so its neighbours count."""
+    """Return which characters are too small to read. A full stop goes by its neighbours."""
     sizes = np.maximum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1])
     tiny: Flags = sizes < _TINY
     if 2 * tiny.sum() > len(tiny):
@@ -254,14 +226,18 @@ def _fragments(
         | (gap > taller)
         | (np.abs(np.diff(top)) > taller)
     )
-    breaks = np.where(is_level, gap > _WIDE_GAP * taller, is_apart)
+    is_digit = (letters >= ord("0")) & (letters <= ord("9"))
+    # A typewriter's space is as wide as a letter, but it parts two cells only between figures.
+    width = right - left
+    is_typed = np.maximum(np.abs(gap - width[1:]), np.abs(gap - width[:-1])) < 0.1 * gap
+    is_typed &= ~(is_digit[1:] & is_digit[:-1]) & (letters[1:] < 0x2E80) & (gap < 1.1 * taller)
+    breaks = np.where(is_level, (gap > _WIDE_GAP * taller) & ~is_typed, is_apart)
     for at, start, end in down:
         crossing = np.flatnonzero((right[:-1] - 1 <= at) & (at <= left[1:] + 1) & (gap > 0.5))
         breaks[crossing[(start < top[crossing] + 3) & (bottom[crossing] - 3 < end)]] = True
     is_spaced = (np.diff(spaces_so_far[shown]) > 0) | (
         (np.diff(shown) > 1) & (gap > _NARROW_GAP * taller)
     )
-    is_digit = (letters >= ord("0")) & (letters <= ord("9"))
     rise = np.where(shorter < 0.85 * taller, (bottom[:-1] - bottom[1:]) / np.maximum(taller, 1), 0)
     is_minus = _is_among(letters, (ord("-"), ord("−"))) & np.r_[is_digit[1:], False]
     is_raised = (is_digit | is_minus)[1:] & (rise > 0.2) & (height[1:] < height[:-1])

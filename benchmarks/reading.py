@@ -9,6 +9,7 @@ It exits with 1 if a target is missed.
 """
 
 import argparse
+import gc
 import json
 import os
 import re
@@ -134,6 +135,7 @@ def growth(few: int = 100) -> Iterator[Figure]:
             times.append(time.process_time() - started)
         return min(times)
 
+    gc.set_threshold(2_000_000)  # as a worker's reading process does
     short, long = seconds(few), seconds(few * 10)
     basis = f"{long:.2f} s against {short:.2f} s"
     yield Figure(f"Time for {few * 10:,} pages over that for {few}", long / short, basis, most=11)

@@ -76,7 +76,8 @@ def _blocks(
             prose: list[Line] = []
             for item in with_tables(in_cells(part, page.down), across):
                 if isinstance(item, Found):
-                    yield from (*paragraphs(prose), item)
+                    yield from paragraphs(prose)
+                    yield item
                     prose = []
                 else:
                     prose.append(item)

@@ -1,10 +1,12 @@
 """This module writes paragraphs and tables as passages that know their pages and boxes."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from taskmill.documents.extract import Extract, PagePicture, joined
@@ -105,23 +107,21 @@ def _by_page(text: Text, words: Words) -> Iterator[_Paragraph]:
     page, start = text.lines[0][0], 0
     if page is not text.lines[-1][0]:
         for at, _ in sentence_spans(whole):
-            own = next(place[0] for end, place in ends if end > at)
+            own = ends[bisect_right(ends, at, key=itemgetter(0))][1][0]
             if own is not page:
                 yield _Paragraph(whole[start:at].rstrip(), _between(ends, start, at), page)
                 page, start = own, at
     if whole:
-        yield _Paragraph(whole[start:], _between(ends, start, len(whole)), page)
+        yield _Paragraph(whole[start:], _between(ends, start, len(whole)) if start else ends, page)
 
 
 def _between(ends: list[tuple[int, Place]], start: int, stop: int) -> list[tuple[int, Place]]:
     """Return the lines of a part of a text, with their ends counted from the start of that part."""
-    found = []
-    for end, place in ends:
-        if end > start:
-            found.append((min(end, stop) - start, place))
-            if end >= stop:
-                break
-    return found
+    first, last = (
+        bisect_right(ends, start, key=itemgetter(0)),
+        bisect_left(ends, stop, key=itemgetter(0)),
+    )
+    return [(min(end, stop) - start, place) for end, place in ends[first : last + 1]]
 
 
 def _passages(paragraphs: list[_Paragraph]) -> Iterator[Passage]:
@@ -142,11 +142,11 @@ def _passages(paragraphs: list[_Paragraph]) -> Iterator[Passage]:
 def _packed(end: int, place: Place) -> str:
     """Return a line in the form that `Passage.boxes` holds."""
     page, line = place
-    edges = page.view.of(line)
-    if min(edges) < 0 or max(edges) > 1:
-        edges = max(edges[0], 0), max(edges[1], 0), min(edges[2], 1), min(edges[3], 1)
-    left, top, right, bottom = (int(1000 * edge + 0.5) for edge in edges)
-    return f"{end},{page.number},{left},{top},{right},{bottom}"
+    left, top, right, bottom = page.view.of(line)
+    if left < 0 or top < 0 or right > 1 or bottom > 1:
+        left, top, right, bottom = (min(1, max(0, edge)) for edge in (left, top, right, bottom))
+    box = f"{round(1000 * left)},{round(1000 * top)},{round(1000 * right)},{round(1000 * bottom)}"
+    return f"{end},{page.number},{box}"
 
 
 def _is_doubtful(rows: list[str]) -> bool:

@@ -71,9 +71,9 @@ def read(file: File) -> Extract:
         return _damaged(file.suffix, error)
     if extract.passages or extract.problems or _reader(file) in _PLAIN_READERS:
         return extract
-    problem = "it holds no text"  # unless a model sees its pictures
-    pictures = tuple(p.model_copy(update={"problem": problem}) for p in extract.pictures)
-    return Extract(problems=(problem,), pictures=pictures, pages=extract.pages if pictures else 0)
+    no_text = "it holds no text"  # unless a model sees its pictures
+    pictures = tuple(p.model_copy(update={"problem": no_text}) for p in extract.pictures)
+    return Extract(problems=(no_text,), pictures=pictures, pages=extract.pages if pictures else 0)
 
 
 def _reader(file: File) -> str:

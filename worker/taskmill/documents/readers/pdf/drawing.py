@@ -11,6 +11,7 @@ from pypdfium2 import PdfMatrix, raw
 Box = tuple[float, float, float, float]  # left, bottom, right, top
 
 WHITE = 245  # a brightness, out of 255
+GREY = (128, 128, 128, 255)  # stands for a fill with no single colour, such as a pattern
 _THIN = 3.0  # points
 _MOST_SEGMENTS = 20_000
 # A page with more segments than this, and no text, may have its letters drawn as shapes.
@@ -59,13 +60,15 @@ class Drawing:
         raw.FPDFPath_GetDrawMode(item, fills, strokes)
         box, count = bounds(item, matrix), raw.FPDFPath_CountSegments(item)
         self._segments += count
-        brightness = brightness_of(item) if fills.value else None
-        is_filled = brightness is not None and brightness < WHITE
+        colour = [c_uint(level) for level in GREY]
+        raw.FPDFPageObj_GetFillColor(item, *colour)
+        shade = brightness([c.value for c in colour]) if fills.value and colour[3].value else None
+        is_filled = shade is not None and shade < WHITE
         if min(box[2] - box[0], box[3] - box[1]) <= _THIN:
             self.lines += [box] * bool(is_filled or strokes.value)
             return
-        if brightness is not None:
-            self.areas.append(Area(box, brightness, len(self.texts)))
+        if shade is not None:
+            self.areas.append(Area(box, shade, len(self.texts)))
         if not (is_filled or strokes.value):
             return
         is_upright = True
@@ -76,17 +79,15 @@ class Drawing:
         self.shapes.append(Shape(box, is_upright, is_filled, count))
 
 
-def brightness_of(item: Any) -> float | None:
-    """Return how bright the object's fill is, or None if it is wholly transparent.
+def brightness(colour: Any) -> Any:
+    """Return how bright a colour is on white paper, given its red, green, blue and opacity."""
+    red, green, blue, opacity = colour
+    return 255 - opacity / 255 * (255 - 0.3 * red - 0.59 * green - 0.11 * blue)
 
-    A fill that has no single colour, such as a pattern, counts as grey.
-    """
-    red, green, blue, opacity = c_uint(), c_uint(), c_uint(), c_uint()
-    if not raw.FPDFPageObj_GetFillColor(item, red, green, blue, opacity):
-        return 128
-    share = opacity.value / 255
-    own = 0.3 * red.value + 0.59 * green.value + 0.11 * blue.value
-    return share * own + (1 - share) * 255 if share else None
+
+def by_address(function: Any, *arguments: Any) -> Any:
+    """Return a PDFium function that takes plain addresses, and so a third of the time."""
+    return ctypes.CFUNCTYPE(c_int, *arguments)(ctypes.cast(function, ctypes.c_void_p).value or 0)
 
 
 def address(item: Any) -> int:

@@ -11,7 +11,7 @@ _IN_A_FIGURE = re.compile(rf"\^(?<![^\s(].)\.?\d|{_UNMAPPED}(?<![^\s(\d].)\.?\d"
 _RARE = re.compile(r"[!#&+<>?@\\^`{}~¡-ÿ]")
 _LONG_WORD = re.compile(r"[A-Za-z]{5,}")
 _VOWEL = re.compile("[aeiouyAEIOUY]")
-_FEWEST_VOWELS = 0.2  # of the letters; a language has a third or more
+_SELDOM = re.compile("[jkqvwxzJKQVWXZ]")  # no language has more of these than of vowels
 _SAMPLE = 600  # characters
 
 
@@ -29,4 +29,4 @@ def is_faulty(text: str) -> bool:
         return True
     letters = "".join(set(_LONG_WORD.findall(sample)))
     are_words = len(letters) > max(30, len(sample) / 3)
-    return are_words and len(_VOWEL.findall(letters)) < _FEWEST_VOWELS * len(letters)
+    return are_words and len(_VOWEL.findall(letters)) < len(_SELDOM.findall(letters))

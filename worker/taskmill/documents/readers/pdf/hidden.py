@@ -4,6 +4,8 @@ Text that may be covered, or lost against its ground, is judged by drawing the p
 without it.
 """
 
+from collections import deque
+from ctypes import c_void_p
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,21 @@ from numpy.typing import NDArray
 from pypdfium2 import raw
 
 from taskmill.documents.layout.page import Fragment, View
-from taskmill.documents.readers.pdf.drawing import WHITE, Drawing, address, bounds, brightness_of
+from taskmill.documents.readers.pdf.drawing import (
+    GREY,
+    WHITE,
+    Drawing,
+    address,
+    bounds,
+    brightness,
+    by_address,
+)
 
 _CONTRAST = 40  # text that differs less from its ground, out of 255, is looked at
 _TRACE = 10  # a character that changes no pixel by more than this can't be seen
 _LONGEST_SIDE = 1400  # pixels
+_mode_of = by_address(raw.FPDFTextObj_GetTextRenderMode, c_void_p)
+_colour_of = by_address(raw.FPDFPageObj_GetFillColor, *[c_void_p] * 5)
 
 
 class HiddenText:
@@ -24,10 +36,7 @@ class HiddenText:
         """Turn off the text that is plainly invisible, and note the text that may be."""
         self._page, self._is_pictured = page, drawing.pictured_share > 0.5
         self._suspects: dict[int, Any] = {}
-        modes = [raw.FPDFTextObj_GetTextRenderMode(item) for item, _ in drawing.texts]
-        shades = np.array(
-            [_shade(item, mode) for (item, _), mode in zip(drawing.texts, modes, strict=True)]
-        )
+        shades = _shades([address(item) for item, _ in drawing.texts])
         is_clear, is_white = np.isnan(shades), shades >= WHITE
         # A scan may be overlaid with another program's OCR, which then is most of its text.
         self.is_recognized = self._is_pictured and 2 * int(is_clear.sum()) > len(shades)
@@ -79,9 +88,12 @@ class HiddenText:
         return np.asarray(picture.to_pil(), np.int16)
 
 
-def _shade(item: Any, mode: int) -> float:
-    """Return how bright a piece of text is, or NaN if it is drawn with no ink."""
-    if mode == raw.FPDF_TEXTRENDERMODE_FILL:
-        brightness = brightness_of(item)
-        return np.nan if brightness is None else brightness
-    return np.nan if mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE else 128
+def _shades(texts: list[int]) -> NDArray[np.float64]:
+    """Return how bright each piece of text is, or NaN if it is drawn with no ink."""
+    modes = np.fromiter(map(_mode_of, texts), int, len(texts))
+    colours = np.full((len(texts), 4), GREY, np.uint32)
+    start, stop = colours.ctypes.data, colours.ctypes.data + colours.nbytes
+    deque(map(_colour_of, texts, *(range(start + at, stop, 16) for at in (0, 4, 8, 12))), maxlen=0)
+    colours[modes != raw.FPDF_TEXTRENDERMODE_FILL] = GREY
+    is_clear = (modes == raw.FPDF_TEXTRENDERMODE_INVISIBLE) | (colours[:, 3] == 0)
+    return np.where(is_clear, np.nan, brightness(colours.T))

@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections import deque
 from collections.abc import Callable, Sequence
+from ctypes import c_int, c_void_p
 from functools import reduce
 from itertools import repeat
 from typing import Any
@@ -19,7 +20,7 @@ from numpy.typing import NDArray
 from pypdfium2 import raw
 
 from taskmill.documents.layout.page import Fragment, Rule, View
-from taskmill.documents.readers.pdf.drawing import Box
+from taskmill.documents.readers.pdf.drawing import Box, by_address
 from taskmill.documents.readers.pdf.hidden import HiddenText
 
 Boxes = NDArray[np.float32]
@@ -35,10 +36,7 @@ _LINE_END_HYPHENS = (0x02, 0xFFFE)  # as PDFium gives them
 _SPACES = (0, 0x09, 0x0A, 0x0D, 0x20, 0xA0, 0x3000)
 _ALEFS, _LAM = (0x622, 0x623, 0x625, 0x627), 0x644
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st"})
-# With plain addresses for its pointers, this call takes a third of the time.
-_box_of_character = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(
-    ctypes.cast(raw.FPDFText_GetLooseCharBox, ctypes.c_void_p).value or 0
-)
+_box_of_character = by_address(raw.FPDFText_GetLooseCharBox, c_void_p, c_int, c_void_p)
 
 
 class Characters:
@@ -93,9 +91,8 @@ def _with_brackets_turned(fragments: list[Fragment]) -> list[Fragment]:
     if not _RIGHT_TO_LEFT.search(text):
         return fragments
     letter = _RIGHT_TO_LEFT.pattern
-    if len(re.findall(rf"[)\]]{letter}|{letter}[(\[]", text)) <= len(
-        re.findall(rf"[(\[]{letter}|{letter}[)\]]", text)
-    ):
+    backwards = re.findall(rf"[)\]]{letter}|{letter}[(\[]", text)
+    if len(backwards) <= len(re.findall(rf"[(\[]{letter}|{letter}[)\]]", text)):
         return fragments
     return [
         f._replace(text=f.text.translate(_MIRRORED)) if _RIGHT_TO_LEFT.search(f.text) else f
@@ -143,11 +140,12 @@ def _turn(boxes: Boxes, rotation: int, *, is_mirrored: bool) -> Turn:
     if is_mirrored:
         signs = -signs[0], signs[1]
 
+    factors = np.array(signs, np.float32)
+
     def turned(given: Sequence[Box] | Boxes) -> Boxes:
         corners = np.asarray(given, np.float32).reshape(-1, 4)
-        first = corners[:, [x, y]] * np.array(signs, np.float32)
-        second = corners[:, [x + 2, y + 2]] * np.array(signs, np.float32)
-        return np.hstack([np.minimum(first, second), np.maximum(first, second)])
+        first, second = corners[:, [x, y]] * factors, corners[:, [x + 2, y + 2]] * factors
+        return np.concatenate([np.minimum(first, second), np.maximum(first, second)], axis=1)
 
     return turned
 
@@ -211,7 +209,7 @@ def _fragments(
     dropped_width = np.cumsum(np.where(seen, 0, boxes[:, 2] - boxes[:, 0]))[seen]
     shown, boxes = shown[seen], boxes[seen]
     letters, (left, top, right, bottom) = codes[shown], boxes.T
-    height = bottom - top
+    height, is_skipping = bottom - top, np.diff(shown) > 1
     taller, shorter = np.maximum(height[1:], height[:-1]), np.minimum(height[1:], height[:-1])
     is_level = np.minimum(bottom[1:], bottom[:-1]) - np.maximum(top[1:], top[:-1]) > 0.4 * shorter
     gap = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:]) - np.diff(dropped_width)
@@ -221,10 +219,7 @@ def _fragments(
     )
     is_stacked &= np.diff(np.cumsum(codes == ord("\n"))[shown]) == 0
     is_apart = ~is_stacked & (
-        (np.diff(shown) > 1)
-        | (letters[:-1] == ord("-"))
-        | (gap > taller)
-        | (np.abs(np.diff(top)) > taller)
+        is_skipping | (letters[:-1] == ord("-")) | (gap > taller) | (np.abs(np.diff(top)) > taller)
     )
     is_digit = (letters >= ord("0")) & (letters <= ord("9"))
     # A typewriter's space is as wide as a letter, but it parts two cells only between figures.
@@ -235,9 +230,7 @@ def _fragments(
     for at, start, end in down:
         crossing = np.flatnonzero((right[:-1] - 1 <= at) & (at <= left[1:] + 1) & (gap > 0.5))
         breaks[crossing[(start < top[crossing] + 3) & (bottom[crossing] - 3 < end)]] = True
-    is_spaced = (np.diff(spaces_so_far[shown]) > 0) | (
-        (np.diff(shown) > 1) & (gap > _NARROW_GAP * taller)
-    )
+    is_spaced = (np.diff(spaces_so_far[shown]) > 0) | (is_skipping & (gap > _NARROW_GAP * taller))
     rise = np.where(shorter < 0.85 * taller, (bottom[:-1] - bottom[1:]) / np.maximum(taller, 1), 0)
     is_minus = _is_among(letters, (ord("-"), ord("−"))) & np.r_[is_digit[1:], False]
     is_raised = (is_digit | is_minus)[1:] & (rise > 0.2) & (height[1:] < height[:-1])
@@ -251,7 +244,9 @@ def _fragments(
     before = np.select([breaks, is_raised, is_spaced], [ord("\n"), ord("^"), ord(" ")], 0)
     woven = np.column_stack([np.r_[0, before], letters]).ravel().astype("<u4")
     text = woven[woven > 0].tobytes().decode("utf-32-le", "surrogatepass")
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(_LIGATURES)
+    if letters.max() >= 0xD800:
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = text.translate(_LIGATURES)
     text = unicodedata.normalize("NFC", text)  # many fonts give ";" as the Greek question mark
     starts = np.r_[0, np.flatnonzero(breaks) + 1]
     middles = _typical(starts, height)

@@ -126,6 +126,29 @@ def test_a_doubtful_table_keeps_its_gaps_and_gets_no_labels_but_a_picture():
     assert (kinds(extract), extract.tables) == ([(1, "layout")], ())
 
 
+def test_a_date_stays_apart_from_the_amount_that_it_nearly_touches():
+    assert said(page((40, 92, "04/04/2025"), (91.2, 92, "1,200.00"))) == [
+        "| 04/04/2025 | 1,200.00 |"
+    ]
+
+
+def test_a_sideways_header_names_its_column():
+    def sideways(document):
+        for left, name in [(156, "Adult tickets"), (226, "Child tickets")]:
+            with document.rotation(90, left, 100):
+                document.text(left, 100, name)
+
+    boxes = [
+        rectangle(left, top, width, height)
+        for left, width in [(35, 100), (135, 70), (205, 70)]
+        for top, height in [(30, 78), (108, 16), (124, 16)]
+    ]
+    body = rows(120, (40, 150, 220), "Mill|1|2", "Abbey|5|6")
+    assert said(page((40, 100, "Site"), sideways, *body, *boxes))[0] == (
+        "| Site: Mill | Adult tickets: 1 | Child tickets: 2 |"
+    )
+
+
 def test_two_columns_of_wrapped_cells_are_read_row_by_row():
     names = "roof", "door", "gate"
     texts = [

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator
-from ctypes import c_float, c_int, c_uint
+from ctypes import c_float, c_int, c_uint, c_ulong, c_void_p
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
@@ -17,6 +17,25 @@ _MOST_SEGMENTS = 20_000
 # A page with more segments than this, and no text, may have its letters drawn as shapes.
 _SEGMENTS_OF_LETTERS = 1000
 _DEEPEST_FORM = 10
+
+
+def by_address(function: Any, *arguments: Any, returns: Any = c_int) -> Any:
+    """Return a PDFium function that takes plain addresses, and so a third of the time."""
+    return ctypes.PYFUNCTYPE(returns, *arguments)(ctypes.cast(function, c_void_p).value or 0)
+
+
+def handle(address: int) -> Any:
+    """Return the page object at this address, as PDFium's ordinary functions take it."""
+    return ctypes.cast(address, raw.FPDF_PAGEOBJECT)
+
+
+def address(item: Any) -> int:
+    return ctypes.cast(item, c_void_p).value or 0
+
+
+_of_page = by_address(raw.FPDFPage_GetObject, c_void_p, c_int, returns=c_void_p)
+_of_form = by_address(raw.FPDFFormObj_GetObject, c_void_p, c_ulong, returns=c_void_p)
+_kind_of = by_address(raw.FPDFPageObj_GetType, c_void_p)
 
 
 class Area(NamedTuple):
@@ -36,7 +55,7 @@ class Shape(NamedTuple):
 
 class Drawing:
     def __init__(self, page: pdfium.PdfPage) -> None:
-        self.texts: list[tuple[Any, PdfMatrix | None]] = []
+        self.texts: list[tuple[int, PdfMatrix | None]] = []
         self.lines: list[Box] = []
         self.shapes: list[Shape] = []
         self.pictures: list[Box] = []
@@ -46,7 +65,7 @@ class Drawing:
             if kind == raw.FPDF_PAGEOBJ_TEXT:
                 self.texts.append((item, matrix))
             elif kind == raw.FPDF_PAGEOBJ_PATH:
-                self._path(item, matrix)
+                self._path(handle(item), bounds(item, matrix), matrix)
             else:
                 self.areas.append(Area(box := bounds(item, matrix), None, len(self.texts)))
                 self.pictures += [box] * (kind == raw.FPDF_PAGEOBJ_IMAGE)
@@ -55,10 +74,10 @@ class Drawing:
         self.pictured_share: float = area / max(1, width * height)
         self.is_intricate = self._segments > _SEGMENTS_OF_LETTERS
 
-    def _path(self, item: Any, matrix: PdfMatrix | None) -> None:
+    def _path(self, item: Any, box: Box, matrix: PdfMatrix | None) -> None:
         fills, strokes = c_int(), c_int()
         raw.FPDFPath_GetDrawMode(item, fills, strokes)
-        box, count = bounds(item, matrix), raw.FPDFPath_CountSegments(item)
+        count = raw.FPDFPath_CountSegments(item)
         self._segments += count
         colour = [c_uint(level) for level in GREY]
         raw.FPDFPageObj_GetFillColor(item, *colour)
@@ -85,35 +104,26 @@ def brightness(colour: Any) -> Any:
     return 255 - opacity / 255 * (255 - 0.3 * red - 0.59 * green - 0.11 * blue)
 
 
-def by_address(function: Any, *arguments: Any) -> Any:
-    """Return a PDFium function that takes plain addresses, and so a third of the time."""
-    return ctypes.CFUNCTYPE(c_int, *arguments)(ctypes.cast(function, ctypes.c_void_p).value or 0)
-
-
-def address(item: Any) -> int:
-    return ctypes.addressof(item.contents) if item else 0
-
-
-def bounds(item: Any, matrix: PdfMatrix | None) -> Box:
+def bounds(item: int, matrix: PdfMatrix | None) -> Box:
     left, bottom, right, top = c_float(), c_float(), c_float(), c_float()
-    raw.FPDFPageObj_GetBounds(item, left, bottom, right, top)
+    raw.FPDFPageObj_GetBounds(handle(item), left, bottom, right, top)
     box = left.value, bottom.value, right.value, top.value
     return tuple(matrix.on_rect(*box)) if matrix else box
 
 
 def _objects(
     parent: Any, matrix: PdfMatrix | None, depth: int = 0
-) -> Iterator[tuple[Any, int, PdfMatrix | None]]:
-    """Yield each page object with its kind and the combined matrix of the forms that it lies in."""
+) -> Iterator[tuple[int, int, PdfMatrix | None]]:
+    """Yield each page object's address and kind, and the matrix of the forms that it lies in."""
     count = raw.FPDFFormObj_CountObjects if depth else raw.FPDFPage_CountObjects
-    get = raw.FPDFFormObj_GetObject if depth else raw.FPDFPage_GetObject
+    get, within = _of_form if depth else _of_page, address(parent)
     for index in range(count(parent)):
-        item = get(parent, index)
-        kind = raw.FPDFPageObj_GetType(item)
+        item = get(within, index)
+        kind = _kind_of(item)
         if kind != raw.FPDF_PAGEOBJ_FORM:
             yield item, kind, matrix
         elif depth < _DEEPEST_FORM:
-            yield from _objects(item, _matrix(item, matrix), depth + 1)
+            yield from _objects(handle(item), _matrix(handle(item), matrix), depth + 1)
 
 
 def _matrix(item: Any, outer: PdfMatrix | None) -> PdfMatrix:

@@ -22,6 +22,7 @@ from taskmill.documents.readers.pdf.drawing import (
     bounds,
     brightness,
     by_address,
+    handle,
 )
 
 _CONTRAST = 40  # text that differs less from its ground, out of 255, is looked at
@@ -35,28 +36,27 @@ class HiddenText:
     def __init__(self, page: pdfium.PdfPage, drawing: Drawing) -> None:
         """Turn off the text that is plainly invisible, and note the text that may be."""
         self._page, self._is_pictured = page, drawing.pictured_share > 0.5
-        self._suspects: dict[int, Any] = {}
-        shades = _shades([address(item) for item, _ in drawing.texts])
+        texts = [item for item, _ in drawing.texts]
+        shades = _shades(texts)
         is_clear, is_white = np.isnan(shades), shades >= WHITE
         # A scan may be overlaid with another program's OCR, which then is most of its text.
         self.is_recognized = self._is_pictured and 2 * int(is_clear.sum()) > len(shades)
         has_ground, is_suspect = np.zeros((2, len(shades)), bool)
-        boxes = None
+        boxes, has_white = None, is_white.any()
         for (left, bottom, right, top), ground, texts_before in drawing.areas:
             alike = is_white if ground is None else np.abs(shades - ground) < _CONTRAST
-            if not (texts_before or alike.any() or is_white.any()):
+            if not (texts_before or has_white or alike.any()):
                 continue
             if boxes is None:
-                boxes = np.array([bounds(*text) for text in drawing.texts]).T
+                boxes = np.array([bounds(*text) for text in drawing.texts], np.float32).T.copy()
             meets = (boxes[0] < right - 1) & (left + 1 < boxes[2])
             meets &= (boxes[1] < top - 1) & (bottom + 1 < boxes[3])
             has_ground |= meets & (ground is None or ground < WHITE)
             is_suspect |= meets & (alike | (np.arange(len(shades)) < texts_before))
         is_off = (is_clear & (not self.is_recognized)) | (is_white & ~has_ground)
         for at in np.flatnonzero(is_off):
-            raw.FPDFPageObj_SetIsActive(drawing.texts[at][0], False)
-        for at in np.flatnonzero(is_suspect & ~is_off & ~is_clear):
-            self._suspects[address(drawing.texts[at][0])] = drawing.texts[at][0]
+            raw.FPDFPageObj_SetIsActive(handle(texts[at]), False)
+        self._suspects = {texts[at] for at in np.flatnonzero(is_suspect & ~is_off & ~is_clear)}
 
     def among(
         self, characters: pdfium.PdfTextPage, indexes: NDArray[np.intp], boxes: Any, view: View
@@ -79,8 +79,8 @@ class HiddenText:
         return hidden
 
     def _drawn(self, *, with_suspects: bool) -> NDArray[np.int16]:
-        for item in self._suspects.values():
-            raw.FPDFPageObj_SetIsActive(item, with_suspects)
+        for item in self._suspects:
+            raw.FPDFPageObj_SetIsActive(handle(item), with_suspects)
         scale = _LONGEST_SIDE / max(self._page.get_size())
         picture = self._page.render(
             scale=scale, grayscale=True, draw_annots=False, may_draw_forms=False

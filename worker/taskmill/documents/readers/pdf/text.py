@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from pypdfium2 import raw
 
 from taskmill.documents.layout.page import Fragment, Rule, View
-from taskmill.documents.readers.pdf.drawing import Box, by_address
+from taskmill.documents.readers.pdf.drawing import Box, address, by_address
 from taskmill.documents.readers.pdf.hidden import HiddenText
 
 Boxes = NDArray[np.float32]
@@ -28,7 +28,7 @@ Flags = NDArray[np.bool_]
 Turn = Callable[[Any], Boxes]
 
 _WIDE_GAP = 0.65  # times the line's height, which is more than a space between words
-_NARROW_GAP = 0.12
+_NARROW_GAP, _UNEVEN = 0.12, 0.08
 _TINY, _SMALLEST = 2.5, 1.8  # points; the second holds on a page that is mostly in tiny print
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _MIRRORED = str.maketrans("()[]{}", ")(][}{")
@@ -71,8 +71,17 @@ class Characters:
         seen = _within(boxes, self.turn([self._source.get_bbox()])[0], margin=5)
         seen &= ~(_struck(boxes, across) | _tiny(boxes, codes[shown]))
         seen &= ~hidden.among(self._layer, shown, boxes, self.view)
-        level, sideways = _fragments(codes, shown, boxes, seen, down) if seen.any() else ([], [])
+        if not seen.any():
+            return [], []
+        level, sideways = _fragments(codes, shown, boxes, seen, down, self._are_two_pieces)
         return _with_brackets_turned(level) if codes.max(initial=0) >= 0x590 else level, sideways
+
+    def _are_two_pieces(self, at: int) -> bool:
+        """Return whether one drawn piece of text ends with this character, and another follows."""
+        a, b, c, d = (
+            address(raw.FPDFText_GetTextObject(self._layer, at + n)) for n in range(-1, 3)
+        )
+        return a == b != c == d
 
 
 def _view(source: pdfium.PdfPage, turn: Turn) -> View:
@@ -130,7 +139,7 @@ def _boxes(characters: pdfium.PdfTextPage, indexes: NDArray[np.intp]) -> Boxes:
 def _turn(boxes: Boxes, rotation: int, *, is_mirrored: bool) -> Turn:
     """Return a function that maps PDF coordinates to ones in which most text runs horizontally."""
     steps = np.diff(boxes[:400, :2], axis=0)
-    across, up = np.median(steps, axis=0) if len(steps) else (1, 0)
+    across, up = np.sort(steps, axis=0)[len(steps) // 2] if len(steps) else (1, 0)
     if is_mirrored:
         across, up = -across, -up
     if abs(up) > abs(across):
@@ -140,12 +149,10 @@ def _turn(boxes: Boxes, rotation: int, *, is_mirrored: bool) -> Turn:
     if is_mirrored:
         signs = -signs[0], signs[1]
 
-    factors = np.array(signs, np.float32)
-
     def turned(given: Sequence[Box] | Boxes) -> Boxes:
-        corners = np.asarray(given, np.float32).reshape(-1, 4)
-        first, second = corners[:, [x, y]] * factors, corners[:, [x + 2, y + 2]] * factors
-        return np.concatenate([np.minimum(first, second), np.maximum(first, second)], axis=1)
+        edges = np.asarray(given, np.float32).reshape(-1, 4).T
+        xs, ys = edges[x::2] * np.float32(signs[0]), edges[y::2] * np.float32(signs[1])
+        return np.array([np.minimum(*xs), np.minimum(*ys), np.maximum(*xs), np.maximum(*ys)]).T
 
     return turned
 
@@ -191,7 +198,7 @@ def _struck(boxes: Boxes, across: list[Rule]) -> Flags:
 
 def _typical(starts: NDArray[np.intp], heights: Boxes) -> NDArray[np.intp]:
     """Return, for each fragment, a character of typical height, and so not a footnote's mark."""
-    lengths = np.diff(np.r_[starts, len(heights)])
+    lengths = np.append(starts[1:], len(heights)) - starts
     samples = starts[:, None] + (lengths[:, None] * np.array([0.1, 0.3, 0.5, 0.7, 0.9])).astype(int)
     order = np.argsort(heights[samples], axis=1)
     chosen: NDArray[np.intp] = samples[np.arange(len(starts)), order[:, 3]]
@@ -199,40 +206,46 @@ def _typical(starts: NDArray[np.intp], heights: Boxes) -> NDArray[np.intp]:
 
 
 def _fragments(
-    codes: NDArray[np.uint32], shown: NDArray[np.intp], boxes: Boxes, seen: Flags, down: list[Rule]
+    codes: NDArray[np.uint32],
+    shown: NDArray[np.intp],
+    boxes: Boxes,
+    seen: Flags,
+    down: list[Rule],
+    are_two_pieces: Callable[[int], bool],
 ) -> tuple[list[Fragment], list[Fragment]]:
     """Return the visible characters joined into fragments: the level ones, and the sideways ones.
 
     Most arrays here compare each character with the one before it.
     """
-    spaces_so_far = np.cumsum(_is_among(codes, _SPACES[4:]))
-    dropped_width = np.cumsum(np.where(seen, 0, boxes[:, 2] - boxes[:, 0]))[seen]
-    shown, boxes = shown[seen], boxes[seen]
+    spaces_so_far = np.cumsum(_is_among(codes, _SPACES[4:]), dtype=np.int32)
+    dropped: Any = 0  # the width of what can't be seen between two characters
+    if not seen.all():
+        dropped = np.diff(np.cumsum(np.where(seen, 0, boxes[:, 2] - boxes[:, 0]))[seen])
+        shown, boxes = shown[seen], boxes[seen]
     letters, (left, top, right, bottom) = codes[shown], boxes.T
-    height, is_skipping = bottom - top, np.diff(shown) > 1
+    height, width, is_skipping = bottom - top, right - left, shown[1:] - shown[:-1] > 1
     taller, shorter = np.maximum(height[1:], height[:-1]), np.minimum(height[1:], height[:-1])
-    is_level = np.minimum(bottom[1:], bottom[:-1]) - np.maximum(top[1:], top[:-1]) > 0.4 * shorter
-    gap = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:]) - np.diff(dropped_width)
-    is_stacked = np.abs(np.diff(left)) + np.abs(np.diff(right)) < 0.5
-    is_stacked &= (
-        np.maximum(top[1:] - bottom[:-1], top[:-1] - bottom[1:]) < 0.5 * (right - left)[1:]
-    )
-    is_stacked &= np.diff(np.cumsum(codes == ord("\n"))[shown]) == 0
-    is_apart = ~is_stacked & (
-        is_skipping | (letters[:-1] == ord("-")) | (gap > taller) | (np.abs(np.diff(top)) > taller)
-    )
+    shared = np.minimum(bottom[1:], bottom[:-1]) - np.maximum(top[1:], top[:-1])
+    gap = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:]) - dropped
+    # The letters of a sideways word stand one above the other, with no line's end between them.
+    is_stacked = (np.abs(left[1:] - left[:-1]) < 0.25) & (-shared < 0.5 * width[1:])
+    is_stacked &= (np.abs(width[1:] - width[:-1]) < 0.25) & (codes[shown[1:] - 1] != ord("\n"))
+    is_apart = is_skipping | (letters[:-1] == ord("-")) | (gap > taller) | (shared < 0)
     is_digit = (letters >= ord("0")) & (letters <= ord("9"))
     # A typewriter's space is as wide as a letter, but it parts two cells only between figures.
-    width = right - left
     is_typed = np.maximum(np.abs(gap - width[1:]), np.abs(gap - width[:-1])) < 0.1 * gap
     is_typed &= ~(is_digit[1:] & is_digit[:-1]) & (letters[1:] < 0x2E80) & (gap < 1.1 * taller)
-    breaks = np.where(is_level, (gap > _WIDE_GAP * taller) & ~is_typed, is_apart)
+    is_wide = (gap > _WIDE_GAP * taller) & ~is_typed
+    breaks = np.where(shared > 0.4 * shorter, is_wide, is_apart & ~is_stacked)
+    is_uneven = is_digit[1:] & is_digit[:-1] & ~is_skipping & (np.abs(gap) > _UNEVEN * taller)
+    for index in np.flatnonzero(is_uneven):  # as where a date runs up against an amount
+        breaks[index] |= are_two_pieces(int(shown[index]))
     for at, start, end in down:
         crossing = np.flatnonzero((right[:-1] - 1 <= at) & (at <= left[1:] + 1) & (gap > 0.5))
         breaks[crossing[(start < top[crossing] + 3) & (bottom[crossing] - 3 < end)]] = True
     is_spaced = (np.diff(spaces_so_far[shown]) > 0) | (is_skipping & (gap > _NARROW_GAP * taller))
     rise = np.where(shorter < 0.85 * taller, (bottom[:-1] - bottom[1:]) / np.maximum(taller, 1), 0)
-    is_minus = _is_among(letters, (ord("-"), ord("−"))) & np.r_[is_digit[1:], False]
+    is_minus = _is_among(letters, (ord("-"), ord("−"))) & np.append(is_digit[1:], False)
     is_raised = (is_digit | is_minus)[1:] & (rise > 0.2) & (height[1:] < height[:-1])
     is_spaced |= is_digit[:-1] & (rise < -0.2) & (is_digit[1:] | (letters[1:] >= ord("A")))
     # PDFium reverses Arabic letter by letter, which also swaps the two letters of the lam-alef
@@ -241,14 +254,15 @@ def _fragments(
         _is_among(letters[:-1], _ALEFS) & (letters[1:] == _LAM) & (left[1:] == left[:-1])
     )
     letters[turned], letters[turned + 1] = _LAM, letters[turned]
-    before = np.select([breaks, is_raised, is_spaced], [ord("\n"), ord("^"), ord(" ")], 0)
-    woven = np.column_stack([np.r_[0, before], letters]).ravel().astype("<u4")
-    text = woven[woven > 0].tobytes().decode("utf-32-le", "surrogatepass")
+    woven = np.zeros((len(letters), 2), "<u4")  # each character, and what follows it
+    woven[:, 0], after = letters, woven[:-1, 1]
+    after[is_spaced], after[is_raised], after[breaks] = ord(" "), ord("^"), ord("\n")
+    text = woven.tobytes().decode("utf-32-le", "surrogatepass").replace("\0", "")
     if letters.max() >= 0xD800:
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         text = text.translate(_LIGATURES)
     text = unicodedata.normalize("NFC", text)  # many fonts give ";" as the Greek question mark
-    starts = np.r_[0, np.flatnonzero(breaks) + 1]
+    starts = np.append(0, np.flatnonzero(breaks) + 1)
     middles = _typical(starts, height)
     lefts, rights = np.minimum.reduceat(left, starts), np.maximum.reduceat(right, starts)
     tops = top[middles]
@@ -256,9 +270,8 @@ def _fragments(
         edge.tolist() for edge in (lefts, tops, rights, np.maximum(bottom[middles], tops + 1))
     )
     highest, lowest = np.minimum.reduceat(top, starts), np.maximum.reduceat(bottom, starts)
-    are_sideways = (lowest - highest > 1.8 * np.maximum.reduceat(height, starts)) & (
-        lowest - highest > rights - lefts
-    )
+    tallest = np.maximum(1.8 * np.maximum.reduceat(height, starts), rights - lefts)
+    are_sideways = (lowest - highest > tallest).tolist()
     level, sideways = [], []
     for at, found in enumerate(map(Fragment, text.split("\n"), *places)):
         if found.text.strip() and are_sideways[at]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from taskmill.documents.layout.cells import is_figure
-from taskmill.documents.layout.page import Fragment, Line, merged
+from taskmill.documents.layout.page import BOXED, Fragment, Line, merged
 
 _MARGIN_LINES = 3
 _FEWEST_LINE_NUMBERS = 15
@@ -48,8 +48,11 @@ class Margins:
     def _count(self, lines: list[Line]) -> int:
         for at, line in enumerate(lines[:_MARGIN_LINES]):
             repeats = any(self._counts[key] >= self._least for key in _keys(line))
-            is_in_a_table = len(line) > 2 and any(len(other) > 2 for other in lines[at + 1 : at + 3])
+            is_in_a_table = len(line) > 2 and any(
+                len(other) > 2 for other in lines[at + 1 : at + 3]
+            )
             is_in_a_table |= sum(is_figure(fragment.text) for fragment in line) > 1
+            is_in_a_table |= any(fragment.text == BOXED for fragment in line)
             if is_in_a_table or not (repeats or _PAGE_NUMBER.fullmatch(merged(line).text)):
                 return at
         return min(len(lines), _MARGIN_LINES)

@@ -9,21 +9,18 @@ import re
 import unicodedata
 from collections import deque
 from collections.abc import Callable, Sequence
+from ctypes import c_int, c_void_p
 from functools import reduce
 from itertools import repeat
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 import pypdfium2 as pdfium
 from numpy.typing import NDArray
 from pypdfium2 import raw
 
-from taskmill.documents.layout.cells import TICKS
-from taskmill.documents.layout.page import Fragment, Page, Rule, View
-from taskmill.documents.readers.pdf.annotations import Annotations, filled_in
-from taskmill.documents.readers.pdf.drawing import Box, Drawing
-from taskmill.documents.readers.pdf.faults import is_faulty
-from taskmill.documents.readers.pdf.graphics import has_chart, with_tick_boxes
+from taskmill.documents.layout.page import Fragment, Rule, View
+from taskmill.documents.readers.pdf.drawing import Box, address, by_address
 from taskmill.documents.readers.pdf.hidden import HiddenText
 
 Boxes = NDArray[np.float32]
@@ -31,69 +28,60 @@ Flags = NDArray[np.bool_]
 Turn = Callable[[Any], Boxes]
 
 _WIDE_GAP = 0.65  # times the line's height, which is more than a space between words
-_NARROW_GAP = 0.12
-_TINY = 2.5  # points, on a page of ordinary size
-_STAMP_LETTERS = 100  # a scanner or a court may add this much text, such as a number or its name
+_NARROW_GAP, _UNEVEN = 0.12, 0.08
+_TINY, _SMALLEST = 2.5, 1.8  # points; the second holds on a page that is mostly in tiny print
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _MIRRORED = str.maketrans("()[]{}", ")(][}{")
 _LINE_END_HYPHENS = (0x02, 0xFFFE)  # as PDFium gives them
 _SPACES = (0, 0x09, 0x0A, 0x0D, 0x20, 0xA0, 0x3000)
 _ALEFS, _LAM = (0x622, 0x623, 0x625, 0x627), 0x644
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st"})
-# With plain addresses for its pointers, this call takes a third of the time.
-_box_of_character = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(
-    ctypes.cast(raw.FPDFText_GetLooseCharBox, ctypes.c_void_p).value or 0
-)
+_box_of_character = by_address(raw.FPDFText_GetLooseCharBox, c_void_p, c_int, c_void_p)
 
 
-class Reading(NamedTuple):
-    page: Page
-    shows: Literal["scan", "chart", "form"] | None  # what only a picture of the page would tell
-    needs_ocr: bool = False
+class Characters:
+    """A page's characters, in coordinates that follow the direction in which most are read."""
 
+    def __init__(self, source: pdfium.PdfPage) -> None:
+        self._source, self._layer = source, source.get_textpage()
+        self._codes = _codes(self._layer)
+        self.text = self._codes.tobytes().decode("utf-32-le", "replace")
+        self._shown = np.flatnonzero(~_is_among(self._codes, _SPACES))
+        boxes = _boxes(self._layer, self._shown)
+        letters = self._codes[(self._codes > 0x40) & (self._codes < 0x900)]
+        is_mirrored = 2 * np.count_nonzero(letters >= 0x590) > len(letters)  # Hebrew or Arabic
+        self.turn = _turn(boxes, source.get_rotation(), is_mirrored=bool(is_mirrored))
+        self._boxes, self.view = self.turn(boxes), _view(source, self.turn)
 
-def read_page(source: pdfium.PdfPage, number: int) -> Reading:
-    """Return what a person sees on the page. Another PDF library would replace this function."""
-    drawing = Drawing(source)
-    hidden = HiddenText(source, drawing)
-    characters = source.get_textpage()
-    codes = _codes(characters)
-    shown = np.flatnonzero(~_is_among(codes, _SPACES))
-    boxes = _boxes(characters, shown)
-    letters = codes[shown]
-    is_mirrored = ((letters >= 0x590) & (letters < 0x900)).sum() > ((letters > 0x40) & (letters < 0x590)).sum()
-    turn = _turn(boxes, source.get_rotation(), is_mirrored=bool(is_mirrored))
-    boxes, view = turn(boxes), _view(source, turn)
+    def rules(self, lines: Sequence[Box]) -> tuple[list[Rule], list[Rule]]:
+        """Return the drawn lines that run along the text, and those that run across it."""
+        across, down = [], []
+        for left, top, right, bottom in self.turn(lines).tolist() if lines else ():
+            if right - left > bottom - top:
+                across.append(Rule((top + bottom) / 2, left, right))
+            elif bottom - top > 4:
+                down.append(Rule((left + right) / 2, top, bottom))
+        return across, down
 
-    def placed(given: Sequence[Box]) -> list[Fragment]:
-        return [Fragment("", *box) for box in turn(given).tolist()] if given else []
+    def fragments(
+        self, hidden: HiddenText, across: list[Rule], down: list[Rule]
+    ) -> tuple[list[Fragment], list[Fragment]]:
+        """Return the text that can be seen and isn't struck: the level, and the sideways."""
+        codes, shown, boxes = self._codes, self._shown, self._boxes
+        seen = _within(boxes, self.turn([self._source.get_bbox()])[0], margin=5)
+        seen &= ~(_struck(boxes, across) | _tiny(boxes, codes[shown]))
+        seen &= ~hidden.among(self._layer, shown, boxes, self.view)
+        if not seen.any():
+            return [], []
+        level, sideways = _fragments(codes, shown, boxes, seen, down, self._are_two_pieces)
+        return _with_brackets_turned(level) if codes.max(initial=0) >= 0x590 else level, sideways
 
-    annotations = Annotations(source)
-    across, down = _rules(turn([*drawing.lines, *annotations.strikes]))
-    seen = _within(boxes, turn([source.get_bbox()])[0], margin=5) & ~_struck(boxes, across)
-    seen &= ~hidden.among(characters, shown, boxes, view)
-    sizes = np.maximum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1])
-    tiny = _TINY * min(1, max(source.get_size()) / 792)
-    for at in np.flatnonzero(sizes < tiny):  # a full stop's box is that small in some fonts
-        seen[at] &= sizes[max(0, at - 1) : at + 2].max() >= tiny and not chr(letters[at]).isalnum()
-    found, sideways = _fragments(codes, shown, boxes, seen, down) if seen.any() else ([], [])
-    page = Page(number, f"page {number}", view, [], sideways, across, down)
-    layer = codes.tobytes().decode("utf-32-le", "replace")
-    is_stamp = seen.sum() <= _STAMP_LETTERS and drawing.pictured_share > 0.7
-    is_blank = not seen.any() and (drawing.pictured_share > 0 or drawing.is_intricate)
-    if is_faulty(layer):
-        return Reading(Page(number, page.location, view, []), "scan", needs_ocr=True)
-    found = with_tick_boxes(_with_brackets_turned(found), drawing, placed)
-    places = placed([field.box for field in annotations.fields])
-    page.fragments = filled_in(found, zip(annotations.fields, places, strict=True))
-    if is_blank or (is_stamp and not hidden.is_recognized):
-        return Reading(page, "scan", needs_ocr=True)
-    if hidden.is_recognized:
-        return Reading(page, "scan")
-    if has_chart(page, drawing, placed):
-        return Reading(page, "chart")
-    text = "".join(fragment.text for fragment in found)
-    return Reading(page, "form" if annotations.is_form or any(t in text for t in TICKS) else None)
+    def _are_two_pieces(self, at: int) -> bool:
+        """Return whether one drawn piece of text ends with this character, and another follows."""
+        a, b, c, d = (
+            address(raw.FPDFText_GetTextObject(self._layer, at + n)) for n in range(-1, 3)
+        )
+        return a == b != c == d
 
 
 def _view(source: pdfium.PdfPage, turn: Turn) -> View:
@@ -109,10 +97,11 @@ def _view(source: pdfium.PdfPage, turn: Turn) -> View:
 def _with_brackets_turned(fragments: list[Fragment]) -> list[Fragment]:
     """Return the fragments with right-to-left brackets mirrored, if the page has them backwards."""
     text = "\n".join(fragment.text for fragment in fragments)
-    if text.isascii() or not _RIGHT_TO_LEFT.search(text):
+    if not _RIGHT_TO_LEFT.search(text):
         return fragments
     letter = _RIGHT_TO_LEFT.pattern
-    if len(re.findall(rf"[)\]]{letter}|{letter}[(\[]", text)) <= len(re.findall(rf"[(\[]{letter}|{letter}[)\]]", text)):
+    backwards = re.findall(rf"[)\]]{letter}|{letter}[(\[]", text)
+    if len(backwards) <= len(re.findall(rf"[(\[]{letter}|{letter}[)\]]", text)):
         return fragments
     return [
         f._replace(text=f.text.translate(_MIRRORED)) if _RIGHT_TO_LEFT.search(f.text) else f
@@ -150,7 +139,7 @@ def _boxes(characters: pdfium.PdfTextPage, indexes: NDArray[np.intp]) -> Boxes:
 def _turn(boxes: Boxes, rotation: int, *, is_mirrored: bool) -> Turn:
     """Return a function that maps PDF coordinates to ones in which most text runs horizontally."""
     steps = np.diff(boxes[:400, :2], axis=0)
-    across, up = np.median(steps, axis=0) if len(steps) else (1, 0)
+    across, up = np.sort(steps, axis=0)[len(steps) // 2] if len(steps) else (1, 0)
     if is_mirrored:
         across, up = -across, -up
     if abs(up) > abs(across):
@@ -161,22 +150,11 @@ def _turn(boxes: Boxes, rotation: int, *, is_mirrored: bool) -> Turn:
         signs = -signs[0], signs[1]
 
     def turned(given: Sequence[Box] | Boxes) -> Boxes:
-        corners = np.asarray(given, np.float32).reshape(-1, 4)
-        first = corners[:, [x, y]] * np.array(signs, np.float32)
-        second = corners[:, [x + 2, y + 2]] * np.array(signs, np.float32)
-        return np.hstack([np.minimum(first, second), np.maximum(first, second)])
+        edges = np.asarray(given, np.float32).reshape(-1, 4).T
+        xs, ys = edges[x::2] * np.float32(signs[0]), edges[y::2] * np.float32(signs[1])
+        return np.array([np.minimum(*xs), np.minimum(*ys), np.maximum(*xs), np.maximum(*ys)]).T
 
     return turned
-
-
-def _rules(lines: Boxes) -> tuple[list[Rule], list[Rule]]:
-    across, down = [], []
-    for left, top, right, bottom in lines.tolist():
-        if right - left > bottom - top:
-            across.append(Rule((top + bottom) / 2, left, right))
-        elif bottom - top > 4:
-            down.append(Rule((left + right) / 2, top, bottom))
-    return across, down
 
 
 def _within(boxes: Boxes, area: Boxes, margin: float = 0) -> Flags:
@@ -186,6 +164,17 @@ def _within(boxes: Boxes, area: Boxes, margin: float = 0) -> Flags:
         (left - margin < x) & (x < right + margin) & (top - margin < y) & (y < bottom + margin)
     )
     return inside
+
+
+def _tiny(boxes: Boxes, letters: NDArray[np.uint32]) -> Flags:
+    """Return which characters are too small to read. A full stop goes by its neighbours."""
+    sizes = np.maximum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1])
+    tiny: Flags = sizes < _TINY
+    if 2 * tiny.sum() > len(tiny):
+        tiny = sizes < _SMALLEST
+    for at in np.flatnonzero(tiny).tolist():
+        tiny[at] = chr(letters[at]).isalnum() or sizes[max(0, at - 1) : at + 2].max() < _TINY
+    return tiny
 
 
 def _struck(boxes: Boxes, across: list[Rule]) -> Flags:
@@ -209,7 +198,7 @@ def _struck(boxes: Boxes, across: list[Rule]) -> Flags:
 
 def _typical(starts: NDArray[np.intp], heights: Boxes) -> NDArray[np.intp]:
     """Return, for each fragment, a character of typical height, and so not a footnote's mark."""
-    lengths = np.diff(np.r_[starts, len(heights)])
+    lengths = np.append(starts[1:], len(heights)) - starts
     samples = starts[:, None] + (lengths[:, None] * np.array([0.1, 0.3, 0.5, 0.7, 0.9])).astype(int)
     order = np.argsort(heights[samples], axis=1)
     chosen: NDArray[np.intp] = samples[np.arange(len(starts)), order[:, 3]]
@@ -217,34 +206,46 @@ def _typical(starts: NDArray[np.intp], heights: Boxes) -> NDArray[np.intp]:
 
 
 def _fragments(
-    codes: NDArray[np.uint32], shown: NDArray[np.intp], boxes: Boxes, seen: Flags, down: list[Rule]
+    codes: NDArray[np.uint32],
+    shown: NDArray[np.intp],
+    boxes: Boxes,
+    seen: Flags,
+    down: list[Rule],
+    are_two_pieces: Callable[[int], bool],
 ) -> tuple[list[Fragment], list[Fragment]]:
     """Return the visible characters joined into fragments: the level ones, and the sideways ones.
 
     Most arrays here compare each character with the one before it.
     """
-    spaces_so_far = np.cumsum(_is_among(codes, _SPACES[4:]))
-    dropped_width = np.cumsum(np.where(seen, 0, boxes[:, 2] - boxes[:, 0]))[seen]
-    shown, boxes = shown[seen], boxes[seen]
+    spaces_so_far = np.cumsum(_is_among(codes, _SPACES[4:]), dtype=np.int32)
+    dropped: Any = 0  # the width of what can't be seen between two characters
+    if not seen.all():
+        dropped = np.diff(np.cumsum(np.where(seen, 0, boxes[:, 2] - boxes[:, 0]))[seen])
+        shown, boxes = shown[seen], boxes[seen]
     letters, (left, top, right, bottom) = codes[shown], boxes.T
-    height = bottom - top
+    height, width, is_skipping = bottom - top, right - left, shown[1:] - shown[:-1] > 1
     taller, shorter = np.maximum(height[1:], height[:-1]), np.minimum(height[1:], height[:-1])
-    is_level = np.minimum(bottom[1:], bottom[:-1]) - np.maximum(top[1:], top[:-1]) > 0.4 * shorter
-    gap = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:]) - np.diff(dropped_width)
-    is_stacked = np.abs(np.diff(left)) + np.abs(np.diff(right)) < 0.5
-    is_stacked &= np.maximum(top[1:] - bottom[:-1], top[:-1] - bottom[1:]) < 0.5 * (right - left)[1:]
-    is_stacked &= np.diff(np.cumsum(codes == ord("\n"))[shown]) == 0
-    is_apart = ~is_stacked & ((np.diff(shown) > 1) | (letters[:-1] == ord("-")) | (gap > taller) | (np.abs(np.diff(top)) > taller))
-    breaks = np.where(is_level, gap > _WIDE_GAP * taller, is_apart)
+    shared = np.minimum(bottom[1:], bottom[:-1]) - np.maximum(top[1:], top[:-1])
+    gap = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:]) - dropped
+    # The letters of a sideways word stand one above the other, with no line's end between them.
+    is_stacked = (np.abs(left[1:] - left[:-1]) < 0.25) & (-shared < 0.5 * width[1:])
+    is_stacked &= (np.abs(width[1:] - width[:-1]) < 0.25) & (codes[shown[1:] - 1] != ord("\n"))
+    is_apart = is_skipping | (letters[:-1] == ord("-")) | (gap > taller) | (shared < 0)
+    is_digit = (letters >= ord("0")) & (letters <= ord("9"))
+    # A typewriter's space is as wide as a letter, but it parts two cells only between figures.
+    is_typed = np.maximum(np.abs(gap - width[1:]), np.abs(gap - width[:-1])) < 0.1 * gap
+    is_typed &= ~(is_digit[1:] & is_digit[:-1]) & (letters[1:] < 0x2E80) & (gap < 1.1 * taller)
+    is_wide = (gap > _WIDE_GAP * taller) & ~is_typed
+    breaks = np.where(shared > 0.4 * shorter, is_wide, is_apart & ~is_stacked)
+    is_uneven = is_digit[1:] & is_digit[:-1] & ~is_skipping & (np.abs(gap) > _UNEVEN * taller)
+    for index in np.flatnonzero(is_uneven):  # as where a date runs up against an amount
+        breaks[index] |= are_two_pieces(int(shown[index]))
     for at, start, end in down:
         crossing = np.flatnonzero((right[:-1] - 1 <= at) & (at <= left[1:] + 1) & (gap > 0.5))
         breaks[crossing[(start < top[crossing] + 3) & (bottom[crossing] - 3 < end)]] = True
-    is_spaced = (np.diff(spaces_so_far[shown]) > 0) | (
-        (np.diff(shown) > 1) & (gap > _NARROW_GAP * taller)
-    )
-    is_digit = (letters >= ord("0")) & (letters <= ord("9"))
+    is_spaced = (np.diff(spaces_so_far[shown]) > 0) | (is_skipping & (gap > _NARROW_GAP * taller))
     rise = np.where(shorter < 0.85 * taller, (bottom[:-1] - bottom[1:]) / np.maximum(taller, 1), 0)
-    is_minus = _is_among(letters, (ord("-"), ord("−"))) & np.r_[is_digit[1:], False]
+    is_minus = _is_among(letters, (ord("-"), ord("−"))) & np.append(is_digit[1:], False)
     is_raised = (is_digit | is_minus)[1:] & (rise > 0.2) & (height[1:] < height[:-1])
     is_spaced |= is_digit[:-1] & (rise < -0.2) & (is_digit[1:] | (letters[1:] >= ord("A")))
     # PDFium reverses Arabic letter by letter, which also swaps the two letters of the lam-alef
@@ -253,12 +254,15 @@ def _fragments(
         _is_among(letters[:-1], _ALEFS) & (letters[1:] == _LAM) & (left[1:] == left[:-1])
     )
     letters[turned], letters[turned + 1] = _LAM, letters[turned]
-    before = np.select([breaks, is_raised, is_spaced], [ord("\n"), ord("^"), ord(" ")], 0)
-    woven = np.column_stack([np.r_[0, before], letters]).ravel().astype("<u4")
-    text = woven[woven > 0].tobytes().decode("utf-32-le", "surrogatepass")
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(_LIGATURES)
+    woven = np.zeros((len(letters), 2), "<u4")  # each character, and what follows it
+    woven[:, 0], after = letters, woven[:-1, 1]
+    after[is_spaced], after[is_raised], after[breaks] = ord(" "), ord("^"), ord("\n")
+    text = woven.tobytes().decode("utf-32-le", "surrogatepass").replace("\0", "")
+    if letters.max() >= 0xD800:
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = text.translate(_LIGATURES)
     text = unicodedata.normalize("NFC", text)  # many fonts give ";" as the Greek question mark
-    starts = np.r_[0, np.flatnonzero(breaks) + 1]
+    starts = np.append(0, np.flatnonzero(breaks) + 1)
     middles = _typical(starts, height)
     lefts, rights = np.minimum.reduceat(left, starts), np.maximum.reduceat(right, starts)
     tops = top[middles]
@@ -266,7 +270,8 @@ def _fragments(
         edge.tolist() for edge in (lefts, tops, rights, np.maximum(bottom[middles], tops + 1))
     )
     highest, lowest = np.minimum.reduceat(top, starts), np.maximum.reduceat(bottom, starts)
-    are_sideways = (lowest - highest > 1.8 * np.maximum.reduceat(height, starts)) & (lowest - highest > rights - lefts)
+    tallest = np.maximum(1.8 * np.maximum.reduceat(height, starts), rights - lefts)
+    are_sideways = (lowest - highest > tallest).tolist()
     level, sideways = [], []
     for at, found in enumerate(map(Fragment, text.split("\n"), *places)):
         if found.text.strip() and are_sideways[at]:

@@ -1,7 +1,7 @@
 FROM python:3.12-slim
 
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libgomp1 \
+    && apt-get install --yes --no-install-recommends fonts-noto-cjk libgomp1 \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /src

@@ -141,6 +141,7 @@ class Settings(BaseModel):
     web_cache: Seconds = 900
     search_interval: Seconds = 1
     allow_private_urls: bool = False
+    contact: str | None = None
 
     tools: Annotated[tuple[_ToolName, ...], _Listed] = ()
     mcp_servers: dict[_Name, McpServer] = {}
@@ -183,6 +184,13 @@ class Settings(BaseModel):
         if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
             raise ValueError("holds a space or a character that no key has; copy it again")
         return key
+
+    @field_validator("contact")
+    @classmethod
+    def _fits_a_user_agent(cls, contact: str | None) -> str | None:
+        if contact and not re.fullmatch(r"[ -'*-~]{1,200}", contact):
+            raise ValueError("should be an email address or a URL, in ASCII and without ( or )")
+        return contact
 
     @field_validator("dashboard_token")
     @classmethod

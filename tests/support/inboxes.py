@@ -17,6 +17,7 @@ class Hook(LoopbackServer):
         super().__init__(_Handler)
         self.target = f"json://127.0.0.1:{self.server_port}/s3cret-path"
         self.status, self.received = 200, []
+        self.asked = None  # the latest notice, whether or not it was taken
 
     @property
     def titles(self):
@@ -26,6 +27,7 @@ class Hook(LoopbackServer):
 class _Handler(QuietHandler):
     def do_POST(self):
         notice, status = json.loads(self.read_body()), self.server.status
+        self.server.asked = notice
         if (status := status() if callable(status) else status) == 200:
             self.server.received.append(notice)
         self.send(status, {})

@@ -1,6 +1,7 @@
 """What each provider's API takes and gives, from its documentation and its client's source."""
 
 import base64
+import json
 from typing import ClassVar
 
 from support.server import Say, completion, message_of, response
@@ -25,6 +26,7 @@ class OpenAI:
     variables: ClassVar = {"TASKMILL_OPENAI_API": "responses"}
     errors: ClassVar = {
         "bad key": (401, "Incorrect API key provided", "invalid_api_key"),
+        "no access": (403, "Country, region, or territory not supported", None),
         "no credit": (429, "You exceeded your current quota", "insufficient_quota"),
         "rate limit": (429, "Rate limit reached for requests", "rate_limit_exceeded"),
         "overflow": (400, "Your input exceeds the window", "context_length_exceeded"),
@@ -110,10 +112,35 @@ class DeepSeek(OpenAI):
         return made
 
 
+class OpenRouter(DeepSeek):
+    """It lists its prices, and wraps the errors of the providers behind it."""
+
+    model, variables = "maker/new-model", ()
+    errors: ClassVar = DeepSeek.errors | {
+        "rate limit": (402, "This would exceed your credits given your in-flight requests.", None),
+    }
+
+    def listing(self, path):
+        pricing = {"prompt": "0.0000005", "completion": "0.000002"}
+        return {"data": [{"id": self.model, "context_length": WINDOW, "pricing": pricing}]}
+
+    def error(self, status, message, code):
+        if status != 400:
+            return {"error": {"code": status, "message": message}}
+        metadata = {"raw": json.dumps(super().error(status, message, code))}
+        return {"error": {"code": 400, "message": "Provider returned error", "metadata": metadata}}
+
+
 _GEMINI_ERRORS = {
     "bad key": (400, "API key not valid. Please pass a valid API key.", "INVALID_ARGUMENT"),
     "no credit": (429, "Your prepayment credits are depleted.", "RESOURCE_EXHAUSTED"),
-    "rate limit": (429, "You exceeded your current quota.", "RESOURCE_EXHAUSTED"),
+    "no quota": (
+        429,
+        "Quota exceeded for metric: requests, limit: 0, model: m",
+        "RESOURCE_EXHAUSTED",
+    ),
+    "no access": (403, "The caller does not have permission", "PERMISSION_DENIED"),
+    "rate limit": (429, "Quota exceeded for metric: requests, limit: 10", "RESOURCE_EXHAUSTED"),
     "overflow": (
         400,
         "The input token count (30000) exceeds the maximum number of tokens allowed (20000).",
@@ -167,6 +194,17 @@ class Anthropic:
             "Your credit balance is too low to access the API.",
             "invalid_request_error",
         ),
+        "no quota": (
+            429,
+            "You have reached your API usage limits.",
+            "enforced_spend_limit_reached",
+        ),
+        "no access": (403, "Your API key may not use this resource.", "permission_error"),
+        "changed prefix": (
+            400,
+            "Invalid `signature` in `thinking` block. It is bound to a different conversation.",
+            "invalid_request_error",
+        ),
         "rate limit": (429, "This request would exceed your rate limit", "rate_limit_error"),
         "overflow": (
             400,
@@ -188,7 +226,13 @@ class Anthropic:
         return {"type": "model", "id": path.rpartition("/")[2], "max_input_tokens": WINDOW}
 
     def error(self, status, message, code):
-        return {"type": "error", "error": {"type": code, "message": message}}
+        error = {"type": code, "message": message}
+        if code == "enforced_spend_limit_reached":
+            error |= {"type": "rate_limit_error", "details": {"error_code": code}}
+        return {"type": "error", "error": error}
+
+    def ended(self, reply, ending):
+        return reply | {"stop_reason": ending}
 
     def messages(self, body):
         found = [("system", body["system"])] if "system" in body else []
@@ -306,6 +350,9 @@ class Google:
             },
         }
 
+    def ended(self, reply, ending):
+        return reply | {"candidates": [{"finishReason": ending}]}
+
     def refusal(self, body, sent):
         candidate = {"finishReason": "PROHIBITED_CONTENT", "finishMessage": WORDS}
         return self.reply(body, Say(), sent, 0) | {"candidates": [candidate]}
@@ -368,4 +415,12 @@ class Ollama:
         }
 
 
-PROVIDERS = (OpenAI(), DeepSeek(), GeminiCompatible(), Anthropic(), Google(), Ollama())
+PROVIDERS = (
+    OpenAI(),
+    DeepSeek(),
+    OpenRouter(),
+    GeminiCompatible(),
+    Anthropic(),
+    Google(),
+    Ollama(),
+)

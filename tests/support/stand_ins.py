@@ -12,7 +12,15 @@ from support.server import Asked, LoopbackServer, QuietHandler, Say
 
 @dataclass
 class Fault:
-    kind: str  # refusal, bad key, no credit, rate limit or overflow
+    kind: str  # "refusal", or one of the provider's errors
+
+
+@dataclass
+class Ended:
+    """A reply that the provider ends with this word."""
+
+    ending: str
+    say: Say
 
 
 class StandIn(LoopbackServer):
@@ -60,8 +68,10 @@ class _Handler(QuietHandler):
         if isinstance(reply, Fault):
             status, *words = provider.errors[reply.kind]
             return self.send(status, provider.error(status, *words))
+        ending, reply = (reply.ending, reply.say) if isinstance(reply, Ended) else (None, reply)
         if not isinstance(reply, Say):
             reply = Say(reply if isinstance(reply, str) else json.dumps(reply))
         said = 1 + len(reply.text + str(reply.calls)) // 4
         server.tokens += asked.tokens + said + THOUGHT_TOKENS
-        return self.send(200, provider.reply(asked.body, reply, asked.tokens, said))
+        made = provider.reply(asked.body, reply, asked.tokens, said)
+        return self.send(200, provider.ended(made, ending) if ending else made)

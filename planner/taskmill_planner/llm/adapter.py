@@ -6,16 +6,24 @@ It learns from an endpoint's errors which parameters the endpoint refuses.
 import json
 import logging
 import re
+from collections import deque
 from dataclasses import replace
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
 from taskmill_config.errors import ServiceError
-from taskmill_planner.llm.content import CACHED, messages_of
+from taskmill_planner.llm.content import CACHED, messages_of, signatures_in, without_thinking
 from taskmill_planner.llm.dialect import Dialect, Options
-from taskmill_planner.llm.failures import Rejected, classify
-from taskmill_planner.llm.messages import count_tokens, read_reply, thinking_tokens, wire_text
+from taskmill_planner.llm.failures import DiscardedReply, Rejected, classify
+from taskmill_planner.llm.messages import (
+    count_tokens,
+    read_reply,
+    spoiled_ending,
+    thinking_tokens,
+    wire_text,
+)
 from taskmill_planner.llm.requests import (
     PICTURE_TOKENS,
     ModelError,
@@ -26,6 +34,7 @@ from taskmill_planner.llm.requests import (
     ToolsRefused,
 )
 from taskmill_planner.text.sizes import estimate_tokens
+from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import AgentProtocol, Tokens
 
 log = logging.getLogger("taskmill.model")
@@ -54,6 +63,9 @@ _TOO_MANY_PICTURES = re.compile(r"at most [1-9]\d* image|too many images", re.I)
 _ABOUT_PARTS = re.compile(
     r"signature|reasoning_content|thinking`? block|reasoning`?'? item|invalid_encrypted", re.I
 )
+_ABOUT_A_SCHEMA = re.compile(r"schema|\btools?[.\[]\d|function_?declarations", re.I)
+_CHANGED_PREFIX = re.compile(r"bound to a different conversation|prefix_mismatch", re.I)
+_MOST_STALE_THOUGHTS = 10_000
 
 
 class Adapted(Exception):
@@ -79,6 +91,7 @@ class ChatModel:
         self._dialect, self._thinking_budget = dialect, thinking_budget
         self._refused = _OPTIONAL.keys() - dialect.parameters
         self._refused_efforts: set[str] = set()
+        self._stale_thoughts: deque[int] = deque(maxlen=_MOST_STALE_THOUGHTS)
         self._most_output_tokens = context_tokens
         self._most_thought = 0  # the most thinking tokens in one reply so far
         self._counted = (1000, 4000)  # the tokens of recent prompts, and their bytes
@@ -131,6 +144,8 @@ class ChatModel:
         if request.tools and "tools" in self._refused:
             raise ToolsRefused(f"{self.label} has no native tool calls.")
         options = self._options(request)
+        if request.tools:
+            options["tools"] = list(map(self._fitted, request.tools))
         try:
             message = self._invoke(request, dict(options), timeout_s)
         except Exception as error:  # any provider's client may raise anything
@@ -142,7 +157,21 @@ class ChatModel:
         self._most_thought = max(self._most_thought, thinking_tokens(message, reply, tokens))
         if tokens.output > request.max_output_tokens:  # this model's thinking ignores the cap
             self._overrun = max(self._overrun, tokens.output)
+        if ending := spoiled_ending(message):
+            raise DiscardedReply(f"{self.label} ended its reply with {ending}.", tokens)
         return reply, tokens
+
+    def _fitted(self, tool: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return self._dialect.fit_tool(tool)
+        except Exception as error:  # any provider's client may raise anything
+            why = f"{tool['function']['name']}: {one_line(str(error))[:300]}"
+            raise self._without_these_tools(why) from None
+
+    def _without_these_tools(self, why: str) -> ToolsRefused:
+        said = f"{self.label} can't take a tool's schema, so this task has no native calls: {why}"
+        log.warning("%s", said)
+        return ToolsRefused(said)
 
     def _options(self, request: Request) -> Options:
         cap = min(request.max_output_tokens, self._most_output_tokens)
@@ -164,6 +193,8 @@ class ChatModel:
         tools = options.pop("tools", None)
         marks = bool(request.shared_characters and options.pop("cache_control", None))
         messages = messages_of(request, marks_the_shared_start=marks)
+        if stale := set(self._stale_thoughts):
+            messages = [without_thinking(message, stale) for message in messages]
         llm, keywords = self._dialect.prepare(self.llm, options, timeout_s)
         runnable = llm.bind_tools(tools) if tools else llm
         message: AIMessage = runnable.invoke(messages, **keywords)
@@ -188,6 +219,12 @@ class ChatModel:
                 return self._without_pictures(said)
         if not isinstance(failure, Rejected):
             return failure
+        # A steering note or a cut has changed what came before some thinking, which must now go.
+        if _CHANGED_PREFIX.search(said) and (
+            stale := set(signatures_in(request)).difference(self._stale_thoughts)
+        ):
+            self._stale_thoughts.extend(stale)
+            return Adapted(f"{self.label} refused its earlier thinking: {said}")
         adapted = self._adapt(failure, options)
         is_unexplained = type(adapted) is ModelError
         return self._without_pictures(said) if request.pictures and is_unexplained else adapted
@@ -202,6 +239,8 @@ class ChatModel:
         if "tools" in options and _ABOUT_PARTS.search(said):
             log.warning("%s won't take a task's earlier calls back: %s", self.label, said)
             return ToolsRefused(f"{self.label} won't take this task's earlier calls back: {said}")
+        if "tools" in options and _ABOUT_A_SCHEMA.search(said):
+            return self._without_these_tools(said)
         named = [name for name in options if re.search(_PARAMETERS[name], said, re.IGNORECASE)]
         if not named:
             return ModelError(f"{self.label} refused the request: {said}")

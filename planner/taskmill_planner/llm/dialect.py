@@ -29,9 +29,12 @@ class Dialect:
     # The parameters that the provider may be sent, besides tools, stop and the output cap.
     parameters: tuple[str, ...] = ()
     prepare: Callable[[Any, Options, float], Prepared] = with_cap_as_a_field
+    # Returns a tool's schema in a form that the provider takes, or raises if there is none.
+    fit_tool: Callable[[dict[str, Any]], dict[str, Any]] = dict
     cache_writes: tuple[str, ...] = ("cache_creation",)  # the usage fields that count cache writes
     # Patterns for the errors whose status doesn't say what they mean:
     no_credit: str = ""
+    no_quota: str = ""  # a 429 that no short wait will end
     bad_key: str = ""
     key_mend: str = "Give it a valid key."
     model_mend: str = "Check the model's name."

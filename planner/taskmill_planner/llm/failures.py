@@ -1,8 +1,10 @@
 """This module sorts a model client's exceptions by who must act: a retry, the user, or the
 chain."""
 
+import json
 import re
 import time
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from taskmill_config.errors import ServiceError, SetupError, Throttled
 from taskmill_planner.llm.dialect import Dialect
 from taskmill_planner.llm.requests import ModelError, PromptTooLong, Refused
 from taskmill_planner.text.strings import clean, one_line
+from taskmill_planner.types import Tokens
 
 _OVERFLOW = r"context.(?:length|window|size|limit)|too many tokens|(?:prompt|input) is too long"
 _OVERFLOW += r"|exceeds the maximum number of tokens"
@@ -23,6 +26,7 @@ _BAD_GENERATION = (
     r"|does not match the expected \S* ?format"
 )
 _UNKNOWN_MODEL = r"model_not_found|(?:unknown|invalid) model|model.{0,80}(?:not found|not exist)"
+_IN_FLIGHT = r"in.flight"  # OpenRouter holds credit for each call until that ends
 _LONGEST_RETRY_AFTER_S = 3600
 _MOST_CAUSES = 10
 
@@ -33,6 +37,14 @@ class Rejected(Exception):
 
 class UnreadableReply(ModelError):
     """The endpoint sent something that isn't a usable reply, and may have charged for it."""
+
+
+class DiscardedReply(UnreadableReply):
+    """The provider ended a reply in a way that makes it unusable, and said what it cost."""
+
+    def __init__(self, why: str, tokens: Tokens) -> None:
+        super().__init__(why)
+        self.tokens = tokens
 
 
 class _Answer(NamedTuple):
@@ -58,7 +70,7 @@ def classify(error: Exception, label: str, dialect: Dialect) -> Exception:
     if isinstance(error, ContextOverflowError) and not (answer and answer.status == 429):
         return PromptTooLong(answer.said if answer else _text(error))
     if answer:
-        return _by_answer(answer, label, dialect)
+        return _about_money(answer, label, dialect) or _by_answer(answer, label, dialect)
     kinds = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
     if "ReplyTooLarge" in kinds:
         return UnreadableReply(f"{label} sent a reply that was too large to be one.")
@@ -73,14 +85,27 @@ def classify(error: Exception, label: str, dialect: Dialect) -> Exception:
     return UnreadableReply(f"{label} gave no usable reply: {type(error).__name__}: {_text(error)}")
 
 
-def _by_answer(answer: _Answer, label: str, dialect: Dialect) -> Exception:
+def _about_money(answer: _Answer, label: str, dialect: Dialect) -> Exception | None:
     status, said = answer.status, answer.said
+    if status == 402 and answer.matches(_IN_FLIGHT):
+        return Throttled(
+            f"{label} answered 402: {said}", retry_after_s=_seconds(answer.retry_after)
+        )
     if status == 402 or answer.matches(dialect.no_credit):
         return SetupError(f"The account for {label} is out of credit ({said}). Add credit.")
+    if status == 429 and answer.matches(dialect.no_quota):
+        mend = "Raise the account's limit or tier, or use another model."
+        return SetupError(f"The account for {label} has no quota left ({said}). {mend}")
+    return None
+
+
+def _by_answer(answer: _Answer, label: str, dialect: Dialect) -> Exception:
+    status, said = answer.status, answer.said
     if status < 500 and answer.matches(_MODERATION):
         return Refused.by(label, said)
     if status in (401, 403) or answer.matches(dialect.bad_key):
-        return SetupError(f"{label} refused the key ({status}). {dialect.key_mend}")
+        other = "If it is valid, check that it may use this model, and from this region."
+        return SetupError(f"{label} refused access ({status}: {said}). {dialect.key_mend} {other}")
     if status == 413 or answer.matches(_OVER_THE_RATE if status == 429 else _OVERFLOW):
         return PromptTooLong(said)
     if answer.matches(_BAD_GENERATION):
@@ -122,10 +147,22 @@ def _answer_in(error: BaseException) -> _Answer | None:
     body = body.get("error", body) if isinstance(body, dict) else body
     fields = dict(body) if isinstance(body, dict) else {}
     said = fields.pop("message", None) or body or getattr(error, "error", None) or error
+    if cause := _upstream_cause(fields.get("metadata")):
+        said = f"{said}: {cause}"
     headers = getattr(getattr(error, "response", None), "headers", {})
     delay = re.search(r"'retryDelay': '([\d.]+)s'", str(fields))
     wait = headers.get("retry-after") or (delay[1] if delay else "")
     return _Answer(status, _text(said), _text(fields), str(fields.get("param") or ""), wait)
+
+
+def _upstream_cause(metadata: Any) -> object:
+    """Return the words of the provider behind OpenRouter, whose own message says nothing."""
+    raw = metadata.get("raw") if isinstance(metadata, dict) else None
+    with suppress(TypeError, ValueError, RecursionError):
+        raw = json.loads(raw or "")
+    for field in ("error", "message"):
+        raw = raw.get(field, raw) if isinstance(raw, dict) else raw
+    return raw
 
 
 def _text(said: object) -> str:

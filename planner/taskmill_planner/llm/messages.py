@@ -22,6 +22,13 @@ _LONGEST_REFUSAL = 1000
 _MOST_TOOL_CALLS = 256
 _ENDINGS = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason")
 _CUT_OFF = {"length", "max_tokens", "model_context_window_exceeded"}
+# A reply that ends in one of these ways is unusable, but the same request may succeed.
+_SPOILED = (
+    "malformed_function_call",
+    "malformed_response",
+    "recitation",
+    "schema_enforcement_failed",
+)
 _CALL_BLOCKS = ("tool_use", "function_call", "tool_call")
 _NOT_PARTS = ("tool_calls", "function_call", "refusal", "parsed")
 
@@ -45,6 +52,12 @@ def read_reply(message: AIMessage) -> Reply:
         refusal=one_line(clean(_refusal(message)))[:_LONGEST_REFUSAL],
         parts=_parts(message) if given else None,
     )
+
+
+def spoiled_ending(message: AIMessage) -> str:
+    """Return the provider's word for why the reply must be discarded, or "" if it may be used."""
+    endings = (str(message.response_metadata.get(key)) for key in _ENDINGS)
+    return next((one for one in endings if one.lower().endswith(_SPOILED)), "")
 
 
 def count_tokens(message: AIMessage, request: Request, dialect: Dialect) -> Tokens:

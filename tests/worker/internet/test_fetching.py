@@ -6,6 +6,7 @@ import ssl
 import subprocess
 import time
 import zlib
+from base64 import b64encode
 from ipaddress import IPv6Address
 
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.processes import free_port
+from support.server import LoopbackServer, QuietHandler
 from support.web import HTML
 from taskmill.internet import addresses, fetching
 from taskmill.internet.addresses import is_public
@@ -114,6 +116,88 @@ def test_tls_is_checked_against_the_name(server, names, tmp_path, monkeypatch):
     assert download(f"https://good.test:{server.server_port}/", STRICT).data == b"hello"
     with pytest.raises(FetchError, match="certificate"):
         download(f"https://other.test:{server.server_port}/", STRICT)
+
+
+def refresh(content):
+    return f'<meta http-equiv="Refresh" content="{content}">'
+
+
+@pytest.mark.parametrize(
+    ("head", "last"),
+    [
+        (refresh("0; URL='new'"), "/new"),
+        (refresh("900; url=new"), "/"),
+        (refresh("5"), "/"),
+        (refresh("5; url=/#top"), "/"),
+        (f"<noscript>{refresh('0; url=new')}</noscript>", "/"),
+    ],
+)
+def test_a_prompt_meta_refresh_is_a_redirect(server, head, last):
+    server.routes = {"/": (200, head.encode(), HTML), "/new": (200, b"here", HTML)}
+    assert download(f"{server.url}/", LAX).url == server.url + last
+
+
+def test_a_meta_refresh_is_checked_like_a_redirect(server, names):
+    names.update({"outer.test": [[OUTER]], "inner.test": [[INNER]]})
+    server.routes["/"] = (200, refresh(f"0;url=//inner.test:{server.server_port}/").encode(), HTML)
+    with pytest.raises(FetchError, match=r"inner\.test is a private"):
+        download(f"http://outer.test:{server.server_port}/", STRICT)
+
+
+def test_a_cookie_goes_back_only_to_its_site_and_only_in_that_download(server, names):
+    names.update({"a.test": [[OUTER]] * 4, "b.test": [[OUTER]] * 2})
+    here = {"Location": "/", "Set-Cookie": "seen=1"}
+    away = {"Location": f"http://b.test:{server.server_port}/end"}
+    server.routes["/"] = lambda visit, _: (302, b"", away if visit.headers["Cookie"] else here)
+    server.routes["/end"] = (200, b"here", HTML)
+    for _ in range(2):
+        download(f"http://a.test:{server.server_port}/", STRICT)
+    assert [visit.headers["Cookie"] for visit in server.visits] == [None, "seen=1", None] * 2
+
+
+@pytest.mark.parametrize("kind", ["text/html", "text/html; charset=utf-8"])
+def test_one_bad_byte_spoils_only_itself(server, kind):
+    server.routes["/"] = (200, "Größe: £5 ".encode() + b"\x92", {"Content-Type": kind})
+    assert download(server.url, LAX).data.decode("utf-8-sig") == "Größe: £5 \ufffd"
+
+
+def test_the_contact_is_in_the_user_agent(server):
+    server.routes["/"] = (200, b"here", HTML)
+    download(server.url, Settings(allow_private_urls=True, contact="ann@example.com"))
+    assert server.visits[0].headers["User-Agent"].endswith("Taskmill; ann@example.com)")
+    with pytest.raises(ValueError, match="email address or a URL"):
+        Settings(contact="ann\r\nX: y")
+
+
+def test_a_proxy_is_asked_only_for_the_address_that_was_checked(names, monkeypatch):
+    asked = []
+
+    class Proxy(QuietHandler):
+        """It opens no connection, and answers in the place of a plain HTTP site."""
+
+        def do_CONNECT(self):
+            asked.append((self.path, self.headers["Proxy-Authorization"].split()[1]))
+            self.close_connection = not self.path.endswith(":80")
+            self.send_response(403 if self.close_connection else 200)
+            self.end_headers()
+
+        def do_GET(self):
+            self.send(200, self.headers["Host"].encode(), HTML)
+
+    proxy, login = LoopbackServer(Proxy), b64encode(b"me:p@ss").decode()
+    for name in ("http_proxy", "https_proxy"):
+        monkeypatch.setenv(name, proxy.url.replace("//", "//me:p%40ss@"))
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setattr(addresses, "is_public", lambda found: found == OUTER)
+    monkeypatch.setattr(addresses, "is_loopback", lambda found: False)
+    names.update({"a.test": [[OUTER]] * 2, "inner.test": [[INNER]]})
+    assert download("http://a.test/", STRICT).data == b"a.test"
+    for host, why in {"a": "no tunnel.*403", "inner": "private", "far": "looked up here"}.items():
+        with pytest.raises(FetchError, match=why):
+            download(f"https://{host}.test/", STRICT)
+    assert download("http://far.test/", LAX).data == b"far.test"
+    proxy.close()
+    assert asked == [(to, login) for to in (f"{OUTER}:80", f"{OUTER}:443", "far.test:80")]
 
 
 def test_a_redirect_gives_the_last_url(server):

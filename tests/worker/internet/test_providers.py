@@ -1,6 +1,7 @@
 """Each provider against a stand-in; then the cache, the pacing and the fall-back."""
 
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from types import SimpleNamespace
@@ -20,6 +21,7 @@ from taskmill.internet.urls import is_web_url
 from taskmill.store.connection import Connection
 from taskmill.store.records import ModelRef, Price
 from taskmill.store.web import WebStore
+from taskmill_config.errors import TaskmillError
 from taskmill_config.settings import Settings
 
 KEY = "made-up/key+0123456789"
@@ -257,3 +259,9 @@ _VALUES = st.none() | st.integers() | st.text() | st.text().map("https://a.test/
 def test_any_items_give_only_usable_hits(items):
     hits = hits_from(items, "url", "text", "text")
     assert len(hits) <= 10 and all(is_web_url(hit.url) and hit.model_dump_json() for hit in hits)
+
+
+def test_google_without_its_client_says_how_to_install_it(server, monkeypatch):
+    monkeypatch.setitem(sys.modules, "googleapiclient.discovery", None)
+    with pytest.raises(TaskmillError, match=r"pip install '\.\[google-search\]'"):
+        try_search("google", settings_for(server.url))

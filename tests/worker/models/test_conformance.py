@@ -3,8 +3,10 @@
 import subprocess
 import sys
 from pathlib import Path
+from typing import Literal
 
 import pytest
+from langchain_core.tools import StructuredTool, tool
 
 import taskmill
 from support import pictures, providers
@@ -12,7 +14,7 @@ from support.bank import pay, payments
 from support.providers import KEY, WINDOW, WORDS
 from support.script import answer, call, chain_of, cite, results_in
 from support.server import Say
-from support.stand_ins import Fault, StandIn
+from support.stand_ins import Ended, Fault, StandIn
 from support.table import copying
 from taskmill.models.endpoints import endpoint_for
 from taskmill_config.loading import load_settings
@@ -138,6 +140,66 @@ def test_no_credit_pauses_until_it_is_resumed(provider, stand_in, script):
     assert (paused.state, "Add credit" in paused.reason) == ("paused", True)
     resumed = taskmill.run(resume=paused.id)
     assert (resumed.state, tokens_of(resumed)) == ("done", stand_in.tokens)
+
+
+@those(having="no access")
+def test_no_access_is_told_in_the_providers_words(provider, stand_in, script):
+    script.plan = Fault("no access")
+    result = work()
+    assert (result.state, provider.errors["no access"][1] in result.reason) == ("paused", True)
+
+
+@those(having="no quota")
+def test_a_429_that_no_wait_ends_pauses_at_once(provider, stand_in, script):
+    script.plan = (Fault("no quota"),)
+    result = work()
+    assert (result.state, provider.errors["no quota"][1] in result.reason) == ("paused", True)
+
+
+@pytest.mark.parametrize(
+    ("provider", "ending"),
+    [
+        (providers.Google(), "MALFORMED_FUNCTION_CALL"),
+        (providers.Google(), "RECITATION"),
+        (providers.Anthropic(), "schema_enforcement_failed"),
+    ],
+)
+def test_a_spoiled_reply_is_paid_for_and_asked_for_again(provider, ending, stand_in, script):
+    script.task = (*[Ended(ending, answer("Wrong."))] * 2, answer("Right."))
+    result = work()
+    assert (result.answer, tokens_of(result)) == ("Right.", stand_in.tokens)
+    assert sum(ending in (made.error or "") for made in taskmill.Client().trace(result.id)) == 2
+
+
+@those(having="changed prefix")
+def test_thinking_after_a_changed_prefix_is_dropped_and_native_calls_stay(
+    provider, stand_in, script, monkeypatch
+):
+    monkeypatch.setattr(provider, "lacks_parts", lambda body: False)
+    script.before = lambda asked: Fault("changed prefix") if "Hmm." in str(asked.body) else None
+    script.task = (call("TODO", tasks=""), answer("Done."))
+    assert work().answer == "Done."
+    assert ["tools" in asked.body for asked in stand_in.calls("task")] == [True] * 3
+
+
+@those(named=("Google",))
+def test_gemini_gets_a_tool_with_an_enum_of_numbers(provider, stand_in, caplog):
+    @tool
+    def rate(stars: Literal[1, 2, 3]) -> str:
+        """Give a rating."""
+
+    assert work(tools=[rate]).state == "done"
+    assert "One of [1, 2, 3]" in str(stand_in.calls("task")[0].body["tools"])
+    assert "not supported" not in caplog.text
+
+
+@those(named=("Google",))
+def test_a_tool_that_cannot_be_sent_is_named_and_costs_nothing(provider, stand_in, caplog):
+    schema = {"type": "object", "properties": {"size": {"type": "string", "description": 5}}}
+    odd = StructuredTool(name="odd", description="Odd.", args_schema=schema, func=str)
+    result = work(tools=[odd])
+    assert (result.state, tokens_of(result)) == ("done", stand_in.tokens)
+    assert "no native calls: odd" in caplog.text
 
 
 @every

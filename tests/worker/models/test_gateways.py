@@ -117,6 +117,13 @@ def test_calls_that_cannot_go_back_cost_only_that_task_its_native_tools(run, scr
     assert ["tools" in asked.body for asked in model.calls("task")] == [True, True, False, True]
 
 
+def test_a_schema_that_is_refused_costs_no_other_task_its_native_tools(run, script, model):
+    script.plan = plan("Alpha", "Bravo")
+    script.task = (Fail(400, "tools.3.custom.input_schema: JSON schema is invalid"),)
+    assert run(max_parallel=1).state == "done"
+    assert ["tools" in asked.body for asked in model.calls("task")] == [True, False, True]
+
+
 def test_room_to_think_is_remembered(run, script, model):
     script.plan = plan("Alpha", "Bravo")
     script.task = (Say("<think>" + "Hmm. " * 2000, cut_off=True),)

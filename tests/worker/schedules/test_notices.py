@@ -7,10 +7,13 @@ import time
 from pathlib import Path
 
 import pytest
+from apprise.plugins.custom_json import NotifyJSON
 
 import taskmill
 from support.inboxes import Mailbox
 from support.processes import eventually
+from taskmill.internet import notifying
+from taskmill.schedules.sender import Sender
 from taskmill.store.schedules import notices_for
 
 
@@ -110,3 +113,51 @@ def test_a_burst_sends_what_a_dead_worker_held(hook, client, cli):
     cli("worker", "--burst")
     assert hook.titles[0] == "Left"
     assert client.status(objective).undelivered == []
+
+
+@pytest.mark.parametrize(("lines", "is_whole"), [(6, True), (60, False)])
+def test_a_long_one_is_split_or_shortened_to_fit(hook, monkeypatch, lines, is_whole):
+    monkeypatch.setattr(NotifyJSON, "body_maxlen", 2000)
+    body = "\n\n".join(["word " * 180] * lines + ["See: taskmill result k3f9"])
+    assert notifying.send(hook.target, "Changed", body) is None
+    parts = [notice["message"] for notice in hook.received]
+    assert max(map(len, parts)) <= 2000 and len(parts) < 15 and parts[-1].endswith("k3f9")
+    assert (" ".join(parts).split() == body.split()) == is_whole
+
+
+@pytest.mark.parametrize(
+    ("refused", "arrived"), [("poison", ["First", "Second"]), ("First", ["Second"])]
+)
+def test_one_that_is_always_refused_is_cut_short_or_passed(hook, client, clock, refused, arrived):
+    hook.status = lambda: 400 if refused in str(hook.asked) else 200
+    with client._database.store() as store:
+        for at, text in enumerate([("First", "poison\n\nSee: it"), ("Second", "Fine")], 1):
+            store.notices.add(*notices_for(["team"], at, schedule="watch", text=text))
+        for attempt in range(11):
+            assert attempt > 7 or not hook.received
+            Sender(store, client.settings).attend_to_those_due()
+            clock(1000)
+    assert hook.titles == arrived
+
+
+def test_a_removed_schedule_says_what_is_dropped_and_sends_no_more(client, hook, serving, caplog):
+    hook.status = 500
+    serving()
+    client.add_schedule("watch", "Write", every="1d", web=False, review_plan=True, notify="team")
+    (stuck,) = eventually(lambda: [n for n in client.schedule("watch").undelivered if n.error])
+    client.remove_schedule("watch")
+    assert f"about {stuck.id} was not delivered, and is dropped" in caplog.text
+    client.approve(stuck.id)
+    eventually(lambda: client.status(stuck.id).state == "done")
+    assert client.status(stuck.id).undelivered == []
+
+
+def test_one_workers_daily_cap_holds_for_all_and_is_told_once(client, hook, serving, run, redis):
+    serving(max_tokens_per_day=50_000)
+    assert run().state == "done"
+    redis.hset(*redis.keys("*:day:*"), "tokens", 50_000)
+    assert "max_tokens_per_day (50,000)" in run().reason
+    ids = [client.submit("Write", web=False, notify="team") for _ in range(3)]
+    eventually(lambda: all("next day" in (client.status(one).activity or "") for one in ids))
+    eventually(lambda: not any(client.status(one).undelivered for one in ids))
+    assert hook.titles == ["the daily cap is reached"]

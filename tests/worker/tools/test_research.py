@@ -225,3 +225,10 @@ def test_delete_removes_the_urls_for_good(research, client, redis):
     connection = Connection(os.environ["TASKMILL_REDIS_URL"], os.environ["TASKMILL_KEY_PREFIX"])
     WebStore(connection).allow(result.id, ["https://a.test/"])
     assert not redis.keys("*:urls:*")
+
+
+def test_delete_removes_its_pages_and_results_from_the_cache(research, client, redis):
+    result = research(WEATHER, fetch("/weather/sf"), repeat("57"))
+    assert len(redis.keys("*:web:cache:*")) >= 2
+    client.delete(result.id)
+    assert not redis.keys("*cache*")

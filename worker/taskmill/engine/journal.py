@@ -169,16 +169,17 @@ class Journal:
         return tokens <= most.tokens and cost <= (most.nanodollars or cost)
 
     def allowance(self, share: Share) -> Allowance:
-        settings = self._resources.settings
-        dollars = settings.max_cost_per_day
+        caps = self._resources.daily_caps
+        dollars = caps.max_cost_per_day
         return budget.allowance(self.objective, share)._replace(
-            day_tokens=settings.max_tokens_per_day,
+            day_tokens=caps.max_tokens_per_day,
             day_nanodollars=None if dollars is None else int(dollars * 10**9),
         )
 
     def until_tomorrow(self, wait: Wait, intent: Entry) -> Exception:
         """Return what to raise at the day's cap. The step looks each minute for a raised one."""
-        cap = getattr(self._resources.settings, wait.cause)
+        if (cap := getattr(self._resources.daily_caps, wait.cause)) is None:
+            return Deferred()  # the worker that had the cap has just left
         tokens, dollars = intent.tokens.input + intent.tokens.output, intent.nanodollars / 10**9
         needed, named = tokens if "tokens" in wait.cause else dollars, f"{wait.cause} ({cap:,})"
         if needed > cap:
@@ -186,10 +187,11 @@ class Journal:
         why = f"the next day (UTC), as {named} is reached"
         if self._lease.queue != self._resources.store.queues.shared:
             return SetupError(f"It must wait for {why}. Resume it, and a worker will do so.")
+        self._resources.daily_caps.tell(self.objective, why, wait.seconds)
         return Outage(min(wait.seconds, _LOOK_AT_THE_DAY_S), f"waiting for {why}")
 
     def require_price(self, model: ModelRef) -> None:
-        is_capped = self._resources.settings.max_cost_per_day is not None
+        is_capped = self._resources.daily_caps.max_cost_per_day is not None
         if is_capped and model.price is None and not weights.is_self_hosted(model.name):
             mend = "Submit it with TASKMILL_INPUT_PRICE and TASKMILL_OUTPUT_PRICE set."
             raise SetupError(

@@ -20,7 +20,7 @@ from taskmill.store.records import Entry, ModelRef, StepKind, StopReason
 from taskmill.store.steps import Begun
 from taskmill_config.errors import ServiceError, SetupError, Throttled
 from taskmill_planner.llm.adapter import Adapted, ChatModel
-from taskmill_planner.llm.failures import UnreadableReply
+from taskmill_planner.llm.failures import DiscardedReply, UnreadableReply
 from taskmill_planner.llm.requests import (
     ModelError,
     OutOfBudget,
@@ -285,7 +285,9 @@ class ModelCalls:
         if unreadable:
             self._unreadable += 1
         entry = intent.ended(error=str(failure))
-        if not _may_be_billed(failure):
+        if isinstance(failure, DiscardedReply):
+            entry = self._charged(entry, failure.tokens)
+        elif not _may_be_billed(failure):
             entry = self._charged(entry, Tokens())
         worth_retrying = unreadable and self._unreadable < _MOST_UNREADABLE
         if isinstance(failure, ModelError | Refused) and not worth_retrying:

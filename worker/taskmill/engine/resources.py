@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
+from taskmill.engine.daily_caps import DailyCaps
 from taskmill.engine.ingest_limit import IngestLimit
 from taskmill.engine.step_lock import StepLock
 from taskmill.local import weights
@@ -39,6 +40,7 @@ class Resources:
         self.memory: Callable[[str], Memory] = lru_cache(_MEMORIES_KEPT)(
             lambda objective_id: Memory(store.objectives, self.embedder, objective_id)
         )
+        self.daily_caps = DailyCaps(store, settings)
         self.readers = IngestLimit()
         self.step_lock = StepLock()
         self.stopping = threading.Event()

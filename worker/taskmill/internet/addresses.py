@@ -25,6 +25,11 @@ def is_public(address: str) -> bool:
     return ip.is_global and not ip.is_multicast and not any(ip in net for net in _SPECIAL)
 
 
+def is_loopback(address: str) -> bool:
+    ip = ip_address(address)
+    return (getattr(ip, "ipv4_mapped", None) or ip).is_loopback
+
+
 def resolve(host: str, seconds: float) -> list[str]:
     """Return the host's IP addresses, waiting at most `seconds`.
 

@@ -1,6 +1,7 @@
 """This module downloads one page, from a public address and within limits of size and time."""
 
 import codecs
+import re
 import socket
 import ssl
 import threading
@@ -11,10 +12,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from http.client import HTTPConnection, HTTPException, HTTPResponse, responses
+from http.cookiejar import CookieJar
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
+from urllib.request import Request
 
-from taskmill.internet import addresses
+from taskmill.internet import addresses, proxies
 from taskmill_config.errors import TaskmillError
 from taskmill_config.settings import Settings
 
@@ -27,8 +30,12 @@ LONGEST_URL = 2000
 MOST_REDIRECTS = 5
 _CONNECT_S = 6
 _REDIRECTS = (301, 302, 303, 307, 308)
+_REFRESH = re.compile(
+    r"\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.IGNORECASE
+)
+_LONGEST_REFRESH_S = 10  # a page that stays for longer is meant to be read
+_HEAD_BYTES = 100_000
 _HEADERS = {
-    "User-Agent": "Mozilla/5.0 (compatible; Taskmill)",
     "Accept": "text/html, application/pdf, text/*;q=0.9, */*;q=0.5",
     "Accept-Encoding": "gzip",
     "Connection": "close",
@@ -82,13 +89,45 @@ def download(url: str, settings: Settings) -> Page:
 
 
 def _follow(url: "URL", settings: Settings, deadline: float) -> Page:
+    """Return the page that the URL leads to. Cookies last only for this chain of redirects."""
+    cookies = CookieJar()
+    agent = "; ".join(filter(None, ["compatible", "Taskmill", settings.contact]))
     for _ in range(MOST_REDIRECTS + 1):
-        with _get(url, _checked_addresses(url, settings, deadline), deadline) as response:
+        request = Request(str(url))
+        cookies.add_cookie_header(request)
+        headers = {"User-Agent": f"Mozilla/5.0 ({agent})", **dict(request.header_items())}
+        with _get(url, _open(url, settings, deadline), headers, deadline) as response:
+            cookies.extract_cookies(response, request)
             location = response.getheader("Location")
-            if response.status not in _REDIRECTS or not location:
-                return _page(url, response, deadline)
-        url = _parsed(location.encode("latin-1").decode(errors="replace"), base=url)
+            if response.status in _REDIRECTS and location:
+                target = location.encode("latin-1").decode(errors="replace")
+            else:
+                page = _page(url, response, deadline)
+                if not (target := _refresh_target(page, url)):
+                    return page
+        url = _parsed(target, base=url)
     raise FetchError(f"it redirects more than {MOST_REDIRECTS} times")
+
+
+def _refresh_target(page: Page, url: "URL") -> str:
+    """Return the other page that a meta refresh soon leads to, or "" if there is none."""
+    head = page.data[:_HEAD_BYTES]
+    if page.suffix != ".html" or b"refresh" not in head.lower():
+        return ""
+    from lxml import etree
+
+    root = etree.fromstring(head, etree.HTMLParser(encoding="utf-8"))
+    for meta in () if root is None else root.xpath("//meta[not(ancestor::noscript)]"):
+        found = _REFRESH.match(meta.get("content", ""))
+        if found and meta.get("http-equiv", "").lower() == "refresh":
+            with suppress(FetchError):  # a link that opens an app leaves the page as it is
+                target = _parsed(found[2].strip(), base=url)
+                is_another = (target.netloc, target.raw_path) != (url.netloc, url.raw_path)
+                if int(found[1]) <= _LONGEST_REFRESH_S and (
+                    is_another or target.scheme != url.scheme
+                ):
+                    return str(target)
+    return ""
 
 
 def _parsed(text: str, base: "URL | None" = None) -> "URL":
@@ -119,22 +158,46 @@ def _checked_addresses(url: "URL", settings: Settings, deadline: float) -> list[
     return found
 
 
-@contextmanager
-def _get(url: "URL", checked: list[str], deadline: float) -> Iterator[HTTPResponse]:
-    """Send a GET request to one of the checked addresses, and yield the response.
+def _open(url: "URL", settings: Settings, deadline: float) -> socket.socket:
+    """Return a socket to one of the URL's checked addresses, directly or through a proxy.
 
-    The socket is opened here, because a client that looked the name up again could be given another
-    address.
+    A client or a proxy that looked the name up again could be given another address. So a proxy is
+    told the name only if any address will do.
     """
+    host, port = url.raw_host.decode(), _port(url)
+    try:
+        checked = _checked_addresses(url, settings, deadline)
+    except socket.gaierror:
+        if not (proxy := proxies.proxy_for(url.scheme, host)):
+            raise
+        if settings.allow_private_urls:
+            return proxies.tunnel(proxy, host, port, _left(deadline))
+        mend = "allow_private_urls leaves that to the proxy, though not for the dashboard"
+        raise FetchError(f"its host name can't be looked up here to be checked; {mend}") from None
+    is_here = all(map(addresses.is_loopback, checked))
+    if is_here or not (proxy := proxies.proxy_for(url.scheme, host)):
+        return _connect(checked, port, deadline)
+    address = min(checked, key=lambda found: ":" in found)  # an IPv4 one, if there is any
+    return proxies.tunnel(
+        proxy, host if settings.allow_private_urls else address, port, _left(deadline)
+    )
+
+
+@contextmanager
+def _get(
+    url: "URL", link: socket.socket, headers: dict[str, str], deadline: float
+) -> Iterator[HTTPResponse]:
+    """Send a GET request on the socket, yield the response, and close the socket."""
     with ExitStack() as stack:
-        link = stack.enter_context(_connect(checked, _port(url), deadline))
+        stack.enter_context(link)
         stack.enter_context(_cut_off_at(deadline, link))
         if url.scheme == "https":
             secure = _tls().wrap_socket(link, server_hostname=url.raw_host.decode())
             link = stack.enter_context(secure)
-        client = stack.enter_context(closing(HTTPConnection(checked[0], _port(url))))
+        client = stack.enter_context(closing(HTTPConnection(url.raw_host.decode(), _port(url))))
         client.sock = link
-        client.request("GET", url.raw_path.decode(), None, _HEADERS | {"Host": url.netloc.decode()})
+        headers = _HEADERS | headers | {"Host": url.netloc.decode()}
+        client.request("GET", url.raw_path.decode(), None, headers)
         yield stack.enter_context(client.getresponse())
 
 
@@ -217,13 +280,18 @@ def _suffix(media_type: str, path: str, data: bytes) -> str:
 
 
 def _in_utf8(data: bytes, charset: str | None) -> bytes:
-    """Return the data as UTF-8 if the HTTP header names another encoding that fits it.
+    """Return the data as UTF-8 if it nearly is, or if the HTTP header names an encoding that fits.
 
     The document readers get only the bytes, so the header's encoding must be applied here.
     """
     with suppress(UnicodeError):
         data.decode()
         return data
+    text = data.decode(errors="replace")
+    bad = text.count("\ufffd")
+    good = len(text) - len(text.encode("ascii", "ignore")) - bad
+    if good >= (bad if charset in ("utf-8", "utf8") else 2 * bad):  # other encodings give few good
+        return text.removeprefix("\ufeff").encode("utf-8-sig")
     if not charset or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data
     with suppress(ValueError, LookupError):

@@ -1,22 +1,24 @@
 """Which model the settings mean, where it is served, and what it costs."""
 
 import re
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from taskmill.local import weights
-from taskmill.models import providers
-from taskmill.models.providers.common import Remote
+from taskmill.models import prices, providers
+from taskmill.models.providers.common import Remote, Stated
 from taskmill.models.providers.openai import listed_models
 from taskmill.store.records import ModelRef, Price
-from taskmill_config.errors import Flag, SetupError, UsageError
+from taskmill_config.errors import Flag, ServiceError, SetupError, UsageError
 from taskmill_config.loading import variable_for
 from taskmill_config.settings import Settings
-from taskmill_config.urls import is_openai
+from taskmill_config.urls import OPENAI_URL, is_on_own_network, is_openai
 
 DEFAULT_OPENAI_MODEL = "gpt-5.4-mini"
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|moderation|dall-e|image|audio", re.IGNORECASE)
-_SAMPLE_TOKENS = 1000
-_PRICE_STEPS = (272_000, 200_000, 128_000)
+_MODELS_NAMED = 5
+ASSUMED_CONTEXT_TOKENS = 8192
 
 
 def choose(settings: Settings, name: str | None = None) -> ModelRef:
@@ -25,19 +27,29 @@ def choose(settings: Settings, name: str | None = None) -> ModelRef:
         name = weights.canonical(name)
     elif not _remote(name, settings).model:
         raise UsageError(f"Give the model's name after the colon, as in {name}NAME.")
-    return ModelRef(name=name, price=price_of(name, settings), effort=settings.reasoning_effort)
-
-
-def should_have_a_price(name: str, settings: Settings) -> bool:
-    """Whether it is at a provider that charges. Any other server may be the user's own."""
-    server = _remote(name, settings)
-    is_named = server.provider is not providers.DEFAULT and bool(server.provider.price_list)
-    return is_named or (is_openai(server.url) and not weights.is_local(name))
+    is_hosted = not weights.is_self_hosted(name) and _may_charge(_remote(name, settings))
+    return _priced(name, name, settings, is_hosted=is_hosted)
 
 
 def given_in_python(llm: object, settings: Settings) -> ModelRef:
-    price = price_of(full_name_of(llm), settings)
-    return ModelRef(name=name_of(llm), price=price, effort=settings.reasoning_effort)
+    """Return the record of a LangChain model. One of an unknown class counts as hosted."""
+    name, url = full_name_of(llm), getattr(llm, "openai_api_base", None) or OPENAI_URL
+    is_hosted = not (weights.is_self_hosted(name) or is_on_own_network(url))
+    return _priced(name_of(llm), name, settings, is_hosted=is_hosted)
+
+
+def repriced(model: ModelRef, settings: Settings) -> ModelRef:
+    """Return the model with today's price, unless the user gave its price or none is found."""
+    price = _current_price(model.listed_as, settings) if model.listed_as else None
+    return model.model_copy(update={"price": price or model.price})
+
+
+def has_a_known_window(name: str, settings: Settings) -> bool:
+    return bool(
+        settings.context_tokens
+        or known_context_tokens(name, settings)
+        or _stated(name, settings).context_tokens
+    )
 
 
 def name_of(llm: object) -> str:
@@ -88,27 +100,11 @@ def unused_keys(name: str, settings: Settings) -> dict[str, str]:
     }
 
 
-def price_of(name: str, settings: Settings) -> Price | None:
-    given, output = settings.input_price, settings.output_price
-    if given is not None and output is not None:
-        cached = given if settings.cached_input_price is None else settings.cached_input_price
-        return Price(input=given, output=output, cache_read=cached, cache_write=given)
-    return listed_price(name, settings)
-
-
 def listed_price(name: str, settings: Settings) -> Price | None:
-    if _quote(name, settings) is None:
+    """Return the model's price in the offline price list."""
+    if weights.is_self_hosted(name):
         return None
-
-    def rate(**usage: int) -> float:
-        return float(_quote(name, settings, **usage).total_price * 10**6 / _SAMPLE_TOKENS)
-
-    return Price(
-        input=rate(input_tokens=_SAMPLE_TOKENS),
-        output=rate(output_tokens=_SAMPLE_TOKENS),
-        cache_read=rate(input_tokens=_SAMPLE_TOKENS, cache_read_tokens=_SAMPLE_TOKENS),
-        cache_write=rate(input_tokens=_SAMPLE_TOKENS, cache_write_tokens=_SAMPLE_TOKENS),
-    )
+    return prices.from_price_list(partial(_quote, name, settings))
 
 
 def known_context_tokens(name: str, settings: Settings) -> int | None:
@@ -116,17 +112,44 @@ def known_context_tokens(name: str, settings: Settings) -> int | None:
     return quote.model.context_window if quote else None
 
 
-def at_one_price(name: str, settings: Settings, context_tokens: int) -> int:
-    """How much of the window can be used before a higher rate holds, which no budget knows of."""
-
-    def rate(tokens: int) -> float:
-        quote = _quote(name, settings, input_tokens=tokens)
-        return float(quote.total_price / tokens) if quote else 0
-
-    sizes = [context_tokens, *(size for size in _PRICE_STEPS if size < context_tokens)]
-    return next(
-        (size for size in sizes[:-1] if rate(size) <= rate(_SAMPLE_TOKENS) * 1.01), sizes[-1]
+def _priced(name: str, full_name: str, settings: Settings, *, is_hosted: bool) -> ModelRef:
+    given = _given_price(settings)
+    price = given or _current_price(full_name, settings)
+    return ModelRef(
+        name=name,
+        price=price,
+        effort=settings.reasoning_effort,
+        is_hosted=is_hosted,
+        listed_as=full_name if price and not given else None,
     )
+
+
+def _given_price(settings: Settings) -> Price | None:
+    given, output = settings.input_price, settings.output_price
+    if given is None or output is None:
+        return None
+    cached = given if settings.cached_input_price is None else settings.cached_input_price
+    return Price(input=given, output=output, cache_read=cached, cache_write=given)
+
+
+def _current_price(name: str, settings: Settings) -> Price | None:
+    may_list_one = providers.provider_of(name) is providers.DEFAULT
+    own = _stated(name, settings).price if may_list_one else None
+    return own or listed_price(name, settings)
+
+
+def _stated(name: str, settings: Settings) -> Stated:
+    """Return what the model's server says of it, which is nothing if it can't be asked now."""
+    with suppress(ServiceError, SetupError):
+        if not weights.is_local(name) and not is_openai((server := remote(name, settings)).url):
+            return server.provider.ask(server)
+    return Stated()
+
+
+def _may_charge(server: Remote) -> bool:
+    """Return whether a server may charge. One that takes a key may be a gateway, wherever it is."""
+    is_named = server.provider is not providers.DEFAULT
+    return is_named or bool(server.key) or not is_on_own_network(server.url)
 
 
 def _quote(name: str, settings: Settings, **usage: int) -> Any:
@@ -160,11 +183,21 @@ def _default_name(settings: Settings) -> str:
     server = _remote("", settings)
     if is_openai(server.url):
         return DEFAULT_OPENAI_MODEL
-    offered = [name for name in listed_models(server) if not _NOT_FOR_CHAT.search(name)]
-    if DEFAULT_OPENAI_MODEL in offered or (server.key and not offered):
+    listed = listed_models(server)
+    offered = [name for name in listed if not _NOT_FOR_CHAT.search(name)]
+    for name in (DEFAULT_OPENAI_MODEL, f"openai/{DEFAULT_OPENAI_MODEL}"):
+        if name in offered:
+            return name
+    if server.key and not offered:
         return DEFAULT_OPENAI_MODEL
+    mend = "Name one in TASKMILL_MODEL or ", Flag("model"), "."
     if not offered:
-        raise UsageError(
-            f"{server.address} lists no model. Name one in TASKMILL_MODEL or ", Flag("model"), "."
-        )
-    return offered[0]
+        raise UsageError(f"{server.address} lists no model. ", *mend)
+    first, *others = offered
+    if others and (
+        _may_charge(server) or listed[first].get("pricing") or listed_price(first, settings)
+    ):
+        some = ", ".join(offered[:_MODELS_NAMED])
+        said = f"{server.address} lists {len(offered):,} models that may cost money, such as {some}"
+        raise UsageError(f"{said}. ", *mend)
+    return first

@@ -11,6 +11,7 @@ from taskmill.local import weights
 from taskmill.local.model_server import CONTEXT_TOKENS, Address, ModelServer
 from taskmill.models import catalog, providers
 from taskmill.models.providers.common import Adopted, Remote, Stated
+from taskmill.store.records import Price
 from taskmill_config.errors import ServiceError
 from taskmill_config.settings import Settings
 from taskmill_config.urls import is_openai
@@ -20,7 +21,6 @@ from taskmill_planner.llm.dialect import Dialect
 from taskmill_planner.strategy import Strategy
 from taskmill_planner.types import AgentProtocol, Limits
 
-_ASSUMED_CONTEXT_TOKENS = 8192
 _PARAMETERS_A_BYTE = 1.5  # for a model file quantized to 4 bits
 
 
@@ -104,8 +104,8 @@ def endpoint_for(name: str, settings: Settings) -> Endpoint:
     provider, stated = server.provider, None
     with suppress(ServiceError):  # the call itself will meet the outage, and wait it out
         stated = Stated() if is_openai(server.url) else provider.ask(server)
-    context, parameters, is_text_only = stated or Stated()
-    context = _window(name, settings, context)
+    context, parameters, is_text_only, price = stated or Stated()
+    context = _window(name, settings, context, price)
     llm = provider.connect(server, settings, context)
     model = ChatModel(llm, f"The model {name} at {server.address}", context, provider.dialect)
     endpoint = _Hosted(model, settings, server, parameters or _parameters_in(name) or None)
@@ -126,9 +126,12 @@ def endpoint_around(llm: BaseChatModel, name: str, settings: Settings) -> Endpoi
     return endpoint
 
 
-def _window(name: str, settings: Settings, stated: int) -> int:
+def _window(name: str, settings: Settings, stated: int, price: Price | None = None) -> int:
+    """Return the context window, without any part of it that is sold at a higher rate."""
     known = settings.context_tokens or stated or catalog.known_context_tokens(name, settings)
-    return catalog.at_one_price(name, settings, known or _ASSUMED_CONTEXT_TOKENS)
+    window = known or catalog.ASSUMED_CONTEXT_TOKENS
+    price = price or catalog.listed_price(name, settings)
+    return min(window, price.step[0]) if price and price.step else window
 
 
 def _with_chosen_protocol(limits: Limits, settings: Settings) -> Limits:

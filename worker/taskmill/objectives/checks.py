@@ -86,13 +86,37 @@ def _second_model(settings: Settings, name: str | None, budget: Budget) -> Model
     model = catalog.choose(settings, name)
     if budget.max_cost is not None and not weights.is_self_hosted(model.name):
         _require_price(model)
+    warn_of_unknowns(model, settings)
     return model
 
 
-def warn_if_uncapped(model: ModelRef, settings: Settings) -> None:
-    if model.price is None and catalog.should_have_a_price(model.name, settings):
-        mend = "For one, set TASKMILL_INPUT_PRICE and TASKMILL_OUTPUT_PRICE."
-        log.warning("The price of %s is unknown, so there is no dollar cap. %s", model.name, mend)
+def warn_of_unknowns(model: ModelRef, settings: Settings, *, is_given: bool = False) -> None:
+    """Warn if a hosted model's price is unknown, or its window, unless it was given in Python."""
+    if not model.is_hosted:
+        return
+    if model.price is None:
+        log.warning(
+            "The price of %s is unknown, so there is no dollar cap, and the limit of %s tokens "
+            "won't grow with a table. For a cap, set TASKMILL_INPUT_PRICE and "
+            "TASKMILL_OUTPUT_PRICE to dollars a million tokens, or to 0 if it is free.",
+            model.name,
+            f"{settings.max_tokens:,}",
+        )
+    if not (is_given or catalog.has_a_known_window(model.name, settings)):
+        log.warning(
+            "The context window of %s is unknown, so %s tokens are assumed. If it has more, set "
+            "TASKMILL_CONTEXT_TOKENS.",
+            model.name,
+            f"{catalog.ASSUMED_CONTEXT_TOKENS:,}",
+        )
+
+
+def reprice(objective: Objective, settings: Settings) -> None:
+    """Give an objective's models today's prices, for the calls that are still to come."""
+    objective.model = catalog.repriced(objective.model, settings)
+    objective.row_model = objective.row_model and catalog.repriced(objective.row_model, settings)
+    judge = objective.check_model
+    objective.check_model = judge and catalog.repriced(judge, settings)
 
 
 @concerning("max_cost")

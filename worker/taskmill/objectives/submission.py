@@ -76,10 +76,10 @@ class Submission:
             _warn_of_unread(list(dict.fromkeys(self._sources.unread)))
         if llm is None:
             self.model = catalog.choose(settings)
-            checks.warn_if_uncapped(self.model, settings)
             spec["model"] = self.model.name
         else:
             self.model = catalog.given_in_python(llm, settings)
+        checks.warn_of_unknowns(self.model, settings, is_given=llm is not None)
         if self._table and llm is None and not settings.row_model:
             has_references = bool(self._sources and self._sources.references)
             table_options.require_a_strong_model(

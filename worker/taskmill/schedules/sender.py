@@ -18,6 +18,8 @@ from taskmill_config.settings import Settings
 log = logging.getLogger("taskmill.notice")
 
 _LONGEST_BACK_OFF_S = 900
+_STUCK_AFTER = 8  # attempts, which take about four minutes
+_SHORTENED = "The whole notice could not be delivered."
 
 
 class Sender:
@@ -51,11 +53,17 @@ class Sender:
     def _must_wait(self, notice: Notice) -> bool:
         """Return whether an older notice of the same schedule or objective must be sent first.
 
-        Notices to one target go in order, so that the last to arrive is the latest news.
+        Notices to one target go in order, so that the last to arrive is the latest news. But one
+        that is stuck lets a later one try after each of its own attempts.
         """
         others = self._store.notices.all(notice_prefix(notice.schedule, notice.objective))
+        waiting_since = max(notice.at, notice.tried_at)
         older = [
-            other for other in others if other.target == notice.target and other.at < notice.at
+            other
+            for other in others
+            if other.target == notice.target
+            and other.at < notice.at
+            and (other.attempts < _STUCK_AFTER or other.tried_at < waiting_since)
         ]
         if older:  # postpone it until the older one's retry, so that it doesn't crowd out due ones
             turn = max(other.not_before for other in older)
@@ -78,6 +86,10 @@ class Sender:
         )
         if url := self._settings.notify.get(notice.target):
             error = notifying.send(url.get_secret_value(), title, body)
+            if error and notice.attempts >= _STUCK_AFTER:  # the service may object to its text
+                short = f"{_SHORTENED}\n\n{notifying.last_paragraph(body)}"
+                if not notifying.send(url.get_secret_value(), title, short):
+                    return intent.ended(input=said | {"body": short})
         else:
             error = "No live worker has that target in its setting notify."
         if error:
@@ -100,6 +112,7 @@ class Sender:
         if attempt is None or not attempt.error:
             return [*traced, *store.notices.removal(notice.name)]
         notice.attempts, notice.error = notice.attempts + 1, attempt.error
+        notice.tried_at = now
         wait_s = 2 ** min(notice.attempts, 20)
         notice.not_before = now + min(wait_s, _LONGEST_BACK_OFF_S)
         # Later attempts aren't recorded, or the journal would grow for ever.

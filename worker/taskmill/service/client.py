@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from taskmill.engine import transitions
-from taskmill.objectives.checks import checked_text, raised
+from taskmill.objectives.checks import checked_text, raised, reprice
 from taskmill.objectives.follow_up import TurnRequest
 from taskmill.objectives.spec import BudgetSpec, ObjectiveSpec, Source
 from taskmill.objectives.submission import Submission
@@ -160,6 +160,7 @@ class Client:
             with self._database.store() as store:
                 totals = raised(objective, store.objectives.meter(objective.id), settings, budget)
             transitions.resumed(objective, settings.key_prefix, totals)
+            reprice(objective, settings)
 
         return control.change(self._database, objective_id, hand_over)
 

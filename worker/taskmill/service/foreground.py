@@ -11,7 +11,7 @@ from taskmill.engine import transitions
 from taskmill.internet.notifying import require_usable_targets
 from taskmill.models import catalog
 from taskmill.objectives import rerun
-from taskmill.objectives.checks import checked_text, raised
+from taskmill.objectives.checks import checked_text, raised, reprice
 from taskmill.objectives.follow_up import Message, TurnRequest
 from taskmill.objectives.spec import BudgetSpec, ObjectiveSpec, given_options, options_of
 from taskmill.objectives.submission import RerunSource, Submission
@@ -149,6 +149,7 @@ class Foreground:
     def _take_over(self, objective_id: str, options: BudgetSpec) -> None:
         def move(objective: Objective, queue: str) -> None:
             transitions.resumed(objective, queue, raised(objective, meter, self._settings, options))
+            reprice(objective, self._settings)
 
         with self._database.store() as store:
             trial, meter, _ = store.objectives.snapshot(store.objectives.resolve(objective_id))

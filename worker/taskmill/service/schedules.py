@@ -19,6 +19,7 @@ from taskmill.schedules import notice_text, times
 from taskmill.service import from_records, results, views
 from taskmill.service.database import Database
 from taskmill.store import Store
+from taskmill.store.records import Objective
 from taskmill.store.schedules import Schedule, notice_prefix
 from taskmill.store.timers import Change
 from taskmill_config.errors import Command, NotFound, UsageError, concerning
@@ -102,14 +103,25 @@ def asked_for(schedule: Schedule, _: float) -> None:
 
 
 def remove(store: Store, name: str) -> None:
+    """Remove a schedule, and warn of the notices that will now never be sent."""
+
+    def release(objective: Objective) -> None:
+        objective.schedule = None
+        if not objective.state.finished:
+            objective.spec.pop("notify", None)
+
     removed = store.schedules.remove(_named(store, name).name)
-    for notice in store.notices.all(notice_prefix(removed.name)):
-        with suppress(NotFound):
-            store.notices.remove(notice.name)
     for run in removed.runs:
         with suppress(NotFound):
             if run.id:
-                store.objectives.update(run.id, lambda o: setattr(o, "schedule", None))
+                store.objectives.update(run.id, release)
+    for notice in store.notices.all(notice_prefix(removed.name)):
+        with suppress(NotFound):
+            store.notices.remove(notice.name)
+            about = f" about {notice.objective}" if notice.objective else ""
+            log.warning("A notice to %s%s was not delivered, and is dropped.", notice.target, about)
+    if run_under_way := removed.open_run:
+        log.warning("Its run %s is not cancelled, but will send no notice.", run_under_way.id)
     if removed.draft:
         store.abandon(*removed.draft)
 

@@ -19,6 +19,7 @@ from taskmill.store.schedules import Notice, Schedule, notice_prefix
 from taskmill.store.steps import Steps
 from taskmill.store.storage import Storage
 from taskmill.store.timers import Timers
+from taskmill.store.web import WebStore
 from taskmill_config.errors import NotFound, TaskmillError
 from taskmill_config.settings import Settings
 
@@ -72,6 +73,7 @@ class Store:
             with suppress(NotFound):
                 self.delete(turn)
         objective = self.objectives.delete(objective_id)
+        WebStore(self.connection).forget(objective.id)
         for collection in (*objective.collections, *objective.borrowed):
             self.documents.unpin(collection, objective.id)
         for notice in (

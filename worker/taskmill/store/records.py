@@ -77,9 +77,12 @@ class Price(Value):
     output: float
     cache_read: float
     cache_write: float
+    step: "tuple[int, Price] | None" = None  # the price of a prompt with more than so many tokens
 
     def nanodollars(self, tokens: Tokens) -> int:
         """Return the cost. An estimate is charged at the dearest rate that could apply."""
+        if self.step and not tokens.estimated and tokens.input > self.step[0]:
+            return self.step[1].nanodollars(tokens)
         rate = max(self.input, self.cache_write) if tokens.estimated else self.input
         fresh = max(0, tokens.input - tokens.cache_read - tokens.cache_write)
         cached = tokens.cache_read * self.cache_read + tokens.cache_write * self.cache_write
@@ -90,6 +93,8 @@ class ModelRef(Value):
     name: str
     price: Price | None = None
     effort: str | None = None  # of its reasoning
+    is_hosted: bool = False  # whether someone may charge for its calls
+    listed_as: str | None = None  # the name that its price was looked up by, unless that was given
 
 
 def index_tool_name(name: str) -> str:
@@ -366,6 +371,10 @@ class Objective(BaseModel):
 
     def model_for(self, kind: StepKind) -> ModelRef:
         return (self.row_model if kind is StepKind.PART else None) or self.model
+
+    @property
+    def models(self) -> list[ModelRef]:
+        return [model for model in (self.model, self.row_model, self.check_model) if model]
 
     def page_images_for(self, model: ModelRef) -> PageImages:
         return "never" if model.name in self.text_only_models else self.page_images

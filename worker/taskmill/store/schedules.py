@@ -78,6 +78,7 @@ class Notice(Item):
     attempts: int = 0
     error: str | None = None
     not_before: float = 0
+    tried_at: float = 0
 
     def due_at(self, now: float) -> float:
         return self.not_before or self.at

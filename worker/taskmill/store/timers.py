@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -62,6 +62,19 @@ class Timers(Generic[T]):
     def add(self, item: T) -> bool:
         """Add the item and return True, or return False if one of that name exists."""
         return self._commit(item.name, "", self.writes(item, self.now()))
+
+    def add_once(self, item: T, occasion: str, seconds: float) -> None:
+        """Add the item, unless one was added for this occasion, which lasts for `seconds`."""
+        key = self._connection.key(f"{self._kind}-occasion", occasion)
+
+        def add(pipeline: Any) -> None:
+            if not pipeline.exists(key):
+                pipeline.multi()
+                pipeline.set(key, 1, px=max(1, round(seconds * 1000)))
+                for command in self.writes(item, self.now()):
+                    pipeline.execute_command(*command)
+
+        self._redis.transaction(add, key)
 
     def update(self, name: str, change: Change[T]) -> T:
         while True:

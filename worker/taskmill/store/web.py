@@ -9,16 +9,26 @@ from taskmill.store.connection import Connection
 
 
 class WebStore:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, user: str | None = None) -> None:
+        """Open the store. What the objective `user` caches or reads goes when that is deleted."""
+        self._connection, self._user = connection, user
         self._redis, self._key = connection.redis, connection.key
 
     def cached(self, name: Sequence[object]) -> bytes | None:
         value: bytes | None = self._redis.get(self._key("web", "cache", _digest(name)))
+        if value:
+            self._note_use(name)
         return value
 
     def cache(self, name: Sequence[object], value: bytes, seconds: float) -> None:
         self._redis.set(self._key("web", "cache", _digest(name)), value, px=_ms(seconds))
+        self._note_use(name)
+
+    def forget(self, objective_id: str) -> None:
+        """Remove from the cache the pages and results that an objective used."""
+        used = self._key("cached", objective_id)
+        names = [self._key("web", "cache", name.decode()) for name in self._redis.smembers(used)]
+        self._redis.unlink(used, *names)
 
     def take_turn(self, provider: str, interval_s: float, longest_s: float) -> float:
         """Seconds until the caller's turn. If that is over `longest_s`, no turn was booked."""
@@ -35,6 +45,13 @@ class WebStore:
 
     def allows(self, objective_id: str, url: str) -> bool:
         return bool(self._redis.sismember(self._key("urls", objective_id), _digest(url)))
+
+    def _note_use(self, name: Sequence[object]) -> None:
+        if self._user:
+            keys = [self._key("objective", self._user), self._key("cached", self._user)]
+            self._connection.run("allow", keys, urls=[_digest(name)])
+            if not self._redis.exists(keys[0]):  # it was deleted while the page was being read
+                self._redis.unlink(self._key("web", "cache", _digest(name)))
 
 
 def _digest(value: object) -> str:

@@ -28,7 +28,7 @@ class ReadPage(Value):
 class Pages:
     def __init__(self, context: ToolContext) -> None:
         self._context = context
-        self._store = WebStore(context.store.connection)
+        self._store = WebStore(context.store.connection, context.objective.id)
 
     def was_given(self, url: str) -> bool:
         """Return whether a source gave this URL. One that a model made up could leak text."""

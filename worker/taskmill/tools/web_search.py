@@ -26,7 +26,8 @@ _TOO_DEAR = "openai: the budget is too small for hosted search; raise --max-toke
 class WebSearch:
     def __init__(self, context: ToolContext) -> None:
         objective, settings = context.objective, context.settings
-        self._context, self._store = context, WebStore(context.store.connection)
+        self._context = context
+        self._store = WebStore(context.store.connection, context.objective.id)
         model = None if objective.python_llm else objective.model
         providers = chosen(settings, model.name if model else None)
         self.most_charge: Charge | None = None

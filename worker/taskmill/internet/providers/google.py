@@ -20,6 +20,7 @@ from taskmill.internet.providers.common import (
 from taskmill_config.settings import Settings
 
 LAST_DAY = date(2026, 12, 31)
+_INSTALL = "Run `pip install '.[google-search]'` in Taskmill's folder, on each worker"
 _MENDS = {
     400: "check GOOGLE_API_KEY and GOOGLE_CSE_ID",
     403: "the key is refused, or its project has no access to Custom Search",
@@ -30,9 +31,12 @@ _MENDS = {
 def search(query: Query, settings: Settings) -> Results:
     if not (settings.google_api_key and settings.google_cse_id):
         raise ProviderError("it needs GOOGLE_API_KEY and GOOGLE_CSE_ID")
-    import httplib2
-    from googleapiclient.discovery import build
-    from googleapiclient.errors import HttpError
+    try:
+        import httplib2
+        from googleapiclient.discovery import build
+        from googleapiclient.errors import HttpError
+    except ImportError:
+        raise ProviderError(f"its client is not installed. {_INSTALL}") from None
 
     from taskmill.internet.clients import uses_proxy_settings
 

@@ -57,6 +57,7 @@ PROVIDER = Provider(
         prepare=_prepare,
         cache_writes=("cache_creation", "ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens"),
         no_credit="credit balance is too low|reached your specified .{0,20}usage limits",
+        no_quota="enforced_spend_limit_reached",
         key_mend="Set a valid ANTHROPIC_API_KEY.",
         model_mend="Check the name after anthropic:.",
     ),

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from taskmill.local.threads import Overdue, within
+from taskmill.store.records import Price
 from taskmill_config.errors import ServiceError
 from taskmill_config.loading import variable_for
 from taskmill_config.settings import Settings
@@ -36,6 +37,7 @@ class Stated(NamedTuple):
     context_tokens: int = 0
     parameters: int = 0
     is_text_only: bool = False
+    price: Price | None = None
 
 
 class Adopted(NamedTuple):

@@ -1,5 +1,6 @@
 """This module connects to Google's Gemini API, which caches a repeated prefix by itself."""
 
+import json
 from typing import Any
 
 from taskmill.models.providers.common import (
@@ -46,6 +47,32 @@ def _prepare(llm: Any, options: Options, timeout_s: float) -> Prepared:
     return llm, options | one_attempt | {"timeout": max(timeout_s, 10)}
 
 
+def _fit_tool(tool: dict[str, Any]) -> dict[str, Any]:
+    from langchain_google_genai._function_utils import convert_to_genai_function_declarations
+
+    function = tool["function"]
+    fitted = tool | {"function": function | {"parameters": _fit(function.get("parameters", {}))}}
+    convert_to_genai_function_declarations([fitted])  # raises now, when the tool can be named
+    return fitted
+
+
+def _fit(schema: Any) -> Any:
+    """Return a schema as Gemini takes it. An enum that isn't of strings becomes a description."""
+    if isinstance(schema, list):
+        return list(map(_fit, schema))
+    if not isinstance(schema, dict):
+        return schema
+    fitted = {k: v for k, v in schema.items() if k not in ("additionalProperties", "$schema")}
+    for key in fitted.keys() & {"items", "anyOf", "oneOf", "allOf"}:
+        fitted[key] = _fit(fitted[key])
+    for key in fitted.keys() & {"properties", "$defs"}:
+        fitted[key] = {name: _fit(inner) for name, inner in fitted[key].items()}
+    if not all(isinstance(value, str) for value in fitted.get("enum", ())):
+        choices = f"One of {json.dumps(fitted.pop('enum'))}."
+        fitted["description"] = f"{fitted.get('description', '')} {choices}".strip()
+    return fitted
+
+
 PROVIDER = Provider(
     prefix="google:",
     key_setting="gemini_api_key",
@@ -59,7 +86,9 @@ PROVIDER = Provider(
     dialect=Dialect(
         parameters=("response_format", "reasoning_effort"),
         prepare=_prepare,
+        fit_tool=_fit_tool,
         no_credit="credits are depleted|spending cap|enable billing|BILLING_DISABLED",
+        no_quota=r"\blimit: 0(?![\d.]\d)",
         bad_key="API_KEY_INVALID|API key (?:not valid|expired)|pass a valid API key",
         key_mend="Set a valid GEMINI_API_KEY.",
         model_mend="Check the name after google:.",

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from taskmill.models import prices
 from taskmill.models.providers import anthropic, google
 from taskmill.models.providers.common import (
     Adopted,
@@ -38,7 +39,8 @@ def _ask(server: Remote) -> Stated:
     design = entry.get("architecture")
     inputs = design.get("input_modalities") if isinstance(design, dict) else None
     is_text_only = isinstance(inputs, list) and "image" not in inputs
-    return Stated(number_in(stated, *_WINDOWS), number_in(stated, "n_params"), is_text_only)
+    price = prices.from_listing(entry.get("pricing"))
+    return Stated(number_in(stated, *_WINDOWS), number_in(stated, "n_params"), is_text_only, price)
 
 
 def _connect(server: Remote, settings: Settings, context_tokens: int) -> Any:
@@ -82,6 +84,7 @@ PROVIDER = Provider(
         parameters=("temperature", "response_format", "reasoning_effort", "include"),
         prepare=_prepare,
         no_credit=f"{_NO_CREDIT}|{_ANTHROPIC.no_credit}|{_GOOGLE.no_credit}",
+        no_quota=f"{_ANTHROPIC.no_quota}|{_GOOGLE.no_quota}",
         bad_key=f"incorrect API key|{_GOOGLE.bad_key}",
         key_mend="Set a valid OPENAI_API_KEY.",
         model_mend="Check the model's name and OPENAI_BASE_URL.",

@@ -195,7 +195,7 @@ def test_gemini_gets_a_tool_with_an_enum_of_numbers(provider, stand_in, caplog):
 
 @those(named=("Google",))
 def test_a_tool_that_cannot_be_sent_is_named_and_costs_nothing(provider, stand_in, caplog):
-    schema = {"type": "object", "properties": {"size": {"type": "string", "description": 5}}}
+    schema = {"type": "object", "properties": {"size": {"$ref": "#/nowhere"}}}
     odd = StructuredTool(name="odd", description="Odd.", args_schema=schema, func=str)
     result = work(tools=[odd])
     assert (result.state, tokens_of(result)) == ("done", stand_in.tokens)

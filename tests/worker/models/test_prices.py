@@ -58,3 +58,9 @@ def test_without_a_price_only_a_model_of_ones_own_gets_more_tokens(client, docs,
     assert (budget.max_cost, budget.max_tokens) == (None, 500_000 if key else 800_000)
     for said in ("TASKMILL_INPUT_PRICE", "8,192 tokens are assumed"):
         assert (said in caplog.text) == bool(key)
+
+
+def test_a_paid_row_model_beside_one_without_a_price_gets_no_more_tokens(client, docs, caplog):
+    client = taskmill.Client(row_model="anthropic:claude-haiku-5-5")
+    budget = client.status(client.submit("Tolls", docs=docs, column="toll=What toll?")).budget
+    assert (budget.max_tokens, "no dollar cap on anthropic:" in caplog.text) == (500_000, True)

@@ -135,7 +135,7 @@ def test_one_that_is_always_refused_is_cut_short_or_passed(hook, client, clock, 
             store.notices.add(*notices_for(["team"], at, schedule="watch", text=text))
         for attempt in range(11):
             assert attempt > 7 or not hook.received
-            Sender(store, client.settings).attend_to_those_due()
+            Sender(store, client._database.settings).attend_to_those_due()
             clock(1000)
     assert hook.titles == arrived
 

@@ -87,6 +87,12 @@ def _second_model(settings: Settings, name: str | None, budget: Budget) -> Model
     if budget.max_cost is not None and not weights.is_self_hosted(model.name):
         _require_price(model)
     warn_of_unknowns(model, settings)
+    if budget.max_cost is None and model.is_hosted and model.price:
+        log.warning(
+            "There is no dollar cap on %s, as the main model has no price, so the token limit "
+            "won't grow with a table. For a larger one, set --max-tokens.",
+            model.name,
+        )
     return model
 
 

@@ -86,7 +86,7 @@ class Sender:
         )
         if url := self._settings.notify.get(notice.target):
             error = notifying.send(url.get_secret_value(), title, body)
-            if error and notice.attempts >= _STUCK_AFTER:  # the service may object to its text
+            if error and notice.attempts + 1 >= _STUCK_AFTER:  # the service may object to its text
                 short = f"{_SHORTENED}\n\n{notifying.last_paragraph(body)}"
                 if not notifying.send(url.get_secret_value(), title, short):
                     return intent.ended(input=said | {"body": short})

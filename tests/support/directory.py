@@ -90,9 +90,7 @@ def looking_up(asked):
         return answer(f"qualifies: false {cite(asked, 'not organic')}")
     if "It is organic" not in asked.text:
         return answer("qualifies:")
-    price = re.search(r"charges (\d+)", asked.text)[1]
-    lines += [
-        f"qualifies: true {cite(asked, 'is organic')}",
-        f"price: {price} {cite(asked, 'charges')}",
-    ]
+    lines.append(f"qualifies: true {cite(asked, 'is organic')}")
+    price = re.search(r"charges (\d+)", asked.text)  # which a small window may cut off
+    lines.append(f"price: {price[1]} {cite(asked, 'charges')}" if price else "price:")
     return answer("\n".join(lines))

@@ -150,7 +150,8 @@ def test_an_equal_figure_is_the_same_only_if_that_is_shown(
     assert bool(client.rerun(first.id).changes.changed) == is_changed
 
 
-def test_a_name_that_moves_under_another_heading_has_changed(run, client, folder):
+def test_a_name_that_moves_under_another_heading_has_changed(run, client, folder, script):
+    script.compare = same(False)
     Path("a.md").write_text("# Approved\n\nThe firm Alder.\n\n# Banned\n\nNo one.")
     first = run("Who is approved?", docs="a.md")
     Path("a.md").write_text("# Approved\n\nNo one.\n\n# Banned\n\nThe firm Alder.")
@@ -246,7 +247,7 @@ def test_reused_rows_take_no_iteration(run, client, folder):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_each_edit_of_a_value_is_told_once_and_nothing_else(run, client, folder, script, seed):
-    """Fees are all different, and a file that waits for an answer is left alone until it has one."""
+    """Fees all differ, and a file that waits for an answer is left alone until it has one."""
     chance, fresh = random.Random(seed), iter(range(1000, 9999))
     fees, waiting = {"d/a.txt": 100, "d/b.txt": 200}, set()
     expected, told = Counter(), Counter()

@@ -84,10 +84,6 @@ def _of_records(old: StoredRows, new: StoredRows) -> Iterator[_Numbers]:
             if theirs[key] < 0 or not key[1]:
                 yield found
 
-    def name(found: TableRow) -> str:
-        record = found.number % RECORDS_A_DOCUMENT
-        return f"{source(found)}, record {record}" if record else source(found)
-
     gone: dict[str, list[TableRow]] = defaultdict(list)
     for found in own(old, new):
         gone[source(found)].append(found)
@@ -96,12 +92,17 @@ def _of_records(old: StoredRows, new: StoredRows) -> Iterator[_Numbers]:
         alike = (r for r in rivals[:_MOST_RIVALS] if 2 * _shared(r, found) >= len(found.cells))
         if twin := next(alike, None):
             rivals.remove(twin)
-        yield name(found), twin.number if twin else 0, found.number
+        yield _record_name(found, found.source), twin.number if twin else 0, found.number
         if not found.cells:  # its document failed, so none of its records is compared
             rivals.clear()
     for found in (found for rivals in gone.values() for found in rivals):
         if found.cells or source(found) not in kept:
-            yield name(found), found.number, 0
+            yield _record_name(found, source(found)), found.number, 0
+
+
+def _record_name(found: TableRow, source: str) -> str:
+    record = found.number % RECORDS_A_DOCUMENT
+    return f"{source}, record {record}" if record else source
 
 
 def _present_names(old: StoredRows, new: StoredRows) -> tuple[Callable[[TableRow], str], set[str]]:

@@ -36,6 +36,7 @@ class Cell(Value):
     coverage: Coverage
     as_of: str = ""  # the day on which it was filled in, if its value depends on that
     notes: int = 0  # how many steering notes there were then
+    lacks_pages: bool = False  # some of its document couldn't be read, as it may be later
 
     @property
     def is_open(self) -> bool:

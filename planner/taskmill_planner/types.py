@@ -244,6 +244,7 @@ class TableSchema(Value):
 class Criterion(Value):
     text: str
     needs_evidence: bool = True
+    depends_on_today: bool = False
     met: bool = False
     tasks: tuple[str, ...] = ()
     missing: str = ""  # what it still lacks, if a review said so
@@ -421,11 +422,13 @@ class Changes(Value):
     removed: tuple[Change, ...] = ()
     changed: tuple[Change, ...] = ()
     not_compared: tuple[str, ...] = ()  # the sources and rows that this run couldn't read or answer
+    partly_read: tuple[str, ...] = ()  # those of them that are new or edited, and were read in part
 
     @property
     def left_open(self) -> tuple[str, ...]:
-        """Those that weren't compared, apart from new files, of which nothing is owed."""
+        """Those that weren't compared, apart from those that a later run can't make up for."""
         new = {change.source for change in self.added if change.new is None}
+        new.update(self.partly_read)
         return tuple(source for source in self.not_compared if source not in new)
 
     @property

@@ -32,7 +32,6 @@ PURPOSE = "comparison"
 _SCHEMA = object_schema(pairs=array_of(object_schema(old=INTEGER, new=INTEGER, same=BOOLEAN)))
 _OLD_SIDE = {"old", "old_quotes", "old_heading"}
 _AT_ONCE = 25
-_QUOTE_TOKENS = 500
 _LEAST_SHARED = 0.3  # Code pairs two facts if their quotes share at least this part of their terms.
 
 # Maps an old fact's index and a new fact's index to whether the two say the same.
@@ -119,7 +118,7 @@ def _numbered(sides: Sequence[_Side], columns: Sequence[Column]) -> str:
     for number, (fact, value, unit, heading, quotes) in enumerate(sides, 1):
         asked = f"{questions[fact.column]} Answer: " if fact.column in questions else ""
         place = ", under ".join(filter(None, [fact.source, heading]))
-        quoted = clip(" ".join(quotes), _QUOTE_TOKENS)
+        quoted = " ".join(quotes)
         lines.append(one_line(f"{number}. {asked}{in_words(value, unit)} ({place}: “{quoted}”)"))
     return "\n".join(lines)
 

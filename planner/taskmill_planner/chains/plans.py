@@ -25,7 +25,7 @@ _TASK = {"title": STRING, "table": BOOLEAN, "criteria": array_of(INTEGER), "sear
 FIRST_SCHEMA = object_schema(
     question=STRING,
     assumption=STRING,
-    criteria=array_of(object_schema(text=STRING, needs_evidence=BOOLEAN)),
+    criteria=array_of(object_schema(text=STRING, needs_evidence=BOOLEAN, depends_on_today=BOOLEAN)),
     tasks=array_of(object_schema(**_TASK, after=array_of(INTEGER))),
 )
 
@@ -49,7 +49,10 @@ def read_first_plan(reply: Reply, brief: PlanningBrief) -> Proposals:
         waived = isinstance(item, dict) and as_flag(item.get("needs_evidence")) is False
         if text := as_title(item, "text", "criterion")[:_LONGEST_CRITERION]:
             needs_evidence = brief.sources.has_documents or not waived
-            criteria.append(Criterion(text=text, needs_evidence=needs_evidence))
+            is_dated = isinstance(item, dict) and as_flag(item.get("depends_on_today")) is True
+            criteria.append(
+                Criterion(text=text, needs_evidence=needs_evidence, depends_on_today=is_dated)
+            )
     tasks = read_tasks(reply)
     if not criteria:
         criteria = [Criterion(text=one_line(brief.objective))]

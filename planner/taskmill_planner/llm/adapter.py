@@ -58,7 +58,8 @@ _PARAMETERS = _OPTIONAL | {
     "max_tokens": r"\bmax_tokens|max_?output_?tokens",
     "max_completion_tokens": r"max_completion_tokens|max_?output_?tokens",
 }
-_ABOUT_PICTURES = re.compile(r"\bimage|\bvision|multi-?modal|mmproj", re.I)
+_ABOUT_PICTURES = re.compile(r"\bimage|\bvision|multi-?modal", re.I)
+_NO_PICTURES = re.compile(r"mmproj|image input|support.{0,20}(?:image|vision)", re.I)  # in a 500
 _TOO_MANY_PICTURES = re.compile(r"at most [1-9]\d* image|too many images", re.I)
 _ABOUT_PARTS = re.compile(
     r"signature|reasoning_content|thinking`? block|reasoning`?'? item|invalid_encrypted", re.I
@@ -95,6 +96,7 @@ class ChatModel:
         self._most_output_tokens = context_tokens
         self._most_thought = 0  # the most thinking tokens in one reply so far
         self._counted = (1000, 4000)  # the tokens of recent prompts, and their bytes
+        self._takes_pictures = False  # until a call with some has succeeded
         self._overrun = 0  # the longest output of a reply that passed its cap
         if type(llm).bind_tools is BaseChatModel.bind_tools:
             self._refused.add("tools")
@@ -150,6 +152,7 @@ class ChatModel:
             message = self._invoke(request, dict(options), timeout_s)
         except Exception as error:  # any provider's client may raise anything
             raise self._explain(error, request, options) from None
+        self._takes_pictures |= bool(request.pictures)
         reply, tokens = read_reply(message), count_tokens(message, request, self._dialect)
         if not tokens.estimated:
             counted, size = (before * 9 // 10 for before in self._counted)
@@ -215,7 +218,8 @@ class ChatModel:
         if request.pictures and type(failure) in (Rejected, ServiceError):
             if len(request.pictures) > 1 and _TOO_MANY_PICTURES.search(said):
                 return PromptTooLong(said)
-            if _ABOUT_PICTURES.search(said):
+            refusal = _ABOUT_PICTURES if isinstance(failure, Rejected) else _NO_PICTURES
+            if refusal.search(said) and not self._takes_pictures:
                 return self._without_pictures(said)
         if not isinstance(failure, Rejected):
             return failure
@@ -226,7 +230,7 @@ class ChatModel:
             self._stale_thoughts.extend(stale)
             return Adapted(f"{self.label} refused its earlier thinking: {said}")
         adapted = self._adapt(failure, options)
-        is_unexplained = type(adapted) is ModelError
+        is_unexplained = type(adapted) is ModelError and not self._takes_pictures
         return self._without_pictures(said) if request.pictures and is_unexplained else adapted
 
     def _without_pictures(self, said: str) -> PicturesRefused:

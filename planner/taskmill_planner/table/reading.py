@@ -13,7 +13,7 @@ from taskmill_planner.pictures import tokens_of
 from taskmill_planner.rendering import in_pieces
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.table.answers import WHOLE, Answers, Asker, combined, meaning
-from taskmill_planner.table.cells import CellAnswer, RowSubject, checked_cells
+from taskmill_planner.table.cells import CellAnswer, RowSubject, UnusableReply, checked_cells
 from taskmill_planner.text.strings import shorten
 from taskmill_planner.types import Column, Passage, Quote
 
@@ -42,9 +42,13 @@ def read_row(runtime: Runtime, brief: RowBrief, document: Document) -> dict[str,
     said = {
         column.name: (distinct[column] or sorted(answers, key=lambda a: not a.quotes))[0]
         for column, answers in given.items()
-        if distinct[column] or len(answers) == len(parts)  # silence counts only if it is of all
+        if len(answers) == len(parts)  # a part that wasn't answered may say otherwise
     }
-    rivals = {column: answers for column, answers in distinct.items() if len(answers) > 1}
+    rivals = {
+        column: answers
+        for column, answers in distinct.items()
+        if len(answers) > 1 and column.name in said
+    }
     settled = reader.settle(rivals) if rivals else {}
     cells = reader.with_a_second_look(reader.checked(brief.columns, said | settled))
     for column, answers in rivals.items():
@@ -130,13 +134,20 @@ class _Reader:
         count = max(2, math.ceil(sum(sizes) / room))
         return in_pieces(self._passages, int(min(room, sum(sizes) / count + max(sizes))))
 
+    def _all_answers(self, part: Sequence[Passage]) -> Answers:
+        """Ask about a part, and once more about any columns that the model skipped."""
+        said = self._asker.ask(self._brief.columns, part, _PART)
+        if skipped := [column for column in self._brief.columns if column.name not in said]:
+            with suppress(UnusableReply):
+                said |= self._asker.ask(skipped, part, _PART)
+        return said
+
     def _read_part(self, part: Sequence[Passage]) -> list[Answers]:
-        columns = self._brief.columns
         try:
-            return [self._asker.ask(columns, self._with_its_opening(part), _PART)]
+            return [self._all_answers(self._with_its_opening(part))]
         except PromptTooLong:
             if len(part) < 2:
-                return [self._asker.ask(columns, part, _PART)]
+                return [self._all_answers(part)]
         middle = len(part) // 2
         return [*self._read_part(part[:middle]), *self._read_part(part[middle:])]
 

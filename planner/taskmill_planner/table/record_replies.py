@@ -20,6 +20,7 @@ SCHEMA = object_schema(
         object_schema(first=INTEGER, last=INTEGER, labels=array_of(STRING), units=array_of(STRING))
     ),
     totals=array_of(object_schema(at=INTEGER, column=STRING, value=STRING, covers=STRING)),
+    dated=array_of(STRING),
 )
 
 
@@ -53,6 +54,7 @@ class Reading(NamedTuple):
     records: list[Record]
     headings: list[Heading]
     totals: list[Total]
+    dated: frozenset[str]  # the columns whose values depend on the day
 
 
 class ReplyReader:
@@ -82,7 +84,11 @@ class ReplyReader:
             for line, name, entry in self._placed(said, "totals", part)
             if name or not _text(entry, "column")
         ]
-        return Reading(part, sorted(own, key=lambda found: found.lines[0]), headings, totals)
+        dated = {
+            self._names.get(as_text(name).casefold(), "") for name in as_list(said.get("dated"))
+        }
+        own.sort(key=lambda found: found.lines[0])
+        return Reading(part, own, headings, totals, frozenset(dated))
 
     def _placed(
         self, said: dict[str, Any], field: str, part: range
@@ -120,6 +126,10 @@ class ReplyReader:
         copied = {label for label in labels if label not in ("", FROM_ABOVE)}
         if missing := copied.difference(*rows.values()):
             raise Unfit(f'No line of a run has the label "{min(missing)}".')
+        for label, column in zip(labels, self._columns, strict=True):
+            read = (number(row.get(label, "")) for row in rows.values() if column.type == "number")
+            if len({found.unit for found in read if found and found.unit}) > 1:
+                raise Unfit(f'The units of "{label}" differ within a run. Write those records out.')
         for at, row in rows.items():
             if copied.isdisjoint(row):
                 raise Unfit(f"Line {at + 1} is in a run, and has none of its labels.")
@@ -137,7 +147,7 @@ class ReplyReader:
             forms = set(filter(None, [read.by_point, read.by_comma])) if read else set()
             if read and len(forms) > 1 and (decimal := self._decimal_sign(at)):
                 forms = {str(read.value(decimal))}
-            forms = {f"{form} {unit}".strip() for form in forms}
+            forms = {f"{form} {unit or (read.unit if read else '')}".strip() for form in forms}
         elif text and column.type == "date":
             forms = set(stated_dates([text], self._dated))
         if len(forms) != 1:

@@ -131,6 +131,8 @@ class _Reader:
             for column, key in zip(columns, keys, strict=True):
                 if known.setdefault(key, len(drafts)) == len(drafts):
                     cell, claim = self._draft(column, key[1].value, key[1].lines)
+                    if column.name in ledger.dated:
+                        cell = cell.model_copy(update={"as_of": self._brief.today})
                     drafts.append(Draft(cell, claim and replace(claim, context=key[1].record)))
             rows.append([known[key] for key in keys])
         about = f"Questions on one record of a list: {self._thing}".removesuffix(": ")

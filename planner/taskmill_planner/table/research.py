@@ -29,6 +29,7 @@ from taskmill_planner.text.strings import name_key, one_line
 from taskmill_planner.types import Column, Item, Observation, Passage, Task
 
 _LONGEST_NAMING_TOKENS = 60
+_DATED = "(as of today)"
 _NAMES = "its names"  # the line of an answer that gives a thing's other names
 
 
@@ -124,7 +125,7 @@ def _lines(answer: str, columns: Sequence[Column], shown: Numbering) -> dict[str
     for label, rest in re.findall(r"^[-*\s]*([\w -]+?)\**[:：]\**(.*)$", answer, re.MULTILINE):
         if name := names.get(label.casefold()):
             cited = [q for marker in markers_in(rest) for q in pointed_to(marker, shown.quotes)]
-            value = unmarked(rest).removesuffix(".")
+            value = unmarked(rest.replace(_DATED, "")).removesuffix(".")
             value = value.replace(";", "\n") if name in lists else value
-            said[name] = CellAnswer(value, tuple(cited[:MOST_QUOTES]))
+            said[name] = CellAnswer(value, tuple(cited[:MOST_QUOTES]), uses_today=_DATED in rest)
     return said

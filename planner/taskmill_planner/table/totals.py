@@ -1,5 +1,6 @@
 """This module compares a document's records with the totals and running numbers that it prints."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -27,6 +28,7 @@ class Ledger:
     ) -> None:
         self._places, self._lines = {c.name: at for at, c in enumerate(columns)}, lines
         self.records = list(_each_once(readings))
+        self.dated = {column for reading in readings for column in reading.dated}
         self._starts = [record.lines[0] for record in self.records]
         self._totals = sorted({total for reading in readings for total in reading.totals})
         self._headings: dict[str, list[Heading]] = defaultdict(list)
@@ -109,6 +111,11 @@ class Ledger:
             first, last = _running(run[0]), _running(run[-1])
             faults = [pair for pair in pairwise(run) if _running(pair[1]) != _running(pair[0]) + 1]
             start, end = (faults[0][0], faults[-1][1]) if faults else (run[0], run[-1])
+            before, after = run[0].lines[0] - 1, max(run[-1].lines) + 1
+            if self._is_a_missed_row(before, run[0], first - 1):
+                first, start, faults = first - 1, run[0], [*faults, (run[0], run[0])]
+            if self._is_a_missed_row(after, run[-1], last + 1):
+                last, end, faults = last + 1, run[-1], [*faults, (run[-1], run[-1])]
             what = f"running numbers {first} to {last}"
             check = TotalCheck(
                 what=", ".join(filter(None, [what, self._lines[start.lines[0]].location])),
@@ -117,6 +124,15 @@ class Ledger:
                 agrees=not faults,
             )
             yield Compared(check, range(start.lines[0], end.lines[0] + 1))
+
+    def _is_a_missed_row(self, at: int, beside: Record, number: int) -> bool:
+        """Return whether a line is a table's row like a record's, with the next running number."""
+        if not 0 <= at < len(self._lines) or at in self._starts:
+            return False
+        own, theirs = (self._lines[line].text.split("|") for line in (at, beside.lines[0]))
+        mark = re.compile(rf"(?<![\d.,]){_running(beside)}(?=\W*$)")
+        expected = (mark.sub(str(number), cell) for cell in theirs if mark.search(cell))
+        return len(own) == len(theirs) > 2 and next(expected, None) in own
 
 
 def _each_once(readings: Sequence[Reading]) -> Iterator[Record]:

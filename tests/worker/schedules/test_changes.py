@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 import taskmill
-from support.script import chain_of
+from support import records
+from support.pictures import photo
+from support.script import chain_of, cite, plan
 from support.server import Fail
 from support.table import copying
 
@@ -287,3 +289,45 @@ def test_each_edit_of_a_value_is_told_once_and_nothing_else(run, client, folder,
         changes, waiting = result.changes, set(result.changes.not_compared)
         told.update((c.old, c.new) for c in (*changes.added, *changes.removed, *changes.changed))
     assert (+told, waiting) == (+expected, set())
+
+
+def test_a_text_that_is_read_from_a_picture_can_change(run, client, folder, script, without_ocr):
+    Path("a.png").write_bytes(photo(50))
+    script.row = giving("Acme")
+    first = run(docs="a.png", column="fee=Who gets the fee?")
+    Path("a.png").write_bytes(photo(120))
+    script.row = giving("Globex")
+    assert sides(client.rerun(first.id).changes) == {"changed": [("Acme", "Globex")]}
+
+
+def test_a_damaged_amendment_is_told_once(run, client, folder):
+    Path("d/acme").mkdir(), Path("d/acme/deal.txt").write_text("The fee is 7.")
+    first = run(docs=folder, column=COLUMNS[0], each="folder")
+    Path("d/acme/amendment.pdf").write_bytes(b"%PDF-1.4")
+    second = client.rerun(first.id)
+    assert second.changes.not_compared == ["d/acme/amendment.pdf"]
+    assert client.rerun(second.id).changes.not_compared == []
+
+
+def test_a_report_that_depends_on_the_day_can_change_by_itself(run, client, folder, script):
+    script.plan = plan("Find what is due")
+    script.plan["criteria"][0] |= {"needs_evidence": True, "depends_on_today": True}
+    script.finish = lambda asked: f"ANSWER: It is due {cite(asked, 'fee is 100')}."
+    first = run("What is due?", docs=folder)
+    script.finish = lambda asked: f"ANSWER: It is due {cite(asked, 'fee is 200')}."
+    changes = client.rerun(first.id).changes
+    assert [c.new_quotes for c in (*changes.added, *changes.changed)] == [["The fee is 200."]]
+
+
+def test_records_are_compared_with_the_last_run_that_read_them(run, client, folder, script):
+    Path("i").mkdir(), Path("i/a.md").write_text(records.invoice(1, [5, 6, 7], total=False))
+    script.records = records.reading
+    first = run(docs="i", column=records.COLUMNS, each="record")
+    Path("i/a.md").write_text(records.invoice(1, [5, 9], total=False))
+    script.records = Fail(400, "No.")
+    second = client.rerun(first.id)
+    Path("i/empty.md").write_text("Hello.")
+    script.records = records.reading
+    told = sides(client.rerun(second.id).changes)
+    assert (second.changes.not_compared, told["changed"]) == (["i/a.md"], [(6, 9)])
+    assert (told["added"], (7, None) in told["removed"]) == ([(None, None)], True)

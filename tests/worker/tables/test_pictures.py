@@ -6,13 +6,16 @@ from pathlib import Path
 
 import pytest
 from fpdf import FPDF
+from PIL import Image
 
 import taskmill
 from support import files
-from support.pictures import judging_by_sight, looking, photo, scan, seen
+from support.pictures import judging_by_sight, looking, photo, scan, seen, shown_in
 from support.script import answer, call, cite, lacking, results_in
 from support.server import Fail
 from support.table import reporting
+from taskmill.documents.kinds import File
+from taskmill.documents.page_pictures import drawn
 
 FEE = "fee:number=What is the fee?"
 
@@ -191,3 +194,17 @@ def test_a_claim_of_absence_is_checked_against_the_pictures_too(run, script, mod
     result = run(docs=with_a_chart())
     assert result.claims[0].verdict == "contradicted"
     assert len(model.calls("absence")[0].pictures) == 1
+
+
+def test_one_bad_picture_does_not_turn_pictures_off(run, script):
+    bad = Fail(400, "Could not process image")
+    script.before = lambda asked: bad if 50 in seen(asked).values() else None
+    docs = [saved(f"{n}.png", photo(shade)) for n, shade in enumerate([120, 50, 130])]
+    rows = run(docs=docs, column=FEE, max_parallel=1).table.rows
+    assert [row.state for row in rows] == ["done", "failed", "done"]
+
+
+def test_a_scan_of_sixteen_bits_is_not_drawn_blank():
+    Image.new("I;16", (9, 9), 30_720).save(data := io.BytesIO(), "PNG")
+    (jpeg,) = drawn(File(data.getvalue(), ".png"), [1])
+    assert shown_in(Image.open(io.BytesIO(jpeg))) == 120

@@ -62,16 +62,23 @@ def problems_left(problems: str, pictures: Sequence[PagePicture], page_images: P
 
 def drawn(file: File, pages: Sequence[int]) -> list[bytes]:
     """Return pages of a PDF or a picture file as JPEG. Run it in a process of its own."""
-    from PIL import Image
-
     pictures = []
     for picture in _of_a_pdf(file, pages) if file.suffix == ".pdf" else _of_a_picture(file, pages):
-        flat = Image.new("RGBA", picture.size, "white")  # transparent areas would turn black
-        flat.alpha_composite(picture.convert("RGBA"))
-        flat.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-        flat.convert("RGB").save(saved := io.BytesIO(), "JPEG", quality=85)
+        flattened(picture, _LONGEST_SIDE).save(saved := io.BytesIO(), "JPEG", quality=85)
         pictures.append(saved.getvalue())
     return pictures
+
+
+def flattened(picture: "Image", longest_side: int) -> "Image":
+    """Return a picture in plain colours on white, and no larger than it need be."""
+    from PIL import Image
+
+    if picture.mode.startswith("I"):  # of 16 bits, which a conversion would clip to white
+        picture = picture.convert("I").point(lambda value: value / 256)
+    flat = Image.new("RGBA", picture.size, "white")  # transparent areas would turn black
+    flat.alpha_composite(picture.convert("RGBA"))
+    flat.thumbnail((longest_side, longest_side))
+    return flat.convert("RGB")
 
 
 def _of_a_pdf(file: File, pages: Sequence[int]) -> Iterator["Image"]:

@@ -199,10 +199,10 @@ class Firing:
             run.reason = f"It could not compare {shorten(', '.join(changes.left_open), 300)}."
         if changes and len(changes.all) <= _MOST_FINGERPRINTS:
             run.told = dict(change.fingerprint for change in changes.all)
-        has_news = changes is None or changes.all
+        has_news = changes is None or changes.all or changes.partly_read
         run.outcome = "changed" if has_news else "failed" if run.reason else "unchanged"
         is_open = any(t.retriable or t.is_provisional for t in objective.tables.values())
-        if is_open or called_own_tools(self._store, objective):
+        if is_open or objective.depends_on_today or called_own_tools(self._store, objective):
             run.sources = ""  # so that the next run asks again
 
     def _tell(

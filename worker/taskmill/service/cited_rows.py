@@ -108,7 +108,7 @@ class CitedRows:
                 if cell := found.cells.get(column.name):
                     own = [citation(next(numbers), quote) for quote in cell.quotes]
                     citations |= {one.n: one for one in own}
-                    fields = cell.model_dump(mode="json", exclude={"quotes", "as_of", "notes"})
+                    fields = cell.model_dump(mode="json", include=set(views.Cell.model_fields))
                     cells[column.name] = views.Cell(**fields, citations=[one.n for one in own])
             row = views.Row(
                 source=found.source,

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from taskmill.blobs.errors import MissingBlob
 from taskmill.documents.tables.rows import line_passages
@@ -197,11 +197,14 @@ def _in_doubt(cells: Cells, files: Opened) -> Cells:
         "state": CellState.UNVERIFIED,
         "reason": f"A file that may change it was not read whole: {files.problem}.",
     }
-    changes = {
+    changes: dict[CellState, dict[str, Any]] = {
         CellState.NOT_STATED: silent,
         CellState.FOUND: overruled if files.lacks_a_file else {},
     }
-    return {name: cell.model_copy(update=changes.get(cell.state)) for name, cell in cells.items()}
+    lacks = {"lacks_pages": bool(files.unread_pages or files.lacks_a_file)}
+    return {
+        n: cell.model_copy(update=changes.get(cell.state, {}) | lacks) for n, cell in cells.items()
+    }
 
 
 def _sentence(problem: str) -> str:

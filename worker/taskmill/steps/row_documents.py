@@ -11,9 +11,11 @@ from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.file_names import references_of
 from taskmill.store.rows import Subject
 from taskmill_config.errors import SetupError
-from taskmill_planner.pictures import tokens_of
+from taskmill_planner.pictures import MOST_PICTURES, tokens_of
 from taskmill_planner.table.reading import Document
 from taskmill_planner.types import Limits, Passage
+
+_MOST_PICTURES_OF_REFERENCES = MOST_PICTURES // 2
 
 
 class Opened(NamedTuple):
@@ -100,6 +102,14 @@ def _references(step: StepContext, limits: Limits) -> Sequence[Passage]:
                 f"The reference {name} can't be read whole: {why}. Rerun with another."
             )
         passages += _named(step, extract, name, digest)
+    if sum(passage.is_picture for passage in passages) > _MOST_PICTURES_OF_REFERENCES:
+        with_text = {(p.document, p.page) for p in passages if not p.is_picture}
+        passages = [p for p in passages if not (p.is_picture and (p.document, p.page) in with_text)]
+    if sum(passage.is_picture for passage in passages) > _MOST_PICTURES_OF_REFERENCES:
+        raise SetupError(
+            f"The references have over {_MOST_PICTURES_OF_REFERENCES} scanned pages, too many to "
+            "show with each row. Install the extra `ocr`, or rerun with their text."
+        )
     if (size := sum(map(tokens_of, passages))) > limits.window_tokens // 2:
         raise SetupError(
             f"The references take about {size:,} tokens, which is over half of the "

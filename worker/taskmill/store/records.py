@@ -361,6 +361,10 @@ class Objective(BaseModel):
         return list(self.spec.get("from_", ()))
 
     @property
+    def depends_on_today(self) -> bool:
+        return any(criterion.depends_on_today for criterion in self.criteria)
+
+    @property
     def clarified_text(self) -> str:
         """Its text, with the user's answer or what was assumed in place of one."""
         said = f"{self.question} {self.answer}" if self.answer else self.assumption

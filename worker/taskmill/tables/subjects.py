@@ -122,14 +122,15 @@ def _with_known_records(
 ) -> Iterator[Subject]:
     """Have `keep` store the earlier records of each document, if it and all columns are unchanged.
 
-    A document that didn't add up is read again.
+    A document that didn't add up, or of which pages weren't read, is read again.
     """
     is_the_same = tuple(columns) == earlier.plan.columns
     read = {identity(found.subject): found for found in earlier.rows.parts() if is_the_same}
     for number, subject in enumerate(subjects, 1):
         twin = read.get(identity(subject)) if subject.document else None
         reading = twin and twin.row and twin.row.reading
-        if twin and reading and all(check.agrees for check in reading.checks):
+        is_whole = reading and reading.pages_read == reading.pages
+        if twin and reading and is_whole and all(check.agrees for check in reading.checks):
             names = {column.name for column in columns}
             records = [
                 _usable(cells, names, subject, earlier.notes)
@@ -163,5 +164,5 @@ def _usable(cells: Cells, names: set[str], subject: Subject, notes: int) -> Cell
         name: cell.model_copy(update={"quotes": tuple(map(renamed, cell.quotes))})
         for name, cell in cells.items()
         if name in names and cell.as_of in ("", today) and cell.notes >= notes
-        if not cell.is_open
+        if not (cell.is_open or cell.lacks_pages)
     }

@@ -3,6 +3,8 @@
 Nothing counts as unchanged unless code can show it, or else the judge says so.
 """
 
+from collections.abc import Iterator
+
 from taskmill.engine.context import StepContext
 from taskmill.steps.changes import cells, claims
 from taskmill.steps.changes.runs import ComparedRun
@@ -30,9 +32,20 @@ def with_changes(step: StepContext, deliverable: Deliverable) -> Deliverable:
         changes = claims.with_new_files(claims.compare(old, new, judge), old, new)
     else:
         return deliverable
-    not_compared = tuple(dict.fromkeys([*changes.not_compared, *step.objective.stale_sources]))
-    changes = changes.model_copy(update={"not_compared": not_compared})
+    named = dict.fromkeys([*changes.not_compared, *step.objective.stale_sources])
+    partly_read = tuple(name for name in _newly_unreadable(old, new) if name not in named)
+    more = {"not_compared": (*named, *partly_read), "partly_read": partly_read}
+    changes = changes.model_copy(update=more)
     return deliverable.model_copy(update={"changes": _untold(changes, step.objective.told)})
+
+
+def _newly_unreadable(old: ComparedRun, new: ComparedRun) -> Iterator[str]:
+    """Yield the files with a part that couldn't be read, unless the old run had them just so."""
+    before = {(old.unreadable.get(file.name), file.digest or file.name) for file in old.files}
+    for file in new.files:
+        reason = new.unreadable.get(file.name)
+        if reason and (reason, file.digest or file.name) not in before:
+            yield file.name
 
 
 def _has_the_same_table(old: Objective, new: Objective) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from taskmill.steps.changes.pairing import Pair, content_of, named, paired
+from taskmill.steps.changes.pairing import Pair, content_of, named, paired_records, paired_rows
 from taskmill.steps.changes.runs import ComparedRun, JudgeIfAny
 from taskmill.store.records import StepKind
 from taskmill.store.rows import Cells
@@ -11,13 +11,15 @@ from taskmill.tables.rows import TableRow
 from taskmill_planner.cell_types import type_of
 from taskmill_planner.chains.comparison import without_rewordings
 from taskmill_planner.columns import Cell, CellState
-from taskmill_planner.types import Change, Changes, Column
+from taskmill_planner.types import Change, Changes, Column, Quote
 
 
 def compare(old: ComparedRun, new: ComparedRun, judge: JudgeIfAny) -> Changes:
     comparison = _Comparison(old, new)
-    for pair in paired(old.rows, new.rows, are_records=new.table.has_records):
+    for pair in _of_records(old, new) if new.table.has_records else paired_rows(old.rows, new.rows):
         comparison.add(pair)
+    if new.table.has_records:
+        comparison.bare_added += _new_without_records(old, new)
     found, doubted = comparison.found, comparison.doubted
     if doubted:
         columns = new.table.plan.columns
@@ -29,6 +31,29 @@ def compare(old: ComparedRun, new: ComparedRun, judge: JudgeIfAny) -> Changes:
         changed=tuple(c for c in found if c.old is not None and c.new is not None),
         not_compared=tuple(dict.fromkeys(comparison.not_compared)),
     )
+
+
+def _of_records(old: ComparedRun, new: ComparedRun) -> Iterator[Pair]:
+    """Pair records. A document that the old run failed on is taken from the last that read it."""
+    read_now = {found.source for found in new.rows.parts() if _is_worked(found)}
+    run: ComparedRun | None = old
+    wanted: set[str] | None = None
+    while run:
+        failed = {found.source for found in run.rows.parts() if not _is_worked(found)} & read_now
+        failed &= failed if wanted is None else wanted
+        earlier = run.before() if failed else None
+        if not (earlier and earlier.objective.tables and earlier.table.has_records):
+            earlier, failed = None, set()
+        yield from paired_records(run.rows, new.rows, only=wanted, without=failed)
+        run, wanted = earlier, failed
+
+
+def _new_without_records(old: ComparedRun, new: ComparedRun) -> Iterator[Change]:
+    known = {key for found in old.rows.parts() for key in (found.source, content_of(found))}
+    for found in new.rows.parts():
+        is_empty = found.row and found.row.reading and not found.row.reading.records
+        if is_empty and known.isdisjoint([found.source, content_of(found)]):
+            yield Change(source=found.source)
 
 
 class _History:
@@ -130,7 +155,7 @@ class _Comparison:
     def _have_the_same_quotes(self, one: Cell, other: Cell) -> bool:
         """Return whether each run's sources have the other's quotes, under the same headings."""
         runs = ((one, self._old, self._new), (other, self._new, self._old))
-        wording = [{(q.passage.heading, q.text) for q in cell.quotes} for cell in (one, other)]
+        wording = [{(q.passage.heading, _words(q)) for q in cell.quotes} for cell in (one, other)]
         return wording[0] == wording[1] or all(
             there.holds(quote.passage.source, quote.text, quote.passage.heading, own)
             for cell, own, there in runs
@@ -169,7 +194,12 @@ def _have_the_same_files(one: TableRow, other: TableRow) -> bool:
 
 
 def _evidence(cell: Cell) -> set[tuple[str, str, str]]:
-    return {(quote.passage.heading, quote.passage.text, quote.text) for quote in cell.quotes}
+    return {(quote.passage.heading, quote.passage.text, _words(quote)) for quote in cell.quotes}
+
+
+def _words(quote: Quote) -> str:
+    """Return what a quote says. Only its file tells one picture from another."""
+    return quote.passage.document if quote.passage.is_picture else quote.text
 
 
 def _change(source: str, column: Column, one: Cell | None, other: Cell | None) -> Change:

@@ -1,6 +1,7 @@
 """This module compares two reports by the quotes of their claims, however those are worded."""
 
 from collections.abc import Iterator
+from itertools import filterfalse
 from typing import NamedTuple
 
 from taskmill.steps.changes.runs import ComparedRun, JudgeIfAny
@@ -51,7 +52,7 @@ def compare(old: ComparedRun, new: ComparedRun, judge: JudgeIfAny) -> Changes:
     if doubted := list(_read_differently(old, new)):
         changed = (*changes.changed, *without_rewordings(judge(), text, doubted))
         changes = changes.model_copy(update={"changed": changed})
-    still = sorted(filter(new.did_not_look_at, old.still_not_compared & new.unreadable))
+    still = sorted(filter(new.did_not_look_at, old.still_not_compared & new.unreadable.keys()))
     return changes.model_copy(update={"not_compared": tuple(dict.fromkeys([*unseen, *still]))})
 
 
@@ -80,10 +81,21 @@ def _facts(run: ComparedRun) -> Iterator[_Fact]:
 
 
 def _lacking(own: ComparedRun, other: ComparedRun) -> Iterator[_Fact]:
-    """Yield each fact with those of its quotes that the other run's sources lack."""
+    """Yield each fact with those of its quotes that the other run's sources lack.
+
+    If the objective depends on the day, a fact may come or go though its sources stay the same.
+    """
+    is_dated = own.objective.depends_on_today or other.objective.depends_on_today
+    theirs = {(c.source, c.quote) for fact in _facts(other) for c in fact.cited}
+
+    def is_there(cited: Citation) -> bool:
+        if is_dated and (cited.source, cited.quote) not in theirs:
+            return False
+        return other.holds(cited.source, cited.quote, cited.heading, own)
+
     told = set()
     for fact in sorted(_facts(own), key=lambda fact: fact.has_failed):
-        cited = tuple(c for c in fact.cited if not other.holds(c.source, c.quote, c.heading, own))
+        cited = tuple(filterfalse(is_there, fact.cited))
         if cited and cited not in told:
             told.add(cited)
             yield fact._replace(cited=cited)

@@ -13,6 +13,8 @@ _MOST_RIVALS = 200  # earlier records, among which a changed one's twin is looke
 _AT_ONCE = 200
 
 _Numbers = tuple[str, int, int]  # a name, and its row's number in each run, or 0
+_Key = tuple[str, bytes, frozenset[str]]  # a record's document, its values and its headings
+_Records = Iterator[tuple[str, TableRow]]  # each with its document's present name
 
 
 class Pair(NamedTuple):
@@ -21,8 +23,34 @@ class Pair(NamedTuple):
     new: TableRow | None
 
 
-def paired(old: StoredRows, new: StoredRows, *, are_records: bool) -> Iterator[Pair]:
-    numbered = list(_of_records(old, new) if are_records else _of_rows(old, new))
+def paired_rows(old: StoredRows, new: StoredRows) -> Iterator[Pair]:
+    return _loaded(old, new, list(_of_rows(old, new)))
+
+
+def paired_records(
+    old: StoredRows, new: StoredRows, only: set[str] | None, without: set[str]
+) -> Iterator[Pair]:
+    """Pair the records of all documents, or `only` of some, and `without` others."""
+    source, kept, edited = _documents(old, new)
+
+    def keyed(rows: StoredRows) -> Iterator[tuple[_Key, TableRow]]:
+        for found in rows.with_quotes() if edited else rows:
+            if (name := source(found)) not in without and (only is None or name in only):
+                quotes = (q for cell in found.cells.values() for q in cell.quotes if name in edited)
+                headings = frozenset(quote.passage.heading for quote in quotes)
+                yield (name, _values(found), headings), found
+
+    def own(rows: StoredRows, others: StoredRows) -> Iterator[tuple[str, TableRow]]:
+        theirs = Counter(key for key, _ in keyed(others))
+        for key, found in keyed(rows):
+            theirs[key] -= 1
+            if theirs[key] < 0 or not key[1]:
+                yield key[0], found
+
+    return _loaded(old, new, list(_twins(own(old, new), own(new, old), kept)))
+
+
+def _loaded(old: StoredRows, new: StoredRows, numbered: list[_Numbers]) -> Iterator[Pair]:
     for start in range(0, len(numbered), _AT_ONCE):
         some = numbered[start : start + _AT_ONCE]
         olds, news = old.at([n for _, n, _ in some if n]), new.at([n for _, _, n in some if n])
@@ -73,31 +101,22 @@ def _values(found: TableRow) -> bytes:
     return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).digest()
 
 
-def _of_records(old: StoredRows, new: StoredRows) -> Iterator[_Numbers]:
+def _twins(old: _Records, new: _Records, kept: set[str]) -> Iterator[_Numbers]:
     """Pair the records that only one run has. Two that share half their values are one record."""
-    source, kept = _present_names(old, new)
-
-    def own(rows: StoredRows, others: StoredRows) -> Iterator[TableRow]:
-        theirs = Counter((source(found), _values(found)) for found in others)
-        for found in rows:
-            theirs[key := (source(found), _values(found))] -= 1
-            if theirs[key] < 0 or not key[1]:
-                yield found
-
     gone: dict[str, list[TableRow]] = defaultdict(list)
-    for found in own(old, new):
-        gone[source(found)].append(found)
-    for found in own(new, old):
-        rivals = gone[found.source]
+    for source, found in old:
+        gone[source].append(found)
+    for source, found in new:
+        rivals = gone[source]
         alike = (r for r in rivals[:_MOST_RIVALS] if 2 * _shared(r, found) >= len(found.cells))
         if twin := next(alike, None):
             rivals.remove(twin)
-        yield _record_name(found, found.source), twin.number if twin else 0, found.number
+        yield _record_name(found, source), twin.number if twin else 0, found.number
         if not found.cells:  # its document failed, so none of its records is compared
             rivals.clear()
-    for found in (found for rivals in gone.values() for found in rivals):
-        if found.cells or source(found) not in kept:
-            yield _record_name(found, source(found)), found.number, 0
+    for source, rivals in gone.items():
+        for found in (found for found in rivals if found.cells or source not in kept):
+            yield _record_name(found, source), found.number, 0
 
 
 def _record_name(found: TableRow, source: str) -> str:
@@ -105,12 +124,15 @@ def _record_name(found: TableRow, source: str) -> str:
     return f"{source}, record {record}" if record else source
 
 
-def _present_names(old: StoredRows, new: StoredRows) -> tuple[Callable[[TableRow], str], set[str]]:
-    """Return a function that names a record's document as it is now, and all the present names."""
+def _documents(
+    old: StoredRows, new: StoredRows
+) -> tuple[Callable[[TableRow], str], set[str], set[str]]:
+    """Return what gives a record's document its present name, all those names, and the edited."""
     before, after = ({d.source: content_of(d) for d in rows.parts()} for rows in (old, new))
     vanished = {content: name for name, content in before.items() if content and name not in after}
     renames = {vanished.get(content): name for name, content in after.items() if name not in before}
-    return lambda found: renames.get(found.source, found.source), set(after)
+    edited = {name for name, content in after.items() if before.get(name, content) != content}
+    return lambda found: renames.get(found.source, found.source), set(after), edited
 
 
 def _shared(one: TableRow, other: TableRow) -> int:

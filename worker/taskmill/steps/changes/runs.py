@@ -76,12 +76,12 @@ class ComparedRun:
         return self.objective.web and "://" in source and source not in self._seen
 
     @cached_property
-    def unreadable(self) -> set[str]:
-        """The names of the files that were left out, or of which a part couldn't be read."""
+    def unreadable(self) -> dict[str, str]:
+        """The files that were left out, or of which a part couldn't be read, with the reason."""
         page_images = self.objective.page_images_for(self.objective.model)
         library = self._resources.library
         found = (library.unread(one, page_images) for one in self.objective.collections)
-        return {file.name for unread in found for file in unread}
+        return {file.name: file.reason for unread in found for file in unread}
 
     def _passages(self, source: str) -> Sequence[Passage]:
         digests, library = sorted(self.digests.get(source, ())), self._resources.library
@@ -93,5 +93,6 @@ class ComparedRun:
         entries = self._resources.store.entries
         for entry in map(entries.with_output, entries.tool_calls(self.objective.id)):
             for passage in Observation.model_validate(entry.output or {}).passages:
-                seen[passage.source].add(passage)
+                if not passage.is_picture:  # whose text is the same whatever it shows
+                    seen[passage.source].add(passage)
         return dict(seen)

@@ -1,5 +1,6 @@
 """Every provider does the same work, and each of its faults has the same outcome."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -195,7 +196,7 @@ def test_gemini_gets_a_tool_with_an_enum_of_numbers(provider, stand_in, caplog):
 
 @those(named=("Google",))
 def test_a_tool_that_cannot_be_sent_is_named_and_costs_nothing(provider, stand_in, caplog):
-    schema = {"type": "object", "properties": {"size": {"$ref": "#/nowhere"}}}
+    schema = {"type": "object", "properties": {"size": {"type": "string", "enum": 5}}}
     odd = StructuredTool(name="odd", description="Odd.", args_schema=schema, func=str)
     result = work(tools=[odd])
     assert (result.state, tokens_of(result)) == ("done", stand_in.tokens)
@@ -222,7 +223,7 @@ def test_a_prompt_that_overflows_is_sent_again_with_less(provider, stand_in, scr
 def test_what_came_with_a_call_goes_back_after_a_crash_and_an_approval(
     provider, stand_in, script, cli, docs, root, monkeypatch
 ):
-    monkeypatch.setenv("PYTHONPATH", str(root / "tests"))
+    monkeypatch.setenv("PYTHONPATH", str(root / "tests"), prepend=os.pathsep)
     monkeypatch.setenv("TASKMILL_TOOLS", "support.bank:pay")
     monkeypatch.setenv("TASKMILL_LEASE", "1")
     script.task = (call("TODO", tasks=""), call("pay", to="ann"), answer("Paid."))

@@ -127,7 +127,9 @@ def _squashed(text: str) -> str:
 def growth(few: int = 100) -> Iterator[Figure]:
     def seconds(pages: int) -> float:
         clauses = "Clause {0}.{1} says that the tenant of lot {0} pays {1} euros for each crate. "
-        texts = ("".join(clauses.format(page, n) for n in range(30)) for page in range(pages))
+        texts = (
+            "".join(clauses.format(1000 + page, n) for n in range(30)) for page in range(pages)
+        )
         file, times = File(files.pdf(*texts), ".pdf"), []
         for _ in range(_RUNS):
             started = time.process_time()

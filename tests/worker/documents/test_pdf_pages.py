@@ -144,7 +144,7 @@ def test_a_sideways_header_names_its_column():
         for top, height in [(30, 78), (108, 16), (124, 16)]
     ]
     body = rows(120, (40, 150, 220), "Mill|1|2", "Abbey|5|6")
-    assert said(page((40, 100, "Site"), sideways, *body, *boxes))[0] == (
+    assert said(page((40, 300, PROSE), (40, 100, "Site"), sideways, *body, *boxes))[0] == (
         "| Site: Mill | Adult tickets: 1 | Child tickets: 2 |"
     )
 
@@ -256,7 +256,7 @@ def test_only_a_page_that_shows_more_than_prose_gets_a_picture(steps, expected):
     [
         ("The balance was ^12.5 in May.", True),
         ("The balance was \ue02312.5 in May.", True),
-        ("".join(chr(ord(letter) - 29) if letter.islower() else " " for letter in PROSE), True),
+        ("7KH ODQGORUG UHSDLUV RXWHU ZDOOV ZLWKLQ WZHQWB PRQWKV", True),
         ("Àðåíäàòîð îáÿçàí ñîäåðæàòü ïîìåùåíèå", True),
         ("It holds 10^6 litres, or x ^ 2.", False),
         ("\uf0b7 12 chairs\n\uf0b7 4 tables", False),

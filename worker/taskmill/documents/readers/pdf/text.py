@@ -138,7 +138,8 @@ def _boxes(characters: pdfium.PdfTextPage, indexes: NDArray[np.intp]) -> Boxes:
 
 def _turn(boxes: Boxes, rotation: int, *, is_mirrored: bool) -> Turn:
     """Return a function that maps PDF coordinates to ones in which most text runs horizontally."""
-    steps = np.diff(boxes[:400, :2], axis=0)
+    stride = 1 + len(boxes) // 400
+    steps = boxes[1::stride, :2] - boxes[:-1:stride, :2]
     across, up = np.sort(steps, axis=0)[len(steps) // 2] if len(steps) else (1, 0)
     if is_mirrored:
         across, up = -across, -up

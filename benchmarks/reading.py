@@ -125,7 +125,7 @@ def _squashed(text: str) -> str:
 
 
 def growth(few: int = 100) -> Iterator[Figure]:
-    def seconds(pages: int) -> float:
+    def seconds(pages: int, repeats: int) -> float:
         clauses = "Clause {0}.{1} says that the tenant of lot {0} pays {1} euros for each crate. "
         texts = (
             "".join(clauses.format(1000 + page, n) for n in range(30)) for page in range(pages)
@@ -133,12 +133,13 @@ def growth(few: int = 100) -> Iterator[Figure]:
         file, times = File(files.pdf(*texts), ".pdf"), []
         for _ in range(_RUNS):
             started = time.process_time()
-            read(file)
-            times.append(time.process_time() - started)
+            for _ in range(repeats):
+                read(file)
+            times.append((time.process_time() - started) / repeats)
         return min(times)
 
     gc.set_threshold(2_000_000)  # as a worker's reading process does
-    short, long = seconds(few), seconds(few * 10)
+    short, long = seconds(few, 10), seconds(few * 10, 1)  # equally long, so equally disturbed
     basis = f"{long:.2f} s against {short:.2f} s"
     yield Figure(f"Time for {few * 10:,} pages over that for {few}", long / short, basis, most=11)
 

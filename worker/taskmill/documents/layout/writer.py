@@ -22,6 +22,7 @@ from taskmill_planner.types import Passage
 
 Place = tuple[Page, Fragment]
 
+_LOOK_AHEAD = 1600  # characters, which is more than a sentence may have
 _CONTENTS = re.compile(r".*[^\W\d]{3}[^|]* \| (\d{1,3}) \|")
 _LABEL = re.compile(r".*: ")
 
@@ -105,12 +106,13 @@ def _by_page(text: Text, words: Words) -> Iterator[_Paragraph]:
     parts = words.parts([line.text for _, line in text.lines])
     whole, ends = "".join(parts), list(zip(accumulate(map(len, parts)), text.lines, strict=True))
     page, start = text.lines[0][0], 0
-    if page is not text.lines[-1][0]:
-        for at, _ in sentence_spans(whole):
-            own = ends[bisect_right(ends, at, key=itemgetter(0))][1][0]
-            if own is not page:
-                yield _Paragraph(whole[start:at].rstrip(), _between(ends, start, at), page)
-                page, start = own, at
+    for (turn, (before, _)), (_, (after, _)) in pairwise(ends):
+        if before is after or turn < start:
+            continue
+        starts = (start + at for at, _ in sentence_spans(whole[start : turn + _LOOK_AHEAD]))
+        if at := next((at for at in starts if at >= turn), 0):
+            yield _Paragraph(whole[start:at].rstrip(), _between(ends, start, at), page)
+            page, start = ends[bisect_right(ends, at, key=itemgetter(0))][1][0], at
     if whole:
         yield _Paragraph(whole[start:], _between(ends, start, len(whole)) if start else ends, page)
 

@@ -75,7 +75,7 @@ class Ledger:
             found = sum(filter(None, amounts), Decimal())
             what = f"total of {total.column}" if total.column else "number of records"
             check = TotalCheck(
-                what=", ".join(filter(None, [what, line.location])),
+                what=_placed(what, line),
                 printed=_plain(printed),
                 extracted=_plain(found),
                 agrees=abs(found - printed) * 2 <= last_place(printed),
@@ -118,7 +118,7 @@ class Ledger:
                 last, end, faults = last + 1, run[-1], [*faults, (run[-1], run[-1])]
             what = f"running numbers {first} to {last}"
             check = TotalCheck(
-                what=", ".join(filter(None, [what, self._lines[start.lines[0]].location])),
+                what=_placed(what, self._lines[start.lines[0]]),
                 printed=last - first + 1,
                 extracted=len(run),
                 agrees=not faults,
@@ -143,6 +143,10 @@ def _each_once(readings: Sequence[Reading]) -> Iterator[Record]:
             if record.lines[0] >= reading.part.start or record.lines[0] not in cited:
                 yield record
         cited = {line for record in reading.records for line in record.lines}
+
+
+def _placed(what: str, line: Quote) -> str:
+    return f"{what} ({line.location})" if line.location else what
 
 
 def _amount(said: str) -> Decimal | None:

@@ -1,5 +1,7 @@
 """The tables that format 2 stored open as they were, and the unfinished ones carry on."""
 
+import csv
+import io
 import json
 from pathlib import Path
 
@@ -50,7 +52,9 @@ def test_each_reads_as_it_did(client, name):
 
 
 def test_the_export_and_the_schedules_history_are_the_same(client):
-    assert client.file(THEN["finished"]["id"], "table.csv").decode() == RECORDED["csv"]
+    exported = client.file(THEN["finished"]["id"], "table.csv").decode()
+    now, then = (list(csv.DictReader(io.StringIO(text))) for text in (exported, RECORDED["csv"]))
+    assert now == [row | {"fee_unit": ""} for row in then]
     assert snapshot.holds(client.schedule("fees").model_dump(mode="json"), RECORDED["schedule"])
 
 

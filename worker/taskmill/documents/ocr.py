@@ -9,6 +9,7 @@ from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from taskmill.documents.layout.page import Fragment, Page, View
+from taskmill.documents.page_pictures import flattened
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -34,11 +35,7 @@ def switch_off() -> None:
 
 def read_page(picture: "Image", number: int, location: str) -> Page:
     """Return the picture's text as a page, whichever way up the picture is."""
-    from PIL import Image
-
-    upright = Image.new("RGBA", picture.size, "white")  # transparent areas would turn black
-    upright.alpha_composite(picture.convert("RGBA"))
-    upright.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    upright = flattened(picture, LONGEST_SIDE)
     width, height = upright.size
     views = {
         0: View(0, width, 0, height),
@@ -48,7 +45,7 @@ def read_page(picture: "Image", number: int, location: str) -> Page:
     }
     attempts = []
     for angle, view in views.items():
-        sure, found = _recognized(upright.convert("RGB").rotate(angle, expand=True))
+        sure, found = _recognized(upright.rotate(angle, expand=True))
         attempts.append((sure, found, view))
         if sure >= _SURE:
             break

@@ -14,7 +14,7 @@ import pytest
 
 from support.pages import PAGES, blocks
 from support.processes import free_port
-from support.records import reading
+from support.records import own_lines
 from support.script import call, results_in, title_of
 from support.table import copying
 from taskmill_config.settings import Settings
@@ -33,10 +33,15 @@ def quotes_what_it_finds(asked):
     return call(untried[0], query=title_of(asked)) if untried else "Here it is."
 
 
+def priced_lines(asked):
+    found = ((n, re.fullmatch(r"- (.*): £(.*)", line)) for n, line in own_lines(asked))
+    return {"records": [{"at": [n], "values": ["", *m.groups(), ""]} for n, m in found if m]}
+
+
 @pytest.fixture(autouse=True)
 def _in_a_clone(root, redis, model, script, monkeypatch):
     script.task = script.chat = quotes_what_it_finds
-    script.row, script.records = copying, reading
+    script.row, script.records = copying, priced_lines
     script.plan = lambda asked: {
         "criteria": [{"text": "It is done", "needs_evidence": False}],
         "tasks": [{"title": asked.text.rpartition("Objective: ")[2], "criteria": [1]}],

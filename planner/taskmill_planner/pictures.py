@@ -1,4 +1,4 @@
-"""This module puts the pictures of pages into requests, and counts the room that they take.
+"""This module puts the pictures of pages into requests.
 
 A picture is a passage with one sentence, so it is numbered and cited as any other is.
 """
@@ -6,22 +6,10 @@ A picture is a passage with one sentence, so it is numbered and cited as any oth
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from taskmill_planner.llm.requests import PICTURE_TOKENS, Picture, Request
+from taskmill_planner.llm.requests import Picture, Request
+from taskmill_planner.passages import MOST_PICTURES
 from taskmill_planner.prompts import prompt
-from taskmill_planner.text.sizes import estimate_tokens
-from taskmill_planner.types import Passage, Quote
-
-MOST_PICTURES = 20  # in one request, which every provider takes
-
-
-def picture_of(page: int) -> Passage:
-    """Return the passage that stands for a page's picture. It has no source yet."""
-    text, location = "(The page as a picture.)", f"page {page}, read from its picture"
-    return Passage(source="", text=text, location=location, page=page, is_picture=True)
-
-
-def tokens_of(passage: Passage) -> int:
-    return PICTURE_TOKENS if passage.is_picture else estimate_tokens(passage.text)
+from taskmill_planner.types import Quote
 
 
 def pictures_among(numbers: Mapping[Quote, int], guidance: str = "pictures") -> list[Picture]:

@@ -10,7 +10,7 @@ from taskmill_planner.evidence.markers import TO_BE_CHECKED, without_markers
 from taskmill_planner.evidence.numbering import Numbering, neighbours, quotes_of
 from taskmill_planner.evidence.statements import Statement
 from taskmill_planner.llm.templates import section
-from taskmill_planner.pictures import MOST_PICTURES, tokens_of
+from taskmill_planner.passages import MOST_PICTURES, tokens_of
 from taskmill_planner.text.sizes import clip, estimate_tokens, squeeze
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import (

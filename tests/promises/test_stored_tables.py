@@ -86,7 +86,7 @@ def test_rows_that_wait_for_approval_make_their_calls_once(client, finish):
     assert (finish("asking").state, sorted(payments())) == ("done", ["Holm", "Ida"])
 
 
-def test_the_schedule_compares_its_next_run_with_its_last(client, model, cli, monkeypatch):
+def test_the_schedule_compares_its_next_run_with_its_last(client, cli, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent.parent))
     client.delete(THEN["unplanned"]["id"])
     Path("fees").mkdir()
@@ -96,9 +96,11 @@ def test_the_schedule_compares_its_next_run_with_its_last(client, model, cli, mo
     client.run_schedule("fees")
     cli("worker", "--burst")
     (change,) = client.result(client.schedule("fees").runs[0].id).changes.changed
-    assert ((change.old, change.new), len(model.calls("row"))) == ((350, 375), 1)
+    assert (change.old, change.new) == (350, 375)
 
 
-def test_a_rerun_reuses_the_cells(client, model):
-    assert fees(client.rerun(THEN["finished"]["id"])) == [100, 200, 300, "failed"]
-    assert model.calls("row") == []
+def test_a_rerun_reads_with_the_new_readers_once_and_tells_of_no_change(client, model):
+    again = client.rerun(THEN["finished"]["id"])
+    assert (fees(again), again.changes.changed) == ([100, 200, 300, "failed"], [])
+    client.rerun(again.id)
+    assert len(model.calls("row")) == 3

@@ -15,7 +15,6 @@ from taskmill_planner.agent.protocols import answer_tool_name
 from taskmill_planner.briefs import TaskBrief
 from taskmill_planner.llm.requests import (
     BOOLEAN,
-    PICTURE_TOKENS,
     STRING,
     Parts,
     Picture,
@@ -24,7 +23,7 @@ from taskmill_planner.llm.requests import (
     object_schema,
 )
 from taskmill_planner.llm.templates import LEAST_ROOM_TOKENS, section, size_of
-from taskmill_planner.pictures import MOST_PICTURES
+from taskmill_planner.passages import MOST_PICTURES, PICTURE_TOKENS
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import render_files, render_tables
 from taskmill_planner.text.sizes import clip, estimate_tokens, squeeze

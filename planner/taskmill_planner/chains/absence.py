@@ -22,7 +22,8 @@ from taskmill_planner.llm.requests import (
     object_schema,
 )
 from taskmill_planner.llm.templates import section
-from taskmill_planner.pictures import pictures_among, tokens_of, with_pictures
+from taskmill_planner.passages import tokens_of
+from taskmill_planner.pictures import pictures_among, with_pictures
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import in_pieces, render_observation
 from taskmill_planner.runtime import Judge, Shelf, Whole

@@ -12,7 +12,6 @@ from taskmill_planner.llm.replies import as_flag, as_list, as_numbers, as_text, 
 from taskmill_planner.llm.requests import (
     BOOLEAN,
     INTEGER,
-    PICTURE_TOKENS,
     STRING,
     ModelError,
     OutOfBudget,
@@ -23,6 +22,7 @@ from taskmill_planner.llm.requests import (
     object_schema,
 )
 from taskmill_planner.llm.templates import section
+from taskmill_planner.passages import PICTURE_TOKENS
 from taskmill_planner.pictures import fits, pictures_among, with_pictures
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import render_evidence

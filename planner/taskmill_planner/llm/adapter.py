@@ -25,7 +25,6 @@ from taskmill_planner.llm.messages import (
     wire_text,
 )
 from taskmill_planner.llm.requests import (
-    PICTURE_TOKENS,
     ModelError,
     PicturesRefused,
     PromptTooLong,
@@ -33,6 +32,7 @@ from taskmill_planner.llm.requests import (
     Request,
     ToolsRefused,
 )
+from taskmill_planner.passages import PICTURE_TOKENS
 from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import AgentProtocol, Tokens

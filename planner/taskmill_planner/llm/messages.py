@@ -12,7 +12,8 @@ from pydantic_core import to_jsonable_python
 
 from taskmill_planner.llm.dialect import Dialect
 from taskmill_planner.llm.replies import without_reasoning
-from taskmill_planner.llm.requests import PICTURE_TOKENS, Parts, Reply, Request, ToolCall
+from taskmill_planner.llm.requests import Parts, Reply, Request, ToolCall
+from taskmill_planner.passages import PICTURE_TOKENS
 from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.text.strings import clean, one_line
 from taskmill_planner.types import Tokens

@@ -10,11 +10,11 @@ from langchain_core.messages import BaseMessage
 from taskmill_config.errors import TaskmillError
 from taskmill_planner.llm.replies import json_object
 from taskmill_planner.llm.templates import Template, size_of
+from taskmill_planner.passages import PICTURE_TOKENS
 from taskmill_planner.text.sentences import whole_sentences
 from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.types import Limits, Value
 
-PICTURE_TOKENS = 1600  # about what providers count for a page
 _MOST_SHRINKS = 4
 _MOST_RETRIES = 2
 _MOST_CONTINUATIONS = 6

@@ -20,7 +20,8 @@ from taskmill_planner.llm.requests import (
     object_schema,
 )
 from taskmill_planner.llm.templates import section
-from taskmill_planner.pictures import fits, pictures_among, tokens_of, with_pictures
+from taskmill_planner.passages import tokens_of
+from taskmill_planner.pictures import fits, pictures_among, with_pictures
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import render_columns, render_observation
 from taskmill_planner.table.cells import (

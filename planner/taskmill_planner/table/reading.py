@@ -9,7 +9,7 @@ from taskmill_planner.briefs import RowBrief
 from taskmill_planner.cell_types import in_words, type_of
 from taskmill_planner.columns import NOT_JUDGED, Cell, CellState
 from taskmill_planner.llm.requests import ModelError, PromptTooLong, first_attempts
-from taskmill_planner.pictures import tokens_of
+from taskmill_planner.passages import tokens_of
 from taskmill_planner.rendering import in_pieces
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.table.answers import WHOLE, Answers, Asker, combined, meaning

@@ -17,7 +17,8 @@ from taskmill_planner.evidence.statements import Examiner
 from taskmill_planner.llm.replies import json_object
 from taskmill_planner.llm.requests import PromptTooLong, Question, Request, ask, first_attempts
 from taskmill_planner.llm.templates import section
-from taskmill_planner.pictures import pictures_among, tokens_of, with_pictures
+from taskmill_planner.passages import tokens_of
+from taskmill_planner.pictures import pictures_among, with_pictures
 from taskmill_planner.prompts import prompt
 from taskmill_planner.rendering import render_columns, render_origin
 from taskmill_planner.runtime import Runtime
@@ -95,9 +96,11 @@ class _Reader:
         start = 0
         while start < self._end:
             most = int(self._reply_tokens * _PART_FOR_A_REPLY)
-            part = range(start, start + max(1, self._fitting(range(start, self._end), most)))
-            yield part
-            start = part.stop
+            stop = start + max(1, self._fitting(range(start, self._end), most))
+            if self._pictured.get(stop - 1, range(0)).stop == stop + 1:  # only its picture is left
+                stop += 1
+            yield range(start, stop)
+            start = stop
 
     def read(self, parts: Mapping[range, str]) -> list[Reading]:
         """Read some parts, each with its own reminder."""

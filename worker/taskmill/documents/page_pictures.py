@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from taskmill.documents.extract import Extract, PagePicture
 from taskmill.documents.kinds import File
 from taskmill_config.settings import PageImages
-from taskmill_planner.pictures import picture_of
+from taskmill_planner.passages import picture_of
 from taskmill_planner.types import Passage
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.file_names import references_of
 from taskmill.store.rows import Subject
 from taskmill_config.errors import SetupError
-from taskmill_planner.pictures import MOST_PICTURES, tokens_of
+from taskmill_planner.passages import MOST_PICTURES, tokens_of
 from taskmill_planner.table.reading import Document
 from taskmill_planner.types import Limits, Passage
 

@@ -14,7 +14,7 @@ from taskmill.store import Store
 from taskmill.store.records import Objective, StepKind, TableState
 from taskmill.tables.rows import StoredRows
 from taskmill_config.errors import TaskmillError
-from taskmill_planner.pictures import tokens_of
+from taskmill_planner.passages import tokens_of
 from taskmill_planner.types import Passage, RowSource, TablePlan
 
 _TOKENS_A_ROW, _TOKENS_A_CELL = 900, 200  # for instructions, replies and their check

@@ -17,7 +17,7 @@ from taskmill.tools.built_in import built_in
 from taskmill.tools.context import ToolContext
 from taskmill.tools.uploads import NoSuchFile, full_name
 from taskmill.tools.web_search import WebSearch
-from taskmill_planner.pictures import picture_of
+from taskmill_planner.passages import picture_of
 from taskmill_planner.text.language import language_of
 from taskmill_planner.types import Finding, Observation, Passage
 

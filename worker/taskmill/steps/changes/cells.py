@@ -134,8 +134,12 @@ class _Comparison:
     def _add_cells(self, name: str, column: Column, one: Cell, other: Cell, same: bool) -> None:
         """Compare two cells of a row. `same` says that its files are unchanged."""
         kind, change = type_of(column), _change(name, column, one, other)
+        has_units = not same or one.unit is not None  # an earlier release kept none
         values = [
-            (cell.said if cell.value is None else kind.comparable(cell.value), cell.unit)
+            (
+                cell.said if cell.value is None else kind.comparable(cell.value),
+                has_units and cell.unit,
+            )
             for cell in (one, other)
         ]
         is_settled = column.name in self._asked_alike and one.as_of == other.as_of

@@ -12,8 +12,8 @@ def test_a_warm_process_serves_again_until_its_environment_changes(monkeypatch):
     warm = WarmProcesses()
     first = warm.call(os.getpid, **LIMITS)
     assert warm.call(os.getpid, **LIMITS) == first != isolated(os.getpid, **LIMITS)
-    monkeypatch.setenv("COLOUR", "red")
-    assert warm.call(os.getenv, "COLOUR", **LIMITS) == "red"
+    monkeypatch.setenv("TZ", "Europe/Oslo")
+    assert warm.call(os.getenv, "TZ", **LIMITS) == "Europe/Oslo"
 
 
 @pytest.mark.parametrize(

@@ -210,9 +210,8 @@ def test_a_url_is_a_source_with_its_dates(stored):
     (found,) = fresh().open(collection, print).passages
     assert (found.source, found.published) == (url, "2021-03-04")
     assert found.retrieved == date.today().isoformat()
-    (missing,) = fresh().unread(collection)
-    assert missing.startswith(f"{url}x: ")
-    assert "404" in missing
+    (missing,) = fresh().unread(collection, "auto")
+    assert (missing.name, "404" in missing.reason) == (f"{url}x", True)
 
 
 def test_similarity_is_the_same_whatever_was_compared_before():

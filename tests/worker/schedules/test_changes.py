@@ -154,9 +154,9 @@ def test_an_equal_figure_is_the_same_only_if_that_is_shown(
 
 def test_a_name_that_moves_under_another_heading_has_changed(run, client, folder, script):
     script.compare = same(False)
-    Path("a.md").write_text("# Approved\n\nThe firm Alder.\n\n# Banned\n\nNo one.")
+    Path("a.md").write_text("# Approved\n\nThe fee goes to Alder.\n\n# Banned\n\nNo one.")
     first = run("Who is approved?", docs="a.md")
-    Path("a.md").write_text("# Approved\n\nNo one.\n\n# Banned\n\nThe firm Alder.")
+    Path("a.md").write_text("# Approved\n\nNo one.\n\n# Banned\n\nThe fee goes to Alder.")
     result = client.rerun(first.id)
     assert [(c.old_heading, c.new_heading) for c in result.changes.changed] == [
         ("Approved", "Banned")

@@ -21,6 +21,7 @@ T = TypeVar("T")
 _IDLE_S = 20  # that a warm process is kept
 _PATIENCE_S = 1  # for a warm process to come free, before one more is started
 _LARGEST_KEPT_MB = 300
+_VARIABLES = ("PYTHON", "TMP", "TZ", "LANG", "LC_", "MPL")  # by how their names start
 
 
 class Killed(Exception):
@@ -130,8 +131,9 @@ class _Child:
     def is_reusable(self) -> bool:
         with suppress(psutil.Error):
             if self._process.poll() is None and self._surroundings == _surroundings():
-                size = psutil.Process(self._process.pid).memory_info().rss
-                return bool(size < _LARGEST_KEPT_MB * 10**6)
+                process = psutil.Process(self._process.pid)
+                is_small = bool(process.memory_info().rss < _LARGEST_KEPT_MB * 10**6)
+                return is_small and Path(process.cwd()).is_dir()
         return False
 
     def close(self) -> None:
@@ -139,11 +141,9 @@ class _Child:
             process.kill()
 
 
-def _surroundings() -> tuple[dict[str, str], Path | None]:
-    """Return what a new process would inherit: the environment, and the current folder."""
-    with suppress(OSError):
-        return dict(os.environ), Path.cwd()
-    return dict(os.environ), None
+def _surroundings() -> dict[str, str]:
+    """Return those of the environment's variables that bear on what a child does."""
+    return {name: value for name, value in os.environ.items() if name.startswith(_VARIABLES)}
 
 
 def _watch(

@@ -24,7 +24,9 @@ class _Input(BaseModel):
 
 def python_tool(tables: Tables) -> BaseTool:
     def run(code: str) -> Observation:
-        ran = tables.compute(run_program, tables.named_in(code), code, tables.seconds / 3)
+        ran = tables.compute(
+            run_program, tables.named_in(code), code, tables.seconds / 3, is_a_program=True
+        )
         printed = [line for line in ran.output.splitlines() if line.strip()]
         lines = tables.fitting(printed[: tables.most_rows])
         # Blank lines keep one line from being read as the rest of the one before.

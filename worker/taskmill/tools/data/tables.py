@@ -11,7 +11,7 @@ from langchain_core.tools import BaseTool
 from pydantic import BaseModel
 
 from taskmill.documents.table import Table
-from taskmill.local.isolation import Killed, isolated
+from taskmill.local.isolation import Killed, WarmProcesses, isolated
 from taskmill.store.outputs import BadOutput
 from taskmill.tables.sql_view import is_named_in
 from taskmill.tools.built_in import built_in
@@ -27,6 +27,7 @@ T = TypeVar("T")
 LONGEST_CODE = 20_000  # characters
 _LONGEST_RUN_S = 60
 _MOST_NAMED = 40
+_WARM = WarmProcesses()
 _LONGEST_LOCATION = 400
 
 
@@ -52,16 +53,24 @@ class Tables:
                 raise BadQuery(complaint)
         return names
 
-    def compute(self, function: Callable[..., T], names: Iterable[str], *arguments: Any) -> T:
-        """Call `function(files, *arguments)` in a process that is given only these tables."""
+    def compute(
+        self,
+        function: Callable[..., T],
+        names: Iterable[str],
+        *arguments: Any,
+        is_a_program: bool = False,
+    ) -> T:
+        """Call `function(files, *arguments)` in a process that is given only these tables.
+
+        A program that a model wrote gets a new process, and anything else a warm one.
+        """
+        call = isolated if is_a_program else _WARM.call
         with TemporaryDirectory(prefix="taskmill-") as folder:
             files = {name: f"{folder}/{number}.parquet" for number, name in enumerate(names)}
             for name, path in files.items():
                 Path(path).write_bytes(self._data(name))
             try:
-                return isolated(
-                    function, files, *arguments, seconds=self.seconds, memory_mb=MEMORY_MB
-                )
+                return call(function, files, *arguments, seconds=self.seconds, memory_mb=MEMORY_MB)
             except OutOfReach as problem:
                 raise BadQuery(f"{problem} {self.listing}") from None
             except Killed as why:

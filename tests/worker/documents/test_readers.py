@@ -16,6 +16,7 @@ from taskmill.documents.decoding import Unreadable
 from taskmill.documents.kinds import File
 from taskmill.documents.readers import read_files, read_passages
 from taskmill.documents.tables.rows import line_passages, row_lines
+from taskmill.local.isolation import WarmProcesses
 from taskmill_config.errors import SetupError
 
 
@@ -106,6 +107,7 @@ def test_an_unreadable_file_says_why(data, suffix, why):
 
 def test_a_reader_that_needs_too_much_is_stopped(monkeypatch):
     monkeypatch.setattr(readers, "MEMORY_MB", 1)
+    monkeypatch.setattr(readers, "PARSERS", WarmProcesses())  # a warm one would end unobserved
     table, text = read_files([File(b"a,b\n1,2", ".csv"), File(b"Fine.", ".txt")])
     assert table.problems == ("reading it needed over 1 MB of memory",)
     assert text.passages[0].text == "Fine."

@@ -113,3 +113,20 @@ def test_a_question_then_excluded_rows_and_a_second_table(
     page.locator("#tables").get_by_role("link", name="cheapest").click()
     expect(rows.locator("th")).to_have_text(["Mill 1", "Mill 2"])
     expect(page.locator("#table").get_by_role("link", name="cheapest.csv")).to_be_visible()
+
+
+def test_an_uploaded_folder_keeps_its_subfolders(visit, http, script, start_worker):
+    script.row, script.task = copying, reporting
+    for name in ("alder/deal", "alder/amendment", "birch/deal"):
+        Path("deals", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("deals", f"{name}.txt").write_text(f"The fee is 5. This is {name}.")
+    page = visit(http)
+    page.get_by_label("New objective").fill("Review them")
+    page.get_by_label("Or a folder").set_input_files(Path("deals").resolve())
+    page.get_by_text("A table, with a row").click()
+    page.get_by_label("Columns", exact=True).fill("fee:number=What fee?")
+    page.locator("select[name=each]").select_option("folder")
+    page.get_by_role("button", name="Submit").click()
+    start_worker()
+    expect(page.locator("#state")).to_have_text("done")
+    expect(page.locator("#grid tbody th")).to_contain_text(["alder", "birch"])

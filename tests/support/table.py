@@ -20,5 +20,7 @@ def copying(asked):
 def reporting(asked):
     """Cites the first of the counts that it is shown."""
     counted = re.search(r"^(\[\d+\]) .*\(rows\): (\d+)", asked.text, re.MULTILINE)
+    if counted is None:  # a small window has cut them off
+        return "ANSWER: The table is filled in."
     said = f"The commonest value is in {counted[2]} rows {counted[1]}."
     return f"ANSWER: {said}\n\n{said}"

@@ -258,7 +258,7 @@ def test_two_indexes_with_a_file_of_the_same_name_show_both(run, client, script)
 
 
 def test_a_bad_each_names_its_field(client):
-    with pytest.raises(taskmill.UsageError, match="file or row") as refused:
+    with pytest.raises(taskmill.UsageError, match="record or row") as refused:
         client.submit("Go", each=["file"])
     assert refused.value.option == "each"
 

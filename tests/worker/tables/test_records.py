@@ -126,7 +126,10 @@ def test_a_value_that_its_line_lacks_is_unverified(run, script):
     assert (result.table.documents[0].pages, result.table.documents[0].pages_read) == (2, 2)
 
 
-def test_a_rerun_reads_only_the_changed_document_and_tells_which_record_changed(run, client, model):
+def test_a_rerun_reads_only_the_changed_document_and_tells_which_record_changed(
+    run, client, model, script
+):
+    script.compare = {"pairs": [{"old": 1, "new": 1, "same": True}]}  # its item
     Path("d/a.md").write_text(invoice("A", range(1, 151)))
     Path("d/b.md").write_text(invoice("B", [1, 2]))
     first, calls = run(**LINES), len(model.calls("records"))

@@ -64,9 +64,9 @@ def test_four_texts_of_500_kb_fit_the_default_budget(run):
 def test_work_uses_nearly_all_of_its_share_and_never_passes_the_cap(run, model):
     for number in range(8):
         write(f"{number}.md", 100_000, f"The fee is {number}.")
-    result = run(**FEE, max_tokens=180_000, max_parallel=1, settings=PRICED)
+    result = run(**FEE, max_tokens=190_000, max_parallel=1, settings=PRICED)
     assert result.stop_reason == "max_tokens"
-    assert 0.7 * 180_000 < model.tokens <= 180_000
+    assert 0.7 * 190_000 < model.tokens <= 190_000
 
 
 def test_the_estimate_comes_first_and_its_proposal_is_enough(run, model, caplog, cli, monkeypatch):
@@ -76,6 +76,7 @@ def test_the_estimate_comes_first_and_its_proposal_is_enough(run, model, caplog,
         sample = run(**FEE, sample=3, max_cost=0.2, settings=PRICED)
     first = int(re.search(r"will take about ([\d,]+) tokens", caplog.text)[1].replace(",", ""))
     command = shlex.split(sample.reason.rpartition("taskmill ")[2])
+    monkeypatch.setenv("TASKMILL_CONTEXT_TOKENS", str(PRICED["context_tokens"]))
     cli(*command), cli("worker", "--burst")
     whole = taskmill.Client().result(sample.id)
     assert (whole.state, whole.table.counts.done) == ("done", 12)

@@ -35,7 +35,7 @@ def schedules(request: Request, client: AppClient, offset: Offset = 0) -> Respon
 def add(
     client: AppClient, form: Annotated[bodies.Form, Depends(bodies.read_form)]
 ) -> dict[str, str]:
-    if form.uploads:
+    if any(form.uploads.values()):
         raise UsageError("A schedule reads its sources afresh, so it takes no uploads.")
     return {"id": add_schedule(client, bodies.NewSchedule.model_validate(form.fields)).name}
 

@@ -159,7 +159,9 @@ class DashboardClient(FrontEndClient):
     def retry(self, objective_id: str, step: str) -> Result:
         with self.database.store() as store:
             objective = store.objectives.find(objective_id)
-            if store.steps.hurry(StepRef(objective.id, clean(step)), objective.queue):
+            kind = objective.steps.get(step) if objective.state is State.RUNNING else None
+            was_held = kind is not None and store.pace.release(objective.model_for(kind).name)
+            if store.steps.hurry(StepRef(objective.id, clean(step)), objective.queue) or was_held:
                 return self.status(objective.id)
 
         def again(objective: Objective) -> None:

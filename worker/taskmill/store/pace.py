@@ -52,6 +52,12 @@ class Pace:
         wait_ms = int((wait_s or 0) * 1000)
         return int(self._learn(model, call, said, tokens=0, refused=True, wait_ms=wait_ms)) / 1000
 
+    def release(self, model: str) -> bool:
+        """End the wait that a refusal began, so that one call tries. False if there is none."""
+        state = self._key("pace", model, "state")
+        is_refused = bool(self._redis.hexists(state, "failing_since"))
+        return is_refused and bool(self._redis.hdel(state, "held_until"))
+
     def _learn(self, model: str, call: str, said: RateLimits, **outcome: object) -> int:
         stated = {f"stated_{name}": value for name, value in said._asdict().items()}
         keys = [self._key("pace", model)]

@@ -28,6 +28,7 @@ from taskmill.models.endpoints import Endpoint, endpoint_for
 from taskmill_config.settings import Settings
 from taskmill_planner.briefs import Situation
 from taskmill_planner.chains.claim_check import ClaimCheck
+from taskmill_planner.deliverable import Verdict
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.evidence.spans import Span
 from taskmill_planner.evidence.statements import Statement
@@ -35,7 +36,7 @@ from taskmill_planner.llm.adapter import Adapted
 from taskmill_planner.llm.requests import Reply, Request
 from taskmill_planner.runtime import Judge, Runtime, Shelf, Whole
 from taskmill_planner.text.strings import escaped, one_line
-from taskmill_planner.types import Limits, Observation, Passage, Quote, Verdict
+from taskmill_planner.types import Limits, Observation, Passage, Quote
 
 _SAVED_AT_ONCE = 25
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from taskmill_planner.cell_types import in_words
+from taskmill_planner.deliverable import Change, Changes
 from taskmill_planner.text.language import Phrases
 from taskmill_planner.text.strings import escaped, one_line, shorten
-from taskmill_planner.types import CellValue, Change, Changes
+from taskmill_planner.types import CellValue
 
 _MOST_LISTED = 20
 _LONGEST_QUOTE = 300

@@ -20,9 +20,10 @@ from taskmill_planner.chains.execution import execution_chain
 from taskmill_planner.chains.new_tasks import screen
 from taskmill_planner.chains.prioritization import order_matters, prioritization_chain
 from taskmill_planner.chains.report import finishing_chain
+from taskmill_planner.deliverable import Deliverable
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.table import design, reading, records, report, research
-from taskmill_planner.types import AgentProtocol, Deliverable, Finding, Limits, Outcome, TablePlan
+from taskmill_planner.types import AgentProtocol, Finding, Limits, Outcome, TablePlan
 
 
 class Strategy:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from taskmill_planner.chains.claim_judge import if_it_fits
+from taskmill_planner.deliverable import Verdict
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.evidence.statements import Ruling, Statement
 from taskmill_planner.llm.replies import as_flag, as_list, as_numbers, json_object
@@ -29,7 +30,7 @@ from taskmill_planner.rendering import in_pieces, render_observation
 from taskmill_planner.runtime import Judge, Shelf, Whole
 from taskmill_planner.text.sizes import clip
 from taskmill_planner.text.strings import one_line, shorten
-from taskmill_planner.types import Observation, Passage, Quote, Verdict
+from taskmill_planner.types import Observation, Passage, Quote
 
 PURPOSE = "absence_check"
 _WEB = ""  # in place of a file's name

@@ -8,6 +8,7 @@ from functools import cache, partial
 from taskmill_planner.briefs import Situation
 from taskmill_planner.chains.absence import AbsenceCheck
 from taskmill_planner.chains.claim_judge import ClaimJudge
+from taskmill_planner.deliverable import Verdict
 from taskmill_planner.evidence.check import Checker, Placed
 from taskmill_planner.evidence.markers import markers_in, unmarked
 from taskmill_planner.evidence.numbering import Numbering, quotes_of
@@ -31,7 +32,7 @@ from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.sizes import clip, estimate_tokens
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.text.words import term_set
-from taskmill_planner.types import Quote, Verdict
+from taskmill_planner.types import Quote
 
 REPAIR = "claim_repair"
 _SCHEMA = object_schema(claims=array_of(object_schema(claim=INTEGER, text=STRING)))

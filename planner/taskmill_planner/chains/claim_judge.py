@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from taskmill_planner.deliverable import Verdict
 from taskmill_planner.evidence.arithmetic import Account
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.evidence.statements import Examiner, Ruling, Statement, Table
@@ -29,7 +30,7 @@ from taskmill_planner.rendering import render_evidence
 from taskmill_planner.runtime import Judge
 from taskmill_planner.text.sizes import clip, estimate_tokens
 from taskmill_planner.text.strings import one_line
-from taskmill_planner.types import Quote, Verdict
+from taskmill_planner.types import Quote
 
 PURPOSE = "claim_check"
 NO_VERDICT = "The judge gave no verdict."

@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import product
 
 from taskmill_planner.cell_types import in_words
+from taskmill_planner.deliverable import Change, Changes
 from taskmill_planner.evidence.figures import facts_in, figures
 from taskmill_planner.llm.replies import as_flag, as_list, as_numbers, json_object
 from taskmill_planner.llm.requests import (
@@ -26,7 +27,7 @@ from taskmill_planner.runtime import Judge
 from taskmill_planner.text.sizes import clip
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.text.words import term_set
-from taskmill_planner.types import CellValue, Change, Changes, Column
+from taskmill_planner.types import CellValue, Column
 
 PURPOSE = "comparison"
 _SCHEMA = object_schema(pairs=array_of(object_schema(old=INTEGER, new=INTEGER, same=BOOLEAN)))

@@ -7,11 +7,12 @@ from taskmill_planner.briefs import FinishingBrief, TaskBrief
 from taskmill_planner.chains.draft import Draft, read_draft
 from taskmill_planner.chains.final_report import CitedDraft, deliver, opening
 from taskmill_planner.chains.report import assembled
+from taskmill_planner.deliverable import Deliverable
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.llm.requests import Model
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.language import phrases_for
-from taskmill_planner.types import Deliverable, Outcome
+from taskmill_planner.types import Outcome
 
 PURPOSE = "conversation"
 

@@ -8,6 +8,7 @@ from urllib.parse import quote as url_quoted
 from taskmill_planner.briefs import FinishingBrief
 from taskmill_planner.chains.claim_check import ClaimCheck, Text
 from taskmill_planner.chains.draft import Draft
+from taskmill_planner.deliverable import Citation, Claim, Deliverable, Verdict
 from taskmill_planner.evidence.check import Placed
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.evidence.spans import spans_of
@@ -16,7 +17,7 @@ from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.language import Phrases, language_of, phrases_for
 from taskmill_planner.text.sizes import clip
 from taskmill_planner.text.strings import escaped, one_line
-from taskmill_planner.types import Citation, Claim, Deliverable, Quote, Verdict
+from taskmill_planner.types import Quote
 
 _LONGEST_ANSWER_TOKENS = 150
 _MOST_LISTED = 20

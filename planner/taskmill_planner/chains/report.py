@@ -8,13 +8,14 @@ from taskmill_planner.briefs import FinishingBrief
 from taskmill_planner.chains.criteria import lacks_evidence
 from taskmill_planner.chains.draft import PURPOSE, Draft, Drafter
 from taskmill_planner.chains.final_report import CitedDraft, deliver, opening
+from taskmill_planner.deliverable import Deliverable
 from taskmill_planner.evidence.markers import TO_BE_CHECKED, markers_in, without_markers
 from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.llm.requests import Model, ModelError
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.language import phrases_for
 from taskmill_planner.text.strings import escaped
-from taskmill_planner.types import Deliverable, Finding
+from taskmill_planner.types import Finding
 
 _LONGEST_WHOLE_ANSWER = 200  # characters; a longer finding is answered by its opening
 

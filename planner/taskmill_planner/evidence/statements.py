@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from taskmill_planner.briefs import Situation
+from taskmill_planner.deliverable import Verdict
 from taskmill_planner.evidence.arithmetic import Account, Arithmetic
 from taskmill_planner.evidence.dates import ambiguity, mismatch, stated_dates
 from taskmill_planner.evidence.figures import (
@@ -22,7 +23,7 @@ from taskmill_planner.evidence.figures import (
 from taskmill_planner.evidence.numbering import neighbours
 from taskmill_planner.text.dates import dates_in
 from taskmill_planner.text.strings import one_line
-from taskmill_planner.types import Passage, Quote, Verdict
+from taskmill_planner.types import Passage, Quote
 
 _NO_FIGURES = re.compile(  # a section's number, code, or a link to an output
     r"§+ ?\d[\w.()]*|`[^`]*[\[(][^`]*`|\w\[0\]|\]\((?!http)[^)]*\)"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from taskmill_planner.briefs import FinishingBrief, TableBrief, TaskBrief
 from taskmill_planner.chains.conversation import checked_reply
 from taskmill_planner.chains.report import finishing_chain
+from taskmill_planner.deliverable import Deliverable
 from taskmill_planner.llm.requests import ModelError
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.small_model import cells
@@ -13,7 +14,7 @@ from taskmill_planner.small_model.execution import execution_chain
 from taskmill_planner.small_model.planning import creation_chain
 from taskmill_planner.strategy import Strategy
 from taskmill_planner.table.design import plain_design
-from taskmill_planner.types import AgentProtocol, Deliverable, Limits, Outcome, TablePlan
+from taskmill_planner.types import AgentProtocol, Limits, Outcome, TablePlan
 
 
 class SmallModelStrategy(Strategy):

@@ -12,6 +12,7 @@ from taskmill_planner.cell_types import in_words, type_of, unit_of
 from taskmill_planner.chains.absence import AbsenceCheck
 from taskmill_planner.chains.claim_judge import ClaimJudge
 from taskmill_planner.columns import NOT_ANSWERED, NOT_JUDGED, Cell, CellState, Coverage, excludes
+from taskmill_planner.deliverable import Verdict
 from taskmill_planner.evidence.figures import figures
 from taskmill_planner.evidence.statements import Examiner, Ruling, Statement
 from taskmill_planner.llm.requests import ModelError
@@ -20,7 +21,7 @@ from taskmill_planner.runtime import Runtime, Shelf, Whole
 from taskmill_planner.text.dates import dates_in
 from taskmill_planner.text.sizes import clip
 from taskmill_planner.text.strings import shorten
-from taskmill_planner.types import CellValue, Column, Passage, Quote, Verdict
+from taskmill_planner.types import CellValue, Column, Passage, Quote
 
 MOST_QUOTES = 6  # of a cell
 _LONGEST_VALUE_TOKENS = 1000

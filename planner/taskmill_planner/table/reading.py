@@ -157,7 +157,7 @@ class _Reader:
 
 
 def _distinct(column: Column, answers: Sequence[CellAnswer]) -> list[CellAnswer]:
-    """Return the first answer with each value. Those that cite nothing count only by themselves."""
+    """Return one answer for each value. An answer without a quote is kept only if all lack one."""
     given = [answer for answer in answers if not answer.is_silent]
     given = [answer for answer in given if answer.quotes] or given[:1]
     if given and (type_of(column).has_items or any(answer.several for answer in given)):

@@ -10,6 +10,7 @@ from taskmill_planner.briefs import FinishingBrief, TaskBrief
 from taskmill_planner.chains.draft import Draft, read_draft
 from taskmill_planner.chains.final_report import CitedDraft, deliver, opening
 from taskmill_planner.chains.report import assembled
+from taskmill_planner.deliverable import Deliverable
 from taskmill_planner.evidence.markers import unmarked
 from taskmill_planner.evidence.numbering import Numbering, quotes_of
 from taskmill_planner.llm.requests import ModelError
@@ -17,7 +18,7 @@ from taskmill_planner.llm.templates import section
 from taskmill_planner.prompts import prompt
 from taskmill_planner.runtime import Runtime
 from taskmill_planner.text.strings import escaped
-from taskmill_planner.types import Deliverable, Finding, Observation, Task
+from taskmill_planner.types import Finding, Observation, Task
 
 
 def summary(task: Task, counts: Sequence[Observation]) -> Finding:

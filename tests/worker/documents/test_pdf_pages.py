@@ -15,8 +15,8 @@ from support.readings import read, read_sample, said
 from taskmill.documents import ocr
 from taskmill.documents.readers.pdf.faults import is_faulty
 from taskmill.service import views
+from taskmill_planner.deliverable import Citation
 from taskmill_planner.evidence.numbering import quotes_of
-from taskmill_planner.types import Citation
 
 PROSE = "The tenant keeps the shop front clean and pays for its lighting."
 

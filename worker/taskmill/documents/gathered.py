@@ -13,7 +13,7 @@ from typing import IO
 
 from taskmill.documents import kinds
 from taskmill.store.documents import Documents, digest_of
-from taskmill.store.records import Manifest, Unread
+from taskmill.store.manifest import Manifest, Unread
 from taskmill_config.errors import SetupError, UsageError
 
 log = logging.getLogger("taskmill")

@@ -17,7 +17,8 @@ from taskmill.store.records import (
     StopReason,
 )
 from taskmill_config.errors import Command, Flag, UsageError, concerning
-from taskmill_planner.types import Criterion, Deliverable, Task
+from taskmill_planner.deliverable import Deliverable
+from taskmill_planner.types import Criterion, Task
 
 _MOST_BARREN_ROUNDS = 3
 _MOST_NOTES = 20

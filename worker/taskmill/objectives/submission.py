@@ -19,8 +19,9 @@ from taskmill.objectives.spec import ObjectiveSpec, given_options
 from taskmill.retrieval.file_names import files_of, references_of
 from taskmill.store import Store
 from taskmill.store.documents import digest_of
+from taskmill.store.manifest import Unread
 from taskmill.store.objectives import new_id
-from taskmill.store.records import Budget, Meter, Objective, Unread, index_tool_name
+from taskmill.store.records import Budget, Meter, Objective, index_tool_name
 from taskmill.store.rows import Subject
 from taskmill.tables import limits, sizes
 from taskmill.tables.subjects import PreviousTable, bare, document_subjects, lay_out

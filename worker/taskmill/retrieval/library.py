@@ -19,7 +19,7 @@ from taskmill.retrieval.drawn_pages import DrawnPages
 from taskmill.retrieval.embedding import Embedder
 from taskmill.retrieval.parsed_documents import ParsedDocuments, Report
 from taskmill.store.documents import Documents
-from taskmill.store.records import Manifest, Unread
+from taskmill.store.manifest import Manifest, Unread
 from taskmill_config.settings import PageImages
 from taskmill_planner.types import Passage, Quote
 

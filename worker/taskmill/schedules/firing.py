@@ -28,8 +28,8 @@ from taskmill.store.steps import LeaseLost
 from taskmill.store.timers import Change
 from taskmill_config.errors import NotFound, ServiceError, TaskmillError, UsageError
 from taskmill_config.settings import Settings
+from taskmill_planner.deliverable import Changes
 from taskmill_planner.text.strings import shorten
-from taskmill_planner.types import Changes
 
 log = logging.getLogger("taskmill.schedule")
 

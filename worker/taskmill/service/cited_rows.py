@@ -15,7 +15,8 @@ from taskmill.service import views
 from taskmill.store import Store
 from taskmill.store.records import Objective
 from taskmill.tables.rows import StoredRows, TableRow, row_name
-from taskmill_planner.types import Citation, Quote
+from taskmill_planner.deliverable import Citation
+from taskmill_planner.types import Quote
 
 CitedRow = tuple[views.Row, dict[int, views.Citation]]
 

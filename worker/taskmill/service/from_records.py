@@ -15,10 +15,11 @@ from taskmill.store.records import Approval, Entry, Meter, Objective, State, Ste
 from taskmill.store.schedules import Notice
 from taskmill.tables.rows import file_stem
 from taskmill_planner.changes import opening_of
+from taskmill_planner.deliverable import Deliverable
 from taskmill_planner.evidence.markers import without_markers
 from taskmill_planner.text.language import phrases_in
 from taskmill_planner.text.strings import escaped, one_line
-from taskmill_planner.types import Deliverable, Outcome, Task
+from taskmill_planner.types import Outcome, Task
 
 _DELAYS = ("waiting for", "will try again", "trying again")  # as a step says them
 _ABANDONED = "The command that was working on it has ended."

@@ -18,7 +18,8 @@ from taskmill.objectives.checks import checked_text
 from taskmill.objectives.spec import Source, listed
 from taskmill.store import Store
 from taskmill.store.indexes import user_of
-from taskmill.store.records import IndexRef, Manifest
+from taskmill.store.manifest import Manifest
+from taskmill.store.records import IndexRef
 from taskmill_config.errors import UsageError
 from taskmill_config.settings import Settings
 

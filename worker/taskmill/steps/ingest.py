@@ -15,7 +15,7 @@ from taskmill.engine.journal import Deferred
 from taskmill.engine.scheduling import FIRST_READER
 from taskmill.retrieval.parsed_documents import Report
 from taskmill.store.batches import Batches, Finished, ReadProgress
-from taskmill.store.records import Manifest
+from taskmill.store.manifest import Manifest
 
 _LOOK_AGAIN_S, _SPARE_LOOKS_AGAIN_S = 0.5, 4
 

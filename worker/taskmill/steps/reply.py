@@ -10,7 +10,8 @@ from taskmill.steps.report import ending
 from taskmill.steps.toolbox import Toolbox
 from taskmill.store.objectives import StepResult
 from taskmill_planner.briefs import Chat, TaskBrief
-from taskmill_planner.types import Citation, Finding, Passage, Quote, Task
+from taskmill_planner.deliverable import Citation
+from taskmill_planner.types import Finding, Passage, Quote, Task
 
 _FINDINGS_IN_A_TURN = 8  # Search recalls the others
 

@@ -20,10 +20,11 @@ from taskmill.tables.rows import file_stem
 from taskmill_planner.briefs import FinishingBrief, TaskBrief
 from taskmill_planner.chains.criteria import judge
 from taskmill_planner.chains.report import finishing_chain
+from taskmill_planner.deliverable import Deliverable
 from taskmill_planner.table.report import table_deliverable
 from taskmill_planner.text.language import phrases_for
 from taskmill_planner.text.strings import escaped
-from taskmill_planner.types import Criterion, Deliverable, Finding, Limits, Task
+from taskmill_planner.types import Criterion, Finding, Limits, Task
 
 
 def write(step: StepContext) -> Commit:

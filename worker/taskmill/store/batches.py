@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from taskmill.store.connection import Connection
-from taskmill.store.records import Manifest
+from taskmill.store.manifest import Manifest
 from taskmill.store.steps import Lease
 
 

@@ -7,8 +7,8 @@ from itertools import chain
 from typing import Any, Protocol
 
 from taskmill.store.connection import Connection
+from taskmill.store.manifest import Manifest
 from taskmill.store.migration import read_manifest
-from taskmill.store.records import Manifest
 from taskmill.store.storage import Storage
 from taskmill_config.errors import ServiceError
 

@@ -6,7 +6,8 @@ A record is migrated whenever it is read, and is stored in today's format when i
 import json
 from typing import Any
 
-from taskmill.store.records import FORMAT, Manifest, Objective, State, StepKind
+from taskmill.store.manifest import Manifest
+from taskmill.store.records import FORMAT, Objective, State, StepKind
 from taskmill_planner.text.strings import one_line
 
 _CURRENT = f'{{"format":{FORMAT},'.encode()

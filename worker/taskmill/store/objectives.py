@@ -17,8 +17,9 @@ from taskmill.store.steps import Lease, LeaseLost, StepRef, step_keys
 from taskmill.store.timers import Timers
 from taskmill_config import errors
 from taskmill_config.errors import NotFound, UsageError
+from taskmill_planner.deliverable import Deliverable
 from taskmill_planner.text.strings import one_line
-from taskmill_planner.types import Deliverable, Outcome
+from taskmill_planner.types import Outcome
 
 _ID_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
 _PARTS = ("objective", "meter", "journal", "outcomes", "steps", "outputs", "urls", "turns")

@@ -48,7 +48,10 @@ class Pace:
         self._learn(model, call, said, tokens=tokens)
 
     def refused(self, model: str, call: str, wait_s: float | None, said: RateLimits) -> float:
-        """Hold back all calls to a model, and return for how long none will then have succeeded."""
+        """Hold back all calls to a model after a refusal.
+
+        Return the seconds from the first refusal in a row to the end of this wait.
+        """
         wait_ms = int((wait_s or 0) * 1000)
         return int(self._learn(model, call, said, tokens=0, refused=True, wait_ms=wait_ms)) / 1000
 

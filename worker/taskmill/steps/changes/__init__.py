@@ -10,8 +10,8 @@ from taskmill.steps.changes import cells, claims
 from taskmill.steps.changes.runs import ComparedRun
 from taskmill.store.records import Objective, StepKind
 from taskmill.tables.rows import file_stem
+from taskmill_planner.deliverable import Change, Changes, Deliverable
 from taskmill_planner.runtime import Judge
-from taskmill_planner.types import Change, Changes, Deliverable
 
 
 def with_changes(step: StepContext, deliverable: Deliverable) -> Deliverable:

@@ -11,7 +11,8 @@ from taskmill.tables.rows import TableRow
 from taskmill_planner.cell_types import type_of
 from taskmill_planner.chains.comparison import without_rewordings
 from taskmill_planner.columns import Cell, CellState
-from taskmill_planner.types import Change, Changes, Column, Quote
+from taskmill_planner.deliverable import Change, Changes
+from taskmill_planner.types import Column, Quote
 
 
 def compare(old: ComparedRun, new: ComparedRun, judge: JudgeIfAny) -> Changes:

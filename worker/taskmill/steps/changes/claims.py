@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from taskmill.steps.changes.runs import ComparedRun, JudgeIfAny
 from taskmill_planner.chains.comparison import compare_claims, without_rewordings
-from taskmill_planner.types import Change, Changes, Citation, Verdict
+from taskmill_planner.deliverable import Change, Changes, Citation, Verdict
 
 _FAILED = (Verdict.CONTRADICTED, Verdict.UNSUPPORTED)
 

@@ -8,9 +8,10 @@ from taskmill.engine.resources import Resources
 from taskmill.retrieval.file_names import files_of, references_of
 from taskmill.store.records import Objective, TableState
 from taskmill.tables.rows import StoredRows
+from taskmill_planner.deliverable import Deliverable
 from taskmill_planner.runtime import Judge
 from taskmill_planner.text.strings import one_line
-from taskmill_planner.types import Deliverable, Observation, Passage
+from taskmill_planner.types import Observation, Passage
 
 JudgeIfAny = Callable[[], Judge | None]  # called only when there is something to judge
 

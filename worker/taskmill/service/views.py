@@ -98,6 +98,15 @@ class Column(Value):
     question: str
 
 
+class OutdatedReview(Value):
+    """What a person confirmed or corrected a cell to, before its document or question changed."""
+
+    review: Literal["confirmed", "corrected"]
+    value: bool | int | float | str | list[str] | None
+    unit: str | None
+    note: str
+
+
 class Cell(Value):
     value: bool | int | float | str | list[str] | None  # a date is in ISO form
     unit: str | None = None  # of a number: its currency, measure and period
@@ -105,6 +114,11 @@ class Cell(Value):
     citations: list[int]
     reason: str
     coverage: Literal["read", "searched"]  # whether the whole document was read for it
+    review: Literal["confirmed", "corrected"] | None = None  # by a person
+    was: bool | int | float | str | list[str] | None = None  # the model's value, if corrected
+    was_unit: str | None = None
+    note: str = ""  # the reviewer's
+    outdated_review: OutdatedReview | None = None  # so that the cell needs another look
 
 
 class Row(Value):
@@ -160,6 +174,14 @@ class Document(Value):
     checks: list[Check]
 
 
+class Accuracy(Value):
+    """How many of a column's randomly drawn cells a person checked, and found right."""
+
+    checked: int
+    right: int
+    interval: tuple[float, float]  # 95%, of the share of the model's cells that is right
+
+
 class Table(Value):
     """A table that a task fills in. `status` leaves `rows` empty; `run` and `result` don't."""
 
@@ -172,6 +194,7 @@ class Table(Value):
     estimate: Estimate | None
     rows: list[Row]
     documents: list[Document] | None = None  # if its rows are records; `status` leaves it empty
+    accuracy: dict[str, Accuracy] = Field(default_factory=dict)  # by column, from audits
 
 
 class Change(Value):

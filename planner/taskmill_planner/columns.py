@@ -27,6 +27,15 @@ class CellState(StrEnum):
     REDACTED = "redacted"
 
 
+class OutdatedReview(Value):
+    """What a person confirmed or corrected a cell to, before its document or question changed."""
+
+    review: Literal["confirmed", "corrected"]
+    value: CellValue
+    unit: str | None
+    note: str
+
+
 class Cell(Value):
     value: CellValue = None
     unit: str | None = None
@@ -37,11 +46,21 @@ class Cell(Value):
     as_of: str = ""  # the day on which it was filled in, if its value depends on that
     notes: int = 0  # how many steering notes there were then
     lacks_pages: bool = False  # some of its document couldn't be read, as it may be later
+    # A person's review is stored apart, and fills in these fields when the cell is read.
+    review: Literal["confirmed", "corrected"] | None = None
+    was: CellValue = None  # the model's value, if it was corrected
+    was_unit: str | None = None
+    note: str = ""
+    outdated_review: OutdatedReview | None = None
 
     @property
     def is_open(self) -> bool:
         """Whether the model or the judge skipped it, so that it is to be asked again."""
         return self.state is CellState.UNVERIFIED and self.reason in (NOT_ANSWERED, NOT_JUDGED)
+
+    @property
+    def review_state(self) -> Literal["confirmed", "corrected", "outdated"] | None:
+        return "outdated" if self.outdated_review else self.review
 
     @property
     def said(self) -> CellValue:
@@ -58,6 +77,9 @@ class TotalCheck(Value):
     printed: int | float
     extracted: int | float
     agrees: bool
+    column: str = ""  # that it is the total of, if any
+    records: tuple[tuple[int, int], ...] = ()  # the first and last of each run that it adds up
+    tolerance: float = 0  # for the rounding of the printed figure
 
 
 def excludes(condition: Cell) -> bool:

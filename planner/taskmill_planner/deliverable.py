@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
-from taskmill_planner.types import Box, CellValue, Quote, Value
+from taskmill_planner.types import Box, CellValue, Passage, Quote, Value
 
 
 class Citation(Value):
@@ -25,6 +25,7 @@ class Citation(Value):
     retrieved: str | None = None
     page: int | None = None
     boxes: tuple[Box, ...] = ()
+    document: str | None = None  # the digest of the stored file that it quotes
 
     @staticmethod
     def of(number: int, quote: Quote, verified: bool) -> "Citation":
@@ -40,7 +41,26 @@ class Citation(Value):
             retrieved=quote.passage.retrieved or None,
             page=quote.page,
             boxes=quote.boxes,
+            document=quote.passage.document or None,
         )
+
+    def as_quote(self) -> Quote:
+        """Return the quote again, so that a later version of the report can cite it."""
+        start, lines = max(0, self.passage.find(self.quote)), []
+        for end, box in enumerate(self.boxes, start + 1):  # any end within the quote will do
+            edges = (round(edge * 1000) for edge in (box.left, box.top, box.right, box.bottom))
+            lines.append(",".join(map(str, (end, box.page, *edges))))
+        passage = Passage(
+            source=self.source,
+            text=self.passage,
+            location=self.location,
+            published=self.published or "",
+            retrieved=self.retrieved or "",
+            document=self.document or "",
+            page=self.page or 0,
+            boxes=" ".join(lines),
+        )
+        return Quote(passage=passage, text=self.quote)
 
 
 class Verdict(StrEnum):
@@ -118,3 +138,4 @@ class Deliverable(Value):
     texts: dict[str, str] = Field(default_factory=dict)  # written files as checked, by name
     language: str | None = None  # that of the objective
     changes: Changes | None = None
+    reviews_seen: int = 0  # how long the log of reviews was when it was written

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from taskmill_planner.columns import TotalCheck
@@ -30,6 +30,7 @@ class Ledger:
         self.records = list(_each_once(readings))
         self.dated = {column for reading in readings for column in reading.dated}
         self._starts = [record.lines[0] for record in self.records]
+        self._numbers = {id(record): n for n, record in enumerate(self.records, 1)}
         self._totals = sorted({total for reading in readings for total in reading.totals})
         self._headings: dict[str, list[Heading]] = defaultdict(list)
         for heading in sorted(heading for reading in readings for heading in reading.headings):
@@ -79,6 +80,9 @@ class Ledger:
                 printed=_plain(printed),
                 extracted=_plain(found),
                 agrees=abs(found - printed) * 2 <= last_place(printed),
+                column=total.column,
+                records=_runs([self._numbers[id(record)] for record in records if total.column]),
+                tolerance=float(last_place(printed) / 2),
             )
             first = records[0].lines[0] if records else total.line
             final = records[-1].lines[0] if records else total.line
@@ -143,6 +147,12 @@ def _each_once(readings: Sequence[Reading]) -> Iterator[Record]:
             if record.lines[0] >= reading.part.start or record.lines[0] not in cited:
                 yield record
         cited = {line for record in reading.records for line in record.lines}
+
+
+def _runs(numbers: Sequence[int]) -> tuple[tuple[int, int], ...]:
+    """Return the first and last number of each run of consecutive numbers."""
+    groups = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    return tuple((run[0][1], run[-1][1]) for run in (list(group) for _, group in groups))
 
 
 def _placed(what: str, line: Quote) -> str:

@@ -49,6 +49,10 @@ class Phrases(NamedTuple):
     assumed: str  # with {assumption}
     open_question: str  # with {question}
     failed_rows: str
+    outdated: str  # with {cells}
+    accuracy: str
+    audited: str
+    accuracy_columns: list[str]  # the column; checked; right; the interval
     changes: str  # with {since}
     no_change: str
     not_compared: str

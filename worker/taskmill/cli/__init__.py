@@ -14,6 +14,7 @@ from taskmill.cli import (
     ask_command,
     control_commands,
     index_commands,
+    review_commands,
     run_commands,
     schedule_commands,
     service_commands,
@@ -31,7 +32,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _commands in (run_commands, status_commands, control_commands, ask_command, service_commands):
+for _commands in (
+    run_commands,
+    status_commands,
+    control_commands,
+    ask_command,
+    review_commands,
+    service_commands,
+):
     app.add_typer(_commands.app)
 app.add_typer(index_commands.app, name="index")
 app.add_typer(schedule_commands.app, name="schedule")

@@ -33,6 +33,9 @@ def ask(
     revise: Annotated[
         str | None, Option(metavar="TEXT", help="Give the whole report again, changed like this.")
     ] = None,
+    rewrite: Annotated[
+        bool, Option("--rewrite", help="Write the report again, from the table as it now stands.")
+    ] = False,
     as_json: o.Json = False,
 ) -> None:
     """Hold a conversation on what an objective learned. It is kept from one time to the next."""
@@ -43,16 +46,17 @@ def ask(
     about = client.status(objective_id)
     terminal.interrupt_on_signals()
     turns: list[Result] = []
-    is_one_turn = question is not None or revise is not None
+    gives_a_report = revise is not None or rewrite
+    is_one_turn = question is not None or gives_a_report
     with suppress(KeyboardInterrupt, typer.Abort), Foreground(client.database) as foreground:
         for message in [question] if is_one_turn else _messages(client, about):
-            foreground.ask(about.id, TurnRequest(message, persona, revise))
+            foreground.ask(about.id, TurnRequest(message, persona, revise, rewrite))
             terminal.follow(client, foreground, fleeting=True)
             turns.append(turn := client.status(foreground.id))
             if turn.report and not as_json:
                 output.show(turn.markdown())
-            output.note_next_steps(turn, saved=revise is not None)
-            if revise is not None and turn.report:
+            output.note_next_steps(turn, saved=gives_a_report)
+            if gives_a_report and turn.report:
                 output.note(f"Save this version with: taskmill result {turn.id} --out DIR")
     if as_json:
         last = client.status(foreground.id) if foreground.id else None

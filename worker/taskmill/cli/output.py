@@ -94,6 +94,7 @@ def advice(result: "Result") -> list[str]:
     lines += undelivered(result.undelivered)
     if result.state.finished:
         lines += [f"This note came after the last model call: {n}" for n in result.unused_notes]
+    lines += [how_to_rewrite(result)] if result.corrections_since_report else []
     lines += map(describe_request, result.pending)
     if any(request.kind == "question" for request in result.pending):
         lines.append(f"Answer with: taskmill answer {result.id} TEXT")
@@ -113,6 +114,11 @@ def advice(result: "Result") -> list[str]:
         flag = str(result.stop_reason).replace("_", "-")
         lines.append(f"Give it more with: taskmill run --resume {result.id} --{flag} NEW_TOTAL")
     return lines
+
+
+def how_to_rewrite(result: "Result") -> str:
+    command = f"taskmill ask {result.about or result.id} --rewrite"
+    return f"The report is older than the table. Write it again with: {command}"
 
 
 def warn_if_unattended(client: "FrontEndClient", objective_id: str) -> None:

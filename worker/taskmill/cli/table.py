@@ -39,6 +39,8 @@ def show(table: "Table | None") -> None:
         drawn.add_row(*(Text(visible(shorten(str(text), 80))) for text in [label, *cells]))
     console.print(drawn)
     notes = ["– not stated", "? unverified"]
+    if any(cell.review for row in table.rows for cell in row.cells.values()):
+        notes.append("* set or confirmed by a person")
     if table.counts.rows - table.counts.pending > len(table.rows) or len(columns) < len(shown):
         notes.append("the rest is in table.csv")
     console.print(Text(visible("; ".join(notes))))
@@ -51,7 +53,6 @@ def _is_doubted(table: "Table") -> bool:
 
 
 def _said(cell: "Cell") -> str:
-    if cell.state == "not_stated":
-        return "–"
-    said = cell.state if cell.state == "redacted" else in_words(cell.value, cell.unit)
-    return f"{said} ?".strip() if cell.state == "unverified" else said
+    said = {"not_stated": "–", "redacted": "redacted"}.get(cell.state)
+    mark = "*" if cell.review else "?" if cell.state == "unverified" else ""
+    return f"{said or in_words(cell.value, cell.unit)} {mark}".strip()

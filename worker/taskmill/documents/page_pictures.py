@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from taskmill.documents.extract import Extract, PagePicture
-from taskmill.documents.kinds import File
+from taskmill.documents.kinds import KINDS, File, parsed
 from taskmill_config.settings import PageImages
 from taskmill_planner.passages import picture_of
 from taskmill_planner.types import Passage
@@ -67,6 +67,24 @@ def drawn(file: File, pages: Sequence[int]) -> list[bytes]:
         flattened(picture, _LONGEST_SIDE).save(saved := io.BytesIO(), "JPEG", quality=85)
         pictures.append(saved.getvalue())
     return pictures
+
+
+def has_pages(digest: str) -> bool:
+    """Return whether a stored file is of a kind whose pages can be drawn."""
+    kind = KINDS.get(parsed(digest).suffix)
+    return kind is not None and kind.reader in ("pdf", "picture")
+
+
+def pages_in(file: File) -> int:
+    """Return how many pages a PDF or a picture file has. Run it in a process of its own."""
+    if file.suffix == ".pdf":
+        import pypdfium2
+
+        with pypdfium2.PdfDocument(file.data) as document:
+            return len(document)
+    from PIL import Image
+
+    return getattr(Image.open(io.BytesIO(file.data)), "n_frames", 1)
 
 
 def flattened(picture: "Image", longest_side: int) -> "Image":

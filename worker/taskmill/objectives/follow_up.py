@@ -12,6 +12,7 @@ from taskmill_config.errors import Command, Flag, UsageError
 
 _LONGEST_PERSONA = 500
 _TURNS_REMEMBERED = 12
+_REWRITE = "Write the report again, from the table as it now stands."
 _INHERITED_OPTIONS = ("web", "approve", "each", "from_")
 _INHERITED = (
     *("model", "budget", "collection", "indexes", "question", "answer", "assumption"),
@@ -24,11 +25,15 @@ class TurnRequest(NamedTuple):
     question: str | None
     persona: str | None = None
     revise: str | None = None  # in place of a question: how the report is to be changed
+    rewrite: bool = False  # in place of either: the report is written afresh from the tables
 
 
 class Message:
     def __init__(self, store: Store, objective_id: str, said: TurnRequest) -> None:
-        question, persona, revise = said
+        question, persona, revise, self._rewrites = said
+        if self._rewrites and (question, revise) != (None, None):
+            raise UsageError(Flag("rewrite"), " takes no question and no change. Give it alone.")
+        revise = _REWRITE if self._rewrites else revise
         if question is not None and revise is not None:
             raise UsageError("Give either a question or ", Flag("revise"), ", not both.")
         self._revises = revise is not None
@@ -41,6 +46,9 @@ class Message:
         if not (about.iterations or about.collections or about.tables or about.earlier):
             follow = Command(f"Follow it with: taskmill watch {about.id}")
             raise UsageError(f"{about.id} has gathered nothing yet. Ask once it has.", follow)
+        if self._rewrites and not any(table.worked for table in about.tables.values()):
+            mend = "To change its report, use ", Flag("revise"), "."
+            raise UsageError(f"{about.id} has no table to write a report from. ", *mend)
         self._report = _latest_report(store, about)
         if self._revises and not self._report:
             raise UsageError(f"{about.id} has no report to revise. Wait until it has finished.")
@@ -62,6 +70,7 @@ class Message:
                 persona=self._persona,
                 report=self._report,
                 revises=self._revises,
+                rewrites=self._rewrites,
             ),
             settled=about.executed,
         )

@@ -78,7 +78,7 @@ def previous_table(store: Store, old: Objective) -> PreviousTable | None:
         return None
     if table.plan.rows is RowSource.FOUND and table.task.depends_on and not table.plan.searches:
         return None
-    return PreviousTable(table.plan, StoredRows(store.rows, old.id, table), table.is_the_users)
+    return PreviousTable(table.plan, StoredRows(store, old, table).unreviewed(), table.is_the_users)
 
 
 def _with_sources(

@@ -242,6 +242,8 @@ class Submission:
             stale_sources=list(self._again.stale),
             **_carried_over(self._again.earlier),
         )
+        if objective.first_run:
+            objective.reviews_at_start = store.reviews.log(objective).length
         with store.submitting(objective.id) as announce:
             self._pin(store, objective, announce)
             if self._table:
@@ -297,10 +299,12 @@ class Submission:
 
 
 def _carried_over(old: Objective | None) -> dict[str, Any]:
-    """Return what a rerun keeps beside its options: the user's notes, and their answer."""
+    """Return what a rerun keeps beside its options: the user's notes, answer and reviews."""
     if old is None:
         return {}
     kept = old.model_dump(include={"notes", "question", "answer", "assumption"})
+    if old.tables or old.first_run:
+        kept |= {"first_run": old.series, "generation": old.generation + 1}
     return kept | {"since": old.id, "unused_notes": list(old.notes)}
 
 

@@ -15,6 +15,7 @@ from taskmill.service import views
 from taskmill.store import Store
 from taskmill.store.records import Objective
 from taskmill.tables.rows import StoredRows, TableRow, row_name
+from taskmill_planner.columns import Cell
 from taskmill_planner.deliverable import Citation
 from taskmill_planner.types import Quote
 
@@ -25,8 +26,7 @@ class CitedRows:
     def __init__(self, store: Store, objective: Objective, status: views.Result) -> None:
         self._objective, self._status = objective, status
         self._stored = {
-            task: StoredRows(store.rows, objective.id, table)
-            for task, table in objective.tables.items()
+            task: StoredRows(store, objective, table) for task, table in objective.tables.items()
         }
 
     def of(self, table: views.Table) -> Iterator[CitedRow]:
@@ -109,8 +109,7 @@ class CitedRows:
                 if cell := found.cells.get(column.name):
                     own = [citation(next(numbers), quote) for quote in cell.quotes]
                     citations |= {one.n: one for one in own}
-                    fields = cell.model_dump(mode="json", include=set(views.Cell.model_fields))
-                    cells[column.name] = views.Cell(**fields, citations=[one.n for one in own])
+                    cells[column.name] = cell_view(cell, [one.n for one in own])
             row = views.Row(
                 source=found.source,
                 task=row_name(self._objective.tables[table.task], found.number),
@@ -140,6 +139,11 @@ class CitedRows:
         main = tables[status.table.task] if status.table else None
         changes = {"table": main, "tables": list(tables.values()), "citations": citations}
         return status.model_copy(update=changes)
+
+
+def cell_view(cell: Cell, citations: list[int]) -> views.Cell:
+    fields = cell.model_dump(mode="json", include=set(views.Cell.model_fields))
+    return views.Cell(**fields, citations=citations)
 
 
 def citation(number: int, quote: Quote) -> views.Citation:

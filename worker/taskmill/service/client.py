@@ -15,8 +15,11 @@ from taskmill.service import control, index_build, results, schedules
 from taskmill.service.database import Database
 from taskmill.service.enqueue import enqueue, enqueue_rerun
 from taskmill.service.foreground import Foreground
+from taskmill.service.review_items import Address
+from taskmill.service.reviewing import Given, Reviewer
 from taskmill.service.summaries import summaries
-from taskmill.service.views import Call, Index, Result, Schedule, Summary
+from taskmill.service.table_page import TableBrowser
+from taskmill.service.views import Call, Index, Result, ReviewItem, Schedule, Summary
 from taskmill.store.records import Decision, Objective
 from taskmill_config.errors import UsageError
 from taskmill_config.loading import load_settings
@@ -203,15 +206,17 @@ class Client:
         *,
         persona: str | None = None,
         revise: str | None = None,
+        rewrite: bool = False,
         llm: "BaseChatModel | None" = None,
         tools: "Sequence[BaseTool | Callable[..., Any]]" = (),
     ) -> Result:
         """Ask about what an objective learned, and return a result whose `report` is the reply.
 
         With `revise` in place of a question, the reply is the whole report, changed as asked.
+        With `rewrite`, it is a new report from the table as it now stands.
         """
         with Foreground(self._database, llm, tools) as foreground:
-            foreground.ask(objective_id, TurnRequest(question, persona, revise))
+            foreground.ask(objective_id, TurnRequest(question, persona, revise, rewrite))
             foreground.wait()
         return self.status(foreground.id)
 
@@ -220,6 +225,87 @@ class Client:
         with self._database.store() as store:
             turns = store.objectives.turns(store.objectives.resolve(objective_id))
             return [results.status(store, turn) for turn in turns]
+
+    def confirm(
+        self,
+        objective_id: str,
+        row: str,
+        column: str | None = None,
+        *,
+        note: str = "",
+        table: str | None = None,
+        version: int | None = None,
+    ) -> ReviewItem:
+        """Say that a cell is right as it stands. With no column, accept a document's records.
+
+        `row` is a row's task or source. With the `version` of the item that you saw, the call is
+        refused if someone else has reviewed the cell since.
+        """
+        with self._database.store() as store:
+            return Reviewer(store, objective_id).confirm(Address(row, column, table), note, version)
+
+    def correct(
+        self,
+        objective_id: str,
+        row: str,
+        column: str,
+        value: Given,
+        *,
+        unit: str | None = None,
+        note: str = "",
+        table: str | None = None,
+        version: int | None = None,
+    ) -> ReviewItem:
+        """Set a cell. None means "not stated". A number keeps its unit, unless one is given."""
+        with self._database.store() as store:
+            address = Address(row, column, table)
+            return Reviewer(store, objective_id).correct(address, value, unit, note, version)
+
+    def undo(
+        self,
+        objective_id: str,
+        row: str,
+        column: str | None = None,
+        *,
+        table: str | None = None,
+        version: int | None = None,
+    ) -> ReviewItem:
+        """Take back the latest confirmation or correction of a cell."""
+        with self._database.store() as store:
+            return Reviewer(store, objective_id).undo(Address(row, column, table), version)
+
+    def review(
+        self, objective_id: str, *, table: str | None = None, limit: int = 100
+    ) -> list[ReviewItem]:
+        """Return the first items that need a person.
+
+        They are unverified cells, cells whose review is outdated, and documents that don't add up.
+        """
+        if limit < 1:
+            raise UsageError("The limit must be 1 or more.")
+        with self._database.store() as store:
+            reviewer = Reviewer(store, objective_id)
+            found = reviewer.table(table)
+            places = reviewer.queue(found, TableBrowser())[:limit]
+            return [reviewer.item_at(found, place) for place in places]
+
+    def audit(
+        self, objective_id: str, *, sample: int | None = None, table: str | None = None
+    ) -> list[ReviewItem]:
+        """Return random cells. Confirm or correct them in order, to give the table its accuracy."""
+        with self._database.store() as store:
+            reviewer = Reviewer(store, objective_id)
+            found = reviewer.table(table)
+            return [reviewer.item_at(found, place) for place in reviewer.draw(found, sample)]
+
+    def document(self, document: str, *, page: int | None = None) -> bytes:
+        """Return the stored file that a citation's `document` names, or a page of it as JPEG."""
+        from taskmill.service import originals
+
+        with self._database.store() as store:
+            if page is None:
+                return originals.original(store, document)
+            return originals.page_picture(store, document, page)
 
     def add_index(
         self,

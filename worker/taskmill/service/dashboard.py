@@ -7,23 +7,20 @@ from taskmill.engine import transitions
 from taskmill.local import redis_server
 from taskmill.objectives import estimates
 from taskmill.objectives.follow_up import Message, TurnRequest
-from taskmill.service import from_records, queue_overview, schedules, table_views
-from taskmill.service.cited_rows import citation
+from taskmill.service import from_records, originals, queue_overview, schedules, table_views
 from taskmill.service.control import change, require_portable
 from taskmill.service.database import Database
 from taskmill.service.front_end import FrontEndClient
 from taskmill.service.queue_overview import Day, QueueOverview
+from taskmill.service.review_pages import ReviewPages
 from taskmill.service.summaries import summaries
-from taskmill.service.table_page import RowSummary, TableBrowser
-from taskmill.service.views import Call, Citation, Result, Schedule, Summary
+from taskmill.service.views import Call, Result, Schedule, Summary
 from taskmill.store.faults import Unreachable as Unreachable
 from taskmill.store.monitor import Totals
 from taskmill.store.records import Objective, PastDecision, State
 from taskmill.store.steps import StepRef
-from taskmill.tables.rows import RECORDS_A_DOCUMENT, StoredRows
-from taskmill_config.errors import NotFound
 from taskmill_config.settings import Settings
-from taskmill_planner.columns import Cell, kept_name
+from taskmill_planner.columns import kept_name
 from taskmill_planner.text.strings import clean
 
 
@@ -42,13 +39,6 @@ class PageDetails(NamedTuple):
     limits_for_the_rest: dict[str, str]
 
 
-class OpenedCell(NamedTuple):
-    source: str
-    question: str
-    cell: Cell
-    citations: list[Citation]
-
-
 class _DashboardDatabase(Database):
     def _start_redis(self) -> str:
         """Restart the private Redis only if it died: an open page mustn't undo `taskmill stop`."""
@@ -63,7 +53,7 @@ class DashboardClient(FrontEndClient):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(_DashboardDatabase(settings))
-        self._tables = TableBrowser()
+        self.reviews = ReviewPages(self.database)
 
     def page(self, state: State | None, search: str, offset: int, limit: int) -> list[Summary]:
         with self.database.store() as store:
@@ -109,26 +99,9 @@ class DashboardClient(FrontEndClient):
             else {},
         )
 
-    def lines(self, objective_id: str, task_id: str) -> list[RowSummary]:
-        """Return a summary of each row of the table that a task fills in."""
+    def page_count(self, document: str) -> int:
         with self.database.store() as store:
-            table = store.objectives.load(objective_id).tables.get(task_id)
-            return self._tables.lines(store.rows, objective_id, table) if table else []
-
-    def cell(self, objective_id: str, task_id: str, row_number: int, column: str) -> OpenedCell:
-        with self.database.store() as store:
-            objective = store.objectives.find(objective_id)
-            table = objective.tables.get(task_id) if task_id else objective.table
-            part = row_number // RECORDS_A_DOCUMENT if table and table.has_records else row_number
-            if table is None or not 1 <= part <= table.count:
-                raise NotFound(f"{objective.id} has no row {row_number}.")
-            (found,) = StoredRows(store.rows, objective.id, table, merges=False).at([row_number])
-        questions = {known.name: known.question for known in table.plan.columns}
-        if column not in found.cells or column not in questions:
-            raise NotFound(f"Row {row_number} has no cell {column[:60]!r}.")
-        cell = found.cells[column]
-        citations = [citation(n, quote) for n, quote in enumerate(cell.quotes, 1)]
-        return OpenedCell(found.source, questions[column], cell, citations)
+            return originals.page_count(store, document)
 
     def today(self) -> Day:
         with self.database.store() as store:

@@ -8,7 +8,9 @@ from taskmill.service import from_records, results
 from taskmill.service.cited_rows import json_items
 from taskmill.service.client import Client
 from taskmill.service.database import Database
-from taskmill.service.views import Call, Notice, Result
+from taskmill.service.review_items import Address
+from taskmill.service.reviewing import Reviewer
+from taskmill.service.views import Call, Notice, Result, ReviewItem
 
 
 class FrontEndClient(Client):
@@ -35,6 +37,10 @@ class FrontEndClient(Client):
         """Return an objective with some rows of its main table."""
         with self.database.store() as store:
             return results.rows(store, objective_id).page(offset, limit, states)
+
+    def review_item(self, objective_id: str, row: str, column: str | None) -> ReviewItem:
+        with self.database.store() as store:
+            return Reviewer(store, objective_id).item(Address(row, column))
 
     def result_as_json(self, objective_id: str, *, in_ascii: bool = False) -> Iterator[str]:
         """Yield what `result` returns as lines of JSON, without holding it in memory."""

@@ -7,6 +7,7 @@ from typing import IO
 from taskmill.exports import files
 from taskmill.service import from_records
 from taskmill.service.cited_rows import CitedRows
+from taskmill.service.review_status import with_reviews
 from taskmill.service.views import Call, Result
 from taskmill.store import Store
 from taskmill.store.objectives import Snapshot
@@ -36,6 +37,7 @@ def _status(store: Store, snapshot: Snapshot, *, is_worked_here: bool = False) -
         _interrupted(store, objective),
         abandoned=not is_worked_here and is_abandoned(store, objective.queue),
     )
+    result = with_reviews(store, objective, snapshot.deliverable, result)
     prefix = notice_prefix(objective.schedule, objective.id)
     waiting = store.notices.all(prefix) if objective.notify else []
     undelivered = [from_records.notice(n) for n in waiting if n.objective == objective.id]

@@ -52,6 +52,7 @@ class Citation(Value):
     retrieved: str | None
     page: int | None = None  # on which the quote starts, in a PDF or a picture
     boxes: tuple[Box, ...] = ()  # the printed lines that it stands on
+    document: str | None = None  # the id of the stored file, if it quotes one
 
 
 class Claim(Value):
@@ -172,6 +173,29 @@ class Document(Value):
     pages_read: int | None
     records: int
     checks: list[Check]
+    review: Literal["confirmed"] | None = None  # a person has accepted its records
+    note: str = ""
+
+
+class SourceFile(Value):
+    source: str
+    document: str  # the id of the stored file
+    has_pages: bool  # that can be drawn, as a PDF or a picture has
+
+
+class ReviewItem(Value):
+    """A cell with all that is needed to check it, or a document whose records don't add up."""
+
+    table: str
+    row: str  # its `task`
+    source: str
+    column: Column | None  # None for a document
+    cell: Cell | None
+    document: Document | None
+    citations: list[Citation]
+    files: list[SourceFile]  # that the row was read from
+    context: dict[str, str]  # the other values of its record, or its entry of the user's list
+    version: int  # which changes whenever someone reviews it
 
 
 class Accuracy(Value):
@@ -290,6 +314,7 @@ class Result(Summary):
     changes: Changes | None = None
     undelivered: list[Notice] = Field(default_factory=list)
     unused_notes: list[str] = Field(default_factory=list)  # that no model has been shown
+    corrections_since_report: int = 0  # how many cells have changed since it was written
 
     def markdown(self) -> str:
         """Return the report with its sources, as in report.md."""

@@ -6,21 +6,48 @@ from taskmill.engine import transitions
 from taskmill.engine.context import StepContext
 from taskmill.engine.handlers import Commit
 from taskmill.steps.plan import current_findings
-from taskmill.steps.report import ending
+from taskmill.steps.report import ending, written_again
 from taskmill.steps.toolbox import Toolbox
 from taskmill.store.objectives import StepResult
+from taskmill.store.records import Turn
 from taskmill_planner.briefs import Chat, TaskBrief
-from taskmill_planner.deliverable import Citation
-from taskmill_planner.types import Finding, Passage, Quote, Task
+from taskmill_planner.deliverable import Deliverable
+from taskmill_planner.types import Finding, Outcome, Task
 
 _FINDINGS_IN_A_TURN = 8  # Search recalls the others
 
 
 def reply(step: StepContext) -> Commit:
-    now, toolbox, message = step.situation(), Toolbox(step), step.objective.text
-    about, outcomes = toolbox.owner, step.memory.since(0, step.objective.settled)
-    learned = [finding for finding in current_findings(about, outcomes) if finding.found]
-    chat = _chat(step, about.clarified_text, learned)
+    toolbox, turn = Toolbox(step), step.objective.turn
+    assert turn is not None
+    outcomes = step.memory.since(0, step.objective.settled)
+    found = [finding for finding in current_findings(toolbox.owner, outcomes) if finding.found]
+    respond = _rewrite if turn.rewrites else _converse
+    outcome, deliverable = respond(step, toolbox, turn, toolbox.up_to_date(found))
+    seen = toolbox.log(toolbox.owner).length
+    deliverable = deliverable.model_copy(update={"reviews_seen": seen})
+    change = partial(transitions.replied, found=outcome.finding.found, deliverable=deliverable)
+    return Commit(change, StepResult(outcome, deliverable))
+
+
+def _rewrite(
+    step: StepContext, toolbox: Toolbox, turn: Turn, learned: list[Finding]
+) -> tuple[Outcome, Deliverable]:
+    """Write the report afresh, keeping to the changes that the user has asked for so far."""
+    earlier = [found.objective for found in step.store.objectives.snapshots(turn.earlier)]
+    wishes = [o.text for o in earlier if o.turn and o.turn.revises and not o.turn.rewrites]
+    deliverable = written_again(step, toolbox, learned, wishes)
+    task = Task(id=step.name, title=step.objective.text)
+    quotes = tuple(citation.as_quote() for citation in deliverable.citations)
+    finding = task.finding(deliverable.report[: deliverable.body_end], quotes)
+    return Outcome(task=task, finding=finding.model_copy(update={"found": True})), deliverable
+
+
+def _converse(
+    step: StepContext, toolbox: Toolbox, turn: Turn, learned: list[Finding]
+) -> tuple[Outcome, Deliverable]:
+    now, about, message = step.situation(), toolbox.owner, step.objective.text
+    chat = _chat(step, toolbox, turn, learned)
     findings = tuple(learned[-_FINDINGS_IN_A_TURN:])
     runtime, sources = toolbox.for_a_task(now.limits, message, step.judge(now.limits))
     rests_on_evidence = bool(about.tables) or any(c.needs_evidence for c in about.criteria)
@@ -35,25 +62,28 @@ def reply(step: StepContext) -> Commit:
     )
     lists = ending(step, toolbox, tuple(about.criteria), findings)
     lists = lists.model_copy(update={"today": now.today, "limits": now.limits, "files": ()})
-    outcome, deliverable = now.strategy.converse(runtime, brief, lists)
-    change = partial(transitions.replied, found=outcome.finding.found, deliverable=deliverable)
-    return Commit(change, StepResult(outcome, deliverable))
+    return now.strategy.converse(runtime, brief, lists)
 
 
-def _chat(step: StepContext, topic: str, learned: list[Finding]) -> Chat:
-    objectives, turn = step.store.objectives, step.objective.turn
-    assert turn is not None
-    turns = [earlier for earlier in turn.earlier if earlier != turn.report]
+def _chat(step: StepContext, toolbox: Toolbox, turn: Turn, learned: list[Finding]) -> Chat:
+    objectives, history = step.store.objectives, []
+    for earlier, _, deliverable in objectives.snapshots(turn.earlier):
+        if earlier.id != turn.report:
+            said = [outcome.finding for outcome in objectives.outcomes(earlier.id, 0, 1)]
+            seen = deliverable.reviews_seen if deliverable else 0
+            history += toolbox.up_to_date(said, reviews_seen=seen)
     return Chat(
-        topic=topic,
-        history=tuple(o.finding for earlier in turns for o in objectives.outcomes(earlier, 0, 1)),
+        topic=toolbox.owner.clarified_text,
+        history=tuple(history),
         persona=turn.persona,
-        report=_report(step, turn.report, learned) if turn.report else None,
+        report=_report(step, toolbox, turn.report, learned) if turn.report else None,
         revises=turn.revises,
     )
 
 
-def _report(step: StepContext, author: str, learned: list[Finding]) -> Finding | None:
+def _report(
+    step: StepContext, toolbox: Toolbox, author: str, learned: list[Finding]
+) -> Finding | None:
     """Return the report of the objective or of a revision, with the quotes that it cites."""
     objectives = step.resources.store.objectives
     found = objectives.snapshots([author])
@@ -62,12 +92,8 @@ def _report(step: StepContext, author: str, learned: list[Finding]) -> Finding |
     own = [o.finding for o in objectives.outcomes(author, 0, 1)]
     known = {(q.passage.source, q.location, q.text): q for f in (*learned, *own) for q in f.quotes}
     quotes = [
-        known.get((c.source, c.location, c.quote)) or _quote(c) for c in deliverable.citations
+        known.get((c.source, c.location, c.quote)) or c.as_quote() for c in deliverable.citations
     ]
     text = f"ANSWER: {deliverable.answer}\n\n{deliverable.report[: deliverable.body_end]}"
-    return Finding(task_id="", title="", text=text, quotes=tuple(quotes))
-
-
-def _quote(citation: Citation) -> Quote:
-    passage = Passage(source=citation.source, text=citation.passage, location=citation.location)
-    return Quote(passage=passage, text=citation.quote)
+    report = Finding(task_id="", title="", text=text, quotes=tuple(quotes))
+    return toolbox.up_to_date([report], reviews_seen=deliverable.reviews_seen)[0]

@@ -1,5 +1,6 @@
 """The report step writes the deliverable from the findings and the tables, and checks it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -35,13 +36,14 @@ def write(step: StepContext) -> Commit:
         criteria = judge(criteria, [*(o.task for o in outcomes), *objective.open], findings)
     drafts = {draft.title: draft for outcome in outcomes for draft in outcome.drafts}
     others = tuple(finding for finding in findings if finding.task_id not in objective.tables)
-    brief = ending(step, toolbox, criteria, others)
+    brief = ending(step, toolbox, criteria, tuple(toolbox.up_to_date(others)))
     brief = brief.model_copy(update={"drafts": tuple(drafts.values())})
     if objective.table and any(table.count for table in objective.tables.values()):
         deliverable = _from_tables(step, toolbox, objective.table, brief)
     else:
         deliverable = _from_findings(step, toolbox, brief.model_copy(update={"findings": findings}))
     deliverable = with_changes(step, deliverable)
+    deliverable = deliverable.model_copy(update={"reviews_seen": toolbox.log(objective).length})
     references = references_of(step.store.documents, objective)
     row_sizes = {
         task_id: sizes.of_the_rest(
@@ -57,6 +59,17 @@ def write(step: StepContext) -> Commit:
         transitions.finished(stored, step.name, criteria, deliverable)
 
     return Commit(change, StepResult(deliverable=deliverable))
+
+
+def written_again(
+    step: StepContext, toolbox: Toolbox, findings: Sequence[Finding], wishes: Sequence[str]
+) -> Deliverable:
+    """Return a new report on the tables of the objective that a turn is about."""
+    owner = toolbox.owner
+    assert owner.table is not None
+    others = tuple(finding for finding in findings if finding.task_id not in owner.tables)
+    brief = ending(step, toolbox, tuple(owner.criteria), others)
+    return _from_tables(step, toolbox, owner.table, brief, wishes)
 
 
 def ending(
@@ -129,14 +142,21 @@ def _from_findings(step: StepContext, toolbox: Toolbox, brief: FinishingBrief) -
 
 
 def _from_tables(
-    step: StepContext, toolbox: Toolbox, main: TableState, brief: FinishingBrief
+    step: StepContext,
+    toolbox: Toolbox,
+    main: TableState,
+    brief: FinishingBrief,
+    wishes: Sequence[str] = (),
 ) -> Deliverable:
     """Have the agent write the report with SQL. A sample is a trial, and gets only its counts."""
-    objective, runtime, written = step.objective, step.runtime(), None
-    is_wanted = step.kind is StepKind.FINISH and objective.stop_reason is not StopReason.SAMPLE
+    objective, runtime, written = toolbox.owner, step.runtime(), None
+    is_wanted = (
+        step.kind is not StepKind.ASSEMBLE and objective.stop_reason is not StopReason.SAMPLE
+    )
     summaries = [summed_up(toolbox, table) for table in objective.tables.values() if is_wanted]
     if any(finding.found for finding in (*summaries, *brief.findings) if is_wanted):
-        now = step.situation()
+        wanted = "\n".join([objective.clarified_text, *wishes])
+        now = step.situation().model_copy(update={"objective": wanted})
         runtime, sources = toolbox.for_a_report(now.limits, objective.text)
         task = TaskBrief(
             **dict(now),
@@ -148,6 +168,6 @@ def _from_tables(
         )
         written = now.strategy.study_table(runtime, task, main.plan.name, brief.gaps)
         runtime = replace(runtime, judge=step.judge(now.limits))
-        files = tuple(step.store.outputs.names(objective.id))  # with the charts that it drew
+        files = tuple(step.store.outputs.names(step.objective.id))  # with the charts that it drew
         brief = brief.model_copy(update={"today": now.today, "limits": now.limits, "files": files})
     return table_deliverable(runtime, brief, written, partial(counted, toolbox, main))

@@ -17,6 +17,7 @@ from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective
 from taskmill.store.rows import Cells, Reading, Row, Subject
 from taskmill.tables import sizes
+from taskmill.tables.rows import StoredRows
 from taskmill.tables.subjects import is_known
 from taskmill_config.errors import SetupError
 from taskmill_planner.briefs import RowBrief
@@ -39,10 +40,12 @@ class _Worked(NamedTuple):
 
 def fill(step: StepContext) -> Commit:
     started, notes = time.monotonic(), len(step.objective.notes)
-    task_id, _ = step.objective.part_of(step.name)
+    task_id, number = step.objective.part_of(step.name)
     plan = step.objective.tables[task_id].plan
     try:
         subject = step.store.rows.subject(step.objective.id, step.name)
+        if plan.condition and _is_kept_by_a_person(step, task_id, number, subject):
+            plan = plan.model_copy(update={"condition": ""})
         row, size, records = _worked(step, plan, subject)
     except UnusableReply as what:
         return fail(step, f"The model {step.model_ref.name} {what}.")
@@ -85,6 +88,11 @@ def sample(step: StepContext, subject: Subject) -> str:
         return _entry(subject).text
     first = [p for file in subject.documents[:1] for p in extract_of(step, *file).passages]
     return "\n".join([subject.source, *(passage.text for passage in first[:_SAMPLE_PASSAGES])])
+
+
+def _is_kept_by_a_person(step: StepContext, task_id: str, number: int, subject: Subject) -> bool:
+    table = step.objective.tables[task_id]
+    return StoredRows(step.store, step.objective, table).reviews.keeps(number, subject)
 
 
 def _most_at_once(step: StepContext) -> int:

@@ -87,7 +87,7 @@ def lay_out(step: StepContext, task: Task) -> Commit:
 
 
 def _stored(step: StepContext, table: TableState) -> StoredRows:
-    return StoredRows(step.store.rows, step.objective.id, table, merges=False)
+    return StoredRows(step.store, step.objective, table, merges=False).unreviewed()
 
 
 def _with_more(subjects: list[Subject], more: Sequence[Subject]) -> list[Subject]:

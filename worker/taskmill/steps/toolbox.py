@@ -13,7 +13,11 @@ from taskmill.retrieval.collection import Collection
 from taskmill.retrieval.embedding import Vectors
 from taskmill.retrieval.file_names import File, files_of
 from taskmill.retrieval.library import Busy
+from taskmill.retrieval.memory import Memory
 from taskmill.store.records import Objective, StepKind
+from taskmill.store.reviews import Log
+from taskmill.tables.outdated_findings import without_table_evidence
+from taskmill.tables.reviews import corrections_since
 from taskmill.tables.rows import StoredRows, file_stem
 from taskmill.tables.sql_view import SqlView, views_of
 from taskmill.tools import selection
@@ -39,6 +43,7 @@ class Toolbox:
     def __init__(self, step: StepContext) -> None:
         self._step, self._store, self._objective = step, step.store, step.objective
         self._rows: dict[tuple[str, str], StoredRows] = {}
+        self._logs: dict[str, Log] = {}
 
     @cached_property
     def owner(self) -> Objective:
@@ -60,9 +65,27 @@ class Toolbox:
     def rows(self, task_id: str, owner: Objective | None = None) -> StoredRows:
         owner = owner or self.owner
         if (owner.id, task_id) not in self._rows:
-            found = StoredRows(self._store.rows, owner.id, owner.tables[task_id])
+            found = StoredRows(self._store, owner, owner.tables[task_id], log=self.log(owner))
             self._rows[owner.id, task_id] = found
         return self._rows[owner.id, task_id]
+
+    def log(self, owner: Objective) -> Log:
+        """Return an objective's log of reviews, which stays the same throughout the step."""
+        if owner.id not in self._logs:
+            self._logs[owner.id] = (
+                self._store.reviews.log(owner) if owner.tables else Log(owner, ())
+            )
+        return self._logs[owner.id]
+
+    def up_to_date(
+        self, findings: Sequence[Finding], owner: Objective | None = None, reviews_seen: int = 0
+    ) -> list[Finding]:
+        """Return findings without what they computed from tables that were corrected since."""
+        owner = owner or self.owner
+        if not corrections_since(self.log(owner), max(reviews_seen, owner.reviews_at_start)):
+            return list(findings)
+        files = {f"{file_stem(owner, table)}.csv" for table in owner.tables.values()}
+        return [without_table_evidence(finding, files) for finding in findings]
 
     def for_a_task(self, limits: Limits, subject: str, judge: Judge | None = None) -> Equipped:
         """Return a runtime with all the tools that suit this step, and what they can reach."""
@@ -184,8 +207,8 @@ class Toolbox:
         step, objective = self._step, self._objective
         opened = {digest: self._open(digest) for digest in context.objective.collections}
         uploads = Uploads(self.files, opened, step.resources.library, context.page_images)
-        recalls = [partial(step.memory.recall, objective.settled)] if objective.settled else []
-        recalls += [partial(step.resources.memory(o.id).recall, o.executed) for o in self.earlier]
+        recalls = [self._recall(step.memory, objective.settled)] if objective.settled else []
+        recalls += [self._recall(step.resources.memory(o.id), o.executed, o) for o in self.earlier]
         built_on = [*([self.owner] if objective.turn else []), *self.earlier]
         gathered = [
             step.resources.memory(other.id).gathered(partial(self._returned_passages, other.id))
@@ -193,6 +216,9 @@ class Toolbox:
         ]
         recall = partial(_recall_all, recalls) if recalls else None
         return Reach(opened, uploads, recall, list(filter(None, gathered)))
+
+    def _recall(self, memory: Memory, outcomes: int, owner: Objective | None = None) -> Recall:
+        return lambda *asked: self.up_to_date(memory.recall(outcomes, *asked), owner)
 
     def _open(self, collection: str) -> Collection:
         library, objective, journal = (

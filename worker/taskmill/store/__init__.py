@@ -14,6 +14,7 @@ from taskmill.store.objectives import Objectives
 from taskmill.store.outputs import Outputs
 from taskmill.store.pace import Pace
 from taskmill.store.queues import Queues
+from taskmill.store.reviews import Reviews
 from taskmill.store.rows import Rows
 from taskmill.store.schedules import Notice, Schedule, notice_prefix
 from taskmill.store.steps import Steps
@@ -35,6 +36,7 @@ class Store:
         self.schedules = Timers(connection, "schedule", Schedule)
         self.notices = Timers(connection, "notice", Notice)
         self.rows = Rows(connection, self.storage)
+        self.reviews = Reviews(connection)
         self.objectives = Objectives(connection, self.queues, self.listing, self.notices, self.rows)
         self.monitor = Monitor(connection, self.queues)
         self.entries = Entries(connection, self.storage)

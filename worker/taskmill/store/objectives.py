@@ -75,6 +75,9 @@ class Objectives:
         ]
         if objective.turn:
             commands.append(("RPUSH", self._key("turns", objective.turn.about), objective.id))
+        if objective.first_run:
+            runs = self._key("series", objective.series)
+            commands.append(("SADD", runs, objective.first_run, objective.id))
         return commands
 
     def start(self, objective: Objective) -> None:
@@ -143,7 +146,16 @@ class Objectives:
             if objective.turn:
                 commands.append(("LREM", self._key("turns", objective.turn.about), 0, objective_id))
             if self._commit(objective_id, after, commands):
+                self._leave_its_series(objective)
                 return objective
+
+    def _leave_its_series(self, objective: Objective) -> None:
+        """Delete the log of reviews with the last run that shares it."""
+        runs, log = (self._key(part, objective.series) for part in ("series", "reviews"))
+        self._redis.srem(runs, objective.id)
+        others = [self._key("objective", run.decode()) for run in self._redis.smembers(runs)]
+        if not (others and self._redis.exists(*others)):
+            self._redis.unlink(runs, log)
 
     def load(self, objective_id: str) -> Objective:
         return _parse(

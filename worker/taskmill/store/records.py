@@ -165,6 +165,7 @@ class Turn(Value):
     persona: str = ""
     report: str | None = None  # the id of the objective or turn with the report's latest version
     revises: bool = False
+    rewrites: bool = False  # that revision is written afresh, from the tables as they now stand
 
 
 class Meter(Value):
@@ -309,6 +310,9 @@ class Objective(BaseModel):
     turn: Turn | None = None
     since: str | None = None  # the objective that it is compared with
     told: dict[str, str] = {}  # fingerprints of changes since then, which deleted runs have told
+    first_run: str = ""  # of the series that it continues, whose runs share a log of reviews
+    generation: int = 0  # how many runs of that series lead up to it
+    reviews_at_start: int = 0  # how long that log was when it was made
     stale_sources: list[str] = []  # those that couldn't be read again, so that stored copies serve
     schedule: str | None = None  # whose run it is
     python_llm: bool = False  # given `llm=`, which only the caller's process has
@@ -342,6 +346,11 @@ class Objective(BaseModel):
     past_decisions: list[PastDecision] = []  # the latest ones
     failures: list[Failure] = []  # the latest ones
     has_retries: bool = False  # some step that failed has been started afresh
+
+    @property
+    def series(self) -> str:
+        """The id of the first run that it descends from, or else its own."""
+        return self.first_run or self.id
 
     @property
     def web(self) -> bool:

@@ -5,7 +5,7 @@ Redis has a row's values. Its quotes follow on a second line, or else in a blob 
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, islice
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import Field
 
@@ -19,6 +19,7 @@ from taskmill_planner.types import CellValue, Item, Passage, Quote, Value
 MOST_ROWS = 200_000
 _AT_ONCE = 200
 RECORDS_A_PAGE = 100
+RECORDS_A_DOCUMENT = 10**7  # a record's number is its document's times this, plus its own
 
 
 class Reading(Value):
@@ -28,6 +29,9 @@ class Reading(Value):
     checks: tuple[TotalCheck, ...] = ()
     pages: int | None = None
     pages_read: int | None = None
+    # A person's review is stored apart, and fills in these fields when the row is read.
+    review: Literal["confirmed"] | None = None
+    note: str = ""
 
 
 class Subject(Value):

@@ -44,7 +44,8 @@ def doubts_on_records(rows: StoredRows) -> Iterator[str]:
         if faults := [check for check in reading.checks if not check.agrees]:
             more = f"; and {len(faults) - _MOST_NAMED:,} more" if faults[_MOST_NAMED:] else ""
             said = "; ".join(map(_fault, faults[:_MOST_NAMED]))
-            yield f"{found.source} doesn't add up: {said}{more}."
+            accepted = f" A reviewer has accepted it. {reading.note}" if reading.review else ""
+            yield f"{found.source} doesn't add up: {said}{more}.{accepted}".strip()
         if not reading.checks:
             (unchecked if reading.records else empty).append(found.source)
     if unchecked:

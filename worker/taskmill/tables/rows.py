@@ -6,16 +6,18 @@ from functools import cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from taskmill.store import Store
 from taskmill.store.outputs import MAIN_TABLE
 from taskmill.store.records import Objective, RowCounts, TableState
-from taskmill.store.rows import RECORDS_A_PAGE, Cells, Row, Rows, Subject
+from taskmill.store.reviews import Log
+from taskmill.store.rows import RECORDS_A_DOCUMENT, RECORDS_A_PAGE, Cells, Row, Subject
+from taskmill.tables.reviews import TableReviews
 from taskmill_config.errors import NotFound
-from taskmill_planner.columns import Cell, CellState
+from taskmill_planner.columns import Cell, CellState, excludes
 from taskmill_planner.text.strings import name_key
 from taskmill_planner.types import RowSource
 
 RowState = Literal["pending", "done", "excluded", "failed"]
-RECORDS_A_DOCUMENT = 10**7  # a record's number is its document's times this, plus its own
 
 
 class TableRow(NamedTuple):
@@ -56,19 +58,38 @@ class StoredRows:
     """A table's rows, which are read from the store a few at a time whenever they are gone through.
 
     Going through this object gives cells without their quotes, which is much quicker.
+    The cells are as people have reviewed them, going by `log` or else by the latest one.
     """
 
     def __init__(
-        self, rows: Rows, objective_id: str, table: TableState, *, merges: bool = True
+        self,
+        store: Store,
+        objective: Objective,
+        table: TableState,
+        *,
+        merges: bool = True,
+        log: Log | None = None,
     ) -> None:
-        self._rows, self._id, self._table, self._merges = rows, objective_id, table, merges
+        self._rows, self._id, self._table, self._merges = store.rows, objective.id, table, merges
+        self._store, self._objective = store, objective
+        self.reviews = TableReviews(store, objective, table, log or store.reviews.log(objective))
 
     def __iter__(self) -> Iterator[TableRow]:
         return self.at(self._numbers, with_quotes=False)
 
-    def parts(self) -> Iterator[TableRow]:
+    def unreviewed(self) -> "StoredRows":
+        """Return the same rows as the model filled them in."""
+        empty = Log(self._objective, ())
+        return StoredRows(self._store, self._objective, self._table, merges=self._merges, log=empty)
+
+    def parts(self, numbers: Sequence[int] | None = None) -> Iterator[TableRow]:
         """Yield the rows as they are worked. In a table of records, those are the documents."""
-        return self._parts(range(1, self._table.count + 1), with_quotes=False)
+        numbers = range(1, self._table.count + 1) if numbers is None else numbers
+        for found in self._parts(numbers, with_quotes=False):
+            if self.reviews and found.row and found.row.reading:
+                reading = self.reviews.reading(found.number, found.subject, found.row.reading)
+                found = found._replace(row=found.row.model_copy(update={"reading": reading}))
+            yield found
 
     def records_of(self, document: TableRow) -> Iterator[Cells]:
         return (found.cells for found in self.at(list(_numbers_in(document))))
@@ -81,7 +102,19 @@ class StoredRows:
             names = self._names.get(found.number)
             if found.row and names:
                 found = found._replace(row=found.row.model_copy(update={"names": names}))
-            yield found
+            yield self._reviewed(found)
+
+    def _reviewed(self, found: TableRow) -> TableRow:
+        number, subject, row = found
+        if row and not row.reason:
+            condition = row.cells.get(self._table.plan.condition)
+            # A row that a person had kept in was filled in whole, whatever the model said of it.
+            if self.reviews or (condition and excludes(condition) and not row.is_excluded):
+                return found._replace(row=self.reviews.row(number, subject, row))
+        elif self.reviews and subject.known:
+            known = self.reviews.cells(number, subject, subject.known)
+            return found._replace(subject=subject.model_copy(update={"known": known}))
+        return found
 
     @property
     def _numbers(self) -> Sequence[int]:

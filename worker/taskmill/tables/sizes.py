@@ -59,7 +59,7 @@ def of_the_rest(
     parsed, names = ParsedDocuments(store.documents), {c.name for c in table.plan.columns}
     asked = [
         found.subject.documents
-        for found in StoredRows(store.rows, objective.id, table).parts()
+        for found in StoredRows(store, objective, table).parts()
         if found.row is None and found.subject.documents and not found.subject.reading
         if not names or names - found.subject.known.keys()
     ]

@@ -11,9 +11,10 @@ from taskmill.documents.table import Column, Table
 from taskmill.store.records import TableState
 from taskmill.tables.rows import StoredRows, TableRow, row_name
 from taskmill_planner.cell_types import in_words, type_of
-from taskmill_planner.columns import CellState, kept_name
+from taskmill_planner.columns import Cell, CellState, kept_name
 from taskmill_planner.evidence.numbering import Numbering
-from taskmill_planner.types import CellValue, Finding, Grid
+from taskmill_planner.text.strings import one_line
+from taskmill_planner.types import CellValue, Finding, Grid, Passage, Quote
 
 _MOST_ROWS_WITH_QUOTES = 40
 
@@ -37,6 +38,7 @@ class SqlView:
             c.name: set() for c in self.columns if type_of(c).has_units
         }
         self._has_doubts = False  # on its first column
+        self._reviewed: set[str] = set()  # the columns in which a person has reviewed a cell
 
     def take(self, found: TableRow) -> None:
         """Count a row of the table, and list it if it belongs here."""
@@ -48,7 +50,9 @@ class SqlView:
         for name, kinds in self._kinds.items():
             kinds.add(type((found.subject.entry or {})[name]))
         for column in self.columns:
-            if (cell := found.cells.get(column.name)) and cell.state is CellState.FOUND:
+            if (cell := found.cells.get(column.name)) and cell.review_state:
+                self._reviewed.add(column.name)
+            if cell and cell.state is CellState.FOUND:
                 if sql_type := type_of(column).needs_sql_type(cell.value):
                     self._types[column.name] = sql_type
                 if column.name in self.units:
@@ -64,6 +68,11 @@ class SqlView:
             types[column.name] = self._types[column.name]
             types |= {f"{column.name}_unit": "VARCHAR"} if column.name in self.units else {}
             types[f"{column.name}_state"] = "VARCHAR"
+        taken = {name.lower() for name in types}
+        reviews = sorted(
+            f"{n}_review" for n in self._reviewed if f"{n.lower()}_review" not in taken
+        )
+        types |= dict.fromkeys(reviews, "VARCHAR")
         caption = f"a table of {len(self.rows):,} rows"
         if len(self.rows) < self._total:
             caption += f" out of {self._total:,}"
@@ -75,6 +84,9 @@ class SqlView:
             caption += f", which {which} the condition: {question}"
             if self._has_doubts:
                 caption += f" Where {self.columns[0].name} is NULL, the answer is unverified."
+        if reviews:
+            caption = f"{caption.rstrip('.')}. NAME_review says that a person confirmed or "
+            caption += "corrected a cell, or that their review is outdated."
         return Table(
             name=self._name,
             source=self._file,
@@ -114,7 +126,7 @@ class SqlView:
         for name, units in self.units.items():
             if (
                 len(units) > 1
-                and is_named_in(name, code.lower().replace(f"{name.lower()}_state", ""))
+                and is_named_in(name, re.sub(rf"(?i){re.escape(name)}_(state|review)", "", code))
                 and not is_named_in(f"{name}_unit", code)
             ):
                 listed = ", ".join(unit or "none" for unit in sorted(units)[:8])
@@ -135,14 +147,24 @@ class SqlView:
     def _finding(self, name: str, found: TableRow, columns: Sequence[str]) -> Finding:
         numbering, said = Numbering(), []
         for column in columns:
-            if (cell := found.cells[column]).quotes:
+            cell = found.cells[column]
+            quotes = [self._correction(name, column, cell)] if cell.review == "corrected" else []
+            if quotes := quotes or list(cell.quotes):
                 doubt = " (unverified)" if cell.state is CellState.UNVERIFIED else ""
                 value = in_words(cell.value, cell.unit) or cell.state
-                said.append(f"{column}: {value}{doubt}{numbering.cite(cell.quotes)}")
+                said.append(f"{column}: {value}{doubt}{numbering.cite(quotes)}")
         if found.row and found.row.names:
             name += f" (also known as {', '.join(found.row.names[1:])})"
         step = row_name(self.state, found.number)
         return Finding(task_id=step, title=name, text="; ".join(said), quotes=numbering.quotes)
+
+    def _correction(self, row: str, column: str, cell: Cell) -> Quote:
+        """Return the evidence for a corrected cell, as its own quotes are for the model's value."""
+        value = in_words(cell.value, cell.unit) or "not stated"
+        note = f" ({cell.note})" if cell.note else ""
+        text = one_line(f"For {row}, a reviewer set {column} to {value}{note}")
+        passage = Passage(source=self._file, text=text, location="corrected by a reviewer")
+        return Quote(passage=passage, text=text)
 
 
 def views_of(state: TableState, rows: StoredRows, name: str, file: str) -> list[SqlView]:
@@ -158,7 +180,9 @@ def views_of(state: TableState, rows: StoredRows, name: str, file: str) -> list[
 def is_named_in(column: str, code: str) -> bool:
     """Return whether some SQL names a column, or one of the columns that go with it."""
     return bool(
-        re.search(rf"(?<!\w){re.escape(column)}(?:_state|_unit)?(?!\w)", code, re.IGNORECASE)
+        re.search(
+            rf"(?<!\w){re.escape(column)}(?:_state|_unit|_review)?(?!\w)", code, re.IGNORECASE
+        )
     )
 
 
@@ -173,6 +197,8 @@ def _record(name: str, found: TableRow, *, are_records: bool) -> dict[str, CellV
             record[column] = str(cell.value) if is_long else cell.value
             record.setdefault(f"{column}_unit", cell.unit)
         record[f"{column}_state"] = cell.state
+        if (review := cell.review_state) and f"{column}_review" not in found.cells:
+            record.setdefault(f"{column}_review", review)
     return record
 
 

@@ -12,7 +12,7 @@ from taskmill import State
 from taskmill.objectives.follow_up import TurnRequest
 from taskmill.service.queue_overview import QueueOverview
 from taskmill.service.views import Call, Index, Result, Summary
-from taskmill.web import bodies, downloads, schedules
+from taskmill.web import bodies, documents, downloads, reviews, schedules
 from taskmill.web.bodies import Submitted
 from taskmill.web.dependencies import AppClient
 
@@ -141,7 +141,8 @@ def retry(client: AppClient, id: str, body: bodies.Retry) -> Result:
 @router.post("/objectives/{id}/ask", status_code=202)
 def ask(client: AppClient, id: str, body: bodies.Question) -> Result:
     """Queue a follow-up. It has an id of its own, and its `report` will be the reply."""
-    return client.queue_question(id, TurnRequest(body.question, body.persona, body.revise))
+    said = TurnRequest(body.question, body.persona, body.revise, body.rewrite)
+    return client.queue_question(id, said)
 
 
 @router.get("/objectives/{id}/conversation")
@@ -160,4 +161,5 @@ def queue(client: AppClient, offset: Annotated[int, Query(ge=0, le=10**9)] = 0) 
     return client.overview(offset)
 
 
-router.include_router(schedules.router)
+for module in (reviews, documents, schedules):
+    router.include_router(module.router)

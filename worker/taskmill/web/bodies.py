@@ -112,6 +112,9 @@ class Question(_Body):
     revise: str | None = Field(
         default=None, description="In place of a question: a change to the report"
     )
+    rewrite: bool = Field(
+        default=False, description="In place of either: write the report again from its table"
+    )
     persona: str | None = None
 
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from taskmill.documents import kinds
-from taskmill.tables.rows import RECORDS_A_DOCUMENT, StoredRows, TableRow
+from taskmill.store.rows import RECORDS_A_DOCUMENT
+from taskmill.tables.rows import StoredRows, TableRow
 
 _MOST_RIVALS = 200  # earlier records, among which a changed one's twin is looked for
 _AT_ONCE = 200

@@ -35,7 +35,7 @@ class ComparedRun:
 
     @cached_property
     def rows(self) -> StoredRows:
-        return StoredRows(self._resources.store.rows, self.objective.id, self.table)
+        return StoredRows(self._resources.store, self.objective, self.table)
 
     @cached_property
     def references(self) -> list[str]:

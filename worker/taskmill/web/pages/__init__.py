@@ -5,8 +5,8 @@ Each is rendered whole. The browser fetches it again, and patches in what change
 
 from fastapi import APIRouter
 
-from taskmill.web.pages import objective, objectives, queue, schedules
+from taskmill.web.pages import objective, objectives, queue, review, schedules
 
 router = APIRouter(include_in_schema=False)
-for module in (objectives, objective, schedules, queue):
+for module in (objectives, objective, review, schedules, queue):
     router.include_router(module.router)

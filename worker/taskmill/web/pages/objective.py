@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
 from taskmill.service.call_text import parts_of
-from taskmill.service.table_page import AnyState, Selection, selected
+from taskmill.service.table_selection import AnyState, Selection
 from taskmill.service.views import Task
 from taskmill.web import graph
 from taskmill.web.dependencies import AppClient
@@ -47,10 +47,7 @@ def objective(
     listed = [t for t in result.tasks if not (is_drawn and t.state in ("pending", "done"))]
     is_unattended = any(client.is_unattended(shown.id) for shown in (result, *turns[-1:]))
     shown = next((found for found in result.tables if found.task == table), result.table)
-    lines = client.lines(result.id, shown.task) if shown else []
-    lines.sort(key=lambda line: line.state == "excluded")
-    if result.state.finished:  # or a sample's rows would be lost among the others
-        lines.sort(key=lambda line: line.state == "pending")
+    grid = client.reviews.table(result.id, shown.task, selection) if shown else None
     return page(
         request,
         "objective.html",
@@ -58,7 +55,8 @@ def objective(
         table=shown,
         details=client.details(result.id),
         selection=selection,
-        rows=page_of(selected(lines, selection), rows),
+        grid=grid,
+        rows=page_of(grid.lines if grid else [], rows),
         tasks=page_of(sorted(listed, key=_urgency), tasks),
         graph=graph.lay_out(result.tasks) if is_drawn and result.tasks else None,
         node=(graph.WIDTH, graph.HEIGHT),
@@ -82,18 +80,6 @@ def task(request: Request, client: AppClient, id: str, name: _Words) -> Response
         if found.id == name:
             return page(request, "opened/task.html", task=found)
     raise HTTPException(404, "That task is no longer planned.")
-
-
-@router.get("/cell")
-def cell(
-    request: Request,
-    client: AppClient,
-    id: str,
-    row: Annotated[int, Query(ge=0)],
-    column: _Words,
-    table: _Words = "",
-) -> Response:
-    return page(request, "opened/cell.html", opened=client.cell(id, table, row, column))
 
 
 def _urgency(task: Task) -> int:

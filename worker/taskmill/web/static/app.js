@@ -4,7 +4,9 @@ import { search, send } from "./forms.js";
 import { go } from "./live.js";
 import { patchChildren } from "./patch.js";
 import { fetchPage } from "./requests.js";
+import "./review.js";
 import { lineageOf, refocus } from "./steady.js";
+import "./viewer.js";
 
 const sheet = document.querySelector("#sheet");
 let opened; // what the sheet shows, and where it was opened from
@@ -27,7 +29,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("click", (event) => {
-  const link = event.target.closest("main a[href^='?']");
+  const link = event.target.closest("main[data-live] a[href^='?']");
   const opener = event.target.closest("[data-sheet]");
   if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();

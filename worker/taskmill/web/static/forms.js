@@ -27,6 +27,7 @@ export async function send(form) {
     clearWhatWasSent(form, sentTexts);
     const saying = form.querySelector("[data-says]");
     if (saying) announce(saying.dataset.says);
+    if (form.dataset.goesTo) return leave(form, form.dataset.goesTo);
     if (form.dataset.opens) {
       const id = method === "POST" ? (await response.json()).id : "";
       return leave(form, form.dataset.opens + id);

@@ -13,7 +13,7 @@ _MOST_CHOICES = 30
 _LONGEST_QUESTION = 1000
 _NAME = re.compile(r"\w[\w -]{0,39}")
 _SUFFIXES = ("", "_unit", "_state", "_quote", "_location")  # of its columns in an export
-_OWN_NAMES = ("source", "row_id", "row_state", "row_reason")
+_OWN_NAMES = ("source", "row_id", "row_state", "row_reason", "row_review")
 NOT_JUDGED = "The judge gave no verdict on it."
 NOT_ANSWERED = "The model gave nothing for it."
 

@@ -26,6 +26,7 @@ class Citation(Value):
     page: int | None = None
     boxes: tuple[Box, ...] = ()
     document: str | None = None  # the digest of the stored file that it quotes
+    query: str | None = None  # the SQL or program, if the quote is its output
 
     @staticmethod
     def of(number: int, quote: Quote, verified: bool) -> "Citation":
@@ -42,6 +43,7 @@ class Citation(Value):
             page=quote.page,
             boxes=quote.boxes,
             document=quote.passage.document or None,
+            query=quote.passage.code or None,
         )
 
     def as_quote(self) -> Quote:
@@ -57,6 +59,7 @@ class Citation(Value):
             published=self.published or "",
             retrieved=self.retrieved or "",
             document=self.document or "",
+            code=self.query or "",
             page=self.page or 0,
             boxes=" ".join(lines),
         )
@@ -130,6 +133,8 @@ class Deliverable(Value):
     answer: str
     report: str
     body_end: int | None = None  # where the writer's text ends, and what code added begins
+    checks: str = ""  # the last part of the report, which says how its claims fared
+    short_names: dict[str, str] = Field(default_factory=dict)  # of the files it names, by path
     citations: tuple[Citation, ...] = ()
     claims: tuple[Claim, ...] = ()
     contradiction: str = ""  # why the quotes contradict the answer, if they do

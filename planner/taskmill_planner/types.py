@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 CellValue = bool | int | float | str | tuple[str, ...] | None
 SNIPPET = "search snippet"  # the location of a passage that a search engine gave
+CALCULATION = "calculation"  # the source of the output of a program that read no table
 
 
 class Value(BaseModel):

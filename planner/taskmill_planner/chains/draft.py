@@ -22,6 +22,7 @@ from taskmill_planner.types import Finding
 
 PURPOSE = "finishing"
 _ANSWER_LINE = re.compile(r"^\W{0,4}answer\W{0,3}[:：]\**[ \t]*(.*)$", re.IGNORECASE | re.MULTILINE)
+_NO_SECTIONS = re.compile(r"^\W{0,4}SECTIONS: none\W*\Z", re.IGNORECASE | re.MULTILINE)
 _HEADING = re.compile(r"^#{1,6}\s.*", re.MULTILINE)
 _LEAST_TERMS_IN_A_REPEAT = 4
 
@@ -44,6 +45,8 @@ class Drafter:
         if len(batches) == 1:
             return self._write("finishing", findings)
         answer, opening, is_cut = self._write("opening", findings)
+        if whole := _NO_SECTIONS.search(opening):  # the user asked for a short text
+            return Draft(answer, opening[: whole.start()].strip(), is_cut)
         sections: list[str] = []
         with suppress(ModelError):
             for batch in batches:

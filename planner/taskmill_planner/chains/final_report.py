@@ -67,10 +67,11 @@ def deliver(
     )
     notes = [phrases.no_judge * is_unjudged, phrases.cut_off * script.draft.is_cut]
     report = [words, *notes, *_charts(words, brief), brief.coverage]
-    report += _lists(brief, claims, phrases)
-    report += _list(phrases.read_for_absence, _absences([*answer.claims, *body.claims]))
+    report += _lists(brief, phrases)
+    checks = _list(phrases.failed_claims, _failures(claims, phrases))
+    checks += _list(phrases.read_for_absence, _absences([*answer.claims, *body.claims]))
     if script.is_a_report or review.judge.ran_out:
-        report += _tally(claims, phrases, ran_out=review.judge.ran_out)
+        checks += _tally(claims, phrases, ran_out=review.judge.ran_out)
 
     texts = {}
     for name, text in files.items():
@@ -84,8 +85,9 @@ def deliver(
     is_contradicted = failure is not None and failure.verdict is Verdict.CONTRADICTED
     deliverable = Deliverable(
         answer=bottom_line,
-        report="\n\n".join(filter(None, report)),
+        report="\n\n".join(filter(None, [*report, *checks])),
         body_end=len(words),
+        checks="\n\n".join(checks),
         citations=tuple(
             Citation.of(n, q, review.in_source(q)) for n, q in enumerate(used.quotes, 1)
         ),
@@ -127,7 +129,7 @@ def _charts(body: str, brief: FinishingBrief) -> list[str]:
     return [f"![{name}]({link})" for name, link in links.items()]
 
 
-def _lists(brief: FinishingBrief, claims: Sequence[Claim], phrases: Phrases) -> list[str]:
+def _lists(brief: FinishingBrief, phrases: Phrases) -> list[str]:
     met = (obstacle for finding in brief.findings for obstacle in finding.obstacles)
     obstacles = list(dict.fromkeys([*brief.obstacles, *met]))
     return [
@@ -137,7 +139,6 @@ def _lists(brief: FinishingBrief, claims: Sequence[Claim], phrases: Phrases) -> 
         *_list(phrases.failed_rows, brief.failed_rows),
         *_list(phrases.unread, brief.unread),
         *_list(phrases.assumptions, brief.assumptions),
-        *_list(phrases.failed_claims, _failures(claims, phrases)),
     ]
 
 

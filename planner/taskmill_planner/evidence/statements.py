@@ -122,7 +122,8 @@ class Examiner:
         """Apply a judge's ruling on the meaning. Each figure must still be accounted for."""
         match ruling:
             case Ruling.CONTRADICTED | Ruling.UNSUPPORTED:
-                return found.ruled(Verdict(ruling), why or found.reason)
+                doubt = "" if found.verdict is Verdict.COMPUTED else found.reason  # not its query
+                return found.ruled(Verdict(ruling), why or doubt)
             case Ruling.NO_CLAIM if found.unstated and found.quotes:
                 return found.ruled(Verdict.UNSUPPORTED, found.reason)
             case Ruling.NO_CLAIM if found.unstated:

@@ -37,6 +37,18 @@ class Phrases(NamedTuple):
     no_judge: str
     read_for_absence: str
     cut_off: str
+    computed: list[str]  # with {source}; and with none
+    title: str  # of a report that has none of its own
+    table: str
+    first_rows: str  # with {shown} and {rows}
+    first_columns: str  # with {shown} and {columns}
+    whole_table: str  # with {file}
+    truths: list[str]  # no, yes
+    cell_states: list[str]  # not stated, not found by search, redacted
+    row_states: list[str]  # pending, failed
+    reviews: list[str]  # confirmed; corrected, with {was}; outdated
+    close: str
+    query: str
     quotes_in: str
     coverage: str  # with {done} and {rows}
     records: str  # with those, and {records}

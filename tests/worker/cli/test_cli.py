@@ -26,7 +26,7 @@ def bridge(redis, model, script, docs):
 
 def test_run_prints_the_report_and_plain_progress(cli, bridge):
     done = cli("run", *bridge, "--no-web", "--out", "out")
-    source = 'notes/bridge.md (Orn Bridge): "The Orn Bridge was designed by Ida Holm."'
+    source = 'bridge.md (Orn Bridge): "The Orn Bridge was designed by Ida Holm."'
     report = f"Ida Holm [1]\n\nClaims: 1 supported.\n\n## Sources\n\n1. {source}\n"
     assert done.stdout == Path("out/report.md").read_text() == report
     assert "Model: scripted at http://127.0.0.1" in done.stderr

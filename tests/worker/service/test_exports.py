@@ -2,7 +2,8 @@
 
 import io
 import re
-import zipfile
+import subprocess
+import sys
 from pathlib import Path
 
 import docx
@@ -11,6 +12,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from support.script import call, cite, plan, results_in
+from support.table import copying, reporting
 
 QUOTE = "The code is 2*3*4 <img src=x> [go](x.html) here."
 BODY = """# Codes
@@ -59,20 +61,71 @@ def test_the_page_stands_alone_and_a_citation_opens_its_quote(written, client):
     assert "2*3*4 <img src=x>" in page.get_element_by_id(target).find(".//mark").text
 
 
-def test_the_word_file_has_real_headings_tables_charts_and_footnotes(written, client):
-    data = client.file(written.id, "report.docx")
-    document = docx.Document(io.BytesIO(data))
-    assert (document.paragraphs[0].style.name, document.paragraphs[0].text) == (
-        "Heading 1",
-        "Codes",
-    )
+def test_the_word_file_has_real_headings_tables_and_charts(written, client):
+    document = docx.Document(io.BytesIO(client.file(written.id, "report.docx")))
+    assert (document.paragraphs[0].style.name, document.paragraphs[0].text) == ("Title", "Codes")
     assert "2*3*4 <img src=x>" in document.paragraphs[1].text
-    assert [cell.text for cell in document.tables[0].rows[1].cells] == ["Oars", "14"]
+    assert [cell.text for cell in document.tables[0].rows[1].cells] == ["Oars", "14\u00a0[2]"]
     assert len(document.inline_shapes) == 1
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    body, notes = (archive.read(f"word/{part}.xml").decode() for part in ("document", "footnotes"))
-    assert re.findall(r'footnoteReference w:id="(\d)"', body) == ["1", "2"]
-    assert (body.count("NOTEREF"), "&lt;img src=x&gt;" in notes) == (3, True)
+    said = [paragraph.text for paragraph in document.paragraphs]
+    assert said[said.index("Sources") - 1].startswith("Claims: ")
+    assert f"[1]\t“{QUOTE}”" in said
+
+
+def test_the_files_are_written_though_nobody_reads_the_output(written):
+    command = [sys.executable, "-m", "taskmill", "result", written.id, "--out", "out"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Traceback" not in process.stderr.read()
+    assert Path("out/report.md").read_text() == written.markdown()
+
+
+def test_a_computed_figure_is_cited_in_words_and_its_long_row_is_one_quote(run, client, script):
+    wide = ", ".join(f"max(lot) || repeat(' net', 40) AS c{n}" for n in range(12))
+    query = f"SELECT sum(count) AS in_stock, {wide} FROM stock"
+
+    def agent(asked):
+        if not results_in(asked):
+            return call("SQL", query=query)
+        return f"There are 17 {cite(asked, 'in_stock: 17')}."
+
+    Path("d").mkdir()
+    Path("d/stock.csv").write_text("lot,count\nOars,14\nNets,3\n")
+    script.plan, script.task = plan("How many are in stock?"), agent
+    result = run(docs="d")
+    (cited,) = result.citations
+    assert (cited.query, cited.quote.count("Oars")) == (query, 12)
+    listed = client.file(result.id, "sources.md").decode()
+    assert "1. Computed from stock.csv: in stock: 17; c0: Oars net" in listed
+    word = docx.Document(io.BytesIO(client.file(result.id, "report.docx")))
+    page = lxml.html.fromstring(client.file(result.id, "report.html"))
+    assert page.xpath("//details[not(@open)]/pre/text()") == [query]
+    for text in (listed, result.markdown(), *(paragraph.text for paragraph in word.paragraphs)):
+        assert not re.search(r"SELECT|\||d/stock", text)
+
+
+def test_a_short_name_differs_from_those_of_files_that_are_not_cited(run, script):
+    for year in ("2024", "2025"):
+        Path(f"d/{year}").mkdir(parents=True)
+        Path(f"d/{year}/fees.md").write_text(f"The fee of {year} is due.")
+    script.plan = plan("Which fee is due?")
+    script.task = lambda asked: f"One is due {cite(asked, 'fee of 2025')}."
+    assert '\n1. 2025/fees.md: "The fee of 2025 is due."' in run(docs="d").markdown()
+
+
+def test_a_revision_keeps_its_objective_as_its_title_and_its_table(run, client, script):
+    Path("d").mkdir()
+    Path("d/a.md").write_text("The law is Scots.")
+    script.row, script.task = copying, reporting
+    result = run("Review the contracts.", docs="d", column=["law=Which law?"])
+    script.revise = "ANSWER: One\n\nThere is 1 row [1]."
+    revised = client.ask(result.id, revise="Make it shorter")
+    word = docx.Document(io.BytesIO(client.file(revised.id, "report.docx")))
+    assert [paragraph.text[:20] for paragraph in word.paragraphs[:2]] == [
+        "Review the contracts",
+        "There is 1 row\u00a0[1].",
+    ]
+    assert [cell.text for cell in word.tables[0].rows[1].cells] == ["a.md", "Scots"]
 
 
 def test_format_says_what_out_writes_and_saving_again_changes_nothing(written, cli):

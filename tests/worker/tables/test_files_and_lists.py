@@ -136,9 +136,9 @@ def test_exports_are_typed_and_a_formula_stays_text(run, client):
     book = openpyxl.load_workbook(io.BytesIO(client.file(result.id, "table.xlsx")))
     sheet = book["Table"]
     assert [cell.value for cell in sheet[2]][1:5] == ["Scots", 1200, None, datetime(2024, 3, 5)]
-    assert (sheet["B3"].value, sheet["B3"].data_type, sheet["F3"].value) == ("=Irish()", "s", False)
+    assert (sheet["B3"].value, sheet["B3"].data_type, sheet["F3"].value) == ("=Irish()", "s", "no")
     assert "The law is Scots." in sheet["B2"].comment.text
-    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("B2", "A1:H4")
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("B2", "A1:J4")
     assert book["Citations"].max_row == 1 + 8
 
 

@@ -1,1 +1,1 @@
-"""A deliverable as files to send: Markdown, one HTML page, or a Word document."""
+"""A deliverable as files to send: Markdown, one HTML page, a Word document, or sheets."""

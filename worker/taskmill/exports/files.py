@@ -28,11 +28,6 @@ def content(
     result: Result, name: str, checked: Mapping[str, str], stored: Callable[[str], bytes | None]
 ) -> bytes:
     """Return a file. `checked` has the texts of written files as they stand after their check."""
-    if name in OTHER_FORMS and result.report is not None:
-        from taskmill.exports import page, word
-
-        pictures = {n: stored(n) or b"" for n in result.files if n.endswith(".png")}
-        return (page.as_page if name.endswith("html") else word.as_word)(result, pictures)
     if name not in result.files:
         raise NotFound(f"{result.id} has no file {name!r}. It has: {', '.join(result.files)}")
     if name in checked:

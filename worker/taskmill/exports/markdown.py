@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from taskmill.exports.citations import is_verbatim, origin, shortened, words
 from taskmill.store.outputs import SOURCES_FILE
 from taskmill_planner.evidence.markers import CODE
 from taskmill_planner.text.language import Phrases, language_of, phrases_in
@@ -33,7 +34,7 @@ def with_sources(result: "Result", text: str, file: str | None = None) -> str:
     """Long quotes would bury the text, so they are then left to a file of their own."""
     phrases, cited = phrases_of(result), cited_in(result, file)
     if file or SOURCES_FILE not in result.files:
-        lines = [_source(citation, phrases, text) for citation in cited]
+        lines = _listed(result, cited, text)
     else:
         lines = _by_file(result, cited, phrases)
     listed = f"\n\n## {phrases.sources}\n\n" + "\n".join(lines) if cited else ""
@@ -42,12 +43,12 @@ def with_sources(result: "Result", text: str, file: str | None = None) -> str:
 
 def all_quotes(result: "Result") -> str:
     phrases = phrases_of(result)
-    lines = [_source(citation, phrases) for citation in result.citations]
+    lines = _listed(result, result.citations)
     return visible("\n".join([f"# {phrases.sources}", "", *lines, ""]))
 
 
 def would_bury(report: str, citations: Sequence["Citation"]) -> bool:
-    size = sum(len(_quoted(citation, report)) for citation in citations)
+    size = sum(len(citation.quote) for citation in citations if not _is_in(report, citation))
     return size > max(_QUOTES_BESIDE_ANY_REPORT, len(report) // 2)
 
 
@@ -58,13 +59,6 @@ def cited_in(result: "Result", file: str | None) -> list["Citation"]:
     rows = [row for table in result.tables for row in table.rows]
     elsewhere |= {n for row in rows for cell in row.cells.values() for n in cell.citations}
     return [c for c in result.citations if (c.n in here if file else c.n not in elsewhere)]
-
-
-def origin(citation: "Citation", phrases: Phrases) -> str:
-    dates = {phrases.published: citation.published, phrases.retrieved: citation.retrieved}
-    details = [citation.location, *(f"{label} {day}" for label, day in dates.items() if day)]
-    said = "; ".join(detail for detail in details if detail)
-    return one_line(f"{citation.source} ({said})" if said else citation.source)
 
 
 def inert(text: str, files: Collection[str]) -> str:
@@ -82,17 +76,32 @@ def inert(text: str, files: Collection[str]) -> str:
     return _LIVE.sub(defused, text)
 
 
-def _source(citation: "Citation", phrases: Phrases, text: str = "") -> str:
-    mark = "" if citation.verified else f" [{phrases.unverified}]"
-    return f"{citation.n}. {escaped(origin(citation, phrases))}{_quoted(citation, text)}{mark}"
+def _listed(result: "Result", cited: Sequence["Citation"], text: str = "") -> list[str]:
+    """Return a line for each citation. Those that the text quotes share one for each place."""
+    phrases, lines = phrases_of(result), []
+    places: dict[str, list[int]] = {}
+    for citation in cited:
+        place = escaped(origin(citation, result.short_names, phrases))
+        mark = "" if citation.verified else f" [{phrases.unverified}]"
+        if _is_in(text, citation):
+            places.setdefault(place + mark, []).append(citation.n)
+        else:
+            lines.append(([citation.n], f"{place}: {_quoted(result, citation)}{mark}"))
+    lines = sorted([*lines, *((numbers, place) for place, numbers in places.items())])
+    if len(lines) == len(cited):
+        return [f"{numbers[0]}. {said}" for numbers, said in lines]
+    return [f"- {' '.join(f'[{n}]' for n in numbers)} {said}" for numbers, said in lines]
 
 
-def _quoted(citation: "Citation", text: str) -> str:
-    """Nothing, if the text has the very words before the citation's number."""
-    words = escaped(one_line(citation.quote))
-    said = words.removeprefix("- ")
-    is_there = any(f"{form} [{citation.n}]" in text for form in (said, said.removesuffix(".")))
-    return "" if is_there else f': "{words}"'
+def _quoted(result: "Result", citation: "Citation") -> str:
+    said = escaped(words(citation, result.short_names, phrases_of(result)))
+    return f'"{said}"' if is_verbatim(citation) else said
+
+
+def _is_in(text: str, citation: "Citation") -> bool:
+    """Return whether the text has the very words before the citation's number."""
+    said = escaped(one_line(citation.quote)).removeprefix("- ")
+    return any(f"{form} [{citation.n}]" in text for form in (said, said.removesuffix(".")))
 
 
 def _by_file(result: "Result", cited: list["Citation"], phrases: Phrases) -> list[str]:
@@ -101,12 +110,15 @@ def _by_file(result: "Result", cited: list["Citation"], phrases: Phrases) -> lis
     for citation in cited:
         page = _PAGE.match(citation.location)
         place = page[0] if page else shorten(citation.location, 50)
-        files.setdefault(citation.source, {}).setdefault(place, []).append(f"[{citation.n}]")
+        source = shortened(citation.source, result.short_names)
+        if citation.query:
+            source, place = origin(citation, result.short_names, phrases), ""
+        files.setdefault(source, {}).setdefault(place, []).append(f"[{citation.n}]")
     lines = []
     for source, places in files.items():
         listed = (" ".join([*markers, escaped(place)]).strip() for place, markers in places.items())
         lines.append(f"- {escaped(one_line(source))}: {'; '.join(listed)}")
     failed = [c for c in result.claims if c.verdict in ("contradicted", "unsupported")]
     doubted = [c for c in cited if any(c.n in claim.citations for claim in failed)]
-    lines += [f"\n[{c.n}]{_quoted(c, '').removeprefix(':')}" for c in doubted]
+    lines += [f"\n[{c.n}] {_quoted(result, c)}" for c in doubted]
     return [*lines, "", f"{phrases.quotes_in} [{SOURCES_FILE}]({SOURCES_FILE})."]

@@ -1,40 +1,44 @@
-"""This module exports a deliverable to Word, with native headings, tables, charts and footnotes."""
+"""This module exports a memo to Word: its text, its table, and then its evidence on a new page."""
 
 from __future__ import annotations
 
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby, takewhile
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-import docx
 from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_COLOR_INDEX
-from docx.oxml import OxmlElement
 from docx.shared import Inches, Pt
 from docx.text.paragraph import Paragraph
 from markdown_it.tree import SyntaxTreeNode
 
-from taskmill.exports.footnotes import Footnotes
-from taskmill.exports.markdown import origin, phrases_of
+from taskmill.exports import word_layout as layout
+from taskmill.exports.cells import COLOURS
+from taskmill.exports.citations import origin, quoted
 from taskmill.exports.markup import parsed
-from taskmill_planner.text.strings import one_line, shorten, visible
+from taskmill.exports.memo import Excerpt, Memo
+from taskmill_planner.text.strings import visible
 
 if TYPE_CHECKING:
     from taskmill.service.views import Result
 
 _CODE_FONT = "Consolas"
-_PAGE_INCHES = 6.5
+_REMARK_LETTERS = 18  # for which its column makes room on a line
 _SIDES = {
     "text-align:right": WD_ALIGN_PARAGRAPH.RIGHT,
     "text-align:center": WD_ALIGN_PARAGRAPH.CENTER,
 }
 
 
-def as_word(result: Result, pictures: Mapping[str, bytes]) -> bytes:
-    writer = _Writer(result, pictures)
-    for node in SyntaxTreeNode(parsed(result)).children:
-        writer.block(node)
+def as_word(memo: Memo, pictures: Mapping[str, bytes]) -> bytes:
+    writer = _Writer(memo, pictures)
+    writer.document.add_heading(_text(memo.title), level=0)
+    writer.report(memo.text, top_level=1)
+    if memo.table:
+        writer.result_table(memo.table)
+    writer.evidence()
     writer.document.save(file := io.BytesIO())
     return _undated(file)
 
@@ -55,31 +59,101 @@ def _text(text: str) -> str:
     return visible(text).replace("\ufffe", "").replace("\uffff", "")
 
 
-def _widths(rows: list[SyntaxTreeNode]) -> list[Inches]:
-    """Return each column's width. A column of long texts gets more of the page."""
-    lengths = [[len(cell.children[0].content) for cell in row.children] for row in rows]
-    shares = [max(12, *column) ** 0.5 for column in zip(*lengths, strict=False)]
-    return [Inches(_PAGE_INCHES * share / sum(shares)) for share in shares]
+def _ranges(numbers: Iterable[int]) -> Iterator[tuple[int, str]]:
+    """Yield the numbers in order, each with its label. Three or more in a row are one range."""
+    for _, group in groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0]):
+        run = [number for _, number in group]
+        yield from [(run[0], f"{run[0]}–{run[-1]}")] if run[2:] else ((n, str(n)) for n in run)
+
+
+def _is_a_mark(node: SyntaxTreeNode | None) -> bool:
+    return node is not None and node.type == "citation"
+
+
+def _following(node: SyntaxTreeNode | None) -> Iterator[SyntaxTreeNode]:
+    while node is not None:
+        yield node
+        node = node.next_sibling
 
 
 class _Writer:
-    def __init__(self, result: Result, pictures: Mapping[str, bytes]) -> None:
-        self.document: Any = docx.Document()
-        self._pictures, self._phrases = pictures, phrases_of(result)
-        self._citations = {citation.n: citation for citation in result.citations}
-        self._footnotes = Footnotes(self.document)
+    def __init__(self, memo: Memo, pictures: Mapping[str, bytes]) -> None:
+        self.document: Any = layout.new_document(memo.text.language)
+        self._memo, self._pictures = memo, pictures
+        self._levels: dict[str, int] = {}  # of the headings, by their tags
+        self._is_sideways = False
         properties = self.document.core_properties
-        properties.title, properties.author = _text(one_line(result.objective))[:200], ""
-        properties.comments, properties.created = "", result.created_at
-        properties.modified = result.created_at
-        self.document.styles["Normal"].font.name = "Calibri"
-        for section in self.document.sections:
-            section.left_margin = section.right_margin = Inches(1)
+        properties.title, properties.author = _text(memo.title)[:200], ""
+        properties.comments = properties.last_modified_by = ""
+        properties.created = properties.modified = memo.text.created_at
+
+    def report(self, part: Result, top_level: int) -> None:
+        tree = SyntaxTreeNode(parsed(part))
+        tags = sorted({node.tag for node in tree.walk() if node.type == "heading"})
+        self._levels = {tag: level for level, tag in enumerate(tags, top_level)}
+        for node in tree.children:
+            self.block(node)
+
+    def result_table(self, table: Excerpt) -> None:
+        sized = (
+            [max(e.text, e.remark[:_REMARK_LETTERS], key=len) for e in row] for row in table.rows
+        )
+        texts = [table.header, *sized]
+        if layout.is_wide(texts):
+            layout.turn_page(self.document, sideways=True)
+            self._is_sideways = True
+        self.document.add_heading(self._memo.phrases.table, level=1)
+        caption = self.document.add_paragraph()
+        caption.add_run(table.caption, layout.MUTED)
+        caption.paragraph_format.keep_with_next = True
+        inches = layout.SIDEWAYS_INCHES if self._is_sideways else layout.UPRIGHT_INCHES
+        header, *rows = layout.add_table(self.document, texts, inches)
+        for place, name in zip(header, table.header, strict=True):
+            place.paragraphs[0].add_run(_text(name)).bold = True
+        for places, entries in zip(rows, table.rows, strict=True):
+            for place, entry in zip(places, entries, strict=True):
+                paragraph = place.paragraphs[0]
+                paragraph.add_run(_text(entry.text), layout.MUTED if entry.is_absent else None)
+                if entry.remark:
+                    remark = paragraph.add_run("\n" * bool(entry.text) + _text(entry.remark))
+                    remark.italic, remark.font.size = True, Pt(7.5)
+                if entry.standing:
+                    layout.shade(place, COLOURS[entry.standing])
+        for places in (header, *rows):
+            for place, is_numeric in zip(places, table.numeric, strict=True):
+                place.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.RIGHT if is_numeric else None
+
+    def evidence(self) -> None:
+        """Write how the claims fared, and each quote under its source. Dates are given once."""
+        memo, dated = self._memo, set()
+        if not memo.citations:
+            self.report(memo.checks, top_level=1)
+            return
+        if self._is_sideways:
+            layout.turn_page(self.document, sideways=False)
+        first = len(self.document.paragraphs)
+        self.report(memo.checks, top_level=1)
+        self.document.add_heading(memo.phrases.sources, level=1)
+        self.document.paragraphs[first].paragraph_format.page_break_before = not self._is_sideways
+        names, last = memo.text.short_names, ""
+        for citation in memo.citations:
+            if (place := origin(citation, names, memo.phrases, dated=False)) != last:
+                said = place if citation.source in dated else origin(citation, names, memo.phrases)
+                self.document.add_paragraph(_text(said), layout.SOURCE)
+                last = place
+                dated.add(citation.source)
+            paragraph = self.document.add_paragraph(style=layout.QUOTE)
+            number = paragraph.add_run(f"[{citation.n}]\t", layout.MUTED)
+            layout.bookmark(number, citation.n, f"source{citation.n}")
+            paragraph.add_run(_text(quoted(citation, names, memo.phrases)))
+            if not citation.verified:
+                paragraph.add_run(" ")
+                self._doubt(paragraph)
 
     def block(self, node: SyntaxTreeNode, style: str | None = None, depth: int = 0) -> None:
         match node.type:
             case "heading":
-                self._inline(self.document.add_heading(level=int(node.tag[1])), node)
+                self._inline(self.document.add_heading(level=self._levels[node.tag]), node)
             case "paragraph":
                 self._inline(self.document.add_paragraph(style=style), node)
             case "bullet_list" | "ordered_list":
@@ -122,37 +196,32 @@ class _Writer:
 
     def _table(self, node: SyntaxTreeNode) -> None:
         rows = [row for part in node.children for row in part.children]
-        table = self.document.add_table(len(rows), len(rows[0].children), "Light List Accent 1")
-        widths, table.autofit = _widths(rows), False
-        for column, width in zip(table.columns, widths, strict=True):
-            column.width = width
-        for row, written in zip(rows, table.rows, strict=True):
-            for cell, place, width in zip(row.children, written.cells, widths, strict=False):
-                place.width = width
+        texts = [[cell.children[0].content for cell in row.children] for row in rows]
+        written = layout.add_table(self.document, texts, layout.UPRIGHT_INCHES)
+        for row, places in zip(rows, written, strict=True):
+            for cell, place in zip(row.children, places, strict=True):
                 paragraph = place.paragraphs[0]
                 paragraph.alignment = _SIDES.get(str(cell.attrs.get("style")))
-                self._inline(paragraph, cell)
-        first = table.rows[0]._tr  # noqa: SLF001 - python-docx can't repeat a header on each page
-        first.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
-        self.document.add_paragraph()
+                self._inline(paragraph, cell, ("strong",) if cell.type == "th" else ())
+        gap = self.document.add_paragraph().paragraph_format
+        gap.space_after, gap.line_spacing = Pt(0), Pt(8)
 
     def _inline(
         self, paragraph: Paragraph, node: SyntaxTreeNode, looks: tuple[str, ...] = ()
     ) -> None:
         for child in node.children:
-            following = child.next_sibling
             match child.type:
                 case "citation":
-                    self._cite(paragraph, child)
+                    if not _is_a_mark(child.previous_sibling):
+                        self._cite(paragraph, takewhile(_is_a_mark, _following(child)))
                 case "unverified":
-                    run = paragraph.add_run(f"[{child.content}]")
-                    run.font.highlight_color = WD_COLOR_INDEX.YELLOW
+                    self._doubt(paragraph)
                 case "image":
                     self._picture(paragraph, child)
                 case "softbreak" | "hardbreak":
                     paragraph.add_run().add_break()
                 case "text" | "code_inline":
-                    is_cited = following is not None and following.type == "citation"
+                    is_cited = _is_a_mark(child.next_sibling)
                     said = child.content.rstrip(" ") if is_cited else child.content
                     self._run(paragraph, said, (*looks, child.type))
                 case _:
@@ -171,11 +240,17 @@ class _Writer:
         if node.type == "link" and node.markup != "autolink":
             self._run(paragraph, f" ({node.attrs['href']})", ())
 
-    def _cite(self, paragraph: Paragraph, node: SyntaxTreeNode) -> None:
-        citation, before = self._citations[int(node.content)], node.previous_sibling
-        note = f"{shorten(origin(citation, self._phrases), 130)}: “{one_line(citation.quote)}”"
-        follows = before is not None and before.type == "citation"
-        self._footnotes.cite(paragraph, citation.n, _text(note), after_another=follows)
+    def _cite(self, paragraph: Paragraph, marks: Iterable[SyntaxTreeNode]) -> None:
+        """Write citations as [1–3, 7], on the line, so that none looks like an exponent."""
+        for at, (number, label) in enumerate(_ranges(int(mark.content) for mark in marks)):
+            paragraph.add_run(",\u00a0" if at else "\u00a0[", layout.MARK)
+            link = layout.element("hyperlink", anchor=f"source{number}")
+            layout.wrap(paragraph.add_run(label, layout.MARK), link)
+        paragraph.add_run("]", layout.MARK)
+
+    def _doubt(self, paragraph: Paragraph) -> None:
+        run = paragraph.add_run(f"[{self._memo.phrases.unverified}]")
+        run.font.highlight_color = WD_COLOR_INDEX.YELLOW
 
     def _picture(self, paragraph: Paragraph, node: SyntaxTreeNode) -> None:
         source = unquote(str(node.attrs["src"]))

@@ -1,6 +1,7 @@
 """This module names an objective's files, of which two collections may each have one by a name."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from taskmill.store.documents import Documents
@@ -24,6 +25,22 @@ class File(NamedTuple):
         if root is None or "/" not in (rest := self.own_name.removeprefix(root)):
             return ""
         return self.name.removesuffix(rest) + rest.partition("/")[0]
+
+
+def short_names(files: Sequence[File]) -> dict[str, str]:
+    """Return the shortest end of each file's or subfolder's path that no other has, by path.
+
+    An address stays whole, and so isn't listed. Nor is a path that can't be shortened.
+    """
+    paths = {path for file in files for path in (file.name, file.folder) if "://" not in path}
+    ends = Counter(end for path in paths for end in _ends(path))
+    own = {path: next((end for end in _ends(path) if ends[end] == 1), path) for path in paths}
+    return {path: name for path, name in sorted(own.items()) if name != path}
+
+
+def _ends(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[-count:]) for count in range(1, len(parts) + 1)]
 
 
 def references_of(documents: Documents, objective: Objective) -> list[tuple[str, str]]:

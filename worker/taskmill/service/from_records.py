@@ -129,6 +129,7 @@ def result(
         unused_notes=objective.unused_notes,
         unread=objective.unread,
         language=deliverable.language if deliverable else None,
+        short_names=deliverable.short_names if deliverable else {},
         about=objective.turn.about if objective.turn else None,
         activity=activity,
         table=tables[objective.table.task.id] if objective.table else None,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from taskmill.exports import files
+from taskmill.retrieval.file_names import files_of, short_names
 from taskmill.service import from_records
 from taskmill.service.cited_rows import CitedRows
 from taskmill.service.review_status import with_reviews
@@ -64,13 +65,25 @@ def write_file(store: Store, objective_id: str, name: str, file: IO[bytes]) -> N
         return next((data for data in copies if data is not None), None)
 
     if table := files.table_named(found, name):
-        from taskmill.exports import sheets
+        from taskmill.exports import sheets, workbook
 
         cited = CitedRows(store, objective, found)
         if name.endswith("csv"):
             sheets.write_csv(file, table, cited.of(table))
         else:
-            sheets.write_workbook(file, found, table, cited.of(table), cited.documents(table))
+            names = short_names(files_of(store.documents, objective))
+            documents = cited.documents(table)
+            workbook.write_workbook(file, found, table, cited.of(table), documents, names)
+    elif name in files.OTHER_FORMS and deliverable and found.report is not None:
+        from taskmill.exports import memo, page, word
+
+        turn = objective.turn
+        subject = store.objectives.load(turn.about) if turn and turn.revises else objective
+        first = rows(store, subject.id).page(0, memo.MOST_ROWS, memo.STATES_SHOWN).table
+        names = short_names(files_of(store.documents, subject)) if first else {}
+        sent = memo.memo_of(found, subject.text, deliverable.checks, first, names)
+        pictures = {n: stored(n) or b"" for n in found.files if n.endswith(".png")}
+        file.write((page.as_page if name.endswith("html") else word.as_word)(sent, pictures))
     else:
         checked = deliverable.texts if deliverable and objective.state.finished else {}
         file.write(files.content(found, name, checked, stored))

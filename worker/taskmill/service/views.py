@@ -53,6 +53,7 @@ class Citation(Value):
     page: int | None = None  # on which the quote starts, in a PDF or a picture
     boxes: tuple[Box, ...] = ()  # the printed lines that it stands on
     document: str | None = None  # the id of the stored file, if it quotes one
+    query: str | None = None  # the SQL or program, if the quote is its output
 
 
 class Claim(Value):
@@ -315,6 +316,7 @@ class Result(Summary):
     undelivered: list[Notice] = Field(default_factory=list)
     unused_notes: list[str] = Field(default_factory=list)  # that no model has been shown
     corrections_since_report: int = 0  # how many cells have changed since it was written
+    short_names: dict[str, str] = Field(default_factory=dict)  # of the files it names, by path
 
     def markdown(self) -> str:
         """Return the report with its sources, as in report.md."""

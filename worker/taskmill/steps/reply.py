@@ -6,7 +6,7 @@ from taskmill.engine import transitions
 from taskmill.engine.context import StepContext
 from taskmill.engine.handlers import Commit
 from taskmill.steps.plan import current_findings
-from taskmill.steps.report import ending, written_again
+from taskmill.steps.report import ending, with_short_names, written_again
 from taskmill.steps.toolbox import Toolbox
 from taskmill.store.objectives import StepResult
 from taskmill.store.records import Turn
@@ -25,7 +25,7 @@ def reply(step: StepContext) -> Commit:
     respond = _rewrite if turn.rewrites else _converse
     outcome, deliverable = respond(step, toolbox, turn, toolbox.up_to_date(found))
     seen = toolbox.log(toolbox.owner).length
-    deliverable = deliverable.model_copy(update={"reviews_seen": seen})
+    deliverable = with_short_names(toolbox, deliverable).model_copy(update={"reviews_seen": seen})
     change = partial(transitions.replied, found=outcome.finding.found, deliverable=deliverable)
     return Commit(change, StepResult(outcome, deliverable))
 

@@ -8,7 +8,7 @@ from functools import partial
 from taskmill.engine import transitions
 from taskmill.engine.context import StepContext
 from taskmill.engine.handlers import Commit
-from taskmill.retrieval.file_names import references_of
+from taskmill.retrieval.file_names import references_of, short_names
 from taskmill.steps.changes import with_changes
 from taskmill.steps.plan import current_findings
 from taskmill.steps.table_summary import counted, summed_up
@@ -42,7 +42,7 @@ def write(step: StepContext) -> Commit:
         deliverable = _from_tables(step, toolbox, objective.table, brief)
     else:
         deliverable = _from_findings(step, toolbox, brief.model_copy(update={"findings": findings}))
-    deliverable = with_changes(step, deliverable)
+    deliverable = with_short_names(toolbox, with_changes(step, deliverable))
     deliverable = deliverable.model_copy(update={"reviews_seen": toolbox.log(objective).length})
     references = references_of(step.store.documents, objective)
     row_sizes = {
@@ -70,6 +70,14 @@ def written_again(
     others = tuple(finding for finding in findings if finding.task_id not in owner.tables)
     brief = ending(step, toolbox, tuple(owner.criteria), others)
     return _from_tables(step, toolbox, owner.table, brief, wishes)
+
+
+def with_short_names(toolbox: Toolbox, deliverable: Deliverable) -> Deliverable:
+    """Add the names under which exports show the files that a deliverable cites or mentions."""
+    cited = (f"{c.source}\n{c.quote if c.query else ''}" for c in deliverable.citations)
+    said = "\n".join([deliverable.report, *dict.fromkeys(cited)])
+    names = {path: name for path, name in short_names(toolbox.files).items() if path in said}
+    return deliverable.model_copy(update={"short_names": names})
 
 
 def ending(

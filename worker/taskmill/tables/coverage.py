@@ -56,8 +56,11 @@ def doubts_on_records(rows: StoredRows) -> Iterator[str]:
 
 def _fault(check: TotalCheck) -> str:
     difference = round(check.extracted - check.printed, 10)
-    said = f"is printed as {check.printed:,}, and the records give {check.extracted:,}"
-    return f"the {check.what} {said} ({difference:+,})"
+    figures = (check.printed, check.extracted, difference)
+    has_cents = any(n % 1 for n in figures) and all(round(n, 2) == n for n in figures)
+    form = ",.2f" if has_cents else ","
+    said = f"is printed as {check.printed:{form}}, and the records give {check.extracted:{form}}"
+    return f"the {check.what} {said} ({difference:+{form}})"
 
 
 def _named(sources: list[str]) -> str:

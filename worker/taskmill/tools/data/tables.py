@@ -20,7 +20,7 @@ from taskmill.tools.data.database import MEMORY_MB, BadQuery, OutOfReach, Rows
 from taskmill.tools.data.formatting import row_line, table_cell
 from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.text.strings import clean, one_line, unused_name
-from taskmill_planner.types import Cut, Grid, Observation, Passage
+from taskmill_planner.types import CALCULATION, Cut, Grid, Observation, Passage
 
 T = TypeVar("T")
 
@@ -118,7 +118,7 @@ class Tables:
         if len(shown) > _LONGEST_LOCATION:
             shown = f"{shown[:_LONGEST_LOCATION]}…"
         return Passage(
-            source=", ".join(sources) or "calculation",
+            source=", ".join(sources) or CALCULATION,
             text=clean(text),
             heading=heading or "; ".join(dict.fromkeys(filter(None, captions))),
             location=shown,
@@ -137,8 +137,10 @@ class Tables:
         cells = [tuple(table_cell(row[at]) for at in kept) for row in result.rows]
         lines = self.fitting([row_line(zip(columns, row, strict=True)) for row in cells])
         was_cut = result.more or len(lines) < len(cells)
+        passage = self.passage("\n".join(lines), query, result.tables)
+        by_line = {"line_locations": ("",) * len(lines)}  # so a row of any length is one quote
         return Observation(
-            passages=(self.passage("\n".join(lines), query, result.tables),) if lines else (),
+            passages=(passage.model_copy(update=by_line),) if lines else (),
             rows=Grid(columns=columns, cells=tuple(cells[: len(lines)])),
             typed_columns=tuple(result.columns[at] for at in typed),
             cut=Cut(kept=len(lines), unit="rows") if was_cut else None,

@@ -122,6 +122,10 @@ EXPECTED = {
     ),
     "letter.odt": Expected(["The water is turned off on 1 November."]),
     "memo.rtf": Expected(["The café charges €3 for soup."], ("\\",)),
+    "hidden-by-styles.doc": Expected(
+        ["Kept words.", "The door costs 500.", "The gate costs 600.", "The wall costs 800."],
+        ("70", "71", "72", "Gone"),
+    ),
     "book.epub": Expected(["The lighthouse was first lit in 1871."]),
     "mail-with-attachment.eml": Expected(
         ["The roofers can start on 12 May.", "The price for the new roof is 14,800 EUR."]

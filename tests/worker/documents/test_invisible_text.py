@@ -16,6 +16,7 @@ from openpyxl.cell.text import InlineFont
 from openpyxl.formatting.rule import CellIsRule
 from openpyxl.styles import Color, Font, PatternFill
 from openpyxl.worksheet.table import Table, TableStyleInfo
+from PIL import Image
 
 from support import files, office_files
 from support.office_files import fill, odf, shape, slides
@@ -283,3 +284,133 @@ def test_doc_loses_tiny_text_and_doubts_white_text_beside_a_shape(look, is_doubt
         extract = read(out.getvalue(), ".doc")
     assert ("350" in " ".join(said(extract))) == is_doubted
     assert ("350" in "".join(extract.assumptions)) == is_doubted
+
+
+def test_a_run_may_show_what_its_style_hides():
+    document = docx.Document()
+    document.styles["Quote"].font.hidden = True
+    paragraph = document.add_paragraph("It cost 731. ", "Quote")
+    paragraph.add_run("It costs 9,000.").font.hidden = False
+    assert said(read(files.saved(document), ".docx")) == ["It costs 9,000."]
+
+
+@pytest.mark.parametrize(
+    ("mode", "height", "effect", "expected"),
+    [
+        ("RGB", 2_000_000, "", "hidden"),
+        ("RGBA", 2_000_000, "", "doubted"),
+        ("RGB", 2_000_000, '<a:alphaModFix amt="30000"/>', "doubted"),
+        ("RGB", 1_500_000, "", "doubted"),
+        ("RGB", 200_000, "", "shown"),
+    ],
+)
+def test_a_slide_loses_the_text_under_an_opaque_picture(mode, height, effect, expected):
+    picture = (
+        '<p:pic><p:nvPicPr><p:cNvPr id="91" name=""/><p:cNvPicPr/><p:nvPr/></p:nvPicPr><p:blipFill>'
+        f'<a:blip r:embed="cover">{effect}</a:blip></p:blipFill><p:spPr><a:xfrm>'
+        f'<a:off x="0" y="0"/><a:ext cx="3000000" cy="{height}"/></a:xfrm>'
+        '<a:prstGeom prst="rect"/></p:spPr></p:pic>'
+    )
+    Image.new(mode, (9, 9)).save(image := io.BytesIO(), "png")
+
+    def deck(shapes):
+        members, links = office_files.unzipped(slides(shapes)), "ppt/slides/_rels/slide1.xml.rels"
+        link = b'<Relationship Id="cover" Target="../media/cover.png"/></Relationships>'
+        members[links] = members[links].replace(b"</Relationships>", link)
+        return office_files.zipped(members | {"ppt/media/cover.png": image.getvalue()})
+
+    assert fate(deck(shape("731") + picture), ".pptx") == expected
+    assert fate(deck(picture + shape("731")), ".pptx") == "shown"
+
+
+def test_odp_doubts_the_text_under_a_picture():
+    frame = '<draw:frame svg:x="1cm" svg:y="1cm" svg:width="5cm" svg:height="2cm">{}</draw:frame>'
+    text = frame.format("<draw:text-box><text:p>731</text:p></draw:text-box>")
+    picture = frame.format("<draw:image/>")
+    assert fate(odf("presentation", f"<draw:page>{text}{picture}</draw:page>"), ".odp") == "doubted"
+    assert fate(odf("presentation", f"<draw:page>{picture}{text}</draw:page>"), ".odp") == "shown"
+
+
+def word_with_a_picture(wrap, *, is_behind=False):
+    document = docx.Document()
+    drawing = (
+        f'<w:drawing ><wp:anchor behindDoc="{is_behind:d}"><wp:extent cx="900000" cy="200000"/>'
+        f"<wp:{wrap}/><a:blip/></wp:anchor></w:drawing>"
+    )
+    document.add_paragraph("It costs 731.").add_run()._r.append(word_element(drawing))
+    return files.saved(document), ".docx"
+
+
+def odt_with_a_picture(wrap, layer="foreground"):
+    look = f'<style:graphic-properties style:wrap="{wrap}" style:run-through="{layer}"/>'
+    frame = '<draw:frame draw:style-name="P" svg:width="3cm" svg:height="1cm"><draw:image/>'
+    style = f'<style:style style:name="P" style:family="graphic">{look}</style:style>'
+    return odf("text", f"<text:p>It costs 731.{frame}</draw:frame></text:p>", style), ".odt"
+
+
+def rtf_with_a_shape(words):
+    return rf"{{\rtf1 It costs 731.{{\shp{{\*\shpinst\shpright900{words}}}}}\par}}", ".rtf"
+
+
+def doc_with_a_shape(flags):
+    out = io.BytesIO((SAMPLES / "text-box.doc").read_bytes())
+    with olefile.OleFileIO(out, write_mode=True) as container:
+        (start,) = struct.unpack_from("<I", container.openstream("WordDocument").read(), 0x1DA)
+        table = bytearray(container.openstream("1Table").read())
+        struct.pack_into("<H", table, start + 8 + 20, flags)
+        container.write_stream("1Table", bytes(table))
+        return out.getvalue(), ".doc"
+
+
+@pytest.mark.parametrize(
+    ("file", "is_named"),
+    [
+        (word_with_a_picture("wrapNone"), True),
+        (word_with_a_picture("wrapNone", is_behind=True), False),
+        (word_with_a_picture("wrapSquare"), False),
+        (odt_with_a_picture("run-through"), True),
+        (odt_with_a_picture("run-through", "background"), False),
+        (odt_with_a_picture("parallel"), False),
+        (rtf_with_a_shape(r"\shpbottom300\shpwr3\shpfblwtxt0"), True),
+        (rtf_with_a_shape(r"\shpbottom300\shpwr3\shpfblwtxt1"), False),
+        (rtf_with_a_shape(r"\shpbottom20\shpwr3"), False),
+        (doc_with_a_shape(3 << 5), True),
+        (doc_with_a_shape(3 << 5 | 1 << 14), False),
+        (doc_with_a_shape(2 << 5), False),
+    ],
+    ids=range(12),
+)
+def test_a_document_with_a_picture_in_front_of_its_text_is_named(file, is_named):
+    extract = read(*file)
+    assert extract.passages
+    assert ("lies over its text" in "".join(extract.assumptions)) == is_named
+
+
+@pytest.mark.parametrize(
+    ("page", "is_named"),
+    [(f"{LINKED}<p class=a>731", True), (f"{LINKED}<p>731", False), ("<p class=a>731", False)],
+)
+def test_a_page_whose_style_sheet_is_missing_is_named(page, is_named):
+    assert ("style sheet" in "".join(read(page, ".html").assumptions)) == is_named
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ('<link rel="stylesheet" href="../css/my%20rules.css"/>', "hidden"),
+        ('<link rel="stylesheet" href="../css/main.css"/>', "hidden"),
+        ("<style>@import url(../css/main.css);</style>", "hidden"),
+        ('<link rel="alternate stylesheet" href="../css/main.css"/>', "shown"),
+        ('<link rel="stylesheet" href="main.css"/>', "doubted"),
+    ],
+)
+def test_a_book_is_read_with_its_own_style_sheets(head, expected):
+    item = '<item id="a" href="text/a.xhtml"/><itemref idref="a"/>'
+    members = {
+        "META-INF/container.xml": '<container><rootfile full-path="book.opf"/></container>',
+        "book.opf": f"<package>{item}</package>",
+        "text/a.xhtml": f'<head>{head}</head><body><p>It costs 9,000.</p><p class="old">731</p>',
+        "css/main.css": '@import "my%20rules.css"; @import "main.css";',
+        "css/my rules.css": ".old { display: none }",
+    }
+    assert fate(office_files.zipped(members), ".epub") == expected

@@ -182,6 +182,32 @@ def test_hidden_text_never_replaces_the_visible(hiding):
     assert said(page(*hiding, (40, 100, "9,000"))) == ["9,000"]
 
 
+def lines(*ends):
+    return lambda document: [document.line(*each) for each in ends]
+
+
+def four_lines(left, top, side=9):
+    right, bottom = left + side, top + side
+    corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
+    return lines(*((*corners[at - 1], *corners[at]) for at in range(4)))
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ([four_lines(40, 92)], "☐"),
+        ([four_lines(40, 92), (41.5, 100, "X")], "☒"),
+        ([four_lines(40, 92), lines((40, 92, 49, 101), (40, 101, 49, 92))], "☒"),
+        ([lines((40, 92, 49, 92), (40, 92, 40, 101), (40, 101, 49, 101))], ""),
+        ([four_lines(31, 92), four_lines(40, 92)], ""),
+    ],
+    ids=["empty", "typed cross", "drawn cross", "three sides", "cells of a grid"],
+)
+def test_four_lines_that_close_a_small_square_are_a_tick_box(steps, expected):
+    (line,) = said(page(*steps, (54, 100, "Pets")))
+    assert line.replace("|", "").split() == [*expected, "Pets"]
+
+
 def test_white_text_on_a_dark_ground_and_highlighted_text_stay():
     def highlight(document):
         with document.local_context(fill_opacity=0.3):

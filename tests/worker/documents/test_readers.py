@@ -2,6 +2,7 @@
 
 import errno
 import tempfile
+from contextlib import nullcontext
 from datetime import UTC, datetime
 
 import docx
@@ -148,5 +149,12 @@ def test_a_full_disk_is_not_taken_for_a_damaged_file(monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(tempfile, "TemporaryDirectory", full)
+    with pytest.raises(SetupError, match="TMPDIR"):
+        read("a,b\n1,2\n", ".csv")
+
+
+def test_nor_is_a_folder_that_the_converted_table_cannot_be_written_to(monkeypatch, tmp_path):
+    (tmp_path / "rows.parquet").mkdir()
+    monkeypatch.setattr(tempfile, "TemporaryDirectory", lambda **_: nullcontext(tmp_path))
     with pytest.raises(SetupError, match="TMPDIR"):
         read("a,b\n1,2\n", ".csv")

@@ -9,18 +9,17 @@ from itertools import accumulate
 
 import olefile
 
-from taskmill.documents.readers.gaps import Gaps
-from taskmill.documents.readers.visibility.colours import TINY_POINTS, WHITE, alike
+from taskmill.documents.readers.doc_styles import looks, properties, runs
+from taskmill.documents.readers.gaps import Gaps, may_cover_text
 
 _STRUCK, _ITALIC, _OUTLINED, _SCRIPT = 0x0837, 0x0836, 0x0838, 0x2A48
-_SIZE, _COLOUR, _COLOUR_NUMBER, _WHITE_NUMBER = 0x4A43, 0x6870, 0x2A42, 8
-_UNSEEN = (_STRUCK, 0x083C, 0x0800, 0x2A53)  # also hidden, deleted, and double strikethrough
+_REMOVED = (_STRUCK, 0x0800, 0x2A53)  # also deleted, and double strikethrough
 # The properties that shade characters, paragraphs and cells, as they are stored.
 _SHADING = re.compile(rb"\x71\xca|\x66\x48|\x0c\x2a[^\0]|\x4d\xc6|\x2d\x44|[\x09\x12\x60\x70]\xd6")
-_OPERAND_BYTES = (1, 1, 2, 4, 2, 2, None, 3)  # indexed by a property's top three bits
-_PAGE_BYTES = 512
+_SHAPES, _SHAPE_BYTES = 0x1DA, 26  # where the header lists the body's floating shapes
 # The stories in the order in which their text is stored. Those without a name aren't read here.
 _STORIES = ("", "", "page header or footer", "", "", "", "text box", "page header or footer")
+_OPTIONAL_HYPHEN = "\x1f"  # which takes no room within a line
 _FIELD_CODE = re.compile("\x13[^\x13\x14\x15]*[\x14\x15]")
 
 
@@ -29,23 +28,16 @@ def marked(data: bytes, gaps: Gaps) -> bytes:
         if (streams := _streams(container)) is None:
             return data
         stream, table = streams
-        has_shapes = any(struct.unpack_from("<I4xI", stream, 0x1DE))
-        may_be_shaded = has_shapes or _SHADING.search(stream) or _SHADING.search(table)
-        for span, start in list(_runs(stream, table)):
-            for at in _properties(stream, start):
+        _blank_unseen(stream, table, gaps)
+        if _has_a_shape_in_front(stream, table):
+            gaps.doubt_what_is_covered()
+        for start in {start for _, start in runs(stream, table) if start}:
+            for at in properties(stream, start):
                 number, value = struct.unpack_from("<HB", stream, at)
-                is_white = (number, value) == (_COLOUR_NUMBER, _WHITE_NUMBER) or (
-                    number == _COLOUR
-                    and alike(tuple(stream[at + 2 : at + 5]), WHITE)
-                    and not stream[at + 5]
-                )
-                is_tiny = number == _SIZE and value <= 2 * TINY_POINTS and not stream[at + 3]
-                if is_white and may_be_shaded:
-                    gaps.doubt(_text(stream, table, only=span))
-                elif is_white or is_tiny or (number in _UNSEEN and value not in (0, 0x80)):
+                if number in _REMOVED and value not in (0, 0x80):
                     _strike(stream, start)
                     break
-                elif number == _SCRIPT and value == 1:
+                if number == _SCRIPT and value == 1:
                     struct.pack_into("<H", stream, at, _ITALIC)
                 elif number == _ITALIC:
                     struct.pack_into("<H", stream, at, _OUTLINED)
@@ -62,12 +54,13 @@ def side_texts(data: bytes) -> Iterator[tuple[str, str]]:
     ends = list(accumulate(struct.unpack_from("<8I", stream, 0x4C), initial=0))
     struck = [
         span
-        for span, start in _runs(stream, table)
-        if stream[start + 1 : start + 4] == struct.pack("<HB", _STRUCK, 1)
+        for span, start in runs(stream, table)
+        if start and stream[start + 1 : start + 4] == struct.pack("<HB", _STRUCK, 1)
     ]
     for number, place in enumerate(_STORIES):
         found = _characters(stream, table, range(ends[number], ends[number + 1])) if place else ()
         text = "".join(c for at, c in found if c == "\r" or not any(at in span for span in struck))
+        text = text.replace(_OPTIONAL_HYPHEN, "")
         while _FIELD_CODE.search(text):
             text = _FIELD_CODE.sub("", text)
         text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
@@ -89,23 +82,32 @@ def _strike(stream: bytearray, start: int) -> None:
     struct.pack_into("<BHB", stream, start, 3, _STRUCK, 1)
 
 
-def _runs(stream: bytearray, table: bytes) -> Iterator[tuple[range, int]]:
-    """Yield the bytes that each formatted run covers, and the offset of its properties."""
-    start, size = struct.unpack_from("<II", stream, 0xFA)
-    count = max(0, size - 4) // 8
-    for number in struct.unpack_from(f"<{count}I", table, start + 4 * (count + 1)):
-        page = (number & 0x3FFFFF) * _PAGE_BYTES
-        runs = stream[page + _PAGE_BYTES - 1]
-        for run in range(runs):
-            if offset := stream[page + 4 * (runs + 1) + run]:
-                yield range(*struct.unpack_from("<II", stream, page + 4 * run)), page + 2 * offset
+def _blank_unseen(stream: bytearray, table: bytes, gaps: Gaps) -> None:
+    """Overwrite invisible text with optional hyphens. Marks, such as a paragraph's end, stay."""
+    has_shapes = any(struct.unpack_from("<I4xI", stream, _SHAPES + 4))
+    may_be_shaded = has_shapes or _SHADING.search(stream) or _SHADING.search(table)
+    pieces = list(_pieces(stream, table))
+    for span, look in list(looks(stream, table)):
+        if look.get("hidden") or look.get("tiny") or (look.get("white") and not may_be_shaded):
+            for held, start, width in pieces:
+                end = min(span.stop, start + len(held) * width, len(stream))
+                for at in range(max(span.start, start), end, width):
+                    if int.from_bytes(stream[at : at + width], "little") >= ord(" "):
+                        stream[at : at + width] = ord(_OPTIONAL_HYPHEN).to_bytes(width, "little")
+        elif look.get("white"):
+            gaps.doubt(_text(stream, table, only=span))
 
 
-def _properties(stream: bytearray, start: int) -> Iterator[int]:
-    at, end = start + 1, start + 1 + stream[start]
-    while at + 3 <= end:
-        yield at
-        at += 2 + (_OPERAND_BYTES[stream[at + 1] >> 5] or 1 + stream[at + 2])
+def _has_a_shape_in_front(stream: bytearray, table: bytes) -> bool:
+    """Return whether a shape floats over the body, with no text flowing around it."""
+    start, size = struct.unpack_from("<II", stream, _SHAPES)
+    count = max(0, size - 4) // (4 + _SHAPE_BYTES)
+    for at in range(start + 4 * (count + 1), start + size, _SHAPE_BYTES)[:count]:
+        left, top, right, bottom, flags = struct.unpack_from("<4x4iH", table, at)
+        is_in_front = flags >> 5 & 15 == 3 and not flags >> 14 & 1
+        if is_in_front and may_cover_text((right - left) / 20, (bottom - top) / 20):
+            return True
+    return False
 
 
 def _pieces(stream: bytearray, table: bytes) -> Iterator[tuple[range, int, int]]:

@@ -21,6 +21,7 @@ _LENGTH = re.compile(r"(-?\d*\.?\d+)([a-z]*)")
 class Gaps:
     problems: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)  # doubts that concern no particular text
 
     def picture(self, description: str = "", kind: str = "Picture") -> str:
         """Note a picture that isn't read, and return the words that stand at its place."""
@@ -33,12 +34,22 @@ class Gaps:
         if text.strip():
             self.doubts.append(one_line(text)[:60])
 
+    def doubt_what_is_covered(self) -> None:
+        """Note a picture or shape in front of the text, where only a layout would say which."""
+        self.cautions.append(
+            "a picture or shape lies over its text, and any text under it was read"
+        )
+
+    def doubt_a_style_sheet(self) -> None:
+        """Note that a web page links to a style sheet that isn't at hand."""
+        self.cautions.append("its linked style sheet wasn't applied, so any text it hides was read")
+
     def extract(self) -> Extract:
         examples = ", ".join(f"“{text}”" for text in list(dict.fromkeys(self.doubts))[:3])
         guess = f"text that may be invisible on the page was read, such as {examples}"
         return Extract(
             problems=tuple(dict.fromkeys(self.problems)),
-            assumptions=(guess,) if examples else (),
+            assumptions=(*[guess] * bool(examples), *dict.fromkeys(self.cautions)),
         )
 
 
@@ -51,6 +62,20 @@ def points(length: str | None) -> float | None:
 def is_sizeable(width: float | None, height: float | None) -> bool:
     """Return whether a picture of this size in points is larger than a logo or a banner."""
     return (width or 0) >= 180 and (height or 0) >= 100
+
+
+def may_cover_text(width: float | None, height: float | None) -> bool:
+    """Return whether a shape of this size in points could hide a figure, as a line can't."""
+    return min(width or 0, height or 0) >= 6
+
+
+def is_opaque(picture: bytes) -> bool:
+    """Return whether a picture is known to have no transparent part."""
+    try:
+        with Image.open(io.BytesIO(picture), formats=("JPEG", "PNG", "GIF", "BMP")) as image:
+            return not image.has_transparency_data
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
 
 
 def natural_size(picture: bytes) -> tuple[float, float]:

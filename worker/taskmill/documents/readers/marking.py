@@ -5,15 +5,18 @@ hidden or deleted text is made struck, and raised text is made italic, in place 
 Slides, headers, footers and pictures get words that mark them.
 """
 
+import io
 import re
+import zipfile
+from collections.abc import Callable
 from copy import deepcopy
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from lxml import etree
 
 from taskmill.documents.readers import charts, doc, rtf
-from taskmill.documents.readers.gaps import EMU_A_POINT, Gaps, is_sizeable, points
+from taskmill.documents.readers.gaps import EMU_A_POINT, Gaps, is_opaque, is_sizeable
 from taskmill.documents.readers.package import Parts, edited, links_of, related
 from taskmill.documents.readers.visibility import odf, slides, word
 from taskmill.documents.readers.visibility.colours import local_name
@@ -37,7 +40,7 @@ def marked(data: bytes, kind: str, gaps: Gaps) -> bytes:
             )
         case "pptx":
             wanted = r"ppt/((slide\w+|notesSlides|theme|charts)/)?(_rels/)?\w+\.xml(\.rels)?"
-            return edited(data, wanted, partial(_pptx, gaps=gaps))
+            return edited(data, wanted, partial(_pptx, data=data, gaps=gaps))
         case "odt" | "odp":
             return edited(data, r"(content|styles)\.xml", partial(_odf, gaps=gaps))
         case "rtf":
@@ -100,6 +103,7 @@ def _prepare_word_body(parts: Parts, gaps: Gaps) -> None:
         w = body.tag.removesuffix("body")
         document = word.Document(parts, w)
         document.remove_unseen(gaps)
+        document.show_what_is_unhidden(body)
         name = next(name for name, root in parts.items() if root is body.getparent())
         _name_word_pictures(body, w, _linked(parts, name), gaps)
         for properties in body.iterfind(f".//{w}pPr[{w}pStyle]"):
@@ -121,9 +125,7 @@ def _name_word_pictures(body: Any, w: str, linked: Parts, gaps: Gaps) -> None:
             (int(e.get("cx")) / EMU_A_POINT, int(e.get("cy")) / EMU_A_POINT)
             for e in drawing.iterfind("*/{*}extent")
         ]
-        for shape in drawing.iterfind("{*}shape"):
-            style = dict(re.findall(r"([\w-]+): *([^;]+)", shape.get("style", "")))
-            sizes.append((points(style.get("width")) or 0, points(style.get("height")) or 0))
+        sizes += map(word.shape_size, drawing.iterfind("{*}shape"))
         if note := _drawing_note(
             drawing, linked, gaps, is_large=any(is_sizeable(*size) for size in sizes)
         ):
@@ -152,17 +154,26 @@ def _linked(parts: Parts, name: str) -> Parts:
     return {link: parts.get(target) for link, target in _related(parts, name).items()}
 
 
-def _slide_with_its_design(parts: Parts, name: str) -> slides.Slide:
-    layers = [parts[name]]
+def _slide_with_its_design(
+    parts: Parts, name: str, is_an_opaque_file: Callable[[str], bool]
+) -> slides.Slide:
+    layers, links = [parts[name]], _related(parts, name)
     for folder in ("slideLayouts", "slideMasters", "theme"):
         name = next((n for n in _related(parts, name).values() if f"/{folder}/" in n), "")
         layers.append(parts.get(name))
     size: Any = next(parts["ppt/presentation.xml"].iter("{*}sldSz"), {})
     area = slides.Box(0, 0, float(size.get("cx", "inf")), float(size.get("cy", "inf")))
-    return slides.Slide([root for root in layers[:3] if root is not None], layers[3], area)
+    roots = [root for root in layers[:3] if root is not None]
+    return slides.Slide(roots, layers[3], area, lambda link: is_an_opaque_file(links.get(link, "")))
 
 
-def _pptx(parts: Parts, gaps: Gaps) -> None:
+def _is_an_opaque_file(data: bytes, name: str) -> bool:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return name in archive.namelist() and is_opaque(archive.read(name))
+
+
+def _pptx(parts: Parts, data: bytes, gaps: Gaps) -> None:
+    is_an_opaque_file = cache(partial(_is_an_opaque_file, data))
     for root in parts.values():
         for run in root.iter("{*}rPr"):
             run.set("i", "1" if run.get("baseline", "0").rstrip("%").lstrip("0").isdigit() else "0")
@@ -179,7 +190,7 @@ def _pptx(parts: Parts, gaps: Gaps) -> None:
         p = slide.tag.removesuffix("sld")
         a = p.replace("presentationml", "drawingml")
         path = [f"{p}sp", f"{p}txBody", f"{a}p", f"{a}r", f"{a}t"]
-        designed = _slide_with_its_design(parts, target)
+        designed = _slide_with_its_design(parts, target, is_an_opaque_file)
         designed.remove_unseen(gaps)
         for shape in list(slide.iter(f"{p}pic", f"{p}graphicFrame")):
             box = designed.box(shape)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from taskmill.documents.readers.gaps import Gaps, is_sizeable
+from taskmill.documents.readers.gaps import Gaps, is_sizeable, may_cover_text
 from taskmill.documents.readers.visibility.colours import TINY_POINTS, WHITE, Colour, alike
 
 _RENAMED = {b"v": b"strike", b"deleted": b"strike", b"i": b"outl", b"super": b"i"}
@@ -90,9 +90,7 @@ def _tokens(data: bytes, gaps: Gaps) -> Iterator[tuple[bytes, bytes, int]]:
         if token == b"{":
             stack.append(state.copy())
         elif token == b"}" and len(stack) > 1:
-            closed = stack.pop()
-            if b"pict" in closed and b"pict" not in stack[-1] and _is_a_figure(closed):
-                token += b"{ %s }" % gaps.picture().encode()
+            token += _noted(stack.pop(), stack[-1], gaps)
         elif word:
             state[word] = number = int(found["number"] or 1)
             for name in {b"plain": _OF_CHARACTERS, b"pard": (b"cbpat", b"intbl")}.get(word, ()):
@@ -113,6 +111,15 @@ def _tokens(data: bytes, gaps: Gaps) -> Iterator[tuple[bytes, bytes, int]]:
         yield token, word, len(stack)
 
 
+def _noted(closed: State, outer: State, gaps: Gaps) -> bytes:
+    """Note the picture or shape that a group holds, and return any words that stand for it."""
+    if b"shpwr" in closed and b"shpwr" not in outer and _is_in_front(closed):
+        gaps.doubt_what_is_covered()
+    if b"pict" in closed and b"pict" not in outer and _is_a_figure(closed):
+        return b"{ %s }" % gaps.picture().encode()
+    return b""
+
+
 def _is_a_figure(state: State) -> bool:
     if b"nonshppict" in state or b"sp" in state or any(map(_MARGIN.fullmatch, state)):
         return False
@@ -121,6 +128,16 @@ def _is_a_figure(state: State) -> bool:
         for side, axis in ((b"w", b"x"), (b"h", b"y"))
     )
     return is_sizeable(width / _TWIPS_A_POINT, height / _TWIPS_A_POINT)
+
+
+def _is_in_front(shape: State) -> bool:
+    """Return whether a shape floats over the body, with no text flowing around it."""
+    width, height = (
+        (shape.get(b"shp" + end, 0) - shape.get(b"shp" + start, 0)) / _TWIPS_A_POINT
+        for start, end in ((b"left", b"right"), (b"top", b"bottom"))
+    )
+    is_apart = shape.get(b"shpfblwtxt") or any(map(_MARGIN.fullmatch, shape))
+    return shape[b"shpwr"] == 3 and not is_apart and may_cover_text(width, height)
 
 
 def _colours(data: bytes) -> dict[int, Colour]:

@@ -21,6 +21,7 @@ from taskmill.documents.tables.columns import Habits, Typed, habits_of, typed
 from taskmill.documents.tables.layout import Layout, layouts
 from taskmill.documents.tables.rows import line_passages, row_lines
 from taskmill.documents.tables.sides import side_by_side
+from taskmill_config.errors import SetupError
 from taskmill_planner.text.strings import one_line, unused_name
 from taskmill_planner.types import Passage
 
@@ -191,12 +192,24 @@ def _parquet(columns: dict[str, tuple[str, ...]], types: dict[str, Typed]) -> by
         with source.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
             writer.writerows(zip(*standard, strict=True))
-        _database().sql(
+        rows = _database().sql(
             "FROM read_csv($path, columns = $columns, header = false, auto_detect = false,"
             " delim = ',', quote = '\"', escape = '\"', new_line = '\\n')",
             params={"path": str(source), "columns": {n: t.type for n, t in types.items()}},
-        ).write_parquet(str(target), compression="zstd")
+        )
+        _write(rows, target)
         return target.read_bytes()
+
+
+def _write(rows: Any, target: Path) -> None:
+    """Write rows as Parquet. Both files are ours, so a failure to use them isn't the document's."""
+    import duckdb
+
+    try:
+        rows.write_parquet(str(target), compression="zstd")
+    except duckdb.IOException as error:
+        mend = "Free some space there, or set TMPDIR."
+        raise SetupError(f"The temporary folder can't be used ({error}). {mend}") from None
 
 
 @cache

@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from taskmill.documents.layout.page import Fragment, Page
-from taskmill.documents.readers.pdf.drawing import Box, Drawing
+from taskmill.documents.readers.pdf.drawing import Box, Drawing, Shape
 
 Placer = Callable[[Sequence[Box]], list[Fragment]]
 
 _MARKS = ("X", "x", "✓", "✔", "✗", "✘", "×")
 _MOST_BOXES = 500
+_CORNER = 2  # points by which the ends of two lines may miss each other
 _GRID = 50  # squares along each side of the page
 _CHART_SHARE = 0.03  # of the page; a logo or a signature is smaller
 _PICTURE_SHARE = 0.05
@@ -23,6 +25,7 @@ _PROSE = 40  # characters in a line
 def with_tick_boxes(fragments: list[Fragment], drawing: Drawing, placed: Placer) -> list[Fragment]:
     """Return the fragments with "☐" or "☒" for each small square or ring on a line of text."""
     small = [s for s in drawing.shapes if max(s.box[2] - s.box[0], s.box[3] - s.box[1]) < 25]
+    small += _squares_of_lines(drawing.lines, small) if len(small) <= _MOST_BOXES else []
     if not small or len(small) > _MOST_BOXES:
         return fragments
     shapes = list(zip(small, placed([shape.box for shape in small]), strict=True))
@@ -45,6 +48,42 @@ def with_tick_boxes(fragments: list[Fragment], drawing: Drawing, placed: Placer)
         fragments = [f for f in fragments if f not in inside]
         ticks.append(box._replace(text="☒" if is_ticked else "☐"))
     return [*fragments, *ticks]
+
+
+def _squares_of_lines(lines: Sequence[Box], shapes: Sequence[Shape]) -> list[Shape]:
+    """Return the small squares that four separate lines close, and that aren't among `shapes`.
+
+    A square that other lines lead away from is a cell of a table.
+    """
+    if len(lines) < 4:
+        return []
+    edges = np.array(lines)
+    widths, heights = edges[:, 2] - edges[:, 0], edges[:, 3] - edges[:, 1]
+    level = edges[(widths > 6) & (widths < 21) & (widths > 2 * heights)]
+    if len(level) > 2 * _MOST_BOXES or not ((heights > 6) & (heights < 21)).any():
+        return []
+    known = [shape.box for shape in shapes if shape.segments > 4 and not shape.is_upright]
+    known += [shape.box for shape in shapes if shape.is_upright and shape.segments <= 6]
+    squares = []
+    for left, bottom, right, _ in level.tolist():
+        top = bottom + right - left
+        box = left, bottom, right, top
+        low, high = np.array([left, bottom]), np.array([right, top])
+        near = edges[((edges[:, :2] < high + _CORNER) & (edges[:, 2:] > low - _CORNER)).all(axis=1)]
+        sides = (left, top, right, top), (left, bottom, left, top), (right, bottom, right, top)
+        is_closed = all(_is_among(side, near) for side in sides)
+        is_alone = (near[:, :2] > low - 2 * _CORNER).all() and (
+            near[:, 2:] < high + 2 * _CORNER
+        ).all()
+        if is_closed and is_alone and not _is_among(box, known):
+            known.append(box)
+            squares.append(Shape(box, is_upright=True, is_filled=False, segments=5))
+    return squares
+
+
+def _is_among(box: Box, others: ArrayLike) -> bool:
+    """Return whether one of the other boxes has about the same four edges."""
+    return bool((np.abs(np.reshape(others, (-1, 4)) - box) <= _CORNER).all(axis=1).any())
 
 
 def has_chart(page: Page, drawing: Drawing, placed: Placer) -> bool:

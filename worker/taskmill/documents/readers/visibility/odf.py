@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
-from taskmill.documents.readers.gaps import Gaps, is_sizeable, points
+from taskmill.documents.readers.gaps import Gaps, is_sizeable, may_cover_text, points
 from taskmill.documents.readers.visibility.colours import (
     TINY_POINTS,
     WHITE,
@@ -61,6 +61,7 @@ class Document:
 
     def remove_unseen(self, gaps: Gaps) -> None:
         self._remove_shapes_off_the_slide()
+        self._doubt_what_is_covered(gaps)
         for root in (self._content, *self._masters):
             for paragraph in root.iter("{*}p", "{*}h"):
                 self.remove_unseen_text(paragraph, gaps)
@@ -144,15 +145,45 @@ class Document:
                 return True
         return False
 
+    def _is_painted_shape(self, element: Any) -> bool:
+        is_a_shape = local_name(element) in _SHAPES
+        is_a_picture = element.find("{*}image") is not None and element.find("{*}table") is None
+        return is_a_shape and bool(is_a_picture or _paint(self._look(element)))
+
+    def _doubt_what_is_covered(self, gaps: Gaps) -> None:
+        """Note the shapes in front of a document's text, and a slide's text under such shapes."""
+        for body in self._content.iterfind("{*}body/{*}text"):
+            for shape in filter(self._is_painted_shape, body.iter(*(f"{{*}}{n}" for n in _SHAPES))):
+                given, look = attributes(shape), self._look(shape)
+                if (
+                    given.get("anchor-type") != "as-char"
+                    and look.get("wrap") == "run-through"
+                    and look.get("run-through") != "background"
+                    and may_cover_text(points(given.get("width")), points(given.get("height")))
+                ):
+                    gaps.doubt_what_is_covered()
+        for page in self._content.iterfind("{*}body/*/{*}page"):
+            covers: list[Box] = []
+            for shape in reversed(page):  # from the front to the back
+                if box := _box(shape):
+                    if any(box.share_in(cover) > 0.5 for cover in covers):
+                        gaps.doubt(" ".join("".join(p.itertext()) for p in shape.iter("{*}p")))
+                    covers += [box] * self._is_painted_shape(shape)
+
     def _remove_shapes_off_the_slide(self) -> None:
         for page in self._content.iterfind("{*}body/*/{*}page"):
             for shape in list(page):
                 layout = next((s for s in self._page_looks(shape) if "page-width" in s), {})
-                sizes = [attributes(shape).get(name) for name in ("x", "y", "width", "height")]
-                sizes += [layout.get("page-width"), layout.get("page-height")]
-                known = [size for size in map(points, sizes) if size is not None]
-                if len(known) == len(sizes) and not Box(*known[:4]).share_in(Box(0, 0, *known[4:])):
+                width, height = (points(layout.get(f"page-{side}")) for side in ("width", "height"))
+                box = _box(shape)
+                if box and width and height and not box.share_in(Box(0, 0, width, height)):
                     page.remove(shape)
+
+
+def _box(shape: Any) -> Box | None:
+    sizes = (points(attributes(shape).get(name)) for name in ("x", "y", "width", "height"))
+    known = [size for size in sizes if size is not None]
+    return Box(*known) if len(known) == len(Box._fields) else None
 
 
 def _is_tiny(look: Look) -> bool:

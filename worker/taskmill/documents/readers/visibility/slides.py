@@ -1,7 +1,7 @@
 """This module removes the text of a PPTX slide that is off the slide, covered, tiny, or has the
 colour of its ground."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -37,9 +37,14 @@ class Box(NamedTuple):
 
 
 class Slide:
-    def __init__(self, layers: list[Any], theme: Any, area: Box) -> None:
-        """`layers` has the roots of the slide, its layout and its master."""
-        self._layers, self._area = layers, area
+    def __init__(
+        self, layers: list[Any], theme: Any, area: Box, is_opaque: Callable[[str], bool]
+    ) -> None:
+        """`layers` has the roots of the slide, its layout and its master.
+
+        `is_opaque` says whether the picture that a link's id leads to has no transparent part.
+        """
+        self._layers, self._area, self._is_opaque = layers, area, is_opaque
         self.box, self._fill = cache(self._box_of), cache(self._fill_of)
         self._shapes = [  # from the back to the front
             shape
@@ -61,6 +66,8 @@ class Slide:
             for text in shape.iter("{*}t"):
                 if (text.text or "").strip() and self._is_unseen(text, shape, box, gaps):
                     text.text = blanked(text.text)
+            if box and self._may_be_under_a_picture(shape, box):
+                gaps.doubt(" ".join(text.text or "" for text in shape.iter("{*}t")))
 
     def _box_of(self, shape: Any) -> Box | None:
         frames = (
@@ -77,19 +84,44 @@ class Slide:
         return box
 
     def _is_out_of_sight(self, shape: Any, box: Box) -> bool:
-        """Return whether a shape is off the slide, or its text is wholly under an opaque box."""
+        """Return whether a shape is off the slide, or its text is wholly under an opaque one."""
         if not box.share_in(self._area):
             return not self._may_reach_the_slide(shape, box)
         if shape.find(".//{*}t") is None or self._is_animated:
             return False
         return any(
-            (cover := self.box(other))
-            and box.share_in(cover) > 0.99
+            share > 0.99
             and other.find("{*}spPr/{*}prstGeom[@prst='rect']") is not None
             and other.find("{*}spPr/{*}xfrm[@rot]") is None
-            and self._colour(self._fill(other))
-            for other in self._shapes[self._shapes.index(shape) + 1 :]
+            and (self._colour(self._fill(other)) or self._is_an_opaque_picture(other))
+            for other, share in self._covers(shape, box)
         )
+
+    def _may_be_under_a_picture(self, shape: Any, box: Box) -> bool:
+        """Return whether pictures lie over most of a shape with text, on a still slide."""
+        if shape.find(".//{*}t") is None or self._is_animated:
+            return False
+        covers = self._covers(shape, box)
+        return sum(share for other, share in covers if local_name(other) == "pic") > 0.5
+
+    def _covers(self, shape: Any, box: Box) -> Iterator[tuple[Any, float]]:
+        """Yield each shape in front of this one, with the share of this one that it lies over."""
+        for other in self._shapes[self._shapes.index(shape) + 1 :]:
+            if cover := self.box(other):
+                yield other, box.share_in(cover)
+
+    def _is_an_opaque_picture(self, shape: Any) -> bool:
+        picture = shape.find("{*}blipFill/{*}blip")
+        if picture is None or shape.find("{*}spPr/{*}effectLst/{*}softEdge") is not None:
+            return False
+        has_effects = any(local_name(child) != "extLst" for child in picture)
+        is_inset = any(len(edges.attrib) for edges in shape.iterfind(".//{*}fillRect")) or any(
+            side.startswith("-")
+            for crop in shape.iterfind(".//{*}srcRect")
+            for side in crop.values()
+        )
+        links = (link for name, link in picture.items() if name.endswith("}embed"))
+        return not (has_effects or is_inset) and any(map(self._is_opaque, links))
 
     def _may_reach_the_slide(self, shape: Any, box: Box) -> bool:
         """Return whether a shape beside the slide is turned or animated onto it."""

@@ -1,11 +1,12 @@
 """This module removes the text of a DOCX file that is tiny, or has the colour of its ground."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
-from taskmill.documents.readers.gaps import EMU_A_POINT, Gaps
+from taskmill.documents.readers.gaps import EMU_A_POINT, Gaps, may_cover_text, points
 from taskmill.documents.readers.visibility.colours import (
     BLACK,
     TINY_POINTS,
@@ -48,6 +49,8 @@ class Document:
         self._inherited: dict[tuple[str | None, str], Any] = {}
 
     def remove_unseen(self, gaps: Gaps) -> None:
+        if any(map(_is_in_front, self._drawings)):
+            gaps.doubt_what_is_covered()
         for root in self._parts.values():
             for run in root.iter(f"{self._w}r"):
                 texts = run.findall(f"{self._w}t")
@@ -55,6 +58,19 @@ class Document:
                 if words.strip() and self._is_unseen(run, words, gaps):
                     for text in texts:
                         text.text = blanked(text.text)
+
+    def show_what_is_unhidden(self, body: Any) -> None:
+        """Unstrike the runs that turn off their style's hiding, which `marking` makes a strike."""
+        for switch in body.iterfind(".//{*}r/{*}rPr/{*}vanish"):
+            own = switch.getparent()
+            paragraph = next(own.iterancestors(f"{self._w}p"), None)
+            styles = self.value(own, "{*}rStyle"), self.value(paragraph, "{*}pPr/{*}pStyle")
+            if (
+                self.value(switch) in ("false", "0", "off")
+                and own.find("{*}strike") is None
+                and any(self.inherited(style, "{*}rPr/{*}vanish") is not None for style in styles)
+            ):
+                switch.tag = f"{self._w}strike"
 
     def inherited(self, style: str | None, path: str) -> Any:
         """Return the element at `path` in a style, or in the nearest one that it is based on."""
@@ -188,3 +204,24 @@ class Document:
         block = [run, *run.iterancestors()][-3]
         near = (islice(block.itersiblings(preceding=way), _BLOCKS_A_PAGE) for way in (True, False))
         return not self._drawn_blocks.isdisjoint(chain([block], *near))
+
+
+def shape_size(shape: Any) -> tuple[float, float]:
+    """Return the width and height in points of a shape in Word's older markup, VML."""
+    style = dict(re.findall(r"([\w-]+): *([^;]+)", shape.get("style", "")))
+    return points(style.get("width")) or 0, points(style.get("height")) or 0
+
+
+def _is_in_front(drawing: Any) -> bool:
+    """Return whether a drawing floats over the body, with no text flowing around it."""
+    if local_name(drawing.getroottree().getroot()) != "document":
+        return False
+    if (extent := drawing.find("{*}extent")) is None:
+        is_behind = re.search("z-index: *-", drawing.get("style", ""))
+        is_wrapped = any(wrap.get("type", "none") != "none" for wrap in drawing.iterfind("{*}wrap"))
+        return not (is_behind or is_wrapped) and may_cover_text(*shape_size(drawing))
+    return (
+        drawing.get("behindDoc") not in ("1", "true")
+        and drawing.find("{*}wrapNone") is not None
+        and may_cover_text(*(int(extent.get(side, 0)) / EMU_A_POINT for side in ("cx", "cy")))
+    )

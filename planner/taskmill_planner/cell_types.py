@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import partial
 from typing import NamedTuple
 
+from taskmill_planner.text.currencies import with_codes
 from taskmill_planner.text.numbers import number
 from taskmill_planner.text.strings import one_line
 from taskmill_planner.types import CellValue, Column
@@ -50,11 +51,10 @@ def _amount(said: str) -> int | float | None:
 
 
 def unit_of(said: str) -> str | None:
-    """Return the unit that follows a number, as in "2400 GBP a month"."""
-    if found := number(said):
-        return found.unit or None
-    digits, _, unit = said.partition(" ")
-    return " ".join(filter(None, [found.unit if (found := number(digits)) else "", unit])) or None
+    """Return a number's unit, as "GBP a month" for "2400 GBP a month" or "£2,400 a month"."""
+    digits, _, rest = (said, "", "") if number(said) else said.partition(" ")
+    unit = " ".join(filter(None, [found.unit if (found := number(digits)) else "", rest]))
+    return with_codes(unit) if unit else None
 
 
 def _is_long(value: CellValue) -> bool:

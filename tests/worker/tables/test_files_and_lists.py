@@ -341,6 +341,7 @@ def test_columns_may_come_in_a_file(client, name, text):
         ({"each": "row", "docs": "one.csv", "column": "a=A?"}, "name is taken"),
         ({"each": "file", "docs": None}, "--docs or --index"),
         ({"sample": 2}, "Add --each"),
+        ({"column": "law=Which?", "clarify": True}, "the plan already"),
         ({"each": "file", "sample": 0}, "from 1 on"),
     ],
 )

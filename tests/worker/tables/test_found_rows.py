@@ -197,6 +197,20 @@ def test_a_next_page_that_is_down_leaves_it_incomplete_whatever_the_review_says(
     assert named(client.result(client.resume(short.id).id, wait=True), "done") == ORGANIC
 
 
+def test_a_thing_whose_own_page_is_gone_is_filled_in_from_a_search(run, web):
+    def search(visit, other):
+        if "Mill 1 " not in visit.query["q"]:
+            return usual(visit, other)
+        said = "Mill 1 charges 101 euros a tonne. It is organic."
+        return 200, {"results": [{"url": f"{web.url}/news", "title": "Mill 1", "content": said}]}
+
+    usual, web.routes["/search"] = web.routes["/search"], search
+    web.routes["/mills/1"] = web.routes["/mills/2"] = (404, b"", HTML)
+    first, second, *_ = run(OBJECTIVE, web=True).table.rows
+    assert (first.state, first.cells["price"].value) == ("done", 101)
+    assert (second.state, "/mills/2 can't be read" in second.reason) == ("failed", True)
+
+
 def test_after_a_sample_and_a_search_at_its_limit_each_resume_goes_further(
     run, client, web, start_worker, monkeypatch
 ):

@@ -47,7 +47,8 @@ def run(
 ) -> None:
     """Work on one objective in the foreground, and print its report."""
     saving = OutFolder.of(out, formats, force)
-    if resume is None and terminal.can_ask():
+    has_a_plan = any(map(options.get, ("column", "columns", "each")))
+    if resume is None and not has_a_plan and terminal.can_ask():
         options["clarify"] = True
     _work(lambda here: here.start(_text(objective), resume, options), saving, as_json=as_json)
 

@@ -69,6 +69,8 @@ class Submission:
         columns = given_columns(spec.pop("column", ()), spec.pop("columns", None))
         earlier = self._again.table.plan if self._again.table else None
         table = table_options.wanted_table(spec.get("each"), columns, spec.get("sample"), earlier)
+        if table and spec.get("clarify") and not self._again.earlier:
+            table_options.refuse_a_question()
         self._folder, self._sources = self._gathered()
         spec["index"] = list(dict.fromkeys(name.lower() for name in spec.get("index", ())))
         self._is_private = self.has_documents or self._again.keeps_its_list

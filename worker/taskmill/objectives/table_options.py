@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from taskmill.documents import kinds
 from taskmill.documents.extract import Listed
@@ -57,6 +57,15 @@ def wanted_table(
     keeps_it = bool(columns) and (columns[0].name, columns[0].type) == (earlier.condition, "bool")
     changes = {"columns": tuple(columns), "condition": earlier.condition if keeps_it else ""}
     return earlier.model_copy(update=changes)
+
+
+@concerning("clarify")
+def refuse_a_question() -> NoReturn:
+    """Refuse --clarify for a table that the options ask for, as no plan is made that could ask."""
+    raise UsageError(
+        *(Flag("clarify"), " asks a question before it plans, and ", Flag("column"), " or "),
+        *(Flag("each"), " is the plan already. Leave it out, or use ", Flag("review_plan"), "."),
+    )
 
 
 def take_list(sources: Gathered | None) -> list[Subject]:

@@ -4,7 +4,6 @@ Code alone checks the cells, so a row is a fetch, a search and one call.
 """
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -36,12 +35,15 @@ def _submit(web: directory.Directory, mills: int, latency_s: float, at_once: int
 
 
 def _until_worked(stage: Stage, objective_id: str, rows: int) -> float:
-    while not (table := stage.store.objectives.load(objective_id).table) or table.worked < rows:
-        time.sleep(0.05)
-    return time.perf_counter()
+    return stage.until(objective_id, lambda now: now.table and now.table.worked >= rows)
+
+
+def _until_listed(stage: Stage, objective_id: str, web: directory.Directory, pages: int) -> None:
+    stage.until(objective_id, lambda _: len({t for t in web.targets if "/list/" in t}) >= pages)
 
 
 def _wrong_rows(stage: Stage, objective_id: str, mills: int) -> int:
+    stage.until(objective_id, lambda now: now.state.finished)
     stage.finish([objective_id])
     result = stage.client.result(objective_id)
     found = [
@@ -95,8 +97,7 @@ def kills(
         for number in range(1, count + 1):
             if number <= while_searching:
                 pages = mills // 50 * number // (while_searching + 1)
-                while len({t for t in web.targets if t.startswith("/list/")}) < pages:
-                    time.sleep(0.05)
+                _until_listed(stage, objective_id, web, pages)
             else:
                 _until_worked(stage, objective_id, mills * number // (count + 2))
             workers.pop(0).kill()

@@ -38,9 +38,7 @@ def _done(stage: Stage, objective_id: str) -> int:
 
 
 def _until_done(stage: Stage, objective_id: str, rows: int) -> float:
-    while _done(stage, objective_id) < rows:
-        time.sleep(0.05)
-    return time.perf_counter()
+    return stage.until(objective_id, lambda now: now.table.done >= rows)
 
 
 def _wrong_rows(stage: Stage, objective_id: str) -> int:

@@ -16,10 +16,12 @@ import psutil
 import taskmill
 from stopwatch import model
 from taskmill.local import redis_server
+from taskmill.store.records import Objective, State
 
 _ROOT = Path(__file__).parents[2]
 _LEFT_OUT = ("TASKMILL_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_", "PYTHONDONTWRITEBYTECODE")
 _NOTES = 30
+_STUCK_S = 90  # with no change to an objective, or no end to a worker that was told to stop
 
 
 class Stage:
@@ -36,6 +38,7 @@ class Stage:
             stack.callback(redis_server.stop, self.settings)
             with self.client._database.store() as self.store:
                 self.redis = self.store.connection.redis
+            (self.folder / "workers.log").touch()
             self._notes = _write_notes(self.folder / "notes")
             self._stack = stack.pop_all()
         return self
@@ -62,11 +65,41 @@ class Stage:
         finally:
             for process in started:
                 process.terminate()
-            psutil.wait_procs(started)
+            _, stuck = psutil.wait_procs(started, timeout=_STUCK_S)
+            for process in stuck:
+                process.kill()
+            if stuck:
+                raise RuntimeError(f"A worker didn't stop on SIGTERM.\n{self._last_logged()}")
 
     def submit(self, latency_s: float, lots: int = 1, *, notes: bool = False, **budget: Any) -> str:
         docs, name = self._notes if notes else None, f"after-{latency_s}"
         return self.client.submit(model.objective(lots), docs=docs, web=False, model=name, **budget)
+
+    def until(self, objective_id: str, reached: Callable[[Objective], object]) -> float:
+        """Wait until an objective has reached some point, and return the time.
+
+        Raise an error that gives its state if it stops before that, or no longer changes.
+        """
+        before, changed_at = None, time.monotonic()
+        while True:
+            ((objective, meter, _),) = self.store.objectives.snapshots([objective_id])
+            if reached(objective):
+                return time.perf_counter()
+            if (now := (objective, meter.calls)) != before:
+                before, changed_at = now, time.monotonic()
+            has_stopped = objective.state not in (State.QUEUED, State.RUNNING)
+            if has_stopped or time.monotonic() - changed_at > _STUCK_S:
+                table = objective.table
+                rows = f"{table.worked} of {table.count} rows" if table else "no table"
+                raise RuntimeError(
+                    f"{objective_id} {'stopped early' if has_stopped else 'is stuck'}: it is "
+                    f"{objective.state} ({objective.stop_reason}, {objective.reason}), with {rows} "
+                    f"and the steps {list(objective.steps)}.\n{self._last_logged()}"
+                )
+            time.sleep(0.05)
+
+    def _last_logged(self) -> str:
+        return "\n".join((self.folder / "workers.log").read_text().splitlines()[-30:])
 
     def drain(self, meanwhile: Callable[[], object] = lambda: None) -> None:
         while self.store.queues.unfinished_steps(self.store.queues.shared):

@@ -42,6 +42,13 @@ def test_the_measures_of_real_size_give_their_figures(stage, tmp_path):
     assert [figure.value > 0 for figure in figures] == [True] * 7
 
 
+def test_a_wait_for_an_objective_that_has_stopped_ends_with_its_state(stage):
+    objective_id = stage.submit(0)
+    stage.client.cancel(objective_id)
+    with pytest.raises(RuntimeError, match="stopped early: it is cancelled"):
+        stage.until(objective_id, lambda now: now.table)
+
+
 def test_no_found_row_is_lost_or_doubled_when_workers_are_killed(stage):
     (wrong,) = found_rows.kills(stage, mills=100, count=2, latency_s=0.2)
     assert wrong.value == 0

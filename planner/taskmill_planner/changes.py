@@ -1,4 +1,4 @@
-"""How the changes between two runs are worded."""
+"""This module words the changes between two runs."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _LONGEST_QUOTE = 300
 
 
 def lines_of(changes: Changes, phrases: Phrases) -> list[str]:
-    """In plain text."""
+    """Return the changes as lines of plain text."""
     added, removed, changed = phrases.change_kinds
     kinds = {changed: changes.changed, added: changes.added, removed: changes.removed}
     listed = [(kind, change) for kind, some in kinds.items() for change in some]
@@ -30,7 +30,7 @@ def lines_of(changes: Changes, phrases: Phrases) -> list[str]:
 
 
 def opening_of(changes: Changes, phrases: Phrases) -> str:
-    """The section with which a report then begins."""
+    """Return the section on the changes, with which a report begins."""
     items = "\n".join(f"- {escaped(line)}" for line in lines_of(changes, phrases))
     heading = phrases.changes.format(since=changes.since)
     return f"## {heading}\n\n{items or phrases.no_change}\n\n## {phrases.report}\n\n"

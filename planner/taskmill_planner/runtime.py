@@ -1,4 +1,4 @@
-"""What a step lends to the chains. Each call to the model or to a tool is journalled."""
+"""This module defines what a step lends to the chains: the model and tools, both journalled."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

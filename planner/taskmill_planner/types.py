@@ -322,7 +322,7 @@ class Task(Value):
     def finding(
         self, text: str, quotes: Sequence[Quote] = (), *, obstacles: Sequence[str] = ()
     ) -> Finding:
-        """With no text, nothing was found."""
+        """Return this task's finding. An empty text means that nothing was found."""
         return Finding(
             task_id=self.id,
             title=self.title,

@@ -1,1 +1,1 @@
-"""The zero-shot tool agent: its loop, the protocols that it speaks, and its transcript."""
+"""This package has the zero-shot tool agent: its loop, its protocols and its transcript."""

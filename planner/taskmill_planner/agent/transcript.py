@@ -1,4 +1,7 @@
-"""An agent's conversation. It only grows, so that a provider can cache it, until it must be cut."""
+"""This module keeps an agent's conversation.
+
+It only grows, so that a provider can cache it, until it no longer fits and must be cut.
+"""
 
 import json
 import string

@@ -1,1 +1,1 @@
-"""The three chains (creation, prioritization, execution), and the two that write replies."""
+"""This package has the chains: creation, prioritization, execution, report and conversation."""

@@ -1,4 +1,4 @@
-"""The conversation chain: the agent again, replying to a message instead of doing a task."""
+"""The conversation chain has the agent reply to a message, instead of doing a task."""
 
 from langchain_core.runnables import Runnable, RunnableLambda
 

@@ -1,4 +1,4 @@
-"""The task creation chain: first criteria and tasks, later a review and what is still missing."""
+"""The creation chain proposes criteria and tasks, and later reviews what is still missing."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""When a criterion is met. The model may say so, but code has the last word."""
+"""This module decides when a criterion is met. The model proposes, and code has the last word."""
 
 from collections.abc import Mapping, Sequence
 
@@ -38,7 +38,7 @@ def judge(
 def progressed(
     brief: PlanningBrief, judged: Sequence[Criterion], latest: Sequence[Finding]
 ) -> bool:
-    """Whether a round met a criterion, or found something that no earlier round had."""
+    """Return whether a round met a criterion, or found something that no earlier round had."""
     if sum(c.met for c in judged) > sum(c.met for c in brief.criteria):
         return True
     recent = {finding.task_id for finding in latest}
@@ -49,6 +49,6 @@ def progressed(
 
 
 def lacks_evidence(criteria: Sequence[Criterion], findings: Sequence[Finding]) -> bool:
-    """Evidence was needed, and there is none at all."""
+    """Return whether evidence was needed, and none at all was found."""
     needed = any(criterion.needs_evidence for criterion in criteria)
     return needed and not any(c.met for c in criteria) and not any(f.quotes for f in findings)

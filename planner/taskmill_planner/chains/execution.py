@@ -1,4 +1,4 @@
-"""The task execution chain: a zero-shot agent does one task, and code checks its answer."""
+"""The execution chain has a zero-shot agent do one task, and code check its answer."""
 
 from langchain_core.runnables import Runnable, RunnableLambda
 

@@ -1,4 +1,4 @@
-"""Citation markers, such as [3] and [1, 4-6], in the text that a model writes."""
+"""This module reads citation markers, such as [3] and [1, 4-6], in a model's text."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence

@@ -1,4 +1,4 @@
-"""The sentences that may be cited, each under its number."""
+"""This module numbers the sentences that may be cited."""
 
 import re
 from collections.abc import Iterable

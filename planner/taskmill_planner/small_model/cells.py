@@ -1,4 +1,4 @@
-"""A row's cells, for a small model: code picks the likeliest sentences, and it copies a value."""
+"""This module fills in a row with a small model, which copies from sentences that code picks."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Task creation with a small model, which can say what kind of request it is, and little more."""
+"""This module creates tasks with a small model, which only says what kind a request is."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -30,7 +30,10 @@ class Kind(StrEnum):
 
 
 def kind_of(runtime: Runtime, brief: PlanningBrief | TaskBrief, request: str) -> Kind:
-    """With documents, all work must rest on them. Without the model's word, it is a question."""
+    """Return the kind of a request. If the model doesn't say, it is a question.
+
+    With documents it is never free composition, as all work must rest on them.
+    """
     kinds = [kind for kind in Kind if kind is not Kind.COMPOSE or not brief.sources.has_documents]
     try:
         reply = fill_in(runtime, brief, "kind", {"kind": STRING | {"enum": kinds}}, request=request)
@@ -50,7 +53,7 @@ def creation_chain(runtime: Runtime) -> Runnable[PlanningBrief, Proposals]:
 
 
 def _first_plan(runtime: Runtime, brief: PlanningBrief) -> Proposals:
-    """The user's word on a rejected plan can change the kind of its tasks."""
+    """Return a task for each request. Feedback on a rejected plan can change their kinds."""
     criteria: list[Criterion] = []
     tasks = []
     for request in _requests(runtime, brief):
@@ -65,7 +68,10 @@ def _first_plan(runtime: Runtime, brief: PlanningBrief) -> Proposals:
 
 
 def _requests(runtime: Runtime, brief: PlanningBrief) -> list[str]:
-    """It answers one question at a time, so each gets a task. Anything else stays whole."""
+    """Return each question of the objective by itself, or else the whole objective.
+
+    A small model answers only one question at a time.
+    """
     said = list(dict.fromkeys(sentences(brief.objective)))
     questions = list(dropwhile(lambda sentence: not is_a_question(sentence), said))
     if not (1 < len(questions) <= MOST_TASKS and all(map(is_a_question, questions))):
@@ -80,7 +86,7 @@ def _requests(runtime: Runtime, brief: PlanningBrief) -> list[str]:
 
 
 def _asks_for_work(runtime: Runtime, brief: PlanningBrief, text: str) -> bool:
-    """In doubt it does, as a request that is dropped would go unnoticed."""
+    """Return whether a text is a request. In doubt it is, as a dropped one would go unnoticed."""
     fields = {"kind": STRING | {"enum": ["background", "request"]}}
     try:
         return fill_in(runtime, brief, "opening", fields, text=text).get("kind") != "background"
@@ -91,7 +97,10 @@ def _asks_for_work(runtime: Runtime, brief: PlanningBrief, text: str) -> bool:
 def _standing_alone(
     runtime: Runtime, brief: PlanningBrief, before: Sequence[str], question: str
 ) -> str:
-    """With what its "they" or "there" stands for. A rewording with new words is not taken."""
+    """Return a question with its "they" or "there" spelled out from the sentences before it.
+
+    A rewording that brings in new words is not taken.
+    """
     if not before:
         return question
     values = {"before": " ".join(before), "question": question}

@@ -1,4 +1,4 @@
-"""Which language a text is in, and the few phrases that code adds to a report."""
+"""This module tells a text's language, and has the few phrases that code adds to a report."""
 
 import re
 import threading
@@ -57,7 +57,7 @@ class Phrases(NamedTuple):
 
 
 def is_latin(text: str) -> bool:
-    """Whether most of its words are in the Latin script. A foreign name doesn't sway it."""
+    """Return whether most words are in the Latin script. A foreign name doesn't sway it."""
     if text.isascii():
         return True
     other_words = len(_UNSPACED.findall(text)) / 2 + len(_OTHER_LETTERS.findall(text)) / 5
@@ -65,7 +65,7 @@ def is_latin(text: str) -> bool:
 
 
 def language_of(text: str) -> str:
-    """A code such as "nl". The first call takes most of a second, to load the model."""
+    """Return a code such as "nl". The first call takes most of a second, to load the model."""
     return _classify(text[:_LONGEST_SAMPLE])
 
 

@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""This module decodes a file's bytes as text."""
 
 import codecs
 import re
@@ -18,7 +18,7 @@ class Decoded(NamedTuple):
 
 
 def decode(data: bytes, encoding: str = "") -> Decoded:
-    """`encoding` is the user's word on files that aren't Unicode."""
+    """Return the text of a file. `encoding`, if the user gave one, applies unless it is Unicode."""
     import chardet
 
     guess = chardet.detect(
@@ -39,7 +39,7 @@ def decode(data: bytes, encoding: str = "") -> Decoded:
 
 @concerning("encoding")
 def checked_encoding(name: str | None) -> str:
-    """Python's own name for the encoding, or nothing if none was given."""
+    """Return Python's own name for the encoding, or "" if none was given."""
     if name is None:
         return ""
     try:

@@ -143,7 +143,7 @@ def _download(url: str, settings: Settings, gathered: Gathered) -> None:
 
 
 def paths_named_in(objective: str) -> list[str]:
-    """Existing files and folders that an objective mentions. A bare word isn't taken for one."""
+    """Return the existing files and folders that an objective mentions, other than bare words."""
     quoted = re.findall(r"[\"'`“「]([^\"'`”」\n]{1,200})", objective)
     bare = [word.rstrip(".") for word in re.findall(r"[\w./~-]{2,200}", objective, re.ASCII)]
     shaped = (name for name in [*quoted, *bare] if re.search(r"\w/|/\w|\w\.\w", name))
@@ -168,7 +168,10 @@ def _expanded(name: str | os.PathLike[str]) -> Path:
 def _survey(
     sources: Sequence[str | os.PathLike[str]], folder: Path, roots: list[str]
 ) -> Iterator[_Found]:
-    """Each file once. What the user named comes first, as a folder's rules don't hold for it."""
+    """Yield each file once.
+
+    Files that the user named come first, as a folder's rules don't hold for them.
+    """
     seen: set[str] = set()
     names: set[str] = set()
     for source in sorted(sources, key=lambda source: _existing(source, folder).is_dir()):

@@ -1,1 +1,1 @@
-"""Steps, scheduling, the journal, budgets and the RQ worker. `steps.py` is the loop itself."""
+"""This package runs steps: it has the scheduling, the journal, budgets and the RQ worker."""

@@ -1,4 +1,4 @@
-"""How much of an objective's budget a step may use, and how large that lets its prompts be."""
+"""This module works out how much of the budget a step may use, and so the size of its prompts."""
 
 from enum import Enum
 

@@ -1,4 +1,7 @@
-"""A step's journal. What was recorded is replayed; what is new is reserved, done and recorded."""
+"""This module keeps a step's journal.
+
+A call that was recorded is replayed. A new one is reserved, made and recorded.
+"""
 
 import hashlib
 import json
@@ -87,7 +90,7 @@ class Journal:
         return Entry(kind=kind, name=name, digest=digest, at=time.time(), **place, **fields)
 
     def checkpoint(self) -> None:
-        """Between calls: notice a pause, a cancel, a takeover, a new note or a new budget."""
+        """Check, between calls, for a pause, a cancel, a takeover, a new note or a new budget."""
         self.objective = self._resources.store.objectives.load(self.objective.id)
         mine = self.objective.queue == self._lease.queue
         wanted = self._lease.step.name in self.objective.runnable

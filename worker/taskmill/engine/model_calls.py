@@ -1,4 +1,4 @@
-"""Model calls, each made through the journal and under a deadline."""
+"""This module makes model calls, each through the journal and under a deadline."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -248,7 +248,7 @@ class ModelCalls:
         return self._journal.record(self._charged(refused, Tokens()), None)
 
     def _still_away(self) -> ServiceError | None:
-        """After a few failures, ask for free whether the server is there before paying again."""
+        """Return the server's outage, if calls keep failing and a free check finds it away."""
         return (
             self._endpoint.outage() if self._journal.failures >= _FAILURES_BEFORE_ASKING else None
         )

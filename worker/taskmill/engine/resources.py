@@ -1,4 +1,4 @@
-"""What the steps in one worker process share: settings, the store, models and caches."""
+"""This module holds what a worker's steps share: settings, the store, models and caches."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -50,7 +50,7 @@ class Resources:
         self._locks: dict[str, threading.Lock] = {}
 
     def endpoint(self, name: str, *, python_llm: bool = False) -> Endpoint:
-        """The objective's own model. A worker that lacks it never substitutes another."""
+        """Return the endpoint of a model. A worker that lacks it never substitutes another."""
         with self._locks.setdefault(name, threading.Lock()):
             known = self._endpoints.get((name, python_llm))
             if known is None or known.guessed:
@@ -63,7 +63,7 @@ class Resources:
         return catalog.listed_price(name, self.settings)
 
     def must_prepare(self, name: str) -> bool:
-        """Whether this is a local model that may still have to be downloaded."""
+        """Return whether this is a local model that may still have to be downloaded."""
         return weights.is_local(name) and (name, False) not in self._endpoints
 
     def _connect(self, name: str, python_llm: bool) -> Endpoint:

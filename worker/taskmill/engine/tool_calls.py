@@ -1,4 +1,4 @@
-"""Tool calls, each made through the journal and under a deadline."""
+"""This module makes tool calls, each through the journal and under a deadline."""
 
 from contextlib import nullcontext
 from typing import Any

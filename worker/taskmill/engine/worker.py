@@ -1,4 +1,4 @@
-"""A worker process: its slots, the keeper of its leases, and its reconciler."""
+"""This module runs a worker: it serves slots, renews leases, and queues lost steps again."""
 
 import logging
 import os
@@ -64,7 +64,10 @@ class Worker:
         self._last_outage = -float("inf")
 
     def start(self, slots: int) -> None:
-        """A fault in the user's tools or storage raises SetupError, before any step is taken."""
+        """Start the slots and the duties.
+
+        A fault in the user's tools or storage raises SetupError, before any step is taken.
+        """
         try:
             self.resources.tool_registry.load()
         except BaseException:
@@ -100,15 +103,15 @@ class Worker:
 
     @property
     def store(self) -> Store:
-        """Its commands wait for Redis to return."""
+        """The worker's store, whose commands wait for Redis to return from an outage."""
         return self._store
 
     def also(self, duty: Callable[[], None], every_s: float) -> None:
-        """Have it do this too, from its start on."""
+        """Have the worker repeat another duty, once it has started."""
         self._other_duties.append((duty, every_s))
 
     def require_whole(self) -> None:
-        """A process that has lost a slot or a duty must not go on counting as alive."""
+        """Raise an error if a thread has died, so that the worker no longer counts as alive."""
         if not all(duty.is_alive() for duty in self._duties):
             raise ServiceError("A thread of this worker has died. Start the worker again.")
 

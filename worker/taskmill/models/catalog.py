@@ -1,4 +1,4 @@
-"""Which model the settings mean, where it is served, and what it costs."""
+"""This module finds which model the settings mean, where it is served, and what it costs."""
 
 import re
 from contextlib import suppress
@@ -58,7 +58,7 @@ def name_of(llm: object) -> str:
 
 
 def full_name_of(llm: object) -> str:
-    """As it would be written in the settings."""
+    """Return a LangChain model's name as it would be written in the settings."""
     return (providers.provider_behind(llm) or providers.DEFAULT).prefix + name_of(llm)
 
 
@@ -92,7 +92,7 @@ def require_reachable(name: str, settings: Settings) -> None:
 
 
 def unused_keys(name: str, settings: Settings) -> dict[str, str]:
-    """Of each other provider whose key is set: that key's variable, and its models' prefix."""
+    """Return the model prefix of each other provider whose key is set, by that key's variable."""
     return {
         variable_for(provider.key_setting): provider.prefix
         for provider in providers.NAMED
@@ -104,11 +104,11 @@ def listed_price(name: str, settings: Settings) -> Price | None:
     """Return the model's price in the offline price list."""
     if weights.is_self_hosted(name):
         return None
-    return prices.from_price_list(partial(_quote, name, settings))
+    return prices.from_price_list(partial(_price_entry, name, settings))
 
 
 def known_context_tokens(name: str, settings: Settings) -> int | None:
-    quote = _quote(name, settings)
+    quote = _price_entry(name, settings)
     return quote.model.context_window if quote else None
 
 
@@ -152,8 +152,11 @@ def _may_charge(server: Remote) -> bool:
     return is_named or bool(server.key) or not is_on_own_network(server.url)
 
 
-def _quote(name: str, settings: Settings, **usage: int) -> Any:
-    """The price list's entry: at the endpoint's address or else, as behind a proxy, its maker's."""
+def _price_entry(name: str, settings: Settings, **usage: int) -> Any:
+    """Return the price list's entry for a model, if it has one.
+
+    The endpoint's address is tried first, and then the model's maker, in case that is a proxy.
+    """
     server = _remote(name, settings)
     if weights.is_local(name) or not server.provider.price_list:
         return None

@@ -1,4 +1,4 @@
-"""An objective's outcomes, cached per process and caught up as more are committed."""
+"""This module caches an objective's outcomes in each process, and adds newly committed ones."""
 
 import threading
 from collections.abc import Callable, Sequence

@@ -1,1 +1,1 @@
-"""The agent's LangChain tools, built in and the user's own. `selection.py` picks a task's."""
+"""This package has the agent's tools, built in and the user's own. `selection` picks a task's."""

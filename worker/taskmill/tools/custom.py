@@ -1,4 +1,4 @@
-"""The user's own tools. What they return is a source, and can be cited."""
+"""This module wraps the user's own tools. What they return is a source, and can be cited."""
 
 import hashlib
 import inspect
@@ -46,7 +46,7 @@ def as_tools(given: Sequence[BaseTool | Callable[..., Any]]) -> dict[str, BaseTo
 
 
 def tools_in(given: object) -> list[BaseTool]:
-    """From a function, a LangChain tool, or a list of them."""
+    """Return the tools that a function, a LangChain tool, or a list of them stands for."""
     if isinstance(given, list | tuple):
         return [tool for item in given for tool in tools_in(item)]
     try:
@@ -61,7 +61,7 @@ def tools_in(given: object) -> list[BaseTool]:
 
 
 def by_name(tools: Iterable[BaseTool]) -> dict[str, BaseTool]:
-    """Names must differ by more than case, as approvals ignore it."""
+    """Return the tools by name. Names must differ by more than case, as approvals ignore it."""
     named: dict[str, BaseTool] = {}
     for tool in tools:
         if tool.name.lower() in map(str.lower, BUILT_IN_TOOLS) or tool.name.startswith("Search_"):
@@ -73,7 +73,10 @@ def by_name(tools: Iterable[BaseTool]) -> dict[str, BaseTool]:
 
 
 def valid_name(name: str) -> str:
-    """As OpenAI's API wants it. Where letters are lost, a digest keeps names apart."""
+    """Return a form of the name that OpenAI's API accepts.
+
+    If letters are lost, a digest is added to keep names apart.
+    """
     plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name)
     if name.isascii() and 0 < len(plain) <= _LONGEST_NAME:
         return plain
@@ -118,7 +121,10 @@ def _flags(given: object) -> dict[str, bool]:
 
 
 def _invoke(tool: BaseTool, arguments: dict[str, Any]) -> object:
-    """Only a whole tool call tells a result from an error that the tool has handled."""
+    """Run a tool, and return its result.
+
+    It is given a whole tool call, as only then does LangChain tell a result from a handled error.
+    """
     if tool.args_schema is None and not isinstance(tool, Tool):  # LangChain converts nothing then
         typed = dict(tool.get_input_schema()(**arguments))
         arguments = {name: typed[name] for name in arguments if name in typed}

@@ -1,4 +1,4 @@
-"""The pages that an objective may open, read into dated passages and cached."""
+"""This module reads the web pages that an objective may open, and caches their passages."""
 
 import zlib
 from datetime import date

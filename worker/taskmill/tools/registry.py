@@ -1,4 +1,7 @@
-"""The user's tools in one worker. Only its own settings, never a record, say what is loaded."""
+"""This module loads the user's tools into a worker.
+
+Only the worker's own settings say what is loaded. A stored record never does.
+"""
 
 import atexit
 import importlib

@@ -1,4 +1,4 @@
-"""TODO: subtasks that join the queue at the next planning step."""
+"""The TODO tool proposes subtasks, which join the queue at the next planning step."""
 
 from pydantic import BaseModel, Field, field_validator
 

@@ -1,4 +1,4 @@
-"""The web's share of Search."""
+"""This module searches the web for the Search tool."""
 
 from concurrent.futures import ThreadPoolExecutor
 

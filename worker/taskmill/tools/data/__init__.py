@@ -1,1 +1,1 @@
-"""The tools that compute on tables, and the code that each runs in a process of its own."""
+"""This package has the tools that compute on tables, each in a process of its own."""

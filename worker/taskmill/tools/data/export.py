@@ -1,4 +1,4 @@
-"""ExportCSV: a query's result as a file for the user."""
+"""The ExportCSV tool saves a query's result as a file for the user."""
 
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field

@@ -1,4 +1,4 @@
-"""What a model is told of an objective's tables: those that fit its task best."""
+"""This module picks the tables that fit a task best, and describes them for the model."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -38,12 +38,15 @@ def _terms(table: Table) -> set[str]:
 
 
 def _field(table: Table) -> str:
-    """With OCR, a document may gain tables, and so the others' numbers may change."""
+    """Return the field under which a table's schema is stored with its document.
+
+    It doesn't use the table's number, which changes if OCR later finds more tables.
+    """
     return f"{_SCHEMA}:{table.part}:{table.sheet}"
 
 
 def _schemas(tables: Tables, names: Sequence[str]) -> list[TableSchema]:
-    """Their columns are described once, and kept with the document."""
+    """Return the tables' schemas. Each is worked out once, and stored with its document."""
     documents, columns = tables.context.store.documents, {}
     chosen = {name: tables.by_name[name] for name in names}
     for name, table in chosen.items():

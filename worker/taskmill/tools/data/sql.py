@@ -1,4 +1,4 @@
-"""SQL: one read-only query across the objective's tables."""
+"""The SQL tool runs one read-only query across the objective's tables."""
 
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field

@@ -1,4 +1,4 @@
-"""An objective's tables, and how the tools that compute on them run and report."""
+"""This module gives tools an objective's tables, runs their work, and reports its results."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence

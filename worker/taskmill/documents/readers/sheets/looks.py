@@ -42,7 +42,7 @@ class Style:
 
     @cached_property
     def sections(self) -> list[str]:
-        """The format's sections for positive, negative, zero and text, without their padding."""
+        """Return the format's sections for positive, negative, zero and text, without padding."""
         return re.sub(r'" *"|\\? |_.', "", str(self.number_format)).split(";")
 
     @cached_property

@@ -17,6 +17,14 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def unaccented(text: str) -> str:
+    """Return the text as `folded` does, and without accents, so that "cafe" finds "Café"."""
+    if text.isascii():
+        return text.lower()
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", folded(text)))
+    return unicodedata.normalize("NFC", bare)
+
+
 def name_key(name: str) -> str:
     """Return a form of a name that is the same however its case, spaces and stops are written.
 

@@ -88,7 +88,7 @@ def test_steering(http, client, model, start_worker):
     assert "Nothing in" in refused(http.post(f"{url}/approve"), 400)
 
 
-def test_the_list_puts_what_needs_you_first_and_is_searched_filtered_and_paged(http, client):
+def test_the_list_is_newest_first_and_is_searched_filtered_and_paged(http, client):
     old, middle, new = map(client.submit, ["Old Straße", "ＡＢＣ 青葉橋の長さ", "New street"])
     client.pause(old)
     client.cancel(new)
@@ -96,26 +96,31 @@ def test_the_list_puts_what_needs_you_first_and_is_searched_filtered_and_paged(h
     def listed(**query):
         return [found["id"] for found in http.get("/api/objectives", params=query).json()]
 
-    assert listed() == [old, new, middle]
-    assert (listed(offset=1, limit=1), listed(state="cancelled")) == ([new], [new])
+    assert listed() == [found.id for found in client.objectives()] == [new, middle, old]
+    page = http.get("/").text
+    assert page.index(old) < page.index(new) < page.index(middle)
+    assert (listed(offset=1, limit=1), listed(state="cancelled")) == ([middle], [new])
     assert (listed(q="STRASSE old"), listed(q="abc 葉橋")) == ([old], [middle])
-    assert (listed(q="str", offset=1), listed(q=middle[:6])) == ([new], [middle])
+    assert (listed(q="str", offset=1), listed(q=middle[:6])) == ([old], [middle])
     client.resume(old)
     client.delete(new)
     assert (listed(), listed(state="paused"), listed(q="new")) == ([middle, old], [], [])
 
 
-def test_a_follow_up_is_listed_only_while_it_needs_you(http, client, script, start_worker):
+def test_a_follow_up_is_no_objective_but_is_named_while_it_needs_you(
+    http, client, script, start_worker
+):
     script.chat = (call("Search", query="more"),)
     objective = client.submit("Do the work", approve="Search", web=False)
     start_worker()
     client.result(objective, wait=True)
     turn = http.post(f"/api/objectives/{objective}/ask", json={"question": "And?"}).json()["id"]
     assert client.result(turn, wait=True).state == "waiting"
-    assert [found["id"] for found in http.get("/api/objectives").json()] == [turn, objective]
+    assert [found["id"] for found in http.get("/api/objectives").json()] == [objective]
+    assert turn in (page := http.get("/").text) and "all <b>1</b>" in page
     assert f'href="../objectives/{objective}"' in http.get(f"/objectives/{turn}").text
     client.cancel(turn)
-    assert [found["id"] for found in http.get("/api/objectives").json()] == [objective]
+    assert turn not in http.get("/").text
 
 
 def test_an_open_page_does_not_undo_stop(model, cli):

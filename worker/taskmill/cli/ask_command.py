@@ -53,7 +53,7 @@ def ask(
                 output.show(turn.markdown())
             output.note_next_steps(turn, saved=revise is not None)
             if revise is not None and turn.report:
-                output.note(f"Save this version with: taskmill result {turn.id} --out DIR")
+                output.note(f"Save this version with: taskmill result {turn.about} --out DIR")
     if as_json:
         last = client.status(foreground.id) if foreground.id else None
         output.show_json(last if is_one_turn else turns)

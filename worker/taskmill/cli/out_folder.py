@@ -46,7 +46,7 @@ class OutFolder(NamedTuple):
             self.folder.mkdir(parents=True, exist_ok=True)
             for path, draft in drafts.items():
                 with draft.open("wb") as file:
-                    client.write_file(result.id, path.name, file)
+                    client.write_file(result.id, path.name, file, result.version)
             new = [p for p, d in drafts.items() if not (p.is_file() and filecmp.cmp(p, d, False))]
             self.require_room([path.name for path in new])
             for path in new:

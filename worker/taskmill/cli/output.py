@@ -126,16 +126,17 @@ def conclude(
     *,
     as_json: bool,
     saving: OutFolder | None = None,
+    version: int | None = None,
 ) -> NoReturn:
     """Save the deliverable if asked to, print it, and exit with the status of its state."""
-    result, written, failure = client.status(objective_id), [], None
+    result, written, failure = client.status_at(objective_id, version), [], None
     if saving and (result.report is not None or (result.table and result.table.columns)):
         try:  # first, as printing ends the command if nobody reads it
             written = saving.save(client, result)
         except UsageError as error:
             failure = error
     if as_json:
-        show_lines(client.result_as_json(result.id, in_ascii=needs_ascii()))
+        show_lines(client.result_as_json(result.id, version, in_ascii=needs_ascii()))
     elif result.report is not None:
         show(result.markdown().rstrip())
     if result.table and not as_json:
@@ -143,6 +144,9 @@ def conclude(
 
         table.show(client.page_of_rows(result.id, 0, table.MOST_ROWS, ("done", "failed")).table)
     note(f"\n{result.id} is {state_of(result)}: {spent(result)}.")
+    if len(result.versions) > 1:
+        which = f"This is version {result.version} of {len(result.versions)}."
+        note(f"{which} For another: taskmill result {result.id} --version N")
     note_next_steps(result, saved=saving is not None)
     if failure:
         raise failure

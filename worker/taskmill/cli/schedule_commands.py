@@ -1,15 +1,16 @@
 """This module has the `schedule` commands, for objectives that run again by themselves."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 from typer import Argument, Option
 
 from taskmill.cli import options as o
 from taskmill.cli import output
-from taskmill.objectives.spec import ObjectiveSpec
+from taskmill.objectives.spec import ObjectiveSpec, given_options, options_as_text
 from taskmill_config.durations import format_duration
+from taskmill_config.errors import Flag
 from taskmill_planner.text.strings import shorten
 
 if TYPE_CHECKING:
@@ -43,6 +44,31 @@ def add(
         name, objective, every=every, cron=cron, timezone=timezone, **options
     )
     _show(added.model_copy(update={} if as_json else {"problem": None}), as_json)  # it was logged
+
+
+@app.command(epilog="Example: taskmill schedule edit fees --every 1d --unset notify")
+@o.with_flags(without=["sample"])
+def edit(
+    name: Name,
+    objective: Annotated[str | None, Argument(metavar="OBJECTIVE", help="A new text.")] = None,
+    every: Annotated[str | None, Option(metavar="TIME", help="Such as 1d, from now.")] = None,
+    cron: Annotated[str | None, Option(metavar="LINE", help='Such as "0 8 * * 1".')] = None,
+    timezone: Annotated[str | None, Option(metavar="TZ", help="For --cron.")] = None,
+    unset: Annotated[
+        list[str] | None, Option(metavar="OPTION", help="Drop one, such as notify. Repeatable.")
+    ] = None,
+    *,
+    options: ObjectiveSpec,
+    as_json: o.Json = False,
+) -> None:
+    """Change a schedule, and keep its history. A given option replaces all of its old values."""
+    dropped = dict.fromkeys(option.lstrip("-").replace("-", "_") for option in unset or ())
+    given_options(dropped)  # which refuses a name that is no option
+    changes = cast(ObjectiveSpec, dropped | options)
+    edited = o.open_client().edit_schedule(
+        name, objective, every=every, cron=cron, timezone=timezone, **changes
+    )
+    _show(edited, as_json)
 
 
 @app.command("list", epilog="Example: taskmill schedule list --json")
@@ -106,6 +132,12 @@ def _show(schedule: "Schedule", as_json: bool) -> None:
         f"At {schedule.cron}, in {schedule.timezone}." if schedule.cron else f"{every}.",
         f"Next: {', '.join(map(_time, schedule.next))}" if schedule.next else "It is paused.",
         *([f"Tells: {', '.join(schedule.notify)}"] if schedule.notify else []),
+        *(
+            f"{Flag(name)} {value}"
+            for name, values in options_as_text(schedule.options).items()
+            for value in values
+            if name != "notify"
+        ),
         *filter(None, [schedule.problem]),
         *output.undelivered(schedule.undelivered),
     ]

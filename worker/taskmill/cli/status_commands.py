@@ -67,6 +67,9 @@ def watch(objective_id: o.Id, as_json: o.Json = False) -> None:
 def result(
     objective_id: o.Id,
     wait: Annotated[bool, Option("--wait", help="Wait until it finishes or needs you.")] = False,
+    version: Annotated[
+        int | None, Option(metavar="N", help="Which version of the report. By default, the latest.")
+    ] = None,
     out: o.Out = None,
     formats: o.Formats = None,
     force: o.Force = False,
@@ -78,7 +81,7 @@ def result(
     output.warn_if_unattended(client, objective_id)
     if wait:
         client.wait(objective_id)
-    output.conclude(client, objective_id, as_json=as_json, saving=saving)
+    output.conclude(client, objective_id, as_json=as_json, saving=saving, version=version)
 
 
 @app.command(epilog="Example: taskmill trace k3f9 --full | less")

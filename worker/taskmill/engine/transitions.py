@@ -12,6 +12,7 @@ from taskmill.store.records import (
     Objective,
     Parts,
     PastDecision,
+    Round,
     State,
     StepKind,
     StopReason,
@@ -20,6 +21,7 @@ from taskmill_config.errors import Command, Flag, UsageError, concerning
 from taskmill_planner.deliverable import Deliverable
 from taskmill_planner.types import Criterion, Task
 
+_ROUNDS_WITH_WORDS = 20
 _MOST_BARREN_ROUNDS = 3
 _MOST_NOTES = 20
 _MOST_PAST_DECISIONS = 20
@@ -60,6 +62,7 @@ def planned(
     _vacate(objective, StepKind.PLAN)
     if objective.state is State.CANCELLED:
         return
+    _note_round(objective, criteria, tasks)
     objective.criteria, objective.open = list(criteria), list(tasks)
     objective.round += 1
     objective.settled = objective.executed
@@ -71,6 +74,15 @@ def planned(
     elif objective.iterations >= objective.budget.max_iterations:
         objective.stop_reason = StopReason.MAX_ITERATIONS
     schedule(objective)
+
+
+def _note_round(objective: Objective, criteria: Sequence[Criterion], tasks: Sequence[Task]) -> None:
+    """Record the round if it adds tasks. Old rounds lose their words, so the record stays small."""
+    if new := {task.number for task in tasks} - {task.number for task in objective.open}:
+        unmet = [c.missing or c.text for c in criteria if objective.round and not c.met]
+        objective.rounds.append(Round(first_task=min(new), missing=tuple(unmet)))
+    if (old := len(objective.rounds) - _ROUNDS_WITH_WORDS - 1) >= 0:
+        objective.rounds[old] = Round(first_task=objective.rounds[old].first_task)
 
 
 def executed(objective: Objective, task_id: str) -> None:

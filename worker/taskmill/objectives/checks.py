@@ -138,18 +138,36 @@ def _require_price(model: ModelRef) -> None:
         )
 
 
-@concerning("approve")
 def tools_named(names: Sequence[str], others: Sequence[str], settings: Settings) -> list[str]:
     """Return the tools to approve, and refuse a misspelt name, which would let one run unasked.
 
-    If the settings load tools, only a worker knows their names, and it does this check.
+    If the settings load tools, only a worker knows their names: see `require_offered`.
     """
     known = {name.lower(): name for name in (*BUILT_IN_TOOLS, *others)}
-    unknown = [name for name in names if name.lower() not in known]
-    if unknown and not settings.tool_sources:
+    if not settings.tool_sources:
+        _require_tools(names, others)
+    return [known.get(name.lower(), name) for name in names]
+
+
+def require_offered(
+    store: Store, settings: Settings, names: Sequence[str], others: Sequence[str]
+) -> None:
+    """Refuse a tool to approve that the live workers with these settings' tools all lack.
+
+    If there is no such worker, the one that takes the objective does this check.
+    """
+    wanted = set(settings.tool_sources)
+    offers = store.queues.offers() if names and wanted else []
+    if able := [offer for offer in offers if wanted <= set(offer.tool_sources)]:
+        _require_tools(names, [*others, *(tool for offer in able for tool in offer.tools)])
+
+
+@concerning("approve")
+def _require_tools(names: Sequence[str], others: Sequence[str]) -> None:
+    known = {name.lower(): name for name in (*BUILT_IN_TOOLS, *others)}
+    if unknown := [name for name in names if name.lower() not in known]:
         tools = ", ".join(known.values())
         raise UsageError(f"There is no tool {unknown[0]} to approve. The tools are {tools}.")
-    return [known.get(name.lower(), name) for name in names]
 
 
 @concerning("notify")

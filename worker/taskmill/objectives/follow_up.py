@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from taskmill.engine.scheduling import schedule
 from taskmill.objectives.checks import checked_text
+from taskmill.objectives.versions import latest_report_id
 from taskmill.store import Store
 from taskmill.store.objectives import new_id
 from taskmill.store.records import Objective, Turn
@@ -41,7 +42,7 @@ class Message:
         if not (about.iterations or about.collections or about.tables or about.earlier):
             follow = Command(f"Follow it with: taskmill watch {about.id}")
             raise UsageError(f"{about.id} has gathered nothing yet. Ask once it has.", follow)
-        self._report = _latest_report(store, about)
+        self._report = latest_report_id(store, about.id)
         if self._revises and not self._report:
             raise UsageError(f"{about.id} has no report to revise. Wait until it has finished.")
 
@@ -68,18 +69,3 @@ class Message:
         schedule(turn)
         store.objectives.create(turn)
         return turn.id
-
-
-def _latest_report(store: Store, about: Objective) -> str | None:
-    """Return the id of the last revision that gave a report, or else the objective's own."""
-    for objective, _, deliverable in store.objectives.snapshots(store.objectives.turns(about.id))[
-        ::-1
-    ]:
-        revised = deliverable and objective.turn and objective.turn.revises
-        if revised and any(o.finding.found for o in store.objectives.outcomes(objective.id, 0, 1)):
-            return objective.id
-    return (
-        about.id
-        if about.state.finished and store.objectives.snapshot(about.id).deliverable
-        else None
-    )

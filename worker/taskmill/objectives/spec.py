@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, NamedTuple, TypedDict, get_type_hints
 
+from taskmill_config.durations import format_duration, parse_duration
 from taskmill_config.errors import UsageError
 
 Source = str | os.PathLike[str]
@@ -171,6 +172,21 @@ def given_options(options: Mapping[str, Any], spec: type = ObjectiveSpec) -> dic
         if value is not None and value not in ((), []):
             given[name] = listed(value) if known[name].repeatable else value
     return given
+
+
+def options_as_text(options: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Return the values of stored options as a person would type them."""
+    texts = {}
+    for name, value in options.items():
+        if name == "columns":
+            texts["column"] = ["{name}:{type}={question}".format(**column) for column in value]
+        elif name == "max_time" and parse_duration(short := format_duration(value)) == value:
+            texts[name] = [short]
+        elif isinstance(value, list):
+            texts[name] = value
+        else:
+            texts[name] = [str(value).lower() if isinstance(value, bool) else str(value)]
+    return texts
 
 
 def listed(given: Any) -> list[Any]:

@@ -91,9 +91,9 @@ class Submission:
         self.budget = checks.budget_of(settings, self.model)
         self._judge = checks.judge_of(settings, self.budget)
         self._row_model = checks.row_model_of(settings, self.budget)
-        others = [*tool_names, *map(index_tool_name, spec["index"])]
+        self._own_tools = [*tool_names, *map(index_tool_name, spec["index"])]
         spec |= {name: value for name, value in self.budget if name in chosen}
-        spec["approve"] = checks.tools_named(spec.get("approve", ()), others, settings)
+        spec["approve"] = checks.tools_named(spec.get("approve", ()), self._own_tools, settings)
         spec["notify"] = list(dict.fromkeys(spec.get("notify", ())))
         if self._entries and not (self.has_documents or spec.get("web") or spec.get("from_")):
             log.warning("Each row has only its own entry to go by. For more, add --web or --docs.")
@@ -203,12 +203,13 @@ class Submission:
             )
 
     def check_names(self, store: Store) -> None:
-        """Refuse an index, an earlier objective or a target that doesn't exist."""
+        """Refuse an index, an earlier objective, a target or a tool that doesn't exist."""
         with concerning("index"):
             for name in self._spec["index"]:
                 store.indexes.get(name)
         checks.earlier_objectives(store, self._spec.get("from_", ()))
         checks.require_targets(store, self._settings, self._spec["notify"])
+        checks.require_offered(store, self._settings, self._spec["approve"], self._own_tools)
 
     def create(
         self,

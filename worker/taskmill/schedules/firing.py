@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from taskmill.documents.gathered import Gathered
 from taskmill.documents.sources import gather, is_url
@@ -99,7 +99,8 @@ class Firing:
 
         def create(objective: Objective) -> None:
             def begin(stored: Schedule, now: float) -> list[Command]:
-                _fired(stored, Run(at=now, id=objective.id, outcome="running", sources=digest))
+                run = Run(at=now, id=objective.id, outcome="running", sources=digest)
+                _fired(stored, run.model_copy(update={"edition": schedule.edition}))
                 return store.objectives.creation(objective)
 
             objective.schedule = schedule.name
@@ -150,14 +151,20 @@ class Firing:
         indexes = [self._store.indexes.get(name).collection for name in schedule.options["index"]]
         own = sorted(sources.documents.items()) if sources else []
         own += sorted((file.name, file.reason) for file in sources.unread) if sources else ()
-        return hashlib.sha256(repr([own, indexes]).encode()).hexdigest()
+        edits = [schedule.edition] if schedule.edition else []  # an edit calls for a new run
+        return hashlib.sha256(repr([own, indexes, *edits]).encode()).hexdigest()
 
     def _submission(self, schedule: Schedule, sources: Gathered | None) -> Submission:
         """Return the next run's submission. It takes its table from the last run that has rows."""
         options = dict(schedule.options)
         made = self._store.objectives.snapshots([run.id for run in schedule.runs if run.id])
         last = next((o for o, _, _ in made if o.table and o.table.done), None)
-        if table := previous_table(self._store, last) if last else None:
+        edition = next((run.edition for run in schedule.runs if last and run.id == last.id), 0)
+        is_edited = edition < schedule.table_edition
+        if last and is_edited and not _has_the_same_rows(last, options):
+            last = None
+        table = previous_table(self._store, last) if last else None
+        if table and not is_edited:
             options["columns"] = [column.model_dump() for column in table.plan.columns]
         again = RerunSource(last, table, schedule.folder, sources)
         return Submission(self._settings, cast(ObjectiveSpec, options), again=again)
@@ -228,6 +235,12 @@ class Firing:
                     self._store.delete(run.id)
         if old:
             commit(lambda s, _: setattr(s, "runs", [run for run in s.runs if run not in old]))
+
+
+def _has_the_same_rows(last: Objective, options: dict[str, Any]) -> bool:
+    """Return whether edited options ask for given columns, on the kind of rows that a run had."""
+    kinds = [options["each"]] if options.get("each") else [None, "file"]
+    return bool(options.get("columns")) and last.spec.get("each") in kinds
 
 
 def _trouble(schedule: Schedule, run: Run) -> str:

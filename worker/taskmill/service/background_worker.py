@@ -72,6 +72,8 @@ def _start_schedules_and_notices(
     offer = WorkerCapabilities(
         folders=folders,
         targets=tuple(settings.notify),
+        tool_sources=tuple(settings.tool_sources),
+        tools=tuple(worker.resources.tool_registry.load()),
         max_cost_per_day=settings.max_cost_per_day,
         max_tokens_per_day=settings.max_tokens_per_day,
     )

@@ -11,7 +11,7 @@ from taskmill.objectives.checks import checked_text, raised, reprice
 from taskmill.objectives.follow_up import TurnRequest
 from taskmill.objectives.spec import BudgetSpec, ObjectiveSpec, Source
 from taskmill.objectives.submission import Submission
-from taskmill.service import control, index_build, results, schedules
+from taskmill.service import control, index_build, results, schedule_edits, schedules
 from taskmill.service.database import Database
 from taskmill.service.enqueue import enqueue, enqueue_rerun
 from taskmill.service.foreground import Foreground
@@ -109,19 +109,24 @@ class Client:
             return summaries(store, store.listing.newest(limit))
 
     def result(
-        self, objective_id: str, *, wait: bool = False, timeout: float | None = None
+        self,
+        objective_id: str,
+        *,
+        wait: bool = False,
+        timeout: float | None = None,
+        version: int | None = None,
     ) -> Result:
         """Return an objective with every row of its tables.
 
         With `wait`, it first waits until the objective finishes or needs a person, or until
-        `timeout` seconds have passed.
+        `timeout` seconds have passed. Its report is the latest version, or the one asked for.
         """
         if timeout is not None and not wait:
             raise UsageError("A timeout goes with wait=True. Add that, or leave the timeout out.")
         if wait:
             self._wait(objective_id, timeout)
         with self._database.store() as store:
-            return results.result(store, objective_id)
+            return results.result(store, objective_id, version)
 
     def _wait(self, objective_id: str, timeout: float | None) -> None:
         started = time.monotonic()
@@ -135,10 +140,10 @@ class Client:
             objective = store.objectives.find(objective_id)
             return bool(objective.runnable) and not results.is_abandoned(store, objective.queue)
 
-    def file(self, objective_id: str, name: str) -> bytes:
+    def file(self, objective_id: str, name: str, *, version: int | None = None) -> bytes:
         """Return a file that the result's `files` names, or report.html or report.docx."""
         with self._database.store() as store:
-            results.write_file(store, objective_id, name, content := io.BytesIO())
+            results.write_file(store, objective_id, name, content := io.BytesIO(), version)
         return content.getvalue()
 
     def trace(self, objective_id: str) -> list[Call]:
@@ -260,6 +265,23 @@ class Client:
         return schedules.add(
             self._database, name, objective, when, options, public_only=self._has_remote_callers
         )
+
+    def edit_schedule(
+        self,
+        name: str,
+        objective: str | None = None,
+        *,
+        every: float | str | None = None,
+        cron: str | None = None,
+        timezone: str | None = None,
+        **options: Unpack[ObjectiveSpec],
+    ) -> Schedule:
+        """Change a schedule, and keep its history, so that its next run is compared with its last.
+
+        A given option replaces the old one, and one that is given as None is unset.
+        """
+        edit = schedule_edits.Edit(objective, schedules.When(every, cron, timezone), options)
+        return schedule_edits.apply(self._database, name, edit, is_remote=self._has_remote_callers)
 
     def schedules(self) -> list[Schedule]:
         with self._database.store() as store:

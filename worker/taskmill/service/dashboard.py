@@ -19,12 +19,19 @@ from taskmill.service.views import Call, Citation, Result, Schedule, Summary
 from taskmill.store.faults import Unreachable as Unreachable
 from taskmill.store.monitor import Totals
 from taskmill.store.records import Objective, PastDecision, State
+from taskmill.store.records import Round as Round
 from taskmill.store.steps import StepRef
 from taskmill.tables.rows import RECORDS_A_DOCUMENT, StoredRows
 from taskmill_config.errors import NotFound
 from taskmill_config.settings import Settings
 from taskmill_planner.columns import Cell, kept_name
 from taskmill_planner.text.strings import clean
+
+
+class ListPage(NamedTuple):
+    objectives: list[Summary]
+    counts: dict[State, int]  # of all that match the search
+    waiting_turns: list[Summary]  # the follow-ups that need a person
 
 
 class Timeline(NamedTuple):
@@ -40,6 +47,10 @@ class PageDetails(NamedTuple):
     kept_columns: dict[str, list[str]]  # by task: those of the list that its table works down
     what_is_left: str | None  # of its tables, without the command that does it
     limits_for_the_rest: dict[str, str]
+    rounds: list[Round]
+    missing: dict[str, str]  # what each unmet criterion lacks, by its text
+    clarification: tuple[str, str]  # the planner's question, and the user's answer
+    revision_ids: set[str]  # of the turns that asked for a revision
 
 
 class OpenedCell(NamedTuple):
@@ -65,10 +76,21 @@ class DashboardClient(FrontEndClient):
         super().__init__(_DashboardDatabase(settings))
         self._tables = TableBrowser()
 
-    def page(self, state: State | None, search: str, offset: int, limit: int) -> list[Summary]:
+    def page(self, state: State | None, search: str, offset: int, limit: int) -> ListPage:
+        """Return a page of the objectives, with those that need a person first."""
         with self.database.store() as store:
-            ids = store.listing.page(state, search, offset, limit, store.monitor.abandoned())
-            return summaries(store, ids)
+            ids, counts = store.listing.page(
+                state, search, offset, limit, store.monitor.abandoned()
+            )
+            turns = summaries(store, store.listing.waiting_turns()[:limit])
+            return ListPage(summaries(store, ids), counts, turns)
+
+    def newest(self, state: State | None, search: str, offset: int, limit: int) -> list[Summary]:
+        """Return a page of the objectives, in the order of `objectives`."""
+        with self.database.store() as store:
+            abandoned = store.monitor.abandoned()
+            found = store.listing.page(state, search, offset, limit, abandoned, by_age_alone=True)
+            return summaries(store, found.ids)
 
     def schedules_page(self, offset: int, limit: int) -> tuple[list[Schedule], int]:
         """Return one page of the schedules, and how many there are in all."""
@@ -78,7 +100,7 @@ class DashboardClient(FrontEndClient):
 
     def counts(self) -> dict[State, int]:
         with self.database.store() as store:
-            return store.listing.counts(store.monitor.abandoned())
+            return store.listing.page(None, "", 0, 0, store.monitor.abandoned()).counts
 
     def missing_worker(self) -> str | None:
         """Return the kind of worker that is missing. None is, while a `run` does all the work."""
@@ -93,8 +115,8 @@ class DashboardClient(FrontEndClient):
     def details(self, objective_id: str) -> PageDetails:
         with self.database.store() as store:
             objective, meter, _ = store.objectives.snapshot(objective_id)
-            turns = store.objectives.snapshots(store.objectives.turns(objective_id)[-1:])
-        owners = [objective, *(turn.objective for turn in turns)]
+            turns = store.objectives.snapshots(store.objectives.turns(objective_id))
+        owners = [objective, *(turn.objective for turn in turns[-1:])]
         table, left = (
             table_views.unfinished_table(objective),
             table_views.how_to_go_on(objective, meter),
@@ -102,6 +124,10 @@ class DashboardClient(FrontEndClient):
         return PageDetails(
             past_decisions=[(o.id, decision) for o in owners for decision in o.past_decisions],
             schedule=objective.schedule,
+            rounds=objective.rounds,
+            missing={c.text: c.missing for c in objective.criteria if not c.met},
+            clarification=(objective.question, objective.answer),
+            revision_ids={turn.id for turn, _, _ in turns if turn.turn and turn.turn.revises},
             kept_columns={i: list(map(kept_name, t.kept)) for i, t in objective.tables.items()},
             what_is_left=left[0] if left else None,
             limits_for_the_rest=estimates.limits_for_the_rest(objective, table, meter)

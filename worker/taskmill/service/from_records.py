@@ -63,16 +63,19 @@ def summary(snapshot: Snapshot, *, abandoned: bool) -> Summary:
 def result(
     snapshot: Snapshot,
     outcomes: Sequence[Outcome],
-    doing: Mapping[str, str],
+    doing: Mapping[str, str] | None,
     outputs: Sequence[str],
     interrupted: Mapping[str, str | None],
     *,
     abandoned: bool,
 ) -> Result:
-    """Return the full view. `interrupted` has what each task had done when it was cut off."""
+    """Return the full view. `interrupted` has what each task had done when it was cut off.
+
+    `doing` has what each step does, and is None if no worker is alive to do anything.
+    """
     objective = snapshot.objective
     deliverable = snapshot.deliverable if objective.state.finished else None  # it may be resumed
-    running = {} if abandoned else {step: doing.get(step) for step in _readers_first(objective)}
+    running = {} if doing is None else {step: doing.get(step) for step in _readers_first(objective)}
     changes = deliverable.changes if deliverable else None
     open_ids = {task.id for task in objective.open}
     citations = (

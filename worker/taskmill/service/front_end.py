@@ -25,6 +25,11 @@ class FrontEndClient(Client):
             ready = bool(objective.runnable) and objective.queue == store.queues.shared
         return ready and not self.workers()
 
+    def status_at(self, objective_id: str, version: int | None) -> Result:
+        """Return what `status` does, with one version of the report, by default the latest."""
+        with self.database.store() as store:
+            return results.status(store, objective_id, version)
+
     def wait(self, objective_id: str, timeout: float | None = None) -> None:
         """Wait until an objective finishes or needs a person."""
         self._wait(objective_id, timeout)
@@ -36,10 +41,12 @@ class FrontEndClient(Client):
         with self.database.store() as store:
             return results.rows(store, objective_id).page(offset, limit, states)
 
-    def result_as_json(self, objective_id: str, *, in_ascii: bool = False) -> Iterator[str]:
+    def result_as_json(
+        self, objective_id: str, version: int | None = None, *, in_ascii: bool = False
+    ) -> Iterator[str]:
         """Yield what `result` returns as lines of JSON, without holding it in memory."""
         with self.database.store() as store:
-            yield from results.rows(store, objective_id).as_json(in_ascii=in_ascii)
+            yield from results.rows(store, objective_id, version).as_json(in_ascii=in_ascii)
 
     def calls(self, objective_id: str) -> Iterator[Call]:
         with self.database.store() as store:
@@ -52,9 +59,11 @@ class FrontEndClient(Client):
         yield from json_items((json.dumps(call, ensure_ascii=in_ascii) for call in calls), "  ")
         yield "]"
 
-    def write_file(self, objective_id: str, name: str, file: IO[bytes]) -> None:
+    def write_file(
+        self, objective_id: str, name: str, file: IO[bytes], version: int | None = None
+    ) -> None:
         with self.database.store() as store:
-            results.write_file(store, objective_id, name, file)
+            results.write_file(store, objective_id, name, file, version)
 
     def undelivered(self) -> list[Notice]:
         """Return the notices whose last attempt at delivery failed."""

@@ -7,9 +7,9 @@ from typing import IO
 from taskmill.exports import files
 from taskmill.service import from_records
 from taskmill.service.cited_rows import CitedRows
+from taskmill.service.shown_version import ShownVersion, shown_version
 from taskmill.service.views import Call, Result
 from taskmill.store import Store
-from taskmill.store.objectives import Snapshot
 from taskmill.store.records import BUILT_IN_TOOLS, Objective, State
 from taskmill.store.schedules import notice_prefix
 from taskmill_planner.text.strings import shorten
@@ -17,48 +17,58 @@ from taskmill_planner.text.strings import shorten
 _MOST_CALLS_NAMED = 10
 
 
-def status(store: Store, objective_id: str, *, is_worked_here: bool = False) -> Result:
-    """Return an objective without the rows of its tables.
+def status(
+    store: Store, objective_id: str, version: int | None = None, *, is_worked_here: bool = False
+) -> Result:
+    """Return an objective without the rows of its tables, and by default with its latest report.
 
     A `run` passes `is_worked_here`: it is alive even if an outage let its heartbeat expire.
     """
-    snapshot = store.objectives.snapshot(store.objectives.resolve(objective_id))
-    return _status(store, snapshot, is_worked_here=is_worked_here)
+    shown = shown_version(store, objective_id, version)
+    return _status(store, shown, is_worked_here=is_worked_here)
 
 
-def _status(store: Store, snapshot: Snapshot, *, is_worked_here: bool = False) -> Result:
-    objective = snapshot.objective
+def _status(store: Store, shown: ShownVersion, *, is_worked_here: bool = False) -> Result:
+    objective = shown.snapshot.objective
+    is_attended = is_worked_here or bool(store.queues.listeners(objective.queue))
     result = from_records.result(
-        snapshot,
+        shown.snapshot,
         store.objectives.outcomes(objective.id, 0, objective.executed),
-        store.objectives.activities(objective),
-        _outputs(store, objective),
+        store.objectives.activities(objective) if is_attended else None,
+        _outputs(store, shown),
         _interrupted(store, objective),
-        abandoned=not is_worked_here and is_abandoned(store, objective.queue),
+        abandoned=not is_attended and objective.queue != store.queues.shared,
     )
     prefix = notice_prefix(objective.schedule, objective.id)
     waiting = store.notices.all(prefix) if objective.notify else []
     undelivered = [from_records.notice(n) for n in waiting if n.objective == objective.id]
-    return result.model_copy(update={"undelivered": undelivered})
+    return result.model_copy(
+        update={"undelivered": undelivered, "version": shown.number, "versions": shown.versions}
+    )
 
 
-def result(store: Store, objective_id: str) -> Result:
+def result(store: Store, objective_id: str, version: int | None = None) -> Result:
     """Return an objective with every row of its tables."""
-    return rows(store, objective_id).whole()
+    return rows(store, objective_id, version).whole()
 
 
-def rows(store: Store, objective_id: str) -> CitedRows:
-    snapshot = store.objectives.snapshot(store.objectives.resolve(objective_id))
-    return CitedRows(store, snapshot.objective, _status(store, snapshot))
+def rows(store: Store, objective_id: str, version: int | None = None) -> CitedRows:
+    shown = shown_version(store, objective_id, version)
+    return CitedRows(store, shown.snapshot.objective, _status(store, shown))
 
 
-def write_file(store: Store, objective_id: str, name: str, file: IO[bytes]) -> None:
+def write_file(
+    store: Store, objective_id: str, name: str, file: IO[bytes], version: int | None = None
+) -> None:
     """Write the content of one of an objective's files."""
-    snapshot = store.objectives.snapshot(store.objectives.resolve(objective_id))
-    (objective, _, deliverable), found = snapshot, _status(store, snapshot)
+    shown = _as_it_wrote(shown_version(store, objective_id, version), name)
+    (objective, _, deliverable), found = shown.snapshot, _status(store, shown)
+    if objective.turn and objective.turn.revises:  # its own text is only the change asked for
+        title = store.objectives.load(objective.turn.about).text
+        found = found.model_copy(update={"objective": title})
 
     def stored(wanted: str) -> bytes | None:
-        copies = (store.outputs.get(owner, wanted) for owner in _owners(objective))
+        copies = (store.outputs.get(owner, wanted) for owner in _owners(shown))
         return next((data for data in copies if data is not None), None)
 
     if table := files.table_named(found, name):
@@ -112,13 +122,22 @@ def _interrupted(store: Store, objective: Objective) -> dict[str, str | None]:
     }
 
 
-def _owners(objective: Objective) -> list[str]:
-    """Return the ids whose files it shows. A revised report has its objective's charts."""
-    turn = objective.turn
-    return [objective.id, turn.about] if turn and turn.revises else [objective.id]
+def _as_it_wrote(shown: ShownVersion, name: str) -> ShownVersion:
+    """Return the version that wrote a text file, as the file's citations have its numbers."""
+    for author in shown.authors:
+        if author.deliverable and name in author.deliverable.texts:
+            return shown._replace(snapshot=shown.snapshot._replace(deliverable=author.deliverable))
+    return shown
 
 
-def _outputs(store: Store, objective: Objective) -> list[str]:
-    own, *inherited = map(store.outputs.names, _owners(objective))
-    charts = [name for names in inherited for name in names if name.endswith(".png")]
+def _owners(shown: ShownVersion) -> list[str]:
+    """Return the ids whose files it shows. A revision has the charts of what came before it."""
+    turn, ids = shown.snapshot.objective.turn, [author.objective.id for author in shown.authors]
+    return [*ids, *filter(None, [turn.report]), turn.about] if turn and turn.revises else ids
+
+
+def _outputs(store: Store, shown: ShownVersion) -> list[str]:
+    names, count = list(map(store.outputs.names, _owners(shown))), len(shown.authors)
+    own = [name for some in names[:count] for name in some]
+    charts = [name for some in names[count:] for name in some if name.endswith(".png")]
     return list(dict.fromkeys([*own, *charts]))

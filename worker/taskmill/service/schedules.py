@@ -13,7 +13,7 @@ from taskmill.documents.sources import can_read, is_url
 from taskmill.objectives import table_options
 from taskmill.objectives.checks import checked_text, earlier_objectives
 from taskmill.objectives.column_options import given_columns
-from taskmill.objectives.spec import ObjectiveSpec, given_options
+from taskmill.objectives.spec import ObjectiveSpec, given_options, public_name
 from taskmill.objectives.submission import Submission
 from taskmill.schedules import notice_text, times
 from taskmill.service import from_records, results, views
@@ -28,6 +28,7 @@ from taskmill_config.settings import Settings
 log = logging.getLogger("taskmill")
 
 MOST_SCHEDULES = 10_000
+SOURCES = ("docs", "reference")  # the options that take paths and URLs
 _TIMES_SHOWN = 3
 
 
@@ -50,18 +51,17 @@ def add(
     name, text, given = _checked_name(name), checked_text(objective), given_options(options)
     sources = {
         name: [os.path.expanduser(source) for source in given.get(name, ())]  # noqa: PTH111
-        for name in ("docs", "reference")
+        for name in SOURCES
     }
     paths = [os.path.realpath(s) for some in sources.values() for s in some if not is_url(s)]
     with database.store() as store:
         now = store.schedules.now()
         checked = times.checked_times(*when, now)
-        is_covered = any(offer.covers(paths) for offer in store.queues.offers())
-        is_elsewhere = is_covered and not all(can_read(path, Path()) for path in paths)
+        is_elsewhere = are_elsewhere(store, paths)
         schedule = Schedule(
             name=name,
             text=text,
-            options=_options_to_store(
+            options=options_to_store(
                 store, database.settings, given | sources, is_elsewhere=is_elsewhere
             ),
             folder=str(Path.cwd()),
@@ -74,7 +74,7 @@ def add(
             raise UsageError(f"There are {MOST_SCHEDULES:,} schedules, the most. Remove some.")
         if not store.schedules.add(schedule):
             with concerning("name"):
-                raise UsageError(f"There is a schedule {name}. Remove it, or give another name.")
+                raise UsageError(f"There is a schedule {name}. Edit it, or give another name.")
         added = detailed_view(store, name)
     if is_elsewhere:
         log.warning("Its sources aren't on this machine, so only its first run will check them.")
@@ -83,10 +83,16 @@ def add(
     return added
 
 
+def are_elsewhere(store: Store, paths: list[str]) -> bool:
+    """Return whether a live worker may read these paths, though this process can't."""
+    is_covered = any(offer.covers(paths) for offer in store.queues.offers())
+    return is_covered and not all(can_read(path, Path()) for path in paths)
+
+
 def change(database: Database, name: str, apply: Change[Schedule]) -> views.Schedule:
     """Apply `paused`, `resumed` or `asked_for` to a schedule, and return it."""
     with database.store() as store:
-        return views_of(store, [store.schedules.update(_named(store, name).name, apply)])[0]
+        return views_of(store, [store.schedules.update(named(store, name).name, apply)])[0]
 
 
 def paused(schedule: Schedule, _: float) -> None:
@@ -110,7 +116,7 @@ def remove(store: Store, name: str) -> None:
         if not objective.state.finished:
             objective.spec.pop("notify", None)
 
-    removed = store.schedules.remove(_named(store, name).name)
+    removed = store.schedules.remove(named(store, name).name)
     for run in removed.runs:
         with suppress(NotFound):
             if run.id:
@@ -126,7 +132,7 @@ def remove(store: Store, name: str) -> None:
         store.abandon(*removed.draft)
 
 
-def _options_to_store(
+def options_to_store(
     store: Store, settings: Settings, options: dict[str, Any], *, is_elsewhere: bool
 ) -> dict[str, Any]:
     """Check the options, and return them with their columns, model and limits written out.
@@ -155,7 +161,7 @@ def _checked_name(name: str) -> str:
     return name
 
 
-def _named(store: Store, name: str) -> Schedule:
+def named(store: Store, name: str) -> Schedule:
     try:
         return store.schedules.get(name.lower())
     except NotFound as error:
@@ -168,7 +174,7 @@ def _named(store: Store, name: str) -> Schedule:
 
 def detailed_view(store: Store, name: str) -> views.Schedule:
     """Return a schedule in which each unfinished run says what it does or waits for."""
-    (shown,) = views_of(store, [_named(store, name)])
+    (shown,) = views_of(store, [named(store, name)])
     return shown.model_copy(update={"runs": [_with_activity(store, run) for run in shown.runs]})
 
 
@@ -204,11 +210,12 @@ def views_of(store: Store, schedules: list[Schedule]) -> list[views.Schedule]:
             paused=schedule.is_paused,
             next=[datetime.fromtimestamp(round(at), zone) for at in coming],
             notify=schedule.targets,
+            options={public_name(n): v for n, v in given_options(schedule.options).items()},
             problem=None if is_served else notice_text.no_worker_for(schedule),
             runs=[
                 views.Run(
                     at=datetime.fromtimestamp(run.at, zone),
-                    **run.model_dump(exclude={"at", "sources", "told"}),
+                    **run.model_dump(exclude={"at", "sources", "edition", "told"}),
                 )
                 for run in schedule.runs
             ],

@@ -247,9 +247,19 @@ class Schedule(Value):
     paused: bool
     next: list[datetime]  # its next three times
     notify: list[str]
+    options: dict[str, Any]  # as `submit` takes them: its sources, columns, limits and so on
     problem: str | None  # why no worker can fire it now
     runs: list[Run]  # the newest first
     undelivered: list[Notice]
+
+
+class Version(Value):
+    """One version of an objective's report."""
+
+    n: int
+    id: str  # of the objective or the revision that wrote it
+    change: str | None  # what the revision was asked to do
+    created_at: datetime
 
 
 class Summary(Value):
@@ -290,6 +300,8 @@ class Result(Summary):
     changes: Changes | None = None
     undelivered: list[Notice] = Field(default_factory=list)
     unused_notes: list[str] = Field(default_factory=list)  # that no model has been shown
+    version: int | None = None  # the number of the one that `report` is
+    versions: list[Version] = Field(default_factory=list)  # the oldest first
 
     def markdown(self) -> str:
         """Return the report with its sources, as in report.md."""

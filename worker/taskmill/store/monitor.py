@@ -149,10 +149,12 @@ class Monitor:
         It isn't simply the first, because a dead worker's steps go to the front of the queue.
         """
         source = self._queues.rq(queue)
-        ids = source.get_job_ids(0, 100)
+        ids = source.get_job_ids(0, _MOST_LOOKED_AT)
         if not self._listening(queue):  # so nobody has requeued dead workers' steps
-            ids += source.started_job_registry.get_job_ids(cleanup=False)
-        jobs = [job for job in self._fetch(ids) if job.enqueued_at]
+            ids = source.started_job_registry.get_job_ids(cleanup=False) + ids
+        jobs = [
+            job for job in self._fetch(self._queues.still_due(queue, ids, 100)) if job.enqueued_at
+        ]
         return _view(min(jobs, key=lambda job: job.enqueued_at)) if jobs else None
 
     def _listening(self, queue: str) -> set[str]:

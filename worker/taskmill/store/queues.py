@@ -79,6 +79,19 @@ class Queues:
         steps = {StepRef(*member.decode().split(":")): bool(lost) for member, lost in members}
         return {step: lost for step, lost in steps.items() if _job_stem(step) not in queued}
 
+    def still_due(self, queue: str, job_ids: Sequence[str], most: int) -> list[str]:
+        """Return the first of these jobs whose steps haven't been paused, cancelled or deleted."""
+        key, found = self._connection.key("due", queue), list[str]()
+        for start in range(0, len(job_ids), most):
+            some = job_ids[start : start + most]
+            pipeline = self._connection.redis.pipeline(transaction=False)
+            for job_id in some:
+                pipeline.zscore(key, str(_step_of(job_id)))
+            found += [i for i, due in zip(some, pipeline.execute(), strict=True) if due is not None]
+            if len(found) >= most:
+                break
+        return found
+
     def slots(self, queue: str) -> int:
         """Return how many steps the queue's workers can run at once."""
         return int(self._connection.redis.scard(f"rq:workers:{queue}"))
@@ -145,6 +158,11 @@ class Queues:
 
     def listeners(self, queue: str) -> int:
         return int(self._connection.run("announce", [self._connection.key("listeners", queue)]))
+
+
+def _step_of(job_id: str) -> StepRef:
+    objective_id, _, name = job_id.rpartition("-")[0].partition("-")
+    return StepRef(objective_id, name.replace("_", "."))
 
 
 def _job_stem(step: StepRef) -> str:

@@ -157,6 +157,13 @@ class Failure(Value):
     task: Task | None = None
 
 
+class Round(Value):
+    """A plan or a review that added tasks. They are those from `first_task` to the next round's."""
+
+    first_task: int
+    missing: tuple[str, ...] = ()  # what the review found lacking
+
+
 class Turn(Value):
     """What makes an objective one turn of the conversation on another, whose sources it shares."""
 
@@ -326,6 +333,7 @@ class Objective(BaseModel):
     assumption: str = ""  # on which the work rests, if there was no answer
 
     round: int = 0
+    rounds: list[Round] = []
     barren_rounds: int = 0
     criteria: list[Criterion] = []
     open: list[Task] = []  # in priority order

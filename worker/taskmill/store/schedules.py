@@ -29,6 +29,7 @@ class Run(BaseModel):
     outcome: Outcome
     reason: str | None = None
     sources: str = ""  # a digest of everything that the run was given to read
+    edition: int = 0  # the schedule's, when it fired
     told: dict[str, str] | None = None  # the fingerprints of its changes, if there were few
 
 
@@ -40,6 +41,8 @@ class Schedule(Item):
     allows_private_urls: bool = True  # only if the worker's settings allow them too
     times: Times
     next_at: float
+    edition: int = 0  # how often its text or options have been edited
+    table_edition: int = 0  # the last edition that changed its text, columns or rows
     is_paused: bool = False
     is_asked_for: bool = False  # whether `schedule run` has asked for a run
     is_owed: bool = False  # whether it missed a run that no live worker was allowed to do
@@ -115,13 +118,15 @@ def news_of(
 
 
 class WorkerCapabilities(Value):
-    """The folders, targets and daily limits that a background worker's settings allow.
+    """The folders, targets, tools and daily limits that a background worker's settings allow.
 
     Only the targets' names are stored. Their URLs stay with the worker.
     """
 
     folders: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
+    tool_sources: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()  # the names of those that its sources give
     max_cost_per_day: float | None = None
     max_tokens_per_day: int | None = None
 

@@ -28,6 +28,7 @@ router = APIRouter(
     generate_unique_id_function=lambda route: route.name,
 )
 
+_Version = Annotated[int | None, Query(description="Of the report. By default, the latest.")]
 _NEW = bodies.NewObjective.model_json_schema()
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
 _NEW_FORM = _NEW | {"properties": _NEW["properties"] | {"docs": _FILES, "reference": _FILES}}
@@ -42,8 +43,8 @@ def objectives(
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> list[Summary]:
-    """List the objectives, newest first. Those that need you come before the rest."""
-    return client.page(state, q, offset, limit)
+    """List the objectives, newest first."""
+    return client.newest(state, q, offset, limit)
 
 
 @router.post(
@@ -71,9 +72,9 @@ def status(client: AppClient, id: str) -> Result:
 
 
 @router.get("/objectives/{id}/result", response_model=Result)
-def result(client: AppClient, id: str) -> Response:
+def result(client: AppClient, id: str, version: _Version = None) -> Response:
     """Return an objective with every row of its tables."""
-    return downloads.json_lines(client.result_as_json(id))
+    return downloads.json_lines(client.result_as_json(id, version))
 
 
 @router.delete("/objectives/{id}", status_code=204)
@@ -87,10 +88,10 @@ def trace(client: AppClient, id: str) -> Response:
 
 
 @router.get("/objectives/{id}/files/{name}", response_class=Response)
-def file(client: AppClient, id: str, name: str) -> Response:
+def file(client: AppClient, id: str, name: str, version: _Version = None) -> Response:
     """Return one of the outputs that `files` names, or report.html or report.docx."""
     media_type = "image/png" if name.endswith(".png") else "application/octet-stream"
-    reply = downloads.written_by(partial(client.write_file, id, name), media_type)
+    reply = downloads.written_by(partial(client.write_file, id, name, version=version), media_type)
     reply.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{quote(name)}"
     return reply
 

@@ -3,8 +3,8 @@
 import os
 import re
 import tempfile
-from collections.abc import AsyncIterator, Callable
-from functools import reduce
+from collections.abc import AsyncIterator, Callable, Iterable
+from functools import partial, reduce
 from operator import or_
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
@@ -22,6 +22,7 @@ from taskmill.objectives.spec import (
     python_types,
 )
 from taskmill.web import uploads as uploading
+from taskmill.web.numbers import typed_number
 from taskmill.web.uploads import Uploads
 from taskmill_config.errors import UsageError, concerning
 from taskmill_config.settings import Settings
@@ -31,7 +32,7 @@ _Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str
 _PATH = os.PathLike[str]
 _TYPES = python_types()
 # In Python these options take files, folders and URLs. A request may give only the URLs.
-_SOURCES = {
+SOURCES = {
     name
     for name, option in options_of().items()
     if option.repeatable and _PATH in get_args(_TYPES[name])
@@ -54,12 +55,14 @@ def _with_fields_of(spec: type) -> Callable[[type[_B]], type[_B]]:
 def _field(name: str) -> tuple[Any, Any]:
     """Return the type and the default of an option's field, which never takes a path."""
     option, kind = options_of()[name], _TYPES[name]
-    if name in _SOURCES:
+    if name in SOURCES:
         return _Names, Field([], max_length=_MOST_URLS, description="Public URLs to work from.")
     if option.repeatable and option.type is str:
         return _Names, Field([], description=option.help)
     if _PATH in get_args(kind):  # in Python, a text names a file here
         kind = reduce(or_, (one for one in get_args(kind) if one not in (str, _PATH)))
+    if option.type in (int, float):
+        kind = Annotated[kind, BeforeValidator(partial(typed_number, option=name))]
     return kind, Field(None, description=option.help)
 
 
@@ -84,11 +87,24 @@ class NewObjective(Options):
     objective: str
 
 
-class NewSchedule(NewObjective):
-    name: str
+class _Timed(Options):
     every: float | str | None = Field(default=None, description="Seconds, or a form such as 1d")
     cron: str | None = None
     timezone: str | None = None
+
+
+class NewSchedule(_Timed, NewObjective):
+    name: str
+
+
+class ScheduleEdit(_Timed):
+    """A field that is left out stays as it is, and an option that is null is unset."""
+
+    objective: str | None = None
+
+    def changes(self, settings: Settings) -> ObjectiveSpec:
+        named = [name for name in options_of() if public_name(name) in self.model_fields_set]
+        return cast(ObjectiveSpec, dict.fromkeys(named) | self.options(settings))
 
 
 class Note(_Body):
@@ -125,7 +141,7 @@ class Form(NamedTuple):
 
 
 def _require_allowed(options: dict[str, Any], settings: Settings) -> None:
-    for name in _SOURCES:
+    for name in SOURCES:
         with concerning("urls" if name == "docs" else name):  # the form's docs are its uploads
             if others := [source for source in options.get(name, ()) if not is_url(source)]:
                 mend = "Give http(s) URLs or uploaded files, never a path."
@@ -139,7 +155,7 @@ def _require_allowed(options: dict[str, Any], settings: Settings) -> None:
 
 def _item_pattern(name: str) -> str:
     """Return the pattern of one value within the text that a form gives a repeatable option."""
-    if name in _SOURCES:
+    if name in SOURCES:
         return r"\S*[^\s,]"  # a URL may hold commas
     return r"\S[^\r\n]*" if options_of()[name].has_spaces else r"[^\s,]+"
 
@@ -159,12 +175,17 @@ _Folder = Annotated[Path, Depends(_folder)]
 async def read_form(request: Request, folder: _Folder) -> Form:
     """Return a form's fields and files. An empty field counts as not given."""
     fields, uploads = await uploading.read(request, folder)
-    found = Form({"objective": ""}, uploads)
-    for name, value in fields:
+    return Form(fields_in(fields), uploads)
+
+
+def fields_in(sent: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """Return a form's texts by name, with those of repeatable options split into lists."""
+    found: dict[str, Any] = {"objective": ""}
+    for name, value in sent:
         if name in _LISTS:
-            found.fields.setdefault(name, []).extend(re.findall(_LISTS[name], value))
+            found.setdefault(name, []).extend(re.findall(_LISTS[name], value))
         elif value != "":
-            found.fields[name] = value
+            found[name] = value
     return found
 
 

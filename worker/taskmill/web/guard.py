@@ -28,7 +28,7 @@ _NO_TOKEN = (
     "This needs the dashboard's token. Open the link that `taskmill dashboard` printed, "
     "or send the header Authorization: Bearer TOKEN."
 )
-_SIGN_IN = "Give the dashboard's token. It is at the end of the link that the dashboard printed."
+_SIGN_IN = "Paste the link that the dashboard printed, or the token at its end."
 _UPLOAD_PATHS = ("/objectives", "/api/objectives")
 
 
@@ -77,7 +77,10 @@ class Guard:
 
     async def _sign_in_by_form(self, request: Request) -> Response:
         form = dict(parse_qsl((await request.body()).decode(errors="replace")))
-        return self._sign_in(request, form.get("token", ""), form.get("next", ""))
+        token = form.get("token", "").strip()
+        if not _same(token, self._token):  # it may be the whole link that the dashboard printed
+            token = dict(parse_qsl(token.partition("?")[2])).get("token", token)
+        return self._sign_in(request, token, form.get("next", ""))
 
     def _sign_in(self, request: Request, token: str, wanted: str) -> Response:
         """Trade the token for a cookie. The redirect is relative, so it can't leave this host."""

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from taskmill.exports.markup import in_its_passage, report_html, text_html
 from taskmill.service.views import Result
-from taskmill.web import wording
+from taskmill.web import timeline, wording
 from taskmill_config.durations import format_duration
 from taskmill_planner.cell_types import in_words
 from taskmill_planner.text.language import language_of
@@ -31,10 +31,17 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> R
     return HTMLResponse(clean(html), status)
 
 
+def _file_url(result: Result, name: str, root: str) -> str:
+    """Return a file's address. That of the latest version names none, so it stays the latest."""
+    is_earlier = result.version is not None and result.version < len(result.versions)
+    query = f"?version={result.version}" if is_earlier else ""
+    return f"{root}api/objectives/{result.id}/files/{quote(name)}{query}"
+
+
 def _report_html(result: Result, root: str) -> Markup:
     def url_of(name: str) -> str | None:
         is_its_own = name in result.files
-        return f"{root}api/objectives/{result.id}/files/{quote(name)}" if is_its_own else None
+        return _file_url(result, name, root) if is_its_own else None
 
     return report_html(result, url_of, top_level=3)
 
@@ -62,6 +69,8 @@ _TEMPLATES.filters |= {
     "cell_text": in_words,
     "dollars": _dollars,
     "duration": format_duration,
+    "file_url": _file_url,
+    "headline": timeline.headline,
     "in_its_passage": in_its_passage,
     "language": lambda text: language_of(text[:300]),
     "number": "{:,}".format,

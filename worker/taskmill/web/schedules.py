@@ -31,6 +31,19 @@ def schedule(client: AppClient, name: str) -> Schedule:
     return client.schedule(name)
 
 
+@router.patch("/{name}")
+def edit_schedule(client: AppClient, name: str, edit: bodies.ScheduleEdit) -> Schedule:
+    """Change a schedule, and keep its history. `docs` replaces its URLs, and never its folders."""
+    return client.edit_schedule(
+        name,
+        edit.objective,
+        every=edit.every,
+        cron=edit.cron,
+        timezone=edit.timezone,
+        **edit.changes(client.settings),
+    )
+
+
 @router.delete("/{name}", status_code=204)
 def remove_schedule(client: AppClient, name: str) -> None:
     client.remove_schedule(name)

@@ -25,16 +25,24 @@ def _short_lease(_isolated, monkeypatch):
 
 def test_a_killed_workers_steps_count_as_waiting(visit, http, client, cli, script, held, model):
     script.plan, script.task = plan("Alpha", "Bravo"), held
-    client.submit("Do the work", web=False)
+    objective = client.submit("Do the work", web=False)
     worker = cli.start("worker")
     eventually(lambda: len(model.calls("task")) == 2)
     page = visit(http, "/queue")
     waiting = page.locator("#figures dd").first
     expect(waiting).to_have_text("0")
+    own = visit(http, f"/objectives/{objective}")
+    expect(own.locator("#task-list small")).to_have_text(["thinking"] * 2)
     worker.kill()
     expect(waiting).to_have_text("2")
+    expect(own.locator("#task-list .pill")).to_have_text(["pending"] * 2)
+    expect(own.locator("#heading")).to_contain_text("waiting for a worker")
+    expect(own.locator("#tasks")).not_to_contain_text("thinking")
     expect(page.locator("#queues")).to_contain_text(re.compile("Alpha|Bravo"))
     assert "taskmill_queue_depth 2" in http.get("/metrics").text
+    client.submit("Paint the fence", web=False)
+    client.cancel(objective)
+    expect(page.locator("#queues")).to_contain_text("Paint the fence")
 
 
 def test_a_run_needs_no_worker_and_is_paused_once_killed(visit, http, cli, script, held, model):
@@ -101,6 +109,53 @@ def test_a_schedule_from_its_form_to_its_changes(visit, http, client, cli, scrip
     page.get_by_role("button", name="Remove").click()
     expect(page.locator("#empty")).to_contain_text("No schedules")
     hook.close()
+
+
+def test_a_schedule_shows_what_it_is_given_and_is_edited(visit, http, client, docs):
+    columns = ["fee:number=What fee?", "law=Which law?"]
+    options = {"docs": docs, "column": columns, "max_tokens": 50_000, "review_plan": True}
+    before = client.add_schedule("fees", "Watch\nfees", every=93_784, **options)
+    page = visit(http, "/schedules/fees")
+    for shown in ("notes", "fee:number=What fee?", "50000"):
+        expect(page.locator("#setup dl")).to_contain_text(shown)
+    page.get_by_text("Edit this schedule").press("Enter")
+    client.edit_schedule("fees", max_iterations=7)  # by someone else, meanwhile
+    page.get_by_label("Columns").fill("fee:number=What is the monthly fee?")
+    page.get_by_label("Tokens").fill("")
+    page.get_by_label("Public URLs").fill("/srv/files")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".problem")).to_contain_text("never a path")
+    page.get_by_label("Public URLs").fill("")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#setup dl")).to_contain_text("monthly fee")
+    after = client.schedule("fees")
+    fee = {"name": "fee", "type": "number", "question": "What is the monthly fee?"}
+    expected = before.options | {"columns": [fee], "max_iterations": 7}
+    del expected["max_tokens"]
+    assert (after.options, after.every, after.objective) == (expected, 93_784, "Watch\nfees")
+
+    expect(page.get_by_label("Cron")).to_be_hidden()
+    page.get_by_text("Edit this schedule").click()
+    page.get_by_label("Every").fill("")
+    page.get_by_label("Cron").fill("0 8 * * 1")
+    page.get_by_label("Time zone").fill("Europe/Oslo")
+    page.keyboard.press("Enter")
+    expect(page.locator("#heading")).to_contain_text("0 8 * * 1 in Europe/Oslo")
+
+
+def test_the_list_counts_what_was_searched_for_and_pages_from_the_top(visit, http, client):
+    ids = [client.submit(f"Café {n}", web=False) for n in range(52)]
+    client.cancel(ids[0])
+    client.cancel(client.submit("Something else", web=False))
+    page = visit(http)
+    page.get_by_label("Search the objectives").fill("cafe")
+    page.keyboard.press("Enter")
+    expect(page.locator(".chips a")).to_have_text(["all 52", "queued 51", "cancelled 1"])
+    page.get_by_role("link", name="Next").press("Enter")
+    first = page.locator("#objectives tbody a").first
+    expect(first).to_have_text("Café 26")
+    expect(first).to_be_in_viewport()
+    expect(page.locator("#filters")).to_be_focused()
 
 
 def listens(port):
@@ -176,7 +231,7 @@ def test_behind_a_tls_proxy_with_a_prefix_on_an_external_redis(
     page.get_by_label("New objective").fill("Do the work")
     page.get_by_label("Documents", exact=True).set_input_files(Path("notes/tunnel.txt").resolve())
     page.get_by_role("button", name="Submit").click()
-    page.locator(".node.done").click()
+    page.locator("#task-list button", has_text="done").click()
     expect(page.locator("#sheet")).to_contain_text("Did: Do the work")
     page.keyboard.press("Escape")
     with page.expect_download() as download:
@@ -206,5 +261,5 @@ def test_a_real_models_report(tab, redis, dashboard, cli, docs):
         page.locator("#sources").get_by_label(f"Source {citation['n']}").click()
         expect(page.locator(":popover-open mark")).to_have_text(citation["quote"])
         page.keyboard.press("Escape")
-    page.locator(".call", has_text="task creation").click()
+    page.locator(".call", has_text="Planned").click()
     expect(page.locator(".call[open]")).to_contain_text('"kind"')

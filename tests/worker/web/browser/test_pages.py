@@ -55,7 +55,7 @@ def test_submit_watch_approve_and_open_a_citation(visit, http, script, start_wor
     page.keyboard.press("Escape")
     expect(source).to_be_hidden()
     expect(page.locator(".report .unverified").first).to_be_visible()
-    page.locator(".call", has_text="task execution").first.click()
+    page.locator(".call", has_text="Answered").first.click()
     for place in ("h1", "#report .report", ".call[open]"):
         expect(page.locator(place)).to_contain_text(ATTACK)
     assert page.locator("main script, main img").count() == 0
@@ -109,10 +109,10 @@ def test_the_answer_the_verdicts_and_every_download(visit, http, run, script, do
         with page.expect_download() as download:
             page.get_by_role("link", name=name).click()
         assert download.value.path().read_bytes().startswith(start)
-    page.locator(".node").press("Enter")
+    page.locator("#task-t1 button").press("Enter")
     expect(page.locator("#sheet .report strong")).to_have_text("4 km")
     page.keyboard.press("Escape")
-    expect(page.locator(".node")).to_be_focused()
+    expect(page.locator("#task-t1 button")).to_be_focused()
 
 
 def test_japanese_bold_text_and_a_mark_on_its_own_cell(visit, http, run, script):
@@ -148,7 +148,7 @@ def test_every_one_of_150_tasks_is_reached_the_failed_and_running_first(
     start_worker()
     eventually(lambda: client.status(objective).usage.iterations == 149, 150)
     page = visit(http, f"/objectives/{objective}")
-    first, second = (page.locator("#task-list li").nth(n) for n in (0, 1))
+    first, second = (page.locator("#urgent li").nth(n) for n in (0, 1))
     expect(first).to_contain_text(re.compile("failed.*Part 120.*Blocked", re.DOTALL))
     expect(second).to_contain_text(re.compile("running.*Part 150", re.DOTALL))
     expect(second).to_be_in_viewport()

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from support.script import call, plan
+from support.script import call, plan, task
 from support.server import Fail
 
 
@@ -82,7 +82,7 @@ def test_an_open_task_follows_its_work(visit, http, client, script, held, start_
     held.release.set()
     expect(page.locator("#sheet")).to_contain_text("Held, then done.")
     page.keyboard.press("Escape")
-    expect(page.locator("#tasks")).to_be_focused()
+    expect(page.locator("#task-t1 button")).to_be_focused()
 
 
 def test_a_double_click_retries_only_its_row(visit, http, client, script, start_worker):
@@ -102,20 +102,21 @@ def test_a_double_click_retries_only_its_row(visit, http, client, script, start_
 
 
 def test_a_field_keeps_its_text_focus_and_place(visit, http, client, script, held, start_worker):
-    script.plan = plan(*(f"Part {n}" for n in range(8)))
+    script.plan = plan(*(f"Part {n}" for n in range(4)), task("The rest", after=[1]))
     script.task = (held, call("TODO", tasks="More"))
     objective = client.submit("Do the work", max_parallel=1, approve="TODO", web=False)
     start_worker()
     page = visit(http, f"/objectives/{objective}")
+    page.set_viewport_size({"width": 400, "height": 720})
     expect(page.locator(".node.running")).to_have_count(1)
     field = page.get_by_label("Guidance")
     field.press_sequentially("Be bri")
-    page.locator(".graph").evaluate("graph => graph.scrollTop = 100")
+    page.locator(".graph").evaluate("graph => graph.scrollLeft = 100")
     place = centre(field)
     held.release.set()
     expect(page.locator("#state")).to_have_text("waiting")
     assert centre(field) == pytest.approx(place, abs=2)
-    assert page.locator(".graph").evaluate("graph => graph.scrollTop") == 100
+    assert page.locator(".graph").evaluate("graph => graph.scrollLeft") == 100
     page.keyboard.type("ef\n")
     expect(page.locator("#steering li")).to_contain_text("Be brief")
 
@@ -285,8 +286,8 @@ def test_the_task_that_was_asked_for_last_is_shown(visit, http, run, script):
     page, slow = visit(http, f"/objectives/{run().id}"), []
     page.route("**/task?name=t1", lambda route: slow.append(route))
     with page.expect_request("**/task?name=t1"):
-        page.locator(".node", has_text="Alpha").click()
-    page.locator(".node", has_text="Bravo").click()
+        page.locator("#task-list button", has_text="Alpha").click()
+    page.locator("#task-list button", has_text="Bravo").click()
     expect(page.locator("#sheet")).to_contain_text("Did: Bravo")
     stall_updates(page)
     with page.expect_request_finished(lambda request: request.url.endswith("t1")):
@@ -297,7 +298,7 @@ def test_the_task_that_was_asked_for_last_is_shown(visit, http, run, script):
 
 def test_closing_a_task_leaves_the_focus_where_the_user_has_put_it(visit, http, run):
     page = visit(http, f"/objectives/{run().id}")
-    page.locator(".node").click()
+    page.locator("#task-t1 button").click()
     expect(page.locator("#sheet")).to_be_visible()
     page.locator("#sheet").evaluate(
         """sheet => new Promise(closed => {

@@ -58,7 +58,7 @@ def read(file: File) -> Extract:
     if problem := unsuitable(file.suffix, len(file.data)):
         return Extract(problems=(problem,))
     if not file.data:
-        return Extract(problems=() if _reader(file) in _PLAIN_READERS else ("it is empty",))
+        return Extract(problems=("it is empty",))
     try:
         extract = _read(file._replace(suffix=true_suffix(file)))
     except Unreadable as problem:
@@ -66,12 +66,12 @@ def read(file: File) -> Extract:
     except OSError as error:  # a full disk mustn't get the file remembered as damaged
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise SetupError("The temporary folder is full. Free it, or set TMPDIR.") from None
-        return _damaged(file.suffix, error)
+        return _damaged(file.suffix)
     except (ImportError, SetupError):
         raise
-    except Exception as error:  # parsers raise all kinds of errors on a damaged file
-        return _damaged(file.suffix, error)
-    if extract.passages or extract.problems or _reader(file) in _PLAIN_READERS:
+    except Exception:  # parsers raise all kinds of errors on a damaged file
+        return _damaged(file.suffix)
+    if extract.passages or extract.problems:
         return extract
     no_text = "it holds no text"  # unless a model sees its pictures
     pictures = tuple(p.model_copy(update={"problem": no_text}) for p in extract.pictures)
@@ -124,6 +124,5 @@ def _read(file: File) -> Extract:
     return joined([read_it(text), assuming(assumed)])
 
 
-def _damaged(suffix: str, error: Exception) -> Extract:
-    detail = ascii(str(error)[:100] or type(error).__name__)[1:-1]
-    return Extract(problems=(f"it is damaged, or isn't {suffix[1:].upper() or 'text'} ({detail})",))
+def _damaged(suffix: str) -> Extract:
+    return Extract(problems=(f"it is damaged, or isn't {suffix[1:].upper() or 'text'}",))

@@ -9,12 +9,14 @@ from taskmill.service.table_page import AnyState, Selection, selected
 from taskmill.service.views import Task
 from taskmill.web import graph
 from taskmill.web.dependencies import AppClient
-from taskmill.web.pages.paging import Offset, page_of
+from taskmill.web.pages.paging import PAGE_SIZE, Offset, page_of
 from taskmill.web.rendering import page
+from taskmill.web.rounds import in_rounds
+from taskmill.web.timeline import explained
 
 _JOURNAL_ENTRIES = 150
 _MOST_TASKS_DRAWN = 12
-_TASK_ORDER = ("failed", "interrupted", "running", "waiting", "pending", "done")
+_URGENT = ("failed", "interrupted", "running", "waiting")
 
 router = APIRouter(prefix="/objectives/{id}")
 _Words = Annotated[str, Query(max_length=200)]
@@ -40,11 +42,13 @@ def objective(
     rows: Offset = 0,
     tasks: Offset = 0,
     before: Offset = 0,
+    version: Offset = 0,
 ) -> Response:
-    result = client.status(id)
+    result = client.status_at(id, version or None)
     turns = client.conversation(result.id)
-    is_drawn = len(result.tasks) <= _MOST_TASKS_DRAWN
-    listed = [t for t in result.tasks if not (is_drawn and t.state in ("pending", "done"))]
+    details = client.details(result.id)
+    is_linked = any(task.depends_on or task.parent for task in result.tasks)
+    is_drawn = is_linked and len(result.tasks) <= _MOST_TASKS_DRAWN
     is_unattended = any(client.is_unattended(shown.id) for shown in (result, *turns[-1:]))
     shown = next((found for found in result.tables if found.task == table), result.table)
     lines = client.lines(result.id, shown.task) if shown else []
@@ -56,11 +60,12 @@ def objective(
         "objective.html",
         o=result,
         table=shown,
-        details=client.details(result.id),
+        details=details,
         selection=selection,
         rows=page_of(selected(lines, selection), rows),
-        tasks=page_of(sorted(listed, key=_urgency), tasks),
-        graph=graph.lay_out(result.tasks) if is_drawn and result.tasks else None,
+        tasks=page_of(in_rounds(result.tasks, details.rounds), tasks),
+        urgent=_urgent(result.tasks),
+        graph=graph.lay_out(result.tasks) if is_drawn else None,
         node=(graph.WIDTH, graph.HEIGHT),
         turns=turns,
         timeline=client.timeline(result.id, before, _JOURNAL_ENTRIES),
@@ -72,7 +77,7 @@ def objective(
 @router.get("/call")
 def call(request: Request, client: AppClient, id: str, at: Offset) -> Response:
     if found := client.timeline(id, at + 1, 1).calls.get(at):
-        return page(request, "opened/call.html", parts=parts_of(found))
+        return page(request, "opened/call.html", words=explained(found), parts=parts_of(found))
     raise HTTPException(404, "The journal has no such call.")
 
 
@@ -96,5 +101,7 @@ def cell(
     return page(request, "opened/cell.html", opened=client.cell(id, table, row, column))
 
 
-def _urgency(task: Task) -> int:
-    return _TASK_ORDER.index(task.state)
+def _urgent(tasks: list[Task]) -> list[Task]:
+    """Return the tasks to show above the rounds, when those take more than one page."""
+    found = [task for state in _URGENT for task in tasks if task.state == state]
+    return found[:PAGE_SIZE] if len(tasks) > PAGE_SIZE else []

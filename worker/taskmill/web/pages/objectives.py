@@ -11,7 +11,7 @@ from taskmill.objectives.submission import Submission
 from taskmill.service.enqueue import enqueue
 from taskmill.web import bodies
 from taskmill.web.dependencies import AppClient
-from taskmill.web.pages.paging import PAGE_SIZE, Offset
+from taskmill.web.pages.paging import PAGE_SIZE, Offset, Page
 from taskmill.web.rendering import page
 from taskmill.web.uploads import largest_upload
 
@@ -26,17 +26,16 @@ def objectives(
     q: Annotated[str, Query(max_length=200)] = "",
     offset: Offset = 0,
 ) -> Response:
-    found = client.page(state or None, q, offset, PAGE_SIZE + 1)
+    found = client.page(state or None, q, offset, PAGE_SIZE)
+    total = found.counts[state] if state else sum(found.counts.values())
     return page(
         request,
         "objectives.html",
-        objectives=found[:PAGE_SIZE],
-        more=len(found) > PAGE_SIZE,
-        size=PAGE_SIZE,
-        offset=offset,
+        objectives=Page(found.objectives, offset, total),
+        waiting_turns=found.waiting_turns,
         state=state,
         q=q,
-        counts=client.counts(),
+        counts=found.counts,
         missing_worker=client.missing_worker(),
         indexes=client.indexes(),
         settings=client.settings,

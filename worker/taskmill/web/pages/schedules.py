@@ -1,17 +1,18 @@
 """This module serves the list of schedules, the form for a new one, and each schedule's page."""
 
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
+from taskmill.objectives.spec import options_as_text
 from taskmill.service.dashboard import DashboardClient
 from taskmill.service.views import Change, Changes, Run
-from taskmill.web import bodies
+from taskmill.web import bodies, schedule_form
 from taskmill.web.dependencies import AppClient
 from taskmill.web.pages.paging import PAGE_SIZE, Offset, Page, page_of
 from taskmill.web.rendering import page
-from taskmill.web.schedules import add_schedule
+from taskmill.web.schedules import add_schedule, edit_schedule
 from taskmill_config.errors import NotFound, UsageError
 
 router = APIRouter(prefix="/schedules")
@@ -35,9 +36,23 @@ def schedules(request: Request, client: AppClient, offset: Offset = 0) -> Respon
 def add(
     client: AppClient, form: Annotated[bodies.Form, Depends(bodies.read_form)]
 ) -> dict[str, str]:
+    return {"id": add_schedule(client, bodies.NewSchedule.model_validate(_fields(form))).name}
+
+
+@router.post("/{name}")
+def edit(
+    client: AppClient, name: str, form: Annotated[bodies.Form, Depends(bodies.read_form)]
+) -> dict[str, str]:
+    changed = schedule_form.edit_in(_fields(form))
+    if not changed.model_fields_set:
+        raise UsageError("Nothing has been changed.")
+    return {"id": edit_schedule(client, name, changed).name}
+
+
+def _fields(form: bodies.Form) -> dict[str, Any]:
     if any(form.uploads.values()):
         raise UsageError("A schedule reads its sources afresh, so it takes no uploads.")
-    return {"id": add_schedule(client, bodies.NewSchedule.model_validate(form.fields)).name}
+    return form.fields
 
 
 @router.get("/{name}")
@@ -57,6 +72,10 @@ def schedule(
         request,
         "schedule.html",
         s=shown,
+        options=options_as_text(shown.options),
+        fields=schedule_form.fields_of(shown),
+        indexes=client.indexes(),
+        settings=client.settings,
         chosen=chosen,
         changes=changes,
         listed=page_of(_listed(changes), offset),

@@ -1,5 +1,6 @@
 // What the user does: send a form, follow a link within the page, or open a cell, task or call.
 
+import "./claims.js";
 import { search, send } from "./forms.js";
 import { go } from "./live.js";
 import { patchChildren } from "./patch.js";
@@ -31,13 +32,20 @@ document.addEventListener("click", (event) => {
   const opener = event.target.closest("[data-sheet]");
   if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
-    go(link.href).then(() => document.getElementById(link.dataset.shows)?.scrollIntoView());
+    go(link.href).then(() => bringIntoView(document.getElementById(link.dataset.shows)));
   } else if (opener) {
     openSheet(opener);
   } else if (event.target === sheet && event.detail === 1) {
     sheet.close(); // a click on its backdrop
   }
 });
+
+// The focus goes along, so that Tab goes on from what is shown.
+function bringIntoView(element) {
+  if (!element) return;
+  element.scrollIntoView();
+  refocus([element]);
+}
 
 async function openSheet(opener) {
   const asked = { url: opener.dataset.sheet, around: lineageOf(opener) };

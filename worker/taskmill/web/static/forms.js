@@ -1,5 +1,6 @@
 // Send a form, and show what is wrong with it beside the field at fault.
 
+import { keepDraft, restoreDrafts } from "./drafts.js";
 import { go, refresh } from "./live.js";
 import { Problem, request } from "./requests.js";
 
@@ -25,6 +26,7 @@ export async function send(form) {
     const sentTexts = textsOf(form);
     const response = await request(form.action, { method, ...(await bodyOf(form)) });
     clearWhatWasSent(form, sentTexts);
+    keepDraft(form);
     const saying = form.querySelector("[data-says]");
     if (saying) announce(saying.dataset.says);
     if (form.dataset.opens) {
@@ -119,11 +121,15 @@ function fieldNamed(form, name) {
 
 function clearProblem(form) {
   notice.hidden = true;
-  form.querySelector(".problem")?.remove();
+  for (const message of form.querySelectorAll(".problem")) message.remove();
   for (const field of form.elements) {
     field.ariaInvalid = null;
     field.removeAttribute("aria-describedby");
   }
+}
+
+for (const { form, name } of restoreDrafts()) {
+  show(form, new Problem("Your draft was kept, but its files weren't. Choose them again.", { field: name }));
 }
 
 notice.querySelector("button").addEventListener("click", () => (notice.hidden = true));

@@ -19,7 +19,7 @@ export async function request(url, { headers = {}, ...options } = {}) {
   });
   if (response.ok) return response;
   const { status } = response;
-  if (status === 401) throw new Problem("You are signed out. Reload the page to sign in.", { status });
+  if (status === 401) throw new Problem("You are signed out. Reload the page to sign in; what you have typed is kept.", { status });
   const { error, field } = await response.json().catch(() => ({}));
   if (error) throw new Problem(error, { field, status });
   throw new Problem(`The dashboard, or a proxy before it, answered with status ${status}.`);

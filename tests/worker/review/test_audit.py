@@ -48,9 +48,9 @@ def test_only_drawn_cells_count_and_the_report_gives_each_column(run, client, ma
 
 def test_the_command_asks_of_each_cell_and_goes_on_where_it_stopped(run, client, cli, deals):
     first = run(**deals | {"column": "law=Which law?"})
-    said = cli.run("audit", first.id, input="y\nq\n")
+    said = cli("audit", first.id, stdin="y\nq\n")
     assert '"The law is' in said.stderr and "Drawn cells that are left: 2." in said.stderr
-    said = cli.run("audit", first.id, input="n\nManx\n\ny\n")
+    said = cli("audit", first.id, stdin="n\nManx\n\ny\n")
     assert said.stdout == "law: 2 of 3 right, 95% interval 21% to 94%\n"
     assert client.audit(first.id) == []
 

@@ -181,17 +181,17 @@ def test_any_series_of_reviews_is_undone_step_by_step(run, client, deals, cell):
 
 def test_the_commands_and_the_api_do_the_same(run, client, cli, deals, cell):
     first = run(**deals)
-    said = cli.run("correct", first.id, "a.md", "fee", "-5", "--note", "A refund.")
+    said = cli("correct", first.id, "a.md", "fee", "-5", "--note", "A refund.")
     assert "fee is -5 GBP a month, corrected from 1200 GBP a month" in said.stdout
     assert f"taskmill ask {first.id} --rewrite" in said.stderr
-    assert json.loads(cli.run("undo", first.id, "t1.1", "fee", "--json").stdout)["version"] == 0
-    assert "law is Irish, confirmed" in cli.run("confirm", first.id, "d/b.md", "law").stdout
+    assert json.loads(cli("undo", first.id, "t1.1", "fee", "--json").stdout)["version"] == 0
+    assert "law is Irish, confirmed" in cli("confirm", first.id, "d/b.md", "law").stdout
     with serving(client) as http:
         url = f"/api/objectives/{first.id}"
         assert [item["source"] for item in http.get(f"{url}/review").json()] == ["d/c.md"]
         wrong = http.post(f"{url}/correct", json={"row": "t1.3", "column": "fee", "value": "x"})
         assert (wrong.status_code, "a number" in wrong.json()["error"]) == (400, True)
-    said = cli.run("review", first.id, input="y\nn\n1,234\n\nn\n1234\nBy phone.\n")
+    said = cli("review", first.id, stdin="y\nn\n1,234\n\nn\n1234\nBy phone.\n")
     assert "no value to confirm" in said.stderr and "could be" in said.stderr
     assert (said.stdout, cell(first.id, "t1.3", "fee").note) == ("Reviewed 1 of 1.\n", "By phone.")
     assert client.review(first.id) == []

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from taskmill.engine.scheduling import schedule
 from taskmill.objectives.checks import checked_text
+from taskmill.objectives.versions import latest_report_id
 from taskmill.store import Store
 from taskmill.store.objectives import new_id
 from taskmill.store.records import Objective, Turn
@@ -49,7 +50,7 @@ class Message:
         if self._rewrites and not any(table.worked for table in about.tables.values()):
             mend = "To change its report, use ", Flag("revise"), "."
             raise UsageError(f"{about.id} has no table to write a report from. ", *mend)
-        self._report = _latest_report(store, about)
+        self._report = latest_report_id(store, about.id)
         if self._revises and not self._report:
             raise UsageError(f"{about.id} has no report to revise. Wait until it has finished.")
 
@@ -77,18 +78,3 @@ class Message:
         schedule(turn)
         store.objectives.create(turn)
         return turn.id
-
-
-def _latest_report(store: Store, about: Objective) -> str | None:
-    """Return the id of the last revision that gave a report, or else the objective's own."""
-    for objective, _, deliverable in store.objectives.snapshots(store.objectives.turns(about.id))[
-        ::-1
-    ]:
-        revised = deliverable and objective.turn and objective.turn.revises
-        if revised and any(o.finding.found for o in store.objectives.outcomes(objective.id, 0, 1)):
-            return objective.id
-    return (
-        about.id
-        if about.state.finished and store.objectives.snapshot(about.id).deliverable
-        else None
-    )

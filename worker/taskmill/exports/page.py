@@ -27,7 +27,7 @@ def as_page(memo: Memo, pictures: Mapping[str, bytes]) -> bytes:
         data = pictures.get(name)
         return f"data:image/png;base64,{base64.b64encode(data).decode()}" if data else None
 
-    wording = {"names": memo.text.short_names, "phrases": memo.phrases}
+    names = memo.text.short_names
     html = _template().render(
         memo=memo,
         result=memo.text,
@@ -35,8 +35,8 @@ def as_page(memo: Memo, pictures: Mapping[str, bytes]) -> bytes:
         checks=report_html(memo.checks, embedded, top_level=2),
         phrases=memo.phrases,
         verdicts=dict(zip(Verdict, memo.phrases.verdicts, strict=True)),
-        origin=partial(citations.origin, **wording),
-        quoted=partial(citations.quoted, **wording),
+        origin=partial(citations.origin, names=names, phrases=memo.phrases),
+        quoted=partial(citations.quoted, names=names, phrases=memo.phrases),
         in_context=partial(_in_context, memo),
         text_html=text_html,
     )

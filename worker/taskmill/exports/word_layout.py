@@ -118,7 +118,8 @@ def add_table(document: Any, texts: Sequence[Sequence[str]], inches: float) -> l
     table._tbl.tblPr.find(qn("w:tblLayout")).addprevious(borders)  # noqa: SLF001 - it has no API
     for column, width in zip(table.columns, widths, strict=True):
         column.width = width
-    rows, style_id = [], document.styles[style].style_id
+    rows: list[list[Any]] = []
+    style_id = document.styles[style].style_id
     for row, said in zip(table.rows, texts, strict=True):
         properties = row._tr.get_or_add_trPr()  # noqa: SLF001 - it has no API
         if max(map(len, said)) <= _LONGEST_UNSPLIT_ROW:

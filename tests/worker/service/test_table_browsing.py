@@ -26,6 +26,7 @@ def test_a_number_or_a_truth_is_matched_whole_and_a_text_in_part():
     assert found(rows, column="a", value="1,200") == [1200]
     assert found(rows, column="a", value="No") == [False]
     assert found(rows, value="scots") == ["ＳＣＯＴＳ law"]
+    assert found(lines("Café Noir", "Tea"), value="cafe") == ["Café Noir"]
     assert (found(rows, state="not_stated"), found(rows, state="failed")) == ([None], [])
 
 

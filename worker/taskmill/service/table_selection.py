@@ -8,7 +8,7 @@ from taskmill.service.table_page import RowSummary
 from taskmill.tables.rows import RowState
 from taskmill_planner.cell_types import in_words
 from taskmill_planner.text.numbers import number
-from taskmill_planner.text.strings import folded
+from taskmill_planner.text.strings import unaccented
 from taskmill_planner.types import CellValue
 
 _OfACell = Literal["found", "not_stated", "redacted", "unverified"]
@@ -40,7 +40,7 @@ def selected(
 
     Units are kept apart, and empty cells always come last.
     """
-    text = folded(selection.value).strip()
+    text = unaccented(selection.value).strip()
     wanted = _Wanted(text, set(_readings(text)))
     found = list(lines)
     if text or selection.state:
@@ -71,10 +71,10 @@ def _shows(line: RowSummary, name: str, wanted: _Wanted) -> bool:
     if isinstance(value, bool):
         return wanted.text in _TRUTHS[value]
     if isinstance(value, int | float):
-        unit = folded(line.units.get(name, ""))
-        with_its_unit = folded(in_words(value, unit))
+        unit = unaccented(line.units.get(name, ""))
+        with_its_unit = unaccented(in_words(value, unit))
         return value in wanted.numbers or wanted.text == with_its_unit or wanted.text in unit
-    return wanted.text in folded(in_words(value))
+    return wanted.text in unaccented(in_words(value))
 
 
 def _readings(text: str) -> list[float]:
@@ -88,7 +88,7 @@ def _key(value: CellValue, choices: list[str]) -> _Key:
         return 0, choices.index(value), []
     if not isinstance(value, str | tuple):
         return 0, value or 0, []
-    text = folded(in_words(value))
+    text = unaccented(in_words(value))
     if readings := _readings(text):
         return 0, readings[0], []
     parts = enumerate(_DIGITS.split(text))

@@ -25,11 +25,11 @@ _FILE_NAME = re.compile(
 _CURRENCY = "[$€£¥₹]"
 _NUMBER = re.compile(
     rf"(?P<minus>(?<![^\s(=:*])[-−]{_CURRENCY}?|(?<={_CURRENCY})[-−])?(?P<digits>\d+(?:[.,']\d+)*)"
-    r"(?P<last_minus>(?<=[.,]\d\d)-(?![\w(]))?(?P<percent>\s?%)?"
+    r"(?P<last_minus>(?<=[.,]\d\d)-(?![\w(]))?(?P<percent>\s?%|(?=\)\s?%))?"
 )
 _OPENS_A_CELL = re.compile(rf"(?:^|[|:\n]) ?{_CURRENCY}? ?\({_CURRENCY}?$")
 _OPENS_A_BRACKET = re.compile(rf"\({_CURRENCY}?$")
-_ENDS_A_CELL = re.compile(r"\) ?(?:[|\n]|$)")
+_ENDS_A_CELL = re.compile(r"\)(?: ?%)? ?(?:[|\n]|$)")
 _SPACED_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?: \d{3})+(?!\d)")
 _NOT_A_FIGURE = re.compile(r"\b[A-Za-z]\d{1,2}[A-Za-z]?\b(?![.,]\d)")  # B2B, Q3, t1
 _DOTTED_DATE = re.compile(r"\b(\d{1,2})\.(\d{1,2})\.(\d{4})\b")
@@ -112,7 +112,7 @@ def _plain(text: str) -> str:
 def _figure(match: re.Match[str]) -> Figure:
     values = _values(match["digits"][:_MOST_DIGITS])
     signed = tuple(value * sign for sign in _signs(match) for value in values)
-    return Figure(match[0].strip(), signed, bool(match["percent"]))
+    return Figure(match[0].strip(), signed, match["percent"] is not None)
 
 
 def _signs(match: re.Match[str]) -> tuple[int, ...]:

@@ -136,6 +136,8 @@ def _cells(text: str, lines: list[re.Match[str]], context: str) -> Iterator[Span
                 yield Span(left, right, context, label, is_a_title, start, row_markers=markers)
         if is_the_header:
             names = said
+            corner = f"a table headed {said[0]}" if len(said) > 1 and said[0] else ""
+            context = " > ".join(filter(None, [context, corner]))
 
 
 def _in_a_cell(masked: str, start: int, end: int) -> list[tuple[int, int]]:

@@ -241,7 +241,8 @@ def _reminder(faults: Sequence[TotalCheck]) -> str:
     )
     return (
         f"A first reading of the document didn't add up: {said}. "
-        "Read every line anew, and check which records each total covers."
+        "Read every line anew, and check which records each total covers. "
+        "The document itself may be wrong, so change nothing just to make it add up."
     )
 
 

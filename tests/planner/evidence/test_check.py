@@ -110,6 +110,7 @@ def test_a_cell_is_the_same_number_to_the_check_and_to_sql(value, form):
     ("claim", "source"),
     [
         ("Other income was −1200 [1].", "| Other income: (1,200) |"),
+        ("Sales changed by -6.2% [1].", "| Comparable sales: (6.2)% |"),
         ("Notice is 90 days [1].", "Notice is ninety (90) days."),
         ("Notice is ninety (90) days [1].", "Notice is 90 days."),
     ],
@@ -210,3 +211,8 @@ def test_a_cell_has_only_its_own_citations_or_those_given_for_its_row():
     table += "| A | 1 [1] | no | |\n| B | 2 | no | [2] |"
     found = claims(table, Passage(source="a", text="A costs 1. B costs 2."))
     assert [len(s.quotes) for s in found if s.verdict] == [1, 0, 1, 1]
+
+
+def test_a_cells_claim_keeps_the_heading_in_its_tables_corner():
+    *_, cell = spans_of("## Results\n\n| Quarter | 2024 |\n|---|---|\n| Revenue | 9 |\n")
+    assert (cell.context, cell.label) == ("Results > a table headed Quarter", "Revenue, 2024")

@@ -3,7 +3,6 @@
 import errno
 import tempfile
 from contextlib import nullcontext
-from datetime import UTC, datetime
 
 import docx
 import pytest
@@ -57,7 +56,7 @@ def test_a_table_of_labels_and_values_has_no_header():
 def test_a_pdf_is_cited_by_page():
     extract = read(files.pdf("One.", "", "Three.", password=""), ".pdf")
     assert located(extract.passages) == [("page 1", "One."), ("page 3", "Three.")]
-    assert extract.passages[0].published == datetime.now(UTC).date().isoformat()
+    assert extract.passages[0].published == ""  # a file may be made years after its text
 
 
 def test_a_word_document_is_cited_by_heading_and_row():

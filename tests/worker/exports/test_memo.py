@@ -38,7 +38,15 @@ def test_a_one_page_briefing_is_one_page_with_its_evidence_after_it():
     subprocess.run(command, check=True, capture_output=True)
     first, second, *_ = (p.get_textpage().get_text_range() for p in pypdfium2.PdfDocument("a.pdf"))
     assert (first.count("458"), first.split()[-1], "segment, as" in first) == (40, "1", False)
-    assert second.split()[:7] == [*checks.split(), "Sources", "10-K.pdf", "(page", "1)"]
+    assert second.split()[:6] == [*checks.split(), "Sources", "10-K.pdf", "[1]"]
+    assert "(page 1)" in " ".join(second.split())
+
+
+def test_a_location_leaves_out_the_long_caption_of_a_table():
+    caption = "Invoice A-1 Date: 3 November Bill to: Tarn Ltd, 4 Mill Lane, Leeds"
+    places = [f"page 2, by OCR, {caption}, table 1, row 3", "page 2, Fees, table 1, row 3"]
+    short = [citations.location(citation(1, "| a |", location=place)) for place in places]
+    assert short == ["page 2, by OCR, table 1, row 3", places[1]]
 
 
 def test_marks_stand_on_the_line_and_lead_to_their_quotes():

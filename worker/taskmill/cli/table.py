@@ -8,7 +8,8 @@ from rich.console import Console
 from rich.table import Table as Drawn
 from rich.text import Text
 
-from taskmill_planner.cell_types import in_words
+from taskmill.exports.cells import value_in_words
+from taskmill_planner.text.language import phrases_in
 from taskmill_planner.text.strings import shorten, visible
 
 if TYPE_CHECKING:
@@ -55,4 +56,4 @@ def _is_doubted(table: "Table") -> bool:
 def _said(cell: "Cell") -> str:
     said = {"not_stated": "–", "redacted": "redacted"}.get(cell.state)
     mark = "*" if cell.review else "?" if cell.state == "unverified" else ""
-    return f"{said or in_words(cell.value, cell.unit)} {mark}".strip()
+    return f"{said or value_in_words(cell, phrases_in('en'))} {mark}".strip()

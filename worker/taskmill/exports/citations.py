@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _BAR = re.compile(r"(?<!\S)\|(?!\S)")
 _RULE = re.compile(r"\|[ :|-]+")  # under the header of a Markdown table
+# The lines above a table in a PDF, between its page (with any note on how it was read) and its row.
+_LONG_CAPTION = re.compile(r"^(page \d+(?:, by OCR)?), .{40,}(, table \d+, row \d+)$")
 _COUNT = "count_star()"  # DuckDB's name for a count(*) that was given none
 
 
@@ -25,24 +27,21 @@ def shortened(text: str, names: Mapping[str, str]) -> str:
 
 
 def origin(
-    citation: "Citation", names: Mapping[str, str], phrases: Phrases, *, dated: bool = True
+    citation: "Citation", names: Mapping[str, str], phrases: Phrases, *, placed: bool = True
 ) -> str:
     """Return a citation's source, with its place and dates, or what it was computed from."""
     source = shortened(citation.source, names)
     if citation.query:
         return one_line(phrases.computed[source == CALCULATION].format(source=source))
     dates = {phrases.published: citation.published, phrases.retrieved: citation.retrieved}
-    details = [
-        citation.location,
-        *(f"{what} {day}" for what, day in dates.items() if day and dated),
-    ]
+    details = [citation.location * placed, *(f"{what} {day}" for what, day in dates.items() if day)]
     said = "; ".join(filter(None, details))
     return one_line(f"{source} ({said})" if said else source)
 
 
 def location(citation: "Citation") -> str:
-    """Return the page, heading or row. A computed figure has none."""
-    return "" if citation.query else citation.location
+    """Return the page, heading or row, without a table's long caption. A query's row has none."""
+    return "" if citation.query else _LONG_CAPTION.sub(r"\1\2", citation.location)
 
 
 def is_verbatim(citation: "Citation") -> bool:

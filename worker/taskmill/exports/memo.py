@@ -19,7 +19,7 @@ from taskmill_planner.text.strings import escaped, one_line, shorten
 if TYPE_CHECKING:
     from taskmill.service.views import Cell, Citation, Column, Result, Row, Table
 
-MOST_ROWS = 40
+MOST_ROWS = 100
 STATES_SHOWN = ("done", "failed", "pending")
 _MOST_COLUMNS = 12
 _LONGEST_TITLE = 90  # in Latin letters

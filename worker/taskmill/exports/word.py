@@ -16,10 +16,10 @@ from markdown_it.tree import SyntaxTreeNode
 
 from taskmill.exports import word_layout as layout
 from taskmill.exports.cells import COLOURS
-from taskmill.exports.citations import origin, quoted
+from taskmill.exports.citations import location, origin, quoted
 from taskmill.exports.markup import parsed
 from taskmill.exports.memo import Excerpt, Memo
-from taskmill_planner.text.strings import visible
+from taskmill_planner.text.strings import one_line, visible
 
 if TYPE_CHECKING:
     from taskmill.service.views import Result
@@ -124,8 +124,8 @@ class _Writer:
                 place.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.RIGHT if is_numeric else None
 
     def evidence(self) -> None:
-        """Write how the claims fared, and each quote under its source. Dates are given once."""
-        memo, dated = self._memo, set()
+        """Write how the claims fared, and each quote under its source."""
+        memo = self._memo
         if not memo.citations:
             self.report(memo.checks, top_level=1)
             return
@@ -137,15 +137,14 @@ class _Writer:
         self.document.paragraphs[first].paragraph_format.page_break_before = not self._is_sideways
         names, last = memo.text.short_names, ""
         for citation in memo.citations:
-            if (place := origin(citation, names, memo.phrases, dated=False)) != last:
-                said = place if citation.source in dated else origin(citation, names, memo.phrases)
-                self.document.add_paragraph(_text(said), layout.SOURCE)
-                last = place
-                dated.add(citation.source)
+            if (source := origin(citation, names, memo.phrases, placed=False)) != last:
+                self.document.add_paragraph(_text(last := source), layout.SOURCE)
             paragraph = self.document.add_paragraph(style=layout.QUOTE)
             number = paragraph.add_run(f"[{citation.n}]\t", layout.MUTED)
             layout.bookmark(number, citation.n, f"source{citation.n}")
             paragraph.add_run(_text(quoted(citation, names, memo.phrases)))
+            if place := location(citation):
+                paragraph.add_run(_text(f" ({one_line(place)})"), layout.MUTED)
             if not citation.verified:
                 paragraph.add_run(" ")
                 self._doubt(paragraph)

@@ -204,7 +204,7 @@ class _CitationSheets:
 
     def _new(self, name: str) -> Sheet:
         header = ["n", "row", "column", "value", "state", "source", "location", "quote"]
-        return Sheet(self._book, name, header, dict.fromkeys(header, 24) | {"quote": 70})
+        return Sheet(self._book, name, header, dict.fromkeys(header, 28) | {"quote": 70})
 
 
 def _note(cell: Cell, citations: Mapping[int, Citation]) -> str:

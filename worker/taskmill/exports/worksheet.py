@@ -17,6 +17,7 @@ _MOST_LINES = 27  # that the highest row shows
 _WIDEST_COLUMN = 255
 _WIDEST_PAGE = 270  # at which its print is still of about half the size
 _USUAL_LIMITS = (24, 60)  # of a column that wraps
+_MARGIN = 2  # beside a text, with its indent
 _A_LETTER = 1.1  # which leaves room for capitals, and for the ragged ends of lines
 
 
@@ -48,7 +49,7 @@ class Sheet:
         self._formats: dict[tuple[Look, bool, bool], Any] = {}
         usual = min(max(_USUAL_LIMITS[0], 1.2 * _WIDEST_PAGE // len(header)), _USUAL_LIMITS[1])
         self._widest = [(widest or {}).get(title, usual) for title in header]
-        self._widths = [width_of(title) + 3.0 for title in header]  # with its filter
+        self._widths = [width_of(title) + 4.0 for title in header]  # with its filter
         self.add([Field(title, Look(colour=HEADER_COLOUR, is_bold=True)) for title in header])
 
     def add(self, values: Sequence[Any]) -> None:
@@ -98,11 +99,11 @@ class Sheet:
 
     def _make_room(self, at: int, text: str) -> int:
         """Widen a column for a text, and return how many lines the text then takes."""
-        if (size := width_of(text) * _A_LETTER + 1) <= self._widths[at] and "\n" not in text:
+        if (size := width_of(text) * _A_LETTER + _MARGIN) <= self._widths[at] and "\n" not in text:
             return 1
         needed = max(min(size, self._widest[at]), min(1.2 * size / _MOST_LINES, _WIDEST_COLUMN))
         self._widths[at] = max(self._widths[at], needed)
-        return sum(_wrapped(line, self._widths[at] - 1) for line in text.split("\n"))
+        return sum(_wrapped(line, self._widths[at] - _MARGIN) for line in text.split("\n"))
 
     def _format(self, look: Look, is_a_link: bool, is_a_figure: bool) -> Any:
         if (key := (look, is_a_link, is_a_figure)) not in self._formats:
@@ -110,7 +111,7 @@ class Sheet:
             options |= {"bold": look.is_bold, "border": 1, "border_color": "#D5DAE3"}
             options |= {"bg_color": f"#{look.colour}"} if look.colour else {}
             options |= {"font_color": "#1D4AB0"} if is_a_link else {}
-            options |= {"align": "right", "indent": 1} if is_a_figure else {}
+            options |= {"align": "right" if is_a_figure else "left", "indent": 1}
             self._formats[key] = self._book.add_format(options)
         return self._formats[key]
 

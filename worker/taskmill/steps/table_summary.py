@@ -16,7 +16,7 @@ from taskmill_planner.table.report import summary
 from taskmill_planner.text.language import phrases_in
 from taskmill_planner.types import Finding, Limits, Outcome, Task
 
-_LISTED_BY_CODE = "Code lists these doubts at the end of the report, so don't restate them."
+_LISTED_BY_CODE = "Code lists these doubts after the report. Repeat one only beside its figure."
 _ADDS_UP = "Its records agree with the totals and numbering that their documents print."
 _ROOM_FOR_COUNTS = Limits(window_tokens=32_000)
 

@@ -152,6 +152,8 @@ class SqlView:
             if quotes := quotes or list(cell.quotes):
                 doubt = " (unverified)" if cell.state is CellState.UNVERIFIED else ""
                 value = in_words(cell.value, cell.unit) or cell.state
+                if cell.reason and cell.state is CellState.FOUND and not cell.review:
+                    value += f" ({cell.reason})"
                 said.append(f"{column}: {value}{doubt}{numbering.cite(quotes)}")
         if found.row and found.row.names:
             name += f" (also known as {', '.join(found.row.names[1:])})"

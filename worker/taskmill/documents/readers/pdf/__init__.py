@@ -1,7 +1,5 @@
 """This package reads PDF files with PDFium. A page that has no text of its own is read by OCR."""
 
-from contextlib import suppress
-from datetime import date
 from itertools import groupby
 
 import pypdfium2 as pdfium
@@ -28,7 +26,7 @@ def read(file: File) -> Extract:
         if len(document) > MOST_PAGES:
             raise Unreadable(f"it has over {MOST_PAGES:,} pages; split it")
         document.init_forms()
-        return _read(document).dated(_published(document))
+        return _read(document)
 
 
 def _read(document: pdfium.PdfDocument) -> Extract:
@@ -68,13 +66,6 @@ def _read(document: pdfium.PdfDocument) -> Extract:
         "lacks_ocr": bool(unread) and not allowed,
     }
     return extract.model_copy(update=changes)
-
-
-def _published(document: pdfium.PdfDocument) -> str:
-    with suppress(ValueError):  # a malformed date is no reason to refuse the file
-        written = document.get_metadata_value("CreationDate").removeprefix("D:")[:8]
-        return date.fromisoformat(written).isoformat()
-    return ""
 
 
 def _pages(numbers: list[int]) -> str:

@@ -1,4 +1,4 @@
-"""What each aid for small models is worth: the scores with all of them, and without each in turn.
+"""Measure what each aid for small models is worth, by scoring with all and without each in turn.
 
     .venv/bin/python benchmarks/ablation.py hotpotqa --out out/ablation
 
@@ -138,7 +138,10 @@ def _percent(client: taskmill.Client, listed: list[Case]) -> str:
 
 
 def measure(options: argparse.Namespace, client: taskmill.Client) -> str:
-    """The worker is in this process, so that an aid can be taken away from it."""
+    """Return a table of the scores with every aid, and without each one.
+
+    The worker runs in this process, so that an aid can be patched out.
+    """
     by_measure = cases(options.folder, options.out)
     with client._database.store() as store:
         worker = Worker(client._database.settings, store.connection.url, HANDLERS)

@@ -1,4 +1,4 @@
-"""Objectives through killed and frozen workers, a Redis and a model in trouble, and lost payments.
+"""Run objectives while workers are killed or frozen, and Redis and the model are in trouble.
 
     .venv/bin/python benchmarks/chaos.py [--seed N] [--spaced] [--storage PLACE] [--size SHARE]
 

@@ -1,4 +1,4 @@
-"""The check of claims, on a folder with pairs.jsonl, by the model of the settings.
+"""Measure the check of claims on a folder with pairs.jsonl, using the configured model.
 
     .venv/bin/python benchmarks/claims.py benchmarks/slips --out out/slips
 

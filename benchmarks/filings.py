@@ -1,4 +1,4 @@
-"""Answers to questions on long filings, with the claims that were marked and what checking cost.
+"""Answer questions on long filings, and report the marked claims and what checking cost.
 
     .venv/bin/python benchmarks/filings.py FOLDER --every 3 --out out/filings
 

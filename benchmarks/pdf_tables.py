@@ -1,4 +1,4 @@
-"""How the rows of labelled tables come out of the PDF reader. `reading.py` reports it."""
+"""This module scores how the PDF reader gives the rows of labelled tables, for `reading.py`."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Taskmill beside its peers, on a folder with docs/ and questions.jsonl.
+"""Compare Taskmill with its peers, on a folder with docs/ and questions.jsonl.
 
     .venv/bin/python benchmarks/questions.py hotpotqa --half second --out out/results
 

@@ -1,4 +1,4 @@
-"""How well and how fast files are read, beside the readers of an earlier commit.
+"""Measure how well and how fast files are read, against the readers of an earlier commit.
 
     .venv/bin/python benchmarks/reading.py --contracts FOLDER --tables FOLDER --samples FOLDER...
 
@@ -120,7 +120,10 @@ def _read(folder: Path, code: Path) -> Reading:
 
 
 def _squashed(text: str) -> str:
-    """The labels have their own spaces and quotation marks, and a mark where a page ended."""
+    """Return only the text's letters and digits, so that a quote can be compared with a label.
+
+    The labels have their own spaces and quotation marks, and a mark where a page ended.
+    """
     return re.sub(r"<omitted>|\W", "", text)
 
 

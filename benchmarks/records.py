@@ -1,4 +1,4 @@
-"""Long lists read with --each record, by the model of the settings.
+"""Measure how well long lists are read with --each record, using the configured model.
 
     .venv/bin/python benchmarks/records.py FOLDER --out out/records [--only NAME ...]
 

@@ -1,4 +1,4 @@
-"""Open objectives: how many of the facts that a good report holds does Taskmill cover?
+"""Measure how many of the expected facts Taskmill's reports on open objectives cover.
 
     .venv/bin/python benchmarks/reports.py benchmarks/objectives --out out/results
 

@@ -1,4 +1,4 @@
-"""What Taskmill adds to the model's own time, and how that changes with scale.
+"""Measure what Taskmill adds to the model's own time, and how that changes with scale.
 
     .venv/bin/python benchmarks/speed.py [MEASURE ...] [--contracts FOLDER]
 

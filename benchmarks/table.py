@@ -1,4 +1,4 @@
-"""A table of contracts beside one search and one call a cell, with the model of the settings.
+"""Compare Taskmill's table of contracts with a peer that makes one search and one call a cell.
 
     .venv/bin/python benchmarks/table.py contracts --half second --out out/results
 
@@ -76,7 +76,10 @@ SYSTEMS: dict[str, Callable[[Bench, Sequence[Column]], Attempt]] = {
 
 
 def is_right(value: Any, label: Any, column: Column, silence_apart: bool = False) -> bool:
-    """A label of false means that there is no such clause. Text must hold the label's words."""
+    """Return whether a cell's value agrees with its label.
+
+    A label of false means that there is no such clause. A text must hold the label's words.
+    """
     if column.type == "bool":
         return value == label if silence_apart else bool(value) == bool(label)
     if column.type != "text" or value is None or label is None:
@@ -85,7 +88,7 @@ def is_right(value: Any, label: Any, column: Column, silence_apart: bool = False
 
 
 def overlaps(quotes: Sequence[str], labelled: Sequence[str]) -> bool:
-    """They share five words in a row, or all of a shorter label."""
+    """Return whether the quotes share five words in a row with a label, or all of a shorter one."""
     said = f" {' '.join(_words(' '.join(quotes)))} "
     for words in map(_words, labelled):
         starts = range(max(1, len(words) - _OVERLAP_WORDS + 1))

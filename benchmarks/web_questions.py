@@ -1,4 +1,4 @@
-"""Answers and their tokens, on questions that take several pages of the web.
+"""Measure answers and their tokens, on questions that take several pages of the web.
 
     .venv/bin/python benchmarks/web_questions.py FOLDER --limit 12 --out out/results
 

@@ -1,4 +1,4 @@
-"""A wide job: find all things of a kind on the web, tabulate them, and recommend one.
+"""Measure a wide job: find all things of a kind on the web, tabulate them, and recommend one.
 
     .venv/bin/python benchmarks/wide.py FOLDER --out out/wide
 

@@ -1,1 +1,1 @@
-"""What the question and report benchmarks share: the contestants, their records and the scores."""
+"""This package has the contestants, records and scores of the question and report benchmarks."""

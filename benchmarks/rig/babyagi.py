@@ -1,4 +1,4 @@
-"""langchain-experimental's BabyAGI, with a ZeroShot agent that has Search and TODO."""
+"""This module runs langchain-experimental's BabyAGI, whose ZeroShot agent has Search and TODO."""
 
 import io
 from contextlib import redirect_stdout
@@ -35,7 +35,7 @@ class _Embeddings(Embeddings):
 
 
 class _Recording(BabyAGI):
-    """BabyAGI only prints its results."""
+    """A BabyAGI that keeps its tasks' results, which the original only prints."""
 
     results: list[str]
 

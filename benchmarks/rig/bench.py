@@ -1,4 +1,4 @@
-"""One model and one folder of documents, for Taskmill and its peers alike."""
+"""This module gives Taskmill and its peers the same model and the same folder of documents."""
 
 import json
 import time
@@ -26,7 +26,10 @@ _HOLDER = "benchmark"
 
 
 class Bench:
-    """The peers borrow Taskmill's internals, so that their model and search are the very same."""
+    """The model and the documents that all contestants share.
+
+    The peers borrow Taskmill's internals, so that their model and search are the very same.
+    """
 
     def __init__(self, client: taskmill.Client, docs: Path | None) -> None:
         self.client, self.docs = client, docs
@@ -51,7 +54,10 @@ class Bench:
         self.__dict__.pop("collection", None)
 
     def timed(self, system: Callable[..., Attempt], text: Any, *, embeds: bool = True) -> Attempt:
-        """Starting the model is off the clock, and so with `embeds` is embedding the documents."""
+        """Run a system on a text, and return its attempt with the seconds that it took.
+
+        The time to start the model is not counted. With `embeds`, nor is embedding the documents.
+        """
         with self.endpoint.open(lambda: None):
             _ = self.collection if embeds else None
         started = time.monotonic()
@@ -105,7 +111,7 @@ class Peer(BaseCallbackHandler):
 
 
 def by_taskmill(bench: Bench, text: str) -> Attempt:
-    """Through the public API, with default settings."""
+    """Return Taskmill's attempt, made through the public API with default settings and no web."""
     client = bench.client
     result = taskmill.run(text, docs=bench.docs, web=False, client=client)
     if result.state in ("paused", "waiting"):

@@ -1,4 +1,4 @@
-"""The options and the error handling of the benchmark commands on answers."""
+"""This module has the options and the error handling that the benchmarks on answers share."""
 
 import argparse
 import sys

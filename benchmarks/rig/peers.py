@@ -1,4 +1,4 @@
-"""The two simple rivals: one search with one model call, and a plain LangChain tool agent."""
+"""This module has two simple rivals: one search with one call, and a plain LangChain agent."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ _EXAMPLES = [
 
 
 def single_answer(bench: Bench, question: str) -> Attempt:
-    """Given every help that one call can have: worked examples, and a schema for the reply."""
+    """Answer with one search and one model call, which gets worked examples and a reply schema."""
     messages = [("system", "Answer the question from the text, in a few words. Reply in JSON.")]
     for text, asked, answer in _EXAMPLES:
         messages += [("user", f"{text}\n\nQuestion: {asked}"), ("ai", f'{{"answer": "{answer}"}}')]

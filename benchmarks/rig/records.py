@@ -1,4 +1,4 @@
-"""One line of JSON for each finished attempt, so that a run can stop and resume at any time."""
+"""This module stores each finished attempt as a line of JSON, so that a run can be resumed."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -39,7 +39,7 @@ def load(path: Path) -> dict[str, Attempt]:
 def complete(
     path: Path, model: str, ids: Iterable[str], attempt: Callable[[str], Attempt]
 ) -> list[Attempt]:
-    """The attempts at these ids, making and storing those that the file lacks."""
+    """Return the attempts for these ids, after making and storing those that the file lacks."""
     stored, ids = load(path), list(ids)
     if others := {earlier.model for earlier in stored.values()} - {model}:
         raise UsageError(f"{path} holds results of {min(others)}. Give another --out for {model}.")

@@ -1,4 +1,4 @@
-"""SQuAD's answer scores, bootstrap intervals, and Markdown tables of them."""
+"""This module computes SQuAD's answer scores and bootstrap intervals, and tabulates them."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ _RESAMPLES = 10_000
 
 
 def units(text: str, *, characters: bool) -> list[str]:
-    """Words without case, punctuation and articles; or characters, for Japanese."""
+    """Return the words without case, punctuation and articles, or for Japanese the characters."""
     folded = unicodedata.normalize("NFKC", text).lower()
     plain = "".join(c for c in folded if unicodedata.category(c)[0] not in "PS")
     if characters:
@@ -30,7 +30,7 @@ def exact(said: str, answers: Sequence[str], question: str) -> bool:
 
 
 def holds(said: str, answers: Sequence[str], question: str) -> bool:
-    """Whether a right answer stands anywhere in the text."""
+    """Return whether a right answer stands anywhere in the text."""
     pairs = _pairs(said, answers, question)
     return any(f" {' '.join(right)} " in f" {' '.join(given)} " for given, right in pairs)
 
@@ -43,7 +43,7 @@ def f1(said: str, answers: Sequence[str], question: str) -> float:
 
 
 def interval(values: Sequence[float], scale: float = 1, digits: int = 0) -> str:
-    """The mean, and its 95% percentile bootstrap interval."""
+    """Return the mean, and its 95% percentile bootstrap interval."""
     if not values:
         return "–"
     drawn = np.random.default_rng(0).choice(np.array(values, float), (_RESAMPLES, len(values)))

@@ -1,1 +1,1 @@
-"""The measures of `speed.py`, and the Redis, model and workers that they run on."""
+"""This package has the measures of `speed.py`, and the Redis, model and workers that they use."""

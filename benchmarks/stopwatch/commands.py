@@ -1,4 +1,4 @@
-"""How long the quick commands take, against an interpreter that only imports the Redis client."""
+"""This module times the quick commands, against a Python that only imports the Redis client."""
 
 import subprocess
 import sys

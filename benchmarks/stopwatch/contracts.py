@@ -1,4 +1,4 @@
-"""Tables and a report on distinct copies of real contracts, with a model that answers at once."""
+"""This module measures tables and a report on copies of real contracts, with an instant model."""
 
 import os
 import random

@@ -1,4 +1,4 @@
-"""A measured number beside its target."""
+"""This module defines `Figure`, which is a measured number beside its target."""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Many objectives: how busy workers keep the model, and what that costs them and Redis."""
+"""This module measures how busy workers keep the model, and what that costs them and Redis."""
 
 import time
 from collections.abc import Iterator
@@ -12,7 +12,10 @@ from stopwatch.stage import Stage
 def throughput(
     stage: Stage, objectives: int = 500, slots: int = 64, latency_s: float = 2
 ) -> Iterator[Figure]:
-    """Each objective searches documents and cites them, in four steps and five model calls."""
+    """Measure how near one worker comes to the model's limit, and the resources that this takes.
+
+    Each objective searches documents and cites them, in four steps and five model calls.
+    """
     with stage.workers(1, slots) as (worker,):
         sizes = [_megabytes(worker)]
         before, steps, cpu_s = stage.redis.info(), stage.steps(), _cpu_seconds(worker)
@@ -51,7 +54,10 @@ def processes(stage: Stage, objectives: int = 64, latency_s: float = 2) -> Itera
 
 
 def endurance(stage: Stage, objectives: int = 5000) -> Iterator[Figure]:
-    """The first fifth is the warm-up. One objective in ten has documents."""
+    """Measure whether a worker's memory grows, or RQ's keys pile up, over many objectives.
+
+    The first fifth is the warm-up. One objective in ten has documents.
+    """
     with stage.workers(1, slots=8) as (worker,):
         sizes = []
         for _ in range(5):

@@ -1,4 +1,4 @@
-"""A table that finds its own rows, in a made-up directory of mills with 50 to a page.
+"""This module measures a table that finds its rows in a made-up directory of mills, 50 a page.
 
 Code alone checks the cells, so a row is a fetch, a search and one call.
 """
@@ -16,7 +16,7 @@ from taskmill_planner.text.sizes import estimate_tokens
 
 @contextmanager
 def _web() -> Iterator[directory.Directory]:
-    """The stage restores the environment."""
+    """Serve the directory, and point the search at it. The stage restores the environment."""
     with closing(directory.Directory(0)) as searches:
         os.environ |= {
             "SEARXNG_URL": searches.url,

@@ -1,4 +1,4 @@
-"""The scripted model, run as a process of its own. The model "after-2" answers after 2 s.
+"""This module is the scripted model's own process. The model "after-2" answers after 2 s.
 
 It takes stock of as many lots as the objective says, one task a lot, for Taskmill or for BabyAGI.
 """
@@ -40,7 +40,10 @@ def objective(lots: int) -> str:
 
 
 def lot(number: int) -> str:
-    """With no name or figure to tell it apart, a task is compared with every earlier one."""
+    """Return a lot's description, which has no name or figure.
+
+    With nothing to tell it apart, its task is compared with every earlier one, as a worst case.
+    """
     colour, thing, place = (number // 10**digit % 10 for digit in range(3))
     return f"{_COLOURS[colour]} {_THINGS[thing]} in the {_PLACES[place]}"
 

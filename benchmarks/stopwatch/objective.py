@@ -1,4 +1,4 @@
-"""One objective: a wide one against its critical path, and a long one against a short one."""
+"""This module times a wide objective against its critical path, and a long one against a short."""
 
 import io
 import time
@@ -30,7 +30,10 @@ def parallel(stage: Stage, latency_s: float = 0.5, repeats: int = 5) -> Iterator
 
 
 def long(stage: Stage, sizes: tuple[int, int] = (100, 1000), repeats: int = 5) -> Iterator[Figure]:
-    """The model answers at once, so that nothing hides Taskmill's own time. Sizes take turns."""
+    """Compare the time a task and the longest prompt, in a long objective and a short one.
+
+    The model answers at once, so that nothing hides Taskmill's own time. The sizes take turns.
+    """
     budget = {"max_iterations": max(sizes), "max_tokens": 10**9, "max_parallel": 8}
 
     def work(tasks: int) -> tuple[float, int]:

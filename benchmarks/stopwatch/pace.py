@@ -1,4 +1,4 @@
-"""A table of documents of mixed length, at a provider that limits the tokens of a minute."""
+"""This module times a table of documents of mixed length, under a limit on tokens a minute."""
 
 import os
 import random

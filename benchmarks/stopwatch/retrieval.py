@@ -1,4 +1,4 @@
-"""Search in a large collection, and ingestion of a growing one, on made-up text."""
+"""This module times search in a large collection of made-up text, and adding to it."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -24,7 +24,10 @@ _WORDS = ["".join(parts) for parts in product(_SYLLABLES, repeat=3)][:50_000]
 
 
 def passages(count: int, seed: int = 0) -> list[Passage]:
-    """Five sentences, each with a name. Words and names follow Zipf's law, as real ones do."""
+    """Return made-up passages of five sentences, each of which has a name.
+
+    Words and names follow Zipf's law, as real ones do.
+    """
     odds = 1 / np.arange(10, len(_WORDS) + 10)
     drawn = np.random.default_rng(seed).choice(len(_WORDS), (count, 5, 12), p=odds / odds.sum())
 
@@ -41,7 +44,10 @@ def passages(count: int, seed: int = 0) -> list[Passage]:
 
 
 def search(_: Stage, size: int = 100_000) -> Iterator[Figure]:
-    """The whole of Search but embedding the query: both rankings, and following names."""
+    """Time a search against bare FAISS, and adding one passage against building the index.
+
+    The search has both rankings and follows names. Only embedding the query is left out.
+    """
     texts = passages(size + _QUERIES)
     vectors = np.random.default_rng(0).standard_normal((len(texts), _WIDTH), dtype=np.float32)
     faiss.normalize_L2(vectors)

@@ -1,4 +1,4 @@
-"""A table of many short documents. Code alone checks the cells, so that a row is one call."""
+"""This module measures a table of many short documents. No judge runs, so a row is one call."""
 
 import os
 import time
@@ -50,7 +50,10 @@ def _wrong_rows(stage: Stage, objective_id: str) -> int:
 
 
 def _status_seconds(stage: Stage, ids: Sequence[str]) -> list[float]:
-    """Return the median time of each. They take turns, so that a busy moment slows them alike."""
+    """Return the median time of `status` for each objective.
+
+    The objectives take turns, so that a busy moment slows them alike.
+    """
     times: dict[str, list[float]] = {objective_id: [] for objective_id in ids}
     for _ in range(200):
         for objective_id in ids:
@@ -94,7 +97,10 @@ def scale(stage: Stage, few: int = 1000, slots: int = 64, latency_s: float = 2) 
 
 
 def largest(stage: Stage, few: int = 1000, many: int = 100_000) -> Iterator[Figure]:
-    """The model answers at once, so that the time is Taskmill's own."""
+    """Compare a very large table with a small one, in time a row and in memory.
+
+    The model answers at once, so that the time is Taskmill's own.
+    """
     os.environ["TASKMILL_CHECK_CLAIMS"], a_row = "code", {}
     with stage.workers(2, slots=8) as workers:
         for rows in (few, many):
@@ -155,7 +161,10 @@ def processes(stage: Stage, rows: int = 256, latency_s: float = 2) -> Iterator[F
 def kills(
     stage: Stage, rows: int = 900, count: int = 20, latency_s: float = 0.5
 ) -> Iterator[Figure]:
-    """At even steps through the table, the older of two workers is killed and replaced."""
+    """Count the rows that are lost or committed twice while workers are killed.
+
+    At even steps through the table, the older of two workers is killed and replaced.
+    """
     with stage.workers(2, slots=8) as workers:
         objective_id = _submit(stage, rows, latency_s, 64)
         for number in range(1, count + 1):

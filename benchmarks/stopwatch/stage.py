@@ -1,4 +1,4 @@
-"""A private Redis as any user gets it, the scripted model and real worker processes."""
+"""This module sets up a private Redis as any user gets it, the scripted model and real workers."""
 
 import os
 import subprocess
@@ -53,7 +53,7 @@ class Stage:
 
     @contextmanager
     def workers(self, count: int, slots: int) -> Iterator[list[psutil.Process]]:
-        """Warm ones: each has loaded its libraries and its embedder."""
+        """Start workers, and yield them once they have loaded their libraries and embedder."""
         started = [self.start_worker(slots) for _ in range(count)]
         try:
             while self.redis.scard("rq:workers") < count * slots:

@@ -1,4 +1,4 @@
-"""The memory and the processor time of the processes that a measure starts."""
+"""This module watches the memory and the processor time of the processes that a measure starts."""
 
 import os
 import subprocess

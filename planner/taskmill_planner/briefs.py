@@ -137,5 +137,5 @@ class FinishingBrief(Situation):
 
     @property
     def gaps(self) -> list[str]:
-        """What the unmet criteria still lack."""
+        """What each unmet criterion still lacks, or else the criterion's own text."""
         return [c.missing or c.text for c in self.criteria if not c.met]

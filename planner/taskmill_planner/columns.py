@@ -55,7 +55,7 @@ class Cell(Value):
 
     @property
     def is_open(self) -> bool:
-        """Whether the model or the judge skipped it, so that it is to be asked again."""
+        """Whether the model or the judge skipped this cell, so that it is to be asked again."""
         return self.state is CellState.UNVERIFIED and self.reason in (NOT_ANSWERED, NOT_JUDGED)
 
     @property
@@ -64,14 +64,14 @@ class Cell(Value):
 
     @property
     def said(self) -> CellValue:
-        """Its value, or words for what stands in its place. None if the source is silent."""
+        """The cell's value, or "[redacted]" or the reason in its place. None if it isn't stated."""
         if self.value is not None or self.state is CellState.NOT_STATED:
             return self.value
         return "[redacted]" if self.state is CellState.REDACTED else self.reason
 
 
 class TotalCheck(Value):
-    """Something that a document prints about its records, beside what they come to."""
+    """A total or a count that a document prints, compared with what its extracted records give."""
 
     what: str
     printed: int | float

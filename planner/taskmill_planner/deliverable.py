@@ -12,7 +12,10 @@ from taskmill_planner.types import Box, CellValue, Passage, Quote, Value
 
 
 class Citation(Value):
-    """`verified` says that the quote is in that source, not that the claim is right."""
+    """A quote with its source.
+
+    `verified` says that the quote is in that source, not that the claim is right.
+    """
 
     n: int
     source: str

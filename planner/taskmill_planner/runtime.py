@@ -29,7 +29,7 @@ class Judge:
 
 
 class Whole(NamedTuple):
-    """All that there is of a source."""
+    """The whole text of a source: one file, or all that the web gave."""
 
     passages: Sequence[Passage]
     problem: str = ""  # why some of it couldn't be read

@@ -1,4 +1,4 @@
-"""The values that pass between the planner and the worker.
+"""This module defines the values that pass between the planner and the worker.
 
 All are stored as JSON, so a field that is added needs a default.
 """
@@ -235,7 +235,7 @@ class TableSchema(Value):
 
     @property
     def description(self) -> str:
-        """Its names and values, for matching it against a task."""
+        """The table's names and sample values as one text, for matching it against a task."""
         columns = ", ".join(column.name for column in self.columns)
         values = " ".join(value for column in self.columns for value in column.values)
         return f"{self.source} {self.sheet} {self.caption} table: {columns} {values}"

@@ -1,4 +1,4 @@
-"""Taskmill: an objective in, a cited deliverable out.
+"""Taskmill turns an objective into a cited deliverable.
 
 The names in `__all__` are the public API. Every module below this one is internal.
 """

@@ -1,4 +1,4 @@
-"""The zero-shot tool agent, which does one task in a bounded loop."""
+"""This module is the zero-shot tool agent, which does one task in a bounded loop."""
 
 import json
 import re
@@ -166,14 +166,17 @@ class Agent:
         return read_move(reply, self._runtime.tools)
 
     def _with_its_field(self, move: Move) -> Move:
-        """Ask again for a reply that lacks `found`, which alone tells a greeting from a miss."""
+        """Ask again if a reply in a conversation has neither citations nor the field `found`.
+
+        Only that field tells a greeting from a question to which nothing was found.
+        """
         if not self._brief.chat or move.found is not None or markers_in(move.answer):
             return move
         again = self._move(_IN_THE_FORM)
         return again if again.is_final and again.found is not None else move
 
     def _act(self, move: Move) -> bool:
-        """Make the calls and record their results. False if none of them could be made."""
+        """Make the move's tool calls, record the results, and return whether any was made."""
         turn: list[Exchange] = []
         if move.calls:
             self._transcript.turns.append(turn)
@@ -201,7 +204,10 @@ class Agent:
         return self._use(tool, made)
 
     def _unsourced_in_json(self, call: ToolCall) -> str:
-        """Return a figure of a JSON file that no evidence has. Such a file can't carry marks."""
+        """Return a figure that the call would write to a JSON file without evidence, or "" if none.
+
+        Such a figure must be caught now, because a JSON file can't carry an "unverified" mark.
+        """
         is_json = call.name == "WriteFile" and str(call.arguments["name"]).endswith(".json")
         if not (is_json and self._brief.needs_evidence):
             return ""
@@ -210,7 +216,7 @@ class Agent:
         return unstated[0].text if unstated else ""
 
     def _use(self, tool: BaseTool, call: ToolCall) -> Exchange:
-        """Run the tool, and word its result without what is still shown above."""
+        """Run the tool, and word its result without the passages that the model can already see."""
         arguments: dict[str, Any] = call.arguments
         observation = self._runtime.use_tool(tool, arguments)
         if has_side_effects(tool):
@@ -266,7 +272,7 @@ class Agent:
 
 
 def _is_among(passage: Passage, shown: Collection[Passage]) -> bool:
-    """Return whether a passage has been shown: itself or, if it is a snippet, within its page."""
+    """Return whether a passage has been shown. A snippet has been if its page's text holds it."""
     if passage.location != SNIPPET:
         return passage in shown
     words = one_line(passage.text)

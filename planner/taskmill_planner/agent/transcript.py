@@ -232,7 +232,7 @@ class Transcript:
 
 
 def _after(messages: list[BaseMessage], exchanges: list[Exchange]) -> list[Picture]:
-    """Return the pictures of some results, placed after the last of the messages so far."""
+    """Return the pictures of some tool results, placed after the last of the messages so far."""
     last = len(messages) - 1
     return [picture._replace(after=last) for made in exchanges for picture in made.pictures]
 

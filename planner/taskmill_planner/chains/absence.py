@@ -57,7 +57,7 @@ _ONLY_SEARCHED = "A search of the web can't show that. Say only that none was fo
 
 
 class AbsenceCheck:
-    """Reads each source once for all the claims about it, within an allowance of tokens."""
+    """This class reads each source once for all claims about it, within an allowance of tokens."""
 
     def __init__(self, judge: Judge, shelf: Shelf, question: str, tokens: int | None) -> None:
         self._judge, self._shelf, self._question = judge, shelf, question
@@ -95,7 +95,10 @@ class AbsenceCheck:
         return claims
 
     def _sources(self, claims: list[Statement]) -> dict[int, list[str]]:
-        """Return the sources of each claim that has some. One that overstates a search fails."""
+        """Return the sources to read for each claim of absence, by the claim's position.
+
+        A claim that overstates what a search covered is failed here.
+        """
         files, has_the_web = self._shelf.files, self._shelf.read_the_web is not None
         if len(files) <= 1 and not has_the_web:
             return {at: list(files) for at in range(len(claims)) if files}
@@ -128,7 +131,7 @@ class AbsenceCheck:
         return dict(sorted(sources.items()))
 
     def _described(self, name: str, number: int) -> str:
-        """Return a file's line. Among a few, its opening shows which one a claim means."""
+        """Return a file's line in a numbered list, with its opening if there are few files."""
         passages = (
             self._whole(name).passages if len(self._shelf.files) <= _MOST_FILES_DESCRIBED else ()
         )

@@ -1,4 +1,7 @@
-"""The check of a deliverable's claims: code, then the judge, then one repair, then the mark."""
+"""This module checks a deliverable's claims: by code, then by the judge, with one repair.
+
+Claims that still fail are marked as unverified.
+"""
 
 import re
 from collections.abc import Sequence
@@ -48,7 +51,7 @@ _DROPPED = "\0"
 
 @dataclass(eq=False)
 class Text:
-    """Its markers are the numbers that its writer was shown."""
+    """A text that is being checked, with its claims. Its markers are those its writer was shown."""
 
     words: str
     claims: list[Placed] = field(default_factory=list)
@@ -65,7 +68,10 @@ class ClaimCheck:
         self._absence: AbsenceCheck | None = None
 
     def check(self, answer: Text, texts: Sequence[Text], writer: Model | None) -> None:
-        """Check texts, and the first one's bottom line. Without a writer, nothing is repaired."""
+        """Check the texts and the answer, and have the writer repair the failed claims once.
+
+        Without a writer or a judge, nothing is repaired.
+        """
         self._rule_on(answer, texts)
         failed = [
             (t, claim) for t in (answer, *texts) for claim in t.claims if claim.statement.failed

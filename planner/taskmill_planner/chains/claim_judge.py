@@ -1,4 +1,4 @@
-"""The judge rules on batches of claims, each beside its quotes and nothing else of the writer's."""
+"""This module has the judge rule on batches of claims, each shown with nothing but its quotes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -49,7 +49,7 @@ _Key = tuple[str, tuple[Quote, ...], str]
 
 
 class ClaimJudge:
-    """Judges each claim once. Without a judge, or without its word, code's verdict stands."""
+    """This class judges each claim once. If no judge gives a ruling, code's verdict stands."""
 
     def __init__(
         self, judge: Judge | None, examiner: Examiner, question: str = "", *, of_cells: bool = False
@@ -181,7 +181,7 @@ def _key(found: Statement) -> _Key:
 
 
 def if_it_fits(request: Request, room: int) -> Request:
-    """Return a request whole or not at all, as a verdict on cut evidence is worthless."""
+    """Return the request, or raise if it doesn't fit. A verdict on cut evidence is worthless."""
     if not fits(request, room):
         raise ModelError("The quotes don't fit.")
     return request

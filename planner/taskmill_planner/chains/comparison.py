@@ -66,7 +66,7 @@ def compare_claims(
 def without_rewordings(
     judge: Judge | None, objective: str, doubted: list[Change], columns: Sequence[Column] = ()
 ) -> Iterator[Change]:
-    """Yield those of some facts that have changed. Only the judge's word makes one the same."""
+    """Yield the doubted changes, except those that the judge finds to be mere rewordings."""
     for start in range(0, len(doubted), _AT_ONCE):
         some = doubted[start : start + _AT_ONCE]
         pairs = _asked(judge, objective, some, some, columns) or {}

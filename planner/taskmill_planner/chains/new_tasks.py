@@ -1,4 +1,4 @@
-"""Turn proposals into tasks: drop repeats, give ids, and untangle dependencies.
+"""This module turns proposals into tasks: it drops repeats, gives ids and removes cycles.
 
 Code drops only a proposal that serves no unmet criterion, or repeats a title word for word. One
 that merely resembles an earlier task goes to the model.
@@ -124,7 +124,7 @@ def _overlap(one: str, other: str) -> float:
 
 
 def _without_rings(tasks: list[Task]) -> list[Task]:
-    """Keep each dependency unless it would close a ring; later tasks keep theirs first."""
+    """Return the tasks without any dependency that closes a cycle. Later tasks choose first."""
     needs: dict[str, list[str]] = {task.id: [] for task in tasks}
     for task in reversed(tasks):
         for wanted in task.depends_on:

@@ -1,4 +1,4 @@
-"""The finishing chain: write the deliverable from the findings, then check its claims."""
+"""This module is the finishing chain, which writes the deliverable and then checks its claims."""
 
 from collections.abc import Sequence
 

@@ -1,1 +1,1 @@
-"""Models cite sentences by number. These modules give the numbers and check the claims."""
+"""This package numbers the sentences that models cite, and checks the claims that cite them."""

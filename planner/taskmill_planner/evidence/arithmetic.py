@@ -109,7 +109,7 @@ class Arithmetic:
 
 
 def gives(value: Decimal, figure: Figure, powers: Sequence[int], is_rough: bool) -> bool:
-    """Return whether a value is the figure, in some unit. Its sign is the judge's business."""
+    """Return whether the value equals the figure in some unit. The judge checks the sign."""
     for stated in map(abs, figure.values):
         is_near_enough = last_place(stated.normalize()) if is_rough else last_place(stated) / 2
         scaled = (abs(value).scaleb(power * way) for power in powers for way in (1, -1))

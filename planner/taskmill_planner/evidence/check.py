@@ -107,7 +107,7 @@ class Checker:
         return "".join([*pieces, text[position:]]).strip()
 
     def mark_unstated(self, text: str, quotes: Sequence[Quote]) -> str:
-        """Mark words that carry no markers of their own, if the quotes lack a figure of theirs."""
+        """Return an uncited text, marked as unverified if it has a figure that the quotes lack."""
         said = self.bare(text)
         return said + self.mark if self.examiner.examine(said, quotes).failed else said
 

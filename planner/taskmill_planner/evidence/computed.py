@@ -8,7 +8,7 @@ from taskmill_planner.types import Quote
 
 
 def computed_lines(lines: Sequence[Quote], known_texts: Sequence[str]) -> list[Quote]:
-    """Return those of one program's lines that it didn't merely type."""
+    """Return the lines of a program's output that it computed, and didn't merely print as typed."""
     if not lines:
         return []
     passage = lines[0].passage

@@ -76,7 +76,7 @@ class Statement:
         return replace(self, verdict=verdict, reason=reason, is_settled=True, awaits=None)
 
     def doubted(self, reason: str) -> "Statement":
-        """Return it as unsupported, unless a judge finds otherwise."""
+        """Return the statement as unsupported. A judge may still find otherwise."""
         return replace(self, verdict=Verdict.UNSUPPORTED, reason=reason)
 
 

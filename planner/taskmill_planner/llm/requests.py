@@ -163,7 +163,7 @@ def ask(
 def continued(
     text: str, is_cut: bool, go_on: Callable[[str], tuple[str, bool]]
 ) -> tuple[str, bool]:
-    """Return a text that may have been cut off with all its rest, and whether it still is.
+    """Have a cut-off text continued, and return it with whether it is still cut off.
 
     `go_on` takes the whole sentences so far, and returns what follows and whether that was cut too.
     """

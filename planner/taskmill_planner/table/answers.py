@@ -51,7 +51,10 @@ Answers = dict[str, CellAnswer]
 
 
 class Asker:
-    """Asks about one row. What all rows share comes first in the prompt, so that it is cached."""
+    """This class asks the model about one row.
+
+    What all rows share comes first in the prompt, so that the provider can cache it.
+    """
 
     def __init__(
         self, model: Model, brief: RowBrief, references: Sequence[Passage], *, is_a_folder: bool
@@ -119,7 +122,7 @@ class Asker:
 
 
 def uncut(request: Request, room: int) -> Request:
-    """Return a request whole or not at all, as "not stated" would otherwise be untrue."""
+    """Return the request, or raise if it doesn't fit. On cut text, "not stated" may be untrue."""
     if not fits(request, room):
         raise PromptTooLong("The document and the columns don't fit the model's window.")
     return request

@@ -117,7 +117,7 @@ def _checked(
 
 
 class Draft(NamedTuple):
-    """A cell as it stands if its claim holds. One that has no claim is final."""
+    """A cell before it is judged, with the claim that must hold. One without a claim is final."""
 
     cell: Cell
     claim: Statement | None = None

@@ -43,7 +43,7 @@ _SETTLED_ROWS = {
 
 
 def design_table(runtime: Runtime, brief: TableBrief) -> TablePlan:
-    """Return the table with all that was not settled yet.
+    """Have the model complete the table's design, keeping what is already settled.
 
     If the user asked for the table, it gets a plain design even if the model gives none.
     """
@@ -64,7 +64,7 @@ def design_table(runtime: Runtime, brief: TableBrief) -> TablePlan:
 
 
 def plain_design(brief: TableBrief) -> TablePlan:
-    """Return the table with the objective itself in place of whatever it lacks."""
+    """Complete a design without a model, using the objective as the question and the search."""
     table, objective = brief.table, clip(one_line(brief.objective), _QUESTION_TOKENS)
     if not table.columns:
         name = unused_name("answer", [kept.lower() for kept in brief.kept_columns])

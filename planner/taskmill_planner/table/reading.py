@@ -152,7 +152,7 @@ class _Reader:
         return [*self._read_part(part[:middle]), *self._read_part(part[middle:])]
 
     def _with_its_opening(self, part: Sequence[Passage]) -> list[Passage]:
-        """Return passages after the first of each of their files, which says what the file is."""
+        """Return the passages with the first passage of each file added, which says what it is."""
         return list(dict.fromkeys(p for one in part for p in (self._openings[one.source], one)))
 
 

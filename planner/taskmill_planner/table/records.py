@@ -110,7 +110,10 @@ class _Reader:
         return [reading for pair in parts.items() for reading in self._read_part(*pair)]
 
     def read_again(self, readings: list[Reading], compared: list[Compared]) -> list[Reading]:
-        """Read the parts that a failed check is about. A narrow check outranks a wider one."""
+        """Return the readings, after reading again the parts that a failed check is about.
+
+        If one failed check lies within another, only the narrower one counts.
+        """
         faults = [one for one in compared if not one.check.agrees]
         narrow = [one for one in faults if not any(_is_within(o.lines, one.lines) for o in faults)]
         stale = {

@@ -130,7 +130,7 @@ class Ledger:
             yield Compared(check, range(start.lines[0], end.lines[0] + 1))
 
     def _is_a_missed_row(self, at: int, beside: Record, number: int) -> bool:
-        """Return whether a line is a table's row like a record's, with the next running number."""
+        """Return whether a line is a table row like the record's, but with this running number."""
         if not 0 <= at < len(self._lines) or at in self._starts:
             return False
         own, theirs = (self._lines[line].text.split("|") for line in (at, beside.lines[0]))
@@ -140,7 +140,7 @@ class Ledger:
 
 
 def _each_once(readings: Sequence[Reading]) -> Iterator[Record]:
-    """Yield the records. One that begins before a part is dropped if the part before has it."""
+    """Yield each record once, though one that spans two parts may have been read in both."""
     cited: set[int] = set()
     for reading in readings:
         for record in reading.records:

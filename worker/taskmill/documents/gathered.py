@@ -64,7 +64,10 @@ class Gathered:
             raise UsageError(f"There are over {MOST_FILES:,} documents. Give fewer of them.")
 
     def add_references(self, given: "Gathered") -> None:
-        """Add documents that every row may read. One that is among the others leaves them."""
+        """Add reference documents, which every row may read.
+
+        A file that was also given as an ordinary document is now only a reference.
+        """
         if given.unread:
             raise UsageError(f"Can't read the reference {given.unread[0]}.")
         digests = set(given.documents.values())
@@ -88,7 +91,7 @@ class Gathered:
         return self._contents[digest][0]
 
     def read(self, digest: str) -> bytes | None:
-        """Return a document, unless it is no longer what it was."""
+        """Return a document's bytes, or None if they have changed since its digest was made."""
         file = self.file(digest)
         return file.data if kinds.digest_of(file) == digest else None
 
@@ -100,9 +103,9 @@ class Gathered:
         return kinds.File(b"", suffix, encoding)
 
     def store(self, documents: Documents, user: str, announce: Callable[[str], None]) -> str:
-        """Store the documents for a user, and return their collection.
+        """Store the documents, pinned for `user`, and return their collection's digest.
 
-        `announce` is told of a collection before it is pinned.
+        `announce` is called with that digest before the collection is pinned.
         """
         manifest = self.manifest()
         announce(collection := digest_of(manifest))

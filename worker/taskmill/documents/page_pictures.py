@@ -45,7 +45,10 @@ def with_pictures(passages: Sequence[Passage], pages: Sequence[int]) -> tuple[Pa
 
 
 def problems_left(problems: str, pictures: Sequence[PagePicture], page_images: PageImages) -> str:
-    """Return what wasn't read of a file, given what its text lacks and whether pages are shown."""
+    """Return what wasn't read of a file: its text's problems, adjusted for pictures of pages.
+
+    If the model is shown pages, some problems are mended. If it isn't, charts count as unread.
+    """
     if page_images != "never":
         for mended in {picture.problem for picture in pictures if picture.problem}:
             problems = f"; {problems}".replace(f"; {mended}", "").removeprefix("; ")

@@ -17,7 +17,7 @@ _TYPICAL_CALL = Tokens(input=900, output=100)
 
 
 class Share(Enum):
-    """How far each part of the work may take the totals. The rest is held back for the next."""
+    """The share of the budget that may be spent by the end of each phase of the work."""
 
     WORKING = 0.8
     WRITING = 0.93

@@ -28,7 +28,7 @@ class DailyCaps:
         return min(filter(None, (one.max_cost_per_day for one in self._all())), default=None)
 
     def tell(self, objective: Objective, why: str, seconds_left: float) -> None:
-        """Tell the objective's targets that work waits, unless they have been told today."""
+        """Notify the objective's targets that work waits on a cap, at most once a day each."""
         body = f"Work waits for {why}.\n\nSee: taskmill status {objective.id}"
         for notice in notices_for(
             objective.notify,

@@ -38,7 +38,7 @@ class Deferred(Exception):
 
 
 class Outage(Deferred):
-    """Deferred because a service is away, or the day's cap is reached."""
+    """The step is deferred because a service is away, or the day's cap is reached."""
 
 
 class BudgetSpent(Exception):
@@ -51,10 +51,11 @@ def digest_of(request: object) -> str:
 
 
 class Journal:
-    """A record is replayed once, and only for the very request that it answered.
+    """The record of one step's calls, from which a later run of the step replays them.
 
-    So a step that newer code picks up pays for its new questions, and gets no old replies to them.
-    No record is ever dropped: one that isn't asked for again may be of a call that had an effect.
+    A record is replayed once, and only for the very request that it answered. So a step that newer
+    code picks up pays for its new questions, and gets no old replies to them. No record is ever
+    dropped: one that isn't asked for again may be of a call that had an effect.
     """
 
     def __init__(self, resources: Resources, lease: Lease, objective: Objective) -> None:
@@ -140,7 +141,10 @@ class Journal:
         demand: Demand | None = None,
         has_effects: bool = False,
     ) -> Begun:
-        """Reserve the intent's cost, waiting a little for neighbours to settle or for our turn."""
+        """Reserve a call's cost, waiting briefly for room in the budget or for the rate limit.
+
+        If the wait would be long, the step is deferred instead.
+        """
         lost = self._redacted(intent.model_copy(update={"error": LOST}))
         waited_s = 0.0
         self.working()
@@ -180,7 +184,10 @@ class Journal:
         )
 
     def until_tomorrow(self, wait: Wait, intent: Entry) -> Exception:
-        """Return what to raise at the day's cap. The step looks each minute for a raised one."""
+        """Return the exception to raise at a daily cap.
+
+        A deferred step looks again each minute, in case the cap has been raised.
+        """
         if (cap := getattr(self._resources.daily_caps, wait.cause)) is None:
             return Deferred()  # the worker that had the cap has just left
         tokens, dollars = intent.tokens.input + intent.tokens.output, intent.nanodollars / 10**9
@@ -236,7 +243,7 @@ class Journal:
         time.sleep(delay_s)
 
     def require_hope(self, failing_s: float, failure: Exception) -> None:
-        """Pause a `run`, whose user is waiting, if a service fails for too long."""
+        """Pause a foreground `run`, by raising, if a service has been failing for too long."""
         settings = self._resources.settings
         attended = self._lease.queue != self._resources.store.queues.shared
         if attended and failing_s > settings.outage_wait:
@@ -283,10 +290,13 @@ class Journal:
 
 @cache
 def _digest_of_shape(kind: type[BaseModel]) -> str:
-    """Return a digest of a type's fields, so that a value of another shape is read afresh."""
+    """Return a digest of a type's JSON schema, so that a value of another shape is read afresh.
+
+    The schema includes the docstrings of the type and of the models within it.
+    """
     return digest_of(kind.model_json_schema())
 
 
 def _with_digest(entry: Entry) -> Entry:
-    """Give an entry of format 1 a digest. It matches only a call that is known by its input."""
+    """Give a digest to an entry of format 1, which had none. It is made from the input alone."""
     return entry if entry.digest else entry.model_copy(update={"digest": digest_of(entry.input)})

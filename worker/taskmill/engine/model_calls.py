@@ -238,7 +238,10 @@ class ModelCalls:
     def _too_large_to_reserve(
         self, intent: Entry, spent: BudgetSpent, likely: Tokens, share: Share
     ) -> Entry:
-        """Have a request split if the budget is likely to cover it, though not its worst case."""
+        """Record a call as too long, so that its chain splits it, or else raise `spent`.
+
+        This is for a request whose likely cost fits the budget, though its worst case doesn't.
+        """
         if spent.limit is StopReason.MAX_TIME or not self._journal.can_afford(
             self._charged(intent, likely), share
         ):

@@ -68,7 +68,10 @@ class Pacing:
         self._pace.answered(self._model.name, begun.call, count, said)
 
     def refused(self, begun: Begun, refusal: Throttled, heard: Sequence[RateLimits]) -> float:
-        """Hold back all calls, and return for how many seconds none will then have succeeded."""
+        """Hold back all calls after a refusal, and return how long the refusals will have lasted.
+
+        That is the seconds from the first refusal in a row to the end of this wait.
+        """
         said = heard[-1] if heard else RateLimits()
         return self._pace.refused(self._model.name, begun.call, refusal.retry_after_s, said)
 

@@ -1,4 +1,4 @@
-"""Run one delivered step: take its lease, do it, then commit it or hand it back."""
+"""This module runs one delivered step: it takes the lease, works, and commits or hands back."""
 
 import logging
 import threading
@@ -43,7 +43,7 @@ class Runner:
                 self._deliver(lease)
 
     def _deliver(self, lease: Lease) -> bool:
-        """Take the step and work on it. Return True, instead, if it must be run alone."""
+        """Take the step's lease and work on it. Return True instead if it must run alone."""
         if self._resources.stopping.is_set():
             return False
         verdict = self._store.steps.acquire(lease)

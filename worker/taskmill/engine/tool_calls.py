@@ -26,7 +26,7 @@ _SPENT = "The budget is spent."
 
 
 class ToolCalls:
-    """Runs a tool for the agent. Its errors go back to the agent; its approvals, to the user."""
+    """This class runs tools for the agent, who gets their errors. The user gives any approval."""
 
     def __init__(
         self, journal: Journal, connection: Connection, timeout_s: float, share: Share
@@ -119,9 +119,10 @@ class ToolCalls:
         return [e for e in earlier if e.error_type != _REJECTED and e.digest not in made_again]
 
     def _in_doubt(self, intent: Entry) -> list[Entry]:
-        """Return the calls that the agent doesn't know it made: lost ones, and unreplayed ones.
+        """Return the calls to this tool that may have acted without the agent knowing.
 
-        A lost one is settled once the user has let that very call through again.
+        They are those that were lost with a worker, and those that this run hasn't replayed. A lost
+        one no longer counts once the same call has been made again successfully.
         """
         journal = self._journal
         done = {entry.digest: entry.position for entry in journal.used if not entry.error}

@@ -44,7 +44,7 @@ def begun(objective: Objective, now: float = 0) -> None:
 
 
 def files_read(objective: Objective) -> None:
-    """End the ingest steps. The first to see that all is read ends the others too."""
+    """End all the ingest steps, once one of them has seen that every file is read."""
     objective.unread_batches = 0
     objective.steps = {name: objective.steps[name] for name in objective.working_steps}
     schedule(objective)
@@ -86,7 +86,7 @@ def _note_round(objective: Objective, criteria: Sequence[Criterion], tasks: Sequ
 
 
 def executed(objective: Objective, task_id: str) -> None:
-    """End a task. One that was divided is no iteration itself, as each of its parts was."""
+    """End a task, and count it as an iteration, unless its parts were counted instead."""
     objective.open = [task for task in objective.open if task.id != task_id]
     objective.executed += 1
     if task_id in objective.started:
@@ -114,7 +114,7 @@ def part_ended(
     *,
     is_free: bool = False,
 ) -> None:
-    """End a part. `error` says why it failed, if it might not fail when it is tried again."""
+    """End a part. `error` is given for a failure that another attempt might not have."""
     task_id, number = objective.part_of(step)
     parts = objective.parts[task_id]
     parts.open.remove(number)
@@ -181,7 +181,7 @@ def finished(
 
 
 def _doubt(objective: Objective, deliverable: Deliverable | None) -> None:
-    """Take back `done` if the answer is contradicted or has no grounds, or the text is cut off."""
+    """Change `done` to `partial` if the answer is contradicted, groundless or cut off."""
     if deliverable is None or objective.state is not State.DONE:
         return
     if deliverable.contradiction:
@@ -214,7 +214,7 @@ def out_of_budget(objective: Objective, step: str, limit: StopReason, budget: Bu
 
 
 def broke(objective: Objective, step: str, reason: str) -> None:
-    """End a step that failed for good and is no task. The deliverable is still attempted."""
+    """End a failed step that isn't a task. The deliverable is still attempted."""
     _vacate(objective, step)
     if objective.state is State.CANCELLED:
         return
@@ -357,7 +357,7 @@ def _carry_on(objective: Objective, queue: str, budget: Budget) -> None:
 
 
 def _take_up(objective: Objective, parts: Parts) -> None:
-    """Let a divided task do what it left undone: the rest, and the parts that failed."""
+    """Reopen a divided task, so that it does its remaining parts and retries the failed ones."""
     task, is_open = parts.task, any(task.id == parts.task.id for task in objective.open)
     if (
         not (is_open or objective.state.finished)

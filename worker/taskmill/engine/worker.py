@@ -35,7 +35,7 @@ _REPEAT_ERROR_S = 60
 
 
 class Worker:
-    """Listens on one queue: the shared one, or a private one for a `run`."""
+    """A worker serves one queue: the shared one, or a private one for a `run`."""
 
     def __init__(
         self,

@@ -92,7 +92,10 @@ def _by_size_alone(objective: Objective, table: TableState, rows: int) -> tuple[
 
 
 def _seconds(objective: Objective, table: TableState, meter: Meter) -> float:
-    """Go by the rows' own times at first, and by the clock once the slots are full."""
+    """Estimate the seconds that the whole table will take.
+
+    At first this goes by the rows' own times, and by the clock once the slots are full.
+    """
     at_once, before_s = min(objective.most_at_once, table.count), table.spent_before.ms / 1000
     if table.worked >= 2 * at_once:
         return before_s + (meter.ms / 1000 - before_s) * table.count / table.worked

@@ -1,4 +1,4 @@
-"""Check a follow-up message, and turn it into a turn of an objective's conversation."""
+"""This module checks a follow-up message, and makes it a turn of an objective's conversation."""
 
 import time
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What the command line and the dashboard need in order to take in a user's bytes."""
+"""This module has the helpers with which the command line and the dashboard take in files."""
 
 import logging
 

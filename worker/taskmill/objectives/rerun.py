@@ -122,7 +122,7 @@ def _with_sources(
 def _with(
     sources: Gathered, references: Sequence[Any], settings: Settings, spec: dict[str, Any]
 ) -> Gathered:
-    """Add new references, whose paths start from the current folder."""
+    """Add new references to the sources and the spec. Their paths start from the current folder."""
     if references:
         sources.add_references(gather(references, settings, spec.get("encoding")))
         spec["reference"] = [

@@ -102,7 +102,10 @@ class Submission:
 
     @concerning("docs")
     def _gathered(self) -> tuple[str, Gathered | None]:
-        """Read the documents. The spec keeps where they came from, unless some were uploads."""
+        """Return the folder that relative paths start from, and the gathered documents, if any.
+
+        The spec keeps where the documents came from, unless some were uploads.
+        """
         docs, encoding = self._spec.get("docs", ()), self._spec.get("encoding")
         references = self._spec.get("reference", ())
         if self._again.folder is not None:
@@ -146,7 +149,7 @@ class Submission:
 
     @concerning("docs")
     def _take_list(self) -> list[Subject]:
-        """Return the entries that --each row works down. Their file is no source for them."""
+        """Return the entries of the list for --each row, and take its file out of the sources."""
         if not self._table or self._table.rows is not RowSource.LIST:
             return []
         if self._again.table and self._again.keeps_its_list:
@@ -160,7 +163,7 @@ class Submission:
 
     @property
     def needs_the_embedder(self) -> bool:
-        """Whether it has documents to embed. Files that are each read whole need no embedding."""
+        """Whether there are documents to embed. Files that are read whole need no embedding."""
         return self.has_documents and not (self._table and self._table.reads_documents)
 
     @property
@@ -169,7 +172,7 @@ class Submission:
 
     @property
     def choices(self) -> dict[str, Any]:
-        """The options that the submitter's settings have decided."""
+        """The model and the limits, which the submitter's settings may have decided."""
         return {n: v for n, v in self._spec.items() if n == "model" or n in Budget.model_fields}
 
     def uses_the_web(self, store: Store) -> bool:
@@ -183,7 +186,7 @@ class Submission:
         return not self._is_private and all(map(_is_public, earlier))
 
     def require_readable(self, *, every_one: bool) -> None:
-        """Refuse, before anything is stored, if no file can be read, or not `every_one`."""
+        """Raise a UsageError if no file can be read or, with `every_one`, if any can't."""
         if self._sources:
             shows = self._settings.page_images != "never" and not weights.is_local(self.model.name)
             upload_check.require_readable(self._sources, every_one=every_one, shows_pages=shows)

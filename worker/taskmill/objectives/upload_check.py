@@ -1,4 +1,4 @@
-"""Try an objective's files at once, for a person who is still there to choose others."""
+"""This module tries to read uploads at once, while the user is still there to choose others."""
 
 import time
 from collections.abc import Sequence
@@ -17,7 +17,10 @@ _MOST_BYTES = 100_000_000
 
 @concerning("docs")
 def require_readable(sources: Gathered, *, every_one: bool, shows_pages: bool) -> None:
-    """The smallest come first. Those that there is no time for are left to the worker."""
+    """Raise a UsageError if no file can be read or, with `every_one`, if any can't.
+
+    The smallest files are tried first. Those that there is no time for are left to the worker.
+    """
     by_size = sorted(sources.documents.items(), key=lambda pair: sources.size_of(pair[1]))
     totals = accumulate(sources.size_of(digest) for _, digest in by_size)
     tried = (pair for pair, total in zip(by_size, totals, strict=True) if total <= _MOST_BYTES)
@@ -35,7 +38,10 @@ def require_readable(sources: Gathered, *, every_one: bool, shows_pages: bool) -
 
 
 def _problems(files: Sequence[tuple[str, kinds.File]], shows_pages: bool) -> list[str]:
-    """In a process of its own. A scan would take too long, and passes if it can be read."""
+    """Return a line for each file that can't be read. Run it in a process of its own.
+
+    OCR would take too long, so a scan passes if OCR or a model could read it later.
+    """
     can_read_scans, deadline = shows_pages or ocr.is_installed(), time.monotonic() + _SECONDS
     ocr.switch_off()
     problems = []

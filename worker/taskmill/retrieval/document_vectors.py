@@ -31,7 +31,10 @@ class DocumentVectors:
         self._documents, self._embedder = documents, embedder
 
     def blocks(self, digest: str, extract: Extract) -> Iterator[Block]:
-        """Yield a file's blocks, without long data and scripts that the model can't read."""
+        """Yield the blocks of a file that are worth embedding.
+
+        Left out are the later rows of long tables, and scripts that the model can't read.
+        """
         for start in range(0, len(extract.passages), _BLOCK):
             passages = extract.passages[start : start + _BLOCK]
             is_data = start >= _MOST_OF_ROWS and all(passage.line_locations for passage in passages)

@@ -1,4 +1,4 @@
-"""This module names an objective's files, of which two collections may each have one by a name."""
+"""This module gives an objective's files unique names, as two collections may share a name."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ class File(NamedTuple):
 
     @property
     def folder(self) -> str:
-        """The subfolder that it is in, of the folder that the user gave. A loose file has none."""
+        """The first subfolder below the user's folder that holds this file, or "" if none."""
         root = max((r for r in self.roots if self.own_name.startswith(r)), key=len, default=None)
         if root is None or "/" not in (rest := self.own_name.removeprefix(root)):
             return ""

@@ -58,7 +58,7 @@ class ParsedDocuments:
         return self._part(table.document, f":parquet:{table.part}")
 
     def problems(self, digests: Sequence[str], page_images: PageImages) -> list[str]:
-        """Return what isn't read of each file, by a model that is shown these pages."""
+        """Return what is left unread of each file, given which pages the model is shown."""
         stored = zip(self._get(digests, ":problems"), self.pictures(digests), strict=True)
         return [
             page_pictures.problems_left((problems or b"").decode(), pictures, page_images)

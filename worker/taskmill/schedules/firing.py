@@ -1,4 +1,4 @@
-"""Attend to a schedule that is due: note how its last run ended, and begin the next.
+"""This module fires a schedule that is due: it notes how the last run ended, and starts the next.
 
 A run's objective is made in the same commit that moves the schedule on, so each time fires once.
 """
@@ -112,7 +112,10 @@ class Firing:
         submission.create(store, schedule.text, store.queues.shared, draft[0], create)
 
     def _since(self, schedule: Schedule) -> tuple[str | None, dict[str, str]]:
-        """Return the last run that came to an end and still exists, and what later ones told."""
+        """Return the id of the run to compare with, and the changes already reported since it.
+
+        That is the last run that finished and still exists. The changes are from deleted runs.
+        """
         told: dict[str, str] = {}
         for run in (run for run in schedule.runs if run.id and run.outcome != "running"):
             if run.outcome not in ("changed", "unchanged") and run != schedule.baseline:
@@ -125,7 +128,10 @@ class Firing:
         return None, {}
 
     def _sources(self, schedule: Schedule) -> Gathered | None:
-        """Read the sources. One that has vanished fails the run, or all would count as removed."""
+        """Gather the schedule's sources.
+
+        One that has vanished fails the run, as its contents would otherwise count as removed.
+        """
         docs, folder = schedule.options.get("docs") or [], Path(schedule.folder)
         references = schedule.options.get("reference") or []
         paths = [os.path.realpath(folder / s) for s in (*docs, *references) if not is_url(s)]
@@ -244,7 +250,10 @@ def _has_the_same_rows(last: Objective, options: dict[str, Any]) -> bool:
 
 
 def _trouble(schedule: Schedule, run: Run) -> str:
-    """Return a name for what is wrong. All failed runs share one, however they word it."""
+    """Return a key for the run's problem, or "" if it has none.
+
+    Failed runs share one key however they word it, so that a failure is reported only once.
+    """
     if schedule.baseline and run.reason and run.reason == schedule.baseline.reason:
         return run.reason
     return "failed" if run.outcome == "failed" else ""

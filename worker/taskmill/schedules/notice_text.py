@@ -1,4 +1,4 @@
-"""What notices say. They are plain text, and a title holds nothing from a document."""
+"""This module words notices. They are plain text, and a title holds nothing from a document."""
 
 import json
 from datetime import datetime

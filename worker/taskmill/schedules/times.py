@@ -1,4 +1,4 @@
-"""When a schedule fires."""
+"""This module works out when a schedule fires."""
 
 import math
 import re
@@ -64,7 +64,7 @@ def first(times: Times, now: float) -> float:
 
 
 def after(times: Times, moment: float) -> float:
-    """The first firing time that is later than `moment`."""
+    """Return the first firing time that is later than `moment`."""
     if times.every:
         passed = math.floor((moment - times.start) / times.every + 1e-6)
         return times.start + (passed + 1) * times.every
@@ -82,7 +82,11 @@ def after(times: Times, moment: float) -> float:
 
 
 def _moments(reading: datetime, zone: ZoneInfo, *, is_hourly: bool) -> list[float]:
-    """A time that the clocks skip comes just after. One that they repeat counts once."""
+    """Return the timestamps at which a wall clock shows this time.
+
+    A time that the clocks skip fires just after the change. One that they repeat fires once, unless
+    the schedule is hourly.
+    """
     once, again = (reading.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
     return [once, again] if is_hourly and again > once else [once]
 

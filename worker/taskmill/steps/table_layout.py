@@ -102,7 +102,7 @@ def _extend(
     subjects: list[Subject],
     extent: SearchExtent | None,
 ) -> tuple[list[Subject], SearchExtent | None, PreviousTable]:
-    """Give a table the columns, condition and things of the one that it takes over from."""
+    """Add an earlier table's columns, condition and subjects to the table that extends it."""
     columns = list(earlier.plan.columns)
     for column in table.plan.columns:
         if column.name != table.plan.condition and not fault_of(column, columns, earlier.kept):

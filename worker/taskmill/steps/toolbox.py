@@ -47,7 +47,7 @@ class Toolbox:
 
     @cached_property
     def owner(self) -> Objective:
-        """The objective whose tables the step sees: for a reply, the one that it is about."""
+        """The objective whose tables the step sees. For a reply, it is the one being discussed."""
         turn = self._objective.turn
         return self._store.objectives.load(turn.about) if turn else self._objective
 
@@ -245,7 +245,7 @@ class Toolbox:
         return opened
 
     def _patience(self) -> tuple[float, float]:
-        """Return how long this step waits for all files to be parsed, and to be embedded.
+        """Return the seconds that this step waits for all files to be parsed, and to be embedded.
 
         Only the first plan and its agents go on with a part of the files.
         """

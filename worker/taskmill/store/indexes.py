@@ -1,4 +1,4 @@
-"""Names for collections. A name keeps its collection alive, as an objective does."""
+"""This module stores named collections. A name keeps its collection alive, as an objective does."""
 
 import threading
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ class Indexes:
         self._switch(name.lower())
 
     def pin(self, name: str, user: str) -> IndexRef:
-        """The index as it stands now, kept for `user` whatever later happens to the name."""
+        """Return the index as it is now, and keep that version for `user` even if it changes."""
         index = self.get(name)
         if not self._documents.share(index.collection, user):
             raise UsageError(f"The index {name} has just been changed. Try again.")

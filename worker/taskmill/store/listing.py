@@ -144,7 +144,7 @@ class Listing:
         return [Listed(*place, rank) for place, rank in ranks if rank]
 
     def _first(self, states: list[State], most: int) -> list[Listed]:
-        """Return, of each state, the newest that need a person and the newest of the others."""
+        """Return each state's newest objectives: `most` that need a person, and `most` others."""
         bands = [(s, *band) for s in states for band in (("+inf", _AHEAD_S), (_AHEAD_S - 1, 0))]
         pipeline = self._redis.pipeline(transaction=False)
         for state, top, bottom in bands:

@@ -1,4 +1,4 @@
-"""Objectives: each change is read, decided in Python, and committed by one script."""
+"""This module stores objectives. Each change is read, decided in Python, and committed by Lua."""
 
 import secrets
 import threading
@@ -150,7 +150,7 @@ class Objectives:
                 return objective
 
     def _leave_its_series(self, objective: Objective) -> None:
-        """Delete the log of reviews with the last run that shares it."""
+        """Take a run out of its series, and delete the shared log of reviews if it was the last."""
         runs, log = (self._key(part, objective.series) for part in ("series", "reviews"))
         self._redis.srem(runs, objective.id)
         others = [self._key("objective", run.decode()) for run in self._redis.smembers(runs)]

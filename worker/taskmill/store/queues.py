@@ -1,4 +1,4 @@
-"""RQ queues, the schedule of steps that are due on each, and who is listening."""
+"""This module keeps the RQ queues, the steps that are due on each, and who listens to them."""
 
 import secrets
 from collections.abc import Sequence
@@ -26,7 +26,10 @@ class Queues:
         self._being_taken: set[str] = set()  # the jobs that were, at the last `tidy`
 
     def new_private(self) -> str:
-        """A queue for one `run`. A key prefix has no dot, so it can't be another's shared queue."""
+        """Return a new name for the queue of one `run`.
+
+        A key prefix has no dot, so this can't be the name of another deployment's shared queue.
+        """
         return f"{self.shared}.run-{secrets.token_hex(4)}"
 
     def rq(self, name: str) -> "Queue":
@@ -37,7 +40,7 @@ class Queues:
     def enqueue(
         self, queue: str, jobs: Sequence[tuple[StepRef, str]], *, at_front: bool = False
     ) -> None:
-        """Each job is a step and a description for people."""
+        """Queue a job for each pair of a step and its description for people."""
         if not jobs:
             return
         target = self.rq(queue)
@@ -63,7 +66,7 @@ class Queues:
             self.rq(queue).enqueue_call(JOB_FUNCTION, description="stop", timeout=-1, result_ttl=0)
 
     def overdue(self, queue: str) -> dict[StepRef, bool]:
-        """Steps that are due, but that no worker holds and no job in the queue names.
+        """Return the steps that are due, but that no worker holds and no queued job names.
 
         Each is mapped to whether a worker died holding it.
         """
@@ -138,7 +141,7 @@ class Queues:
         )
 
     def offers(self) -> list[WorkerCapabilities]:
-        """Those of the background workers that are alive."""
+        """Return the capabilities of each background worker that is alive."""
         redis, key = self._connection.redis, self._connection.key
         names = redis.zrangebyscore(
             key("listeners", self.shared), milliseconds(redis.time()), "+inf"
@@ -147,7 +150,7 @@ class Queues:
         return [WorkerCapabilities.model_validate_json(offer) for offer in stored if offer]
 
     def everyone_listening(self) -> dict[str, str]:
-        """Each live worker process's queue, under any key prefix. It scans every key."""
+        """Return each live worker process's queue, under any key prefix. This scans every key."""
         redis = self._connection.redis
         now_ms = milliseconds(redis.time())
         return {

@@ -71,7 +71,7 @@ class StepKind(StrEnum):
 
 
 class Price(Value):
-    """Dollars a million tokens."""
+    """A model's price, in dollars per million tokens."""
 
     input: float
     output: float
@@ -165,7 +165,10 @@ class Round(Value):
 
 
 class Turn(Value):
-    """What makes an objective one turn of the conversation on another, whose sources it shares."""
+    """The facts that make an objective a turn in the conversation about another objective.
+
+    A turn shares that objective's sources.
+    """
 
     about: str  # the other objective's id
     earlier: tuple[str, ...]  # the ids of the turns that it remembers
@@ -227,7 +230,7 @@ class Parts(BaseModel):
 
     @property
     def is_incomplete(self) -> bool:
-        """Whether it falls short even when every part has been worked."""
+        """Whether the task falls short even when every part has been worked."""
         return self.lacks_some or bool(self.retriable) or 2 * self.failed > self.count
 
     def step(self, number: int) -> str:
@@ -278,7 +281,7 @@ class TableState(Parts):
 
     @property
     def unit(self) -> str:
-        """What each of its parts is called."""
+        """The word for one of this table's parts."""
         return "document" if self.has_records else "row"
 
     @property
@@ -357,7 +360,7 @@ class Objective(BaseModel):
 
     @property
     def series(self) -> str:
-        """The id of the first run that it descends from, or else its own."""
+        """The id of the first run in this objective's series of reruns, which may be its own."""
         return self.first_run or self.id
 
     @property
@@ -383,13 +386,13 @@ class Objective(BaseModel):
 
     @property
     def clarified_text(self) -> str:
-        """Its text, with the user's answer or what was assumed in place of one."""
+        """The objective's text, with the user's answer or what was assumed in place of one."""
         said = f"{self.question} {self.answer}" if self.answer else self.assumption
         return f"{self.text}\n({said})" if said else self.text
 
     @property
     def parts(self) -> Mapping[str, Parts]:
-        """Its divided tasks by id, as the engine sees them."""
+        """The divided tasks by id, as the engine sees them."""
         return self.tables
 
     @property
@@ -410,12 +413,12 @@ class Objective(BaseModel):
 
     @property
     def working_steps(self) -> list[str]:
-        """The steps that hold one of its parallel slots. Those that read files hold none."""
+        """The steps that hold one of the objective's parallel slots. Ingest steps hold none."""
         return [name for name, kind in self.steps.items() if kind is not StepKind.INGEST]
 
     @property
     def most_at_once(self) -> int:
-        """How many of its steps may work at once. A table raises that, unless the user set it."""
+        """How many steps may work at once. A table raises this, unless the user set it."""
         busy = (parts.at_once for parts in self.parts.values() if parts.worked < parts.count)
         return max(self.budget.max_parallel, *busy, 0)
 

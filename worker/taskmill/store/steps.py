@@ -1,4 +1,4 @@
-"""Leases on steps, and the journal entries that a lease's holder may write."""
+"""This module stores the leases on steps, and the journal entries that their holders write."""
 
 import math
 import secrets
@@ -42,7 +42,10 @@ class Lease:
 
 
 class Allowance(NamedTuple):
-    """The totals that an objective's meter must stay within, starting with a share's."""
+    """The totals that an objective's meter must stay within.
+
+    The first three are those of the current phase's share of the budget.
+    """
 
     tokens: int
     nanodollars: int | None
@@ -64,7 +67,7 @@ class Wait(NamedTuple):
 
 
 def step_keys(connection: Connection, step: StepRef, queue: str) -> list[str]:
-    """The keys that the scripts' prelude expects."""
+    """Return the Redis keys that the Lua scripts' prelude expects."""
     return [
         connection.key("step", str(step)),
         connection.key("meter", step.objective_id),
@@ -78,7 +81,10 @@ class Steps:
         self._connection, self._entries = connection, entries
 
     def acquire(self, lease: Lease) -> Literal["taken", "busy", "suspect"]:
-        """A suspect, whose holders keep dying, is only given to a worker that will run it alone."""
+        """Try to take a step's lease, and return how that went.
+
+        A step whose workers keep dying is a "suspect". Only a worker that runs it alone gets it.
+        """
         verdict, *rest = self._run(
             "acquire",
             lease,
@@ -93,7 +99,10 @@ class Steps:
         return "taken"
 
     def renew(self, lease: Lease, doing: str | None = None, *, progressed: bool = False) -> bool:
-        """False if it has passed on. The holder's next write is refused, so none need look."""
+        """Extend a lease, and return False if it has passed to another worker.
+
+        Callers may ignore the result, because the old holder's next write is refused.
+        """
         lease_ms = int(lease.seconds * 1000)
         return bool(
             self._run(
@@ -188,7 +197,7 @@ class Steps:
         return float(rest[1] / 1000)
 
     def prepay(self, lease: Lease, intent: Entry, allowance: Allowance) -> StopReason | Wait | None:
-        """Charge for a call that is made within another. Returns the limit that forbids it."""
+        """Charge for a call that is made within another, or return the limit that forbids it."""
         limits = {"max_tokens": allowance.tokens, "max_cost": allowance.nanodollars}
         limits |= {"day_tokens": allowance.day_tokens, "day_cost": allowance.day_nanodollars}
         verdict = self._run(
@@ -213,7 +222,7 @@ class Steps:
         )
 
     def doubts(self, objective_id: str) -> list[Entry]:
-        """The calls with side effects, by any of its steps, whose outcome nobody knows."""
+        """Return the objective's calls with side effects whose outcome nobody knows."""
         stored = self._connection.redis.hvals(self._connection.key("doubts", objective_id))
         return sorted(map(Entry.model_validate_json, stored), key=lambda entry: entry.at)
 
@@ -228,7 +237,7 @@ class Steps:
         return [entry for entry in entries if (entry.step, entry.error) == (lease.step.name, LOST)]
 
     def hurry(self, step: StepRef, queue: str) -> bool:
-        """End the step's back-off. False if it is in none."""
+        """End the step's back-off, and return False if it wasn't in one."""
         keys = step_keys(self._connection, step, queue)
         return bool(self._connection.run("hurry", keys, member=str(step)))
 

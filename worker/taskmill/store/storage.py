@@ -148,7 +148,7 @@ class Storage:
             self._redis.zrem(trash, *due)
 
     def discard_orphans(self) -> None:
-        """Discard what a step wrote for an objective that was deleted, and died before it knew."""
+        """Discard the blobs of deleted objectives, which a step wrote just before it died."""
         if (bucket := self.bucket) is None:
             return
         for folder in bucket.folders_in(f"{self._root}/objectives"):

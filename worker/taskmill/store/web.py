@@ -1,4 +1,4 @@
-"""What workers share about the web: a cache, turns at each provider, and the URLs given so far."""
+"""This module shares a web cache, turns at each provider and the known URLs among workers."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ from taskmill.store.connection import Connection
 
 class WebStore:
     def __init__(self, connection: Connection, user: str | None = None) -> None:
-        """Open the store. What the objective `user` caches or reads goes when that is deleted."""
+        """Open the store for the objective `user`. Deleting that removes what it cached or read."""
         self._connection, self._user = connection, user
         self._redis, self._key = connection.redis, connection.key
 
@@ -31,7 +31,10 @@ class WebStore:
         self._redis.unlink(used, *names)
 
     def take_turn(self, provider: str, interval_s: float, longest_s: float) -> float:
-        """Seconds until the caller's turn. If that is over `longest_s`, no turn was booked."""
+        """Book a turn at a provider, and return the seconds until it.
+
+        If that is more than `longest_s`, no turn was booked.
+        """
         keys = [self._key("web", "turn", provider)]
         times = {"interval_ms": _ms(interval_s), "longest_ms": math.floor(longest_s * 1000)}
         return int(self._connection.run("pace", keys, **times)) / 1000

@@ -1,4 +1,4 @@
-"""Fetch: read a page that the user, a search result or another page gave."""
+"""This module defines the Fetch tool, which reads a URL that the user or a source gave."""
 
 import math
 from collections.abc import Callable

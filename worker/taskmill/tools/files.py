@@ -1,4 +1,4 @@
-"""List, read and write files: the uploaded ones and the objective's outputs, never the host's."""
+"""This module has the tools that list, read and write uploads and outputs, never host files."""
 
 import re
 from collections.abc import Sequence

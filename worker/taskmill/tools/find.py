@@ -1,4 +1,4 @@
-"""Find: every place where a phrase or a pattern stands, counted for each file."""
+"""This module defines the Find tool, which counts a phrase's or pattern's matches in each file."""
 
 import time
 from itertools import chain, takewhile, zip_longest

@@ -1,4 +1,4 @@
-"""Search: the objective's documents, what earlier rounds found, and the web if it is on.
+"""This module defines the Search tool, over documents, earlier findings and perhaps the web.
 
 Each named index is a search tool of its own.
 """

@@ -18,7 +18,7 @@ _ENOUGH_FOR_A_LANGUAGE = 200  # characters
 
 
 class NoSuchFile(Exception):
-    """The message is for the agent."""
+    """A name matches no file, or several. The message is for the agent."""
 
 
 class Uploads:
@@ -96,7 +96,7 @@ class Uploads:
 
 
 def full_name(name: str, names: Sequence[str]) -> str:
-    """Return the file that a name means. Its end will do, from any folder on."""
+    """Return the full name of a file, given that name or its last parts."""
     if name in names:
         return name
     matches = [full for full in names if full.endswith((f"/{name}", f":{name}"))]

@@ -35,7 +35,7 @@ class Gaps:
             self.doubts.append(one_line(text)[:60])
 
     def doubt_what_is_covered(self) -> None:
-        """Note a picture or shape in front of the text, where only a layout would say which."""
+        """Note that a picture or shape lies over the text, and may hide some that was read."""
         self.cautions.append(
             "a picture or shape lies over its text, and any text under it was read"
         )

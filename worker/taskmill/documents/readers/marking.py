@@ -90,7 +90,7 @@ def _docx(parts: Parts, gaps: Gaps) -> None:
 
 
 def _set_lowered_figure_apart(run: Any) -> None:
-    """Put a low line between a figure and a lowered one, which would otherwise read as one."""
+    """Put "_" between a digit and a subscript digit, which would otherwise read as one number."""
     before, text = next(run.itersiblings(run.tag, preceding=True), None), run.find("{*}t")
     ends_in_a_figure = before is not None and before.findtext("{*}t", "")[-1:].isdigit()
     if ends_in_a_figure and run.findtext("{*}t", "")[:1].isdigit():

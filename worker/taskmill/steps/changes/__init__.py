@@ -40,7 +40,7 @@ def with_changes(step: StepContext, deliverable: Deliverable) -> Deliverable:
 
 
 def _newly_unreadable(old: ComparedRun, new: ComparedRun) -> Iterator[str]:
-    """Yield the files with a part that couldn't be read, unless the old run had them just so."""
+    """Yield the files that couldn't be read whole, unless the old run had the same problem."""
     before = {(old.unreadable.get(file.name), file.digest or file.name) for file in old.files}
     for file in new.files:
         reason = new.unreadable.get(file.name)
@@ -73,7 +73,10 @@ def _with_other_claims(of_cells: Changes, of_claims: Changes, *runs: ComparedRun
 
 
 def _untold(changes: Changes, told: dict[str, str]) -> Changes | None:
-    """Leave out what deleted runs have told. If one of those changes was undone, return None."""
+    """Return the changes without those that deleted runs have already reported.
+
+    Return None if one of the reported changes has since been undone.
+    """
     if told.keys() - {change.fingerprint[0] for change in changes.all}:
         return None
     kinds = {"added": changes.added, "removed": changes.removed, "changed": changes.changed}

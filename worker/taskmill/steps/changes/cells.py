@@ -35,7 +35,10 @@ def compare(old: ComparedRun, new: ComparedRun, judge: JudgeIfAny) -> Changes:
 
 
 def _of_records(old: ComparedRun, new: ComparedRun) -> Iterator[Pair]:
-    """Pair records. A document that the old run failed on is taken from the last that read it."""
+    """Pair the records of two runs.
+
+    A document that the old run failed on is taken from the last run that read it.
+    """
     read_now = {found.source for found in new.rows.parts() if _is_worked(found)}
     run: ComparedRun | None = old
     wanted: set[str] | None = None
@@ -58,7 +61,7 @@ def _new_without_records(old: ComparedRun, new: ComparedRun) -> Iterator[Change]
 
 
 class _History:
-    """The cells that a run last told of. One that it failed on stands as in the run before."""
+    """A run's cells for comparing. Those that it failed on are taken from the run before."""
 
     def __init__(self, run: ComparedRun) -> None:
         self._run = run
@@ -121,7 +124,10 @@ class _Comparison:
             (self.bare_added if now else self.bare_removed).append(Change(source=name))
 
     def _add_unworked(self, name: str, was: TableRow | None, now: TableRow) -> None:
-        """Name a row that failed or wasn't reached. A file never yet read is named once."""
+        """List a row that failed or wasn't reached as not compared.
+
+        A file that stays unreadable and unchanged isn't listed again.
+        """
         if now.row is None:
             is_known = len(now.cells) == len(self._new.table.plan.columns)
             is_named = not is_known and (not self._new.table.sample or bool(was and was.cells))
@@ -168,7 +174,7 @@ class _Comparison:
         )
 
     def _was_merely_overlooked(self, one: Cell, other: Cell) -> bool:
-        """Return whether a value that one run lacks was looked up in a passage that both saw."""
+        """Return whether a value that only one run found rests on passages that both runs saw."""
         if self._new.table.plan.reads_documents:
             return False
         runs = ((one, self._old, self._new), (other, self._new, self._old))
@@ -181,7 +187,10 @@ class _Comparison:
         return bool(seen) and all(seen)
 
     def _was_merely_missed(self, found: TableRow) -> bool:
-        """Return whether a thing's row is gone though nothing shows that the thing is."""
+        """Return whether a vanished row was only missed by the new run's search.
+
+        It was if the source that named its thing still does, or wasn't looked at.
+        """
         if not (quote := found.subject.item and found.subject.item.quote):
             return False
         source, heading = quote.passage.source, quote.passage.heading

@@ -31,7 +31,7 @@ def paired_rows(old: StoredRows, new: StoredRows) -> Iterator[Pair]:
 def paired_records(
     old: StoredRows, new: StoredRows, only: set[str] | None, without: set[str]
 ) -> Iterator[Pair]:
-    """Pair the records of all documents, or `only` of some, and `without` others."""
+    """Pair the records of all documents. `only` and `without` narrow the documents down."""
     source, kept, edited = _documents(old, new)
 
     def keyed(rows: StoredRows) -> Iterator[tuple[_Key, TableRow]]:
@@ -128,7 +128,10 @@ def _record_name(found: TableRow, source: str) -> str:
 def _documents(
     old: StoredRows, new: StoredRows
 ) -> tuple[Callable[[TableRow], str], set[str], set[str]]:
-    """Return what gives a record's document its present name, all those names, and the edited."""
+    """Return a function that names a record's document, and two sets of names.
+
+    The function follows renames. The sets are the new run's documents, and those that were edited.
+    """
     before, after = ({d.source: content_of(d) for d in rows.parts()} for rows in (old, new))
     vanished = {content: name for name, content in before.items() if content and name not in after}
     renames = {vanished.get(content): name for name, content in after.items() if name not in before}

@@ -30,7 +30,7 @@ class ComparedRun:
 
     @property
     def table(self) -> TableState:
-        """Its first table, which is the one that a rerun takes over."""
+        """The run's first table, which is the one that a rerun takes over."""
         return next(iter(self.objective.tables.values()))
 
     @cached_property

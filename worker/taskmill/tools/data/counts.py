@@ -12,7 +12,10 @@ _MOST_VALUES = 8
 
 
 def value_counts(tables: Tables, table: TableState) -> list[Observation]:
-    """Count the rows that are done or, if there are none, those that are excluded."""
+    """Return the commonest values of each column, over the rows that are done.
+
+    If no row is done, the excluded rows are counted.
+    """
     for name, view in tables.filled.items():
         if view.state is table and view.rows:
             queries = [_query(name, column) for column in view.columns]

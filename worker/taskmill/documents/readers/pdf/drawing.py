@@ -20,7 +20,7 @@ _DEEPEST_FORM = 10
 
 
 def by_address(function: Any, *arguments: Any, returns: Any = c_int) -> Any:
-    """Return a PDFium function that takes plain addresses, and so a third of the time."""
+    """Return a PDFium function wrapped to take plain addresses, which is three times as fast."""
     return ctypes.PYFUNCTYPE(returns, *arguments)(ctypes.cast(function, c_void_p).value or 0)
 
 

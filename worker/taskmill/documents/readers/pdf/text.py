@@ -66,7 +66,7 @@ class Characters:
     def fragments(
         self, hidden: HiddenText, across: list[Rule], down: list[Rule]
     ) -> tuple[list[Fragment], list[Fragment]]:
-        """Return the text that can be seen and isn't struck: the level, and the sideways."""
+        """Return the visible, unstruck text as two lists of fragments: level and sideways."""
         codes, shown, boxes = self._codes, self._shown, self._boxes
         seen = _within(boxes, self.turn([self._source.get_bbox()])[0], margin=5)
         seen &= ~(_struck(boxes, across) | _tiny(boxes, codes[shown]))

@@ -54,7 +54,7 @@ class Style:
     def shows(self, value: Any) -> bool:
         """Return whether the number format shows anything of the value.
 
-        A zero that is shown as a blank still counts, as that only spares the reader.
+        A zero that is shown as a blank counts as shown, because that is only for tidiness.
         """
         if isinstance(value, str):
             return all(self.sections[3:])

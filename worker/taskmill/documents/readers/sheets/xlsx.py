@@ -39,7 +39,7 @@ _WATCHED = ("row", "col", "conditionalFormatting", "picture")
 
 class Palette:
     def __init__(self, archive: zipfile.ZipFile, *, is_custom: bool = False) -> None:
-        """`is_custom` says that the workbook gives its own meaning to the colours' numbers."""
+        """Read the theme. `is_custom` says that the workbook redefines the indexed colours."""
         self.theme = {"lt1": WHITE, "dk1": BLACK} | theme_of(_part(archive, "xl/theme/theme1.xml"))
         self._indexed = {} if is_custom else _INDEXED
 

@@ -40,7 +40,7 @@ class Slide:
     def __init__(
         self, layers: list[Any], theme: Any, area: Box, is_opaque: Callable[[str], bool]
     ) -> None:
-        """`layers` has the roots of the slide, its layout and its master.
+        """Set up a slide. `layers` has the roots of the slide, its layout and its master.
 
         `is_opaque` says whether the picture that a link's id leads to has no transparent part.
         """

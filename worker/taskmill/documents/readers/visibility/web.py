@@ -39,7 +39,7 @@ _HIDING_CLASS = re.compile(
 
 
 class _Look(NamedTuple):
-    """What an element hands down to its children."""
+    """The colours, size and visibility that an element's children inherit."""
 
     ink: Colour | None = BLACK
     ground: Colour | None = WHITE

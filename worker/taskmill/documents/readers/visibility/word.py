@@ -33,7 +33,7 @@ _PAINTED = (
 
 class Document:
     def __init__(self, parts: dict[str, Any], w: str) -> None:
-        """`parts` has the root of each XML file, and `w` is Word's namespace in braces."""
+        """Set up a document. `parts` has each XML file's root, and `w` is Word's namespace."""
         self._parts, self._w = parts, w
         self._theme = theme_of(parts.get("word/theme/theme1.xml"))
         styles = [style for style in parts.get("word/styles.xml", ()) if style.tag == f"{w}style"]
@@ -60,7 +60,7 @@ class Document:
                         text.text = blanked(text.text)
 
     def show_what_is_unhidden(self, body: Any) -> None:
-        """Unstrike the runs that turn off their style's hiding, which `marking` makes a strike."""
+        """Keep the runs that override their style's hiding, which `marking` would strike out."""
         for switch in body.iterfind(".//{*}r/{*}rPr/{*}vanish"):
             own = switch.getparent()
             paragraph = next(own.iterancestors(f"{self._w}p"), None)

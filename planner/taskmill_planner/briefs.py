@@ -63,7 +63,7 @@ class Doubt(Value):
     """Something that only the user knows, and without which the objective is unclear."""
 
     question: str
-    assumption: str  # on which the plan rests
+    assumption: str  # what the plan assumes until the user answers
 
 
 class Proposals(Value):
@@ -102,7 +102,7 @@ class Chat(Value):
     history: tuple[Finding, ...]  # each earlier message as a title, with its reply
     persona: str = ""
     report: Finding | None = None  # the latest version
-    revises: bool = False  # the message asks for a new one
+    revises: bool = False  # the message asks for a new version of the report
 
 
 class TaskBrief(Situation):
@@ -116,7 +116,7 @@ class TaskBrief(Situation):
 
 class RowBrief(Situation):
     task_id: str
-    columns: tuple[Column, ...]  # those that it still lacks
+    columns: tuple[Column, ...]  # the columns that the row still lacks
     condition: str = ""  # the name of the column that decides whether the others are needed
     known: tuple[str, ...] = ()  # its other cells in words, each after its question
     sources: Sources = Sources()
@@ -128,11 +128,11 @@ class FinishingBrief(Situation):
     unread: tuple[str, ...] = ()  # files, each with the reason
     assumptions: tuple[str, ...] = ()  # files, each with what was guessed in reading it
     files: tuple[str, ...] = ()  # outputs that the tasks wrote
-    drafts: tuple[Finding, ...] = ()  # the texts of those that make claims
+    drafts: tuple[Finding, ...] = ()  # the texts of the outputs that make claims
     coverage: str = ""  # says how many rows its tables cover, and how far they were looked for
     failed_rows: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()  # on whether documents' records are complete
-    obstacles: tuple[str, ...] = ()  # beside those that the findings met
+    doubts: tuple[str, ...] = ()  # doubts on whether documents' records are complete
+    obstacles: tuple[str, ...] = ()  # failures of services, beside those that the findings record
     sources: Sources = Sources()
 
     @property

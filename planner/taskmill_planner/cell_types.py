@@ -16,8 +16,8 @@ from taskmill_planner.types import CellValue, Column
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _PARTIAL_DATE = re.compile(r"\d{4}(?:-(?:0[1-9]|1[0-2]))?")
-_EXACT_DIGITS = 15  # that a spreadsheet keeps
-_FIRST_YEAR = 1900  # that a spreadsheet has dates for
+_EXACT_DIGITS = 15  # the most digits that a spreadsheet keeps
+_FIRST_YEAR = 1900  # the first year that a spreadsheet has dates for
 
 
 def _unchanged(value: CellValue) -> CellValue:

@@ -3,7 +3,7 @@
 from taskmill_planner.small_model.strategy import SmallModelStrategy
 from taskmill_planner.strategy import Strategy
 
-_LEAST_PARAMETERS = 4.5e9  # for the main path
+_LEAST_PARAMETERS = 4.5e9  # a model with fewer gets the small model's strategy
 
 
 def choose_strategy(prompts: str, parameters: float | None = None) -> Strategy:

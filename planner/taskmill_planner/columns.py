@@ -77,7 +77,7 @@ class TotalCheck(Value):
     printed: int | float
     extracted: int | float
     agrees: bool
-    column: str = ""  # that it is the total of, if any
+    column: str = ""  # the column that it is the total of, if any
     records: tuple[tuple[int, int], ...] = ()  # the first and last of each run that it adds up
     tolerance: float = 0  # for the rounding of the printed figure
 

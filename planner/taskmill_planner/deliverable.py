@@ -23,7 +23,7 @@ class Citation(Value):
     verified: bool
     location: str = ""
     passage: str = ""  # the text around the quote
-    heading: str | None = None  # None if it was stored without
+    heading: str | None = None  # None if it was stored without a heading
     published: str | None = None
     retrieved: str | None = None
     page: int | None = None
@@ -52,7 +52,8 @@ class Citation(Value):
     def as_quote(self) -> Quote:
         """Return the quote again, so that a later version of the report can cite it."""
         start, lines = max(0, self.passage.find(self.quote)), []
-        for end, box in enumerate(self.boxes, start + 1):  # any end within the quote will do
+        # The lines' true ends weren't stored, but any offset within the quote will do.
+        for end, box in enumerate(self.boxes, start + 1):
             edges = (round(edge * 1000) for edge in (box.left, box.top, box.right, box.bottom))
             lines.append(",".join(map(str, (end, box.page, *edges))))
         passage = Passage(
@@ -144,6 +145,6 @@ class Deliverable(Value):
     is_groundless: bool = False  # the answer failed its check, and so did every claim
     is_cut: bool = False  # the model stopped at its output limit, and couldn't go on
     texts: dict[str, str] = Field(default_factory=dict)  # written files as checked, by name
-    language: str | None = None  # that of the objective
+    language: str | None = None  # the objective's language
     changes: Changes | None = None
     reviews_seen: int = 0  # how long the log of reviews was when it was written

@@ -4,7 +4,7 @@ from taskmill_planner.text.sizes import estimate_tokens
 from taskmill_planner.types import Passage
 
 PICTURE_TOKENS = 1600  # about what providers count for a page
-MOST_PICTURES = 20  # in one request, which every provider takes
+MOST_PICTURES = 20  # every provider takes this many in one request
 
 
 def picture_of(page: int) -> Passage:

@@ -27,9 +27,9 @@ from taskmill_planner.types import AgentProtocol, Finding, Limits, Outcome, Tabl
 
 
 class Strategy:
-    name = "full"  # as the setting `prompts` has it
-    can_judge = True  # claims
-    reads_whole = True  # documents, as records, folders and references need
+    name = "full"  # its name in the setting `prompts`
+    can_judge = True  # whether its model may judge claims
+    reads_whole = True  # whether it reads documents whole, as records, folders and references need
     creation = staticmethod(creation_chain)
     execution = staticmethod(execution_chain)
     conversation = staticmethod(conversation_chain)

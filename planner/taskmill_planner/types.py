@@ -41,7 +41,7 @@ class Passage(Value):
     retrieved: str = ""  # the day on which it was fetched
     code: str = ""  # the query or program that this is the output of
     reads_data: bool = False  # that code read the user's tables or files
-    page: int = 0  # on which it starts, in a PDF or a picture
+    page: int = 0  # the page on which it starts, in a PDF or a picture
     # Its printed lines, parted by spaces. Each is "end,page,left,top,right,bottom": where the line
     # ends in the text, and its box in thousandths of the page.
     boxes: str = ""
@@ -101,7 +101,7 @@ class Item(Value):
     """A thing that discovery found, and that a row of a table is about."""
 
     name: str
-    quote: Quote | None = None  # that names it; None if the objective itself does
+    quote: Quote | None = None  # the sentence that names it; None if the objective does
     links: tuple[str, ...] = ()
 
 
@@ -163,8 +163,8 @@ class FileSize(Value):
     tokens: int = 0
     pages: int = 0
     language: str = ""
-    has_scans: bool = False  # with no text, which can be read only as pictures
-    matches: int | None = None  # of what Find looked for
+    has_scans: bool = False  # some pages have no text, and can be read only as pictures
+    matches: int | None = None  # how many matches Find counted
 
 
 class Cut(Value):
@@ -183,7 +183,7 @@ class Observation(Value):
     passages: tuple[Passage, ...] = ()
     findings: tuple[Finding, ...] = ()
     links: tuple[Link, ...] = ()
-    text: str = ""  # that of a file which an agent wrote, and so no evidence
+    text: str = ""  # the text of a file that an agent wrote, which is no evidence
     rows: Grid | None = None
     typed_columns: tuple[str, ...] = ()  # left out of the rows, as no table gave their values
     charts: tuple[Chart, ...] = ()  # those that would suit the data

@@ -146,7 +146,8 @@ class Agent:
     def _move(self, reminder: str) -> Move:
         brief, limits, transcript = self._brief, self._brief.limits, self._transcript
         output_tokens = limits.reply_tokens
-        if not brief.needs_evidence or (brief.chat and brief.chat.revises):  # it is the work itself
+        # This reply is the deliverable itself, so it gets more room.
+        if not brief.needs_evidence or (brief.chat and brief.chat.revises):
             output_tokens = min(limits.report_tokens, 2 * limits.reply_tokens)
 
         def request(room: int) -> Request:
@@ -249,7 +250,8 @@ class Agent:
             finding = task.finding(said, obstacles=self.obstacles)
             return finding.model_copy(update={"found": False}), ""
         checked = self._check(self.cited(move.answer), keep_quotes=bool(brief.chat))
-        is_own_work = not checked.quotes and not brief.needs_evidence  # a haiku isn't marked
+        # A creative text, such as a haiku, gets no "unverified" marks.
+        is_own_work = not checked.quotes and not brief.needs_evidence
         text = move.answer if is_own_work else checked.text
         finding = task.finding(text, checked.quotes, obstacles=self.obstacles)
         finding = finding.model_copy(update={"is_cut": move.is_cut})

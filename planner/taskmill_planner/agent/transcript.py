@@ -50,11 +50,11 @@ class Exchange:
 
     call: ToolCall
     result: str
-    signature: str = ""  # of a call that was made, for as long as all of its result is shown
+    signature: str = ""  # identifies the call, for as long as all of its result is shown
     passages: tuple[Passage, ...] = ()  # those that the result shows
     findings: tuple[Finding, ...] = ()  # those that the result shows
     pictures: Sequence[Picture] = ()
-    parts: Parts | None = None  # of the reply, on the first of its calls
+    parts: Parts | None = None  # the reply's reasoning, kept on the first of its calls
 
     @property
     def tokens(self) -> int:
@@ -82,9 +82,9 @@ class Transcript:
     brief: TaskBrief
     tools: Mapping[str, BaseTool]
     protocol: AgentProtocol
-    report: str = ""  # that a conversation is about
+    report: str = ""  # the report that a conversation is about
     earlier: str = ""  # the dependencies' results
-    first_calls: list[Exchange] = field(default_factory=list)  # those that code made
+    first_calls: list[Exchange] = field(default_factory=list)  # the calls that code made unasked
     turns: list[list[Exchange] | Objection] = field(default_factory=list)
     _opening_tokens: int = 0
 
@@ -211,7 +211,8 @@ class Transcript:
             replies = [
                 ToolMessage(e.result, tool_call_id=i) for e, i in zip(turn, ids, strict=True)
             ]
-            parts = (turn[0].parts or _NO_PARTS).model_copy(deep=True)  # a client may change them
+            # Copied, because a client may change them.
+            parts = (turn[0].parts or _NO_PARTS).model_copy(deep=True)
             asked = AIMessage(
                 [*parts.blocks] or "",
                 tool_calls=calls,

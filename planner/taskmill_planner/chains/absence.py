@@ -33,7 +33,7 @@ from taskmill_planner.text.strings import one_line, shorten
 from taskmill_planner.types import Observation, Passage, Quote
 
 PURPOSE = "absence_check"
-_WEB = ""  # in place of a file's name
+_WEB = ""  # stands for the web, in place of a file's name
 _MOST_FILES_LISTED = 200
 _MOST_FILES_DESCRIBED = 50
 _MOST_NAMED = 5

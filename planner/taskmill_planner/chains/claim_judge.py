@@ -54,7 +54,7 @@ class ClaimJudge:
     def __init__(
         self, judge: Judge | None, examiner: Examiner, question: str = "", *, of_cells: bool = False
     ) -> None:
-        self.ran_out = False  # of budget
+        self.ran_out = False  # whether the budget ran out
         self._judge, self._examiner, self._question = judge, examiner, question
         self._of_cells = of_cells
         self._settled: dict[_Key, Statement] = {}

@@ -60,7 +60,8 @@ def _review(runtime: Runtime, brief: PlanningBrief) -> Proposals:
     tasks = brief.done + brief.queued
     if len(brief.done) == 1 and not any(criterion.needs_evidence for criterion in brief.criteria):
         criteria = judge(brief.criteria, tasks, brief.findings)
-        if all(criterion.met for criterion in criteria):  # a haiku, written, needs no review
+        # A creative text, such as a haiku, needs no review once it is written.
+        if all(criterion.met for criterion in criteria):
             return Proposals(criteria=criteria)
     listed = [
         f"{number}. {criterion.text}" + (" (met)" if criterion.met else "")

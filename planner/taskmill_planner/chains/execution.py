@@ -16,7 +16,8 @@ def execution_chain(runtime: Runtime) -> Runnable[TaskBrief, Outcome]:
     def execute(brief: TaskBrief) -> Outcome:
         agent, searches = Agent(runtime, brief), brief.sources.searches
         query = first_query(brief.task)
-        if query and brief.needs_evidence and len(searches) == 1:  # among several, the agent picks
+        # With several search tools, the agent picks one itself.
+        if query and brief.needs_evidence and len(searches) == 1:
             agent.call_first(searches[0], query=query)
         return agent.work()
 

@@ -33,7 +33,7 @@ class Placed(NamedTuple):
 
     span: Span
     statement: Statement
-    shown: tuple[Quote, ...]  # those that it has markers for
+    shown: tuple[Quote, ...]  # the quotes that its markers point to
 
 
 class Checked(NamedTuple):

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from taskmill_planner.text.numbers import number
 
-# What a calculation may use though no source states it.
+# A calculation may use these numbers though no source states them.
 CONSTANTS = frozenset(
     map(Decimal, (*range(13), 24, 30, 52, 60, 365, *(10**power for power in range(2, 13))))
 )
 _MOST_DIGITS = 50
 _URL = re.compile(r"(?:https?://|www\.)[^\s<>\"'\])）」、。]+", re.IGNORECASE)
-_IN_A_NAME = r"(?:[^\W\u0e00-\u0e7f\u3000-\u9fff]|[%-])"  # without spaces, no name's start shows
+# Scripts without spaces are left out, as nothing in them shows where a file's name starts.
+_IN_A_NAME = r"(?:[^\W\u0e00-\u0e7f\u3000-\u9fff]|[%-])"
 _FILE_NAME = re.compile(
     rf"(?<!{_IN_A_NAME}){_IN_A_NAME}+\."
     r"(?:pdf|docx|xls[xm]?|pptx|od[tsp]|rtf|html?|eml|[ct]sv|md|txt|json|png)(?![a-z])",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from taskmill_planner.types import Finding, Quote
 
-# Not a year, an index from 0, or a link.
+# A year such as [2024], an index such as [0] and a Markdown link are not markers.
 MARKER = re.compile(
     r"(?: ?[\[【]{1,2}\^?(?!0|(?:19|20)\d\d[\]】])\d{1,5}"
     r"(?:\s?[,、–-]\s?\d{1,5}){0,20}[\]】]{1,2}(?!\())+"

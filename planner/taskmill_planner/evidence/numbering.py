@@ -51,7 +51,8 @@ class Numbering:
             return number
         if self._quotes[number - 1].passage.location != SNIPPET:
             return None
-        self._quotes[number - 1] = quote  # as the page shows what surrounds it
+        # The page's quote replaces the snippet's, as it has the text around it.
+        self._quotes[number - 1] = quote
         return number
 
     def _next(self, quote: Quote) -> int:

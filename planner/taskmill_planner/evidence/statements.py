@@ -62,7 +62,7 @@ class Statement:
     is_settled: bool = False  # a judge has nothing to add
     is_plain: bool = False  # it is a cell whose value is its quote's only figure
     is_of_absence: bool = False
-    awaits: Ruling | None = None  # a further check: against tables, or for absence
+    awaits: Ruling | None = None  # the check that is still due: against tables, or for absence
 
     @property
     def failed(self) -> bool:
@@ -122,7 +122,8 @@ class Examiner:
         """Apply a judge's ruling on the meaning. Each figure must still be accounted for."""
         match ruling:
             case Ruling.CONTRADICTED | Ruling.UNSUPPORTED:
-                doubt = "" if found.verdict is Verdict.COMPUTED else found.reason  # not its query
+                # A computed claim's reason is its query, which is no doubt.
+                doubt = "" if found.verdict is Verdict.COMPUTED else found.reason
                 return found.ruled(Verdict(ruling), why or doubt)
             case Ruling.NO_CLAIM if found.unstated and found.quotes:
                 return found.ruled(Verdict.UNSUPPORTED, found.reason)
@@ -189,14 +190,16 @@ class Examiner:
         stated = stated_dates(texts, (p.text for p in passages if p.source in sources))
         others = [date for date in claimed if date not in stated]
         doubts = [ambiguity(date, texts, stated) for date in others]
-        if claimed == [claim.strip()]:  # and is no sentence, which may work another date out
+        # Only a bare date is compared, as a sentence may derive one date from another.
+        if claimed == [claim.strip()]:
             doubts += [mismatch(date, stated) for date in others]
         return [date for date in claimed if date in stated], next(filter(None, doubts), "")
 
     def _facts(self, claim: str, quotes: Sequence[Quote]) -> Facts:
         stated = list(map(_stated_by, quotes))
         if any(facts.states(figure) for facts in stated for figure in figures(claim)):
-            stated.append(facts_in(*(quote.passage.code for quote in quotes)))  # a query's limits
+            # The query's own figures, such as its filters, then count as stated too.
+            stated.append(facts_in(*(quote.passage.code for quote in quotes)))
         today = [facts_in(self.today)] if self.today[:4] in claim else []
         return joined(*stated, self._given, *today)
 

@@ -59,7 +59,8 @@ _PARAMETERS = _OPTIONAL | {
     "max_completion_tokens": r"max_completion_tokens|max_?output_?tokens",
 }
 _ABOUT_PICTURES = re.compile(r"\bimage|\bvision|multi-?modal", re.I)
-_NO_PICTURES = re.compile(r"mmproj|image input|support.{0,20}(?:image|vision)", re.I)  # in a 500
+# This matches the text of an error with status 500.
+_NO_PICTURES = re.compile(r"mmproj|image input|support.{0,20}(?:image|vision)", re.I)
 _TOO_MANY_PICTURES = re.compile(r"at most [1-9]\d* image|too many images", re.I)
 _ABOUT_PARTS = re.compile(
     r"signature|reasoning_content|thinking`? block|reasoning`?'? item|invalid_encrypted", re.I

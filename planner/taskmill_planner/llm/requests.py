@@ -92,7 +92,7 @@ class Request:
     max_output_tokens: int = 256
     effort: str | None = None  # the reasoning effort
     will_grow: bool = False  # later requests extend this one, so it is worth caching
-    shared_characters: int = 0  # at the start of its last message, which other requests have too
+    shared_characters: int = 0  # how much of the start of its last message other requests share
     can_be_split: bool = False  # its chain asks in smaller parts if this one is too long
     pictures: Sequence[Picture] = ()
 

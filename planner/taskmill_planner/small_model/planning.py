@@ -110,5 +110,6 @@ def _standing_alone(
         return question
     written = as_title(reply.get("question"))
     is_faithful = term_set(question) <= term_set(written) <= term_set(*before, question)
-    asks_alike = " " not in question or written.split()[:1] == question.split()[:1]  # who, when
+    # The question word, such as "who" or "when", must stay the same.
+    asks_alike = " " not in question or written.split()[:1] == question.split()[:1]
     return written if written and is_faithful and asks_alike else question

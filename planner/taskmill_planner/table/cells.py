@@ -42,7 +42,7 @@ class UnusableReply(ModelError):
 class CellAnswer(NamedTuple):
     value: str  # empty if the source doesn't say
     quotes: tuple[Quote, ...]
-    reason: str = ""  # for a judgement
+    reason: str = ""  # given if the answer is a judgement
     uses_today: bool = False
     several: tuple[str, ...] = ()  # its values, if it has more than its column takes
     is_a_near_miss: bool = False  # it is silent, and its quotes come near to the question

@@ -42,7 +42,7 @@ _SEARCHES_SHOWN, _NAMES_SHOWN = 20, 12
 _LINKS_AN_ITEM = 2
 _LONGEST_NAME = 200
 _QUERY_TOKENS = 100
-_REPLY_TOKENS_A_TOKEN = 3  # of a text that is nothing but names
+_REPLY_TOKENS_A_TOKEN = 3  # the worst case, for a text that is nothing but names
 _LISTING = object_schema(
     items=array_of(object_schema(name=STRING, link=INTEGER)), follow=array_of(INTEGER)
 )
@@ -59,7 +59,7 @@ class Start(NamedTuple):
 
     urls: Sequence[str]  # in the objective
     files: Sequence[str]  # the user's
-    reached: SearchExtent  # by an earlier search that was cut short, which this one must go beyond
+    reached: SearchExtent  # how far an earlier search got before it was cut short
 
 
 class _Text(NamedTuple):
@@ -105,7 +105,7 @@ class _Discovery:
         self._read_pages()
         queries = brief.table.searches if brief.sources.searches else ()
         if brief.table.searches and self._start.files and not has_the_web:
-            self._read_files(self._start.files)  # which leaves nothing to search for
+            self._read_files(self._start.files)  # the files leave nothing to search for
             queries = ()
         while queries and self._may_go_on():
             before = len(self._items)

@@ -97,7 +97,8 @@ class _Reader:
         while start < self._end:
             most = int(self._reply_tokens * _PART_FOR_A_REPLY)
             stop = start + max(1, self._fitting(range(start, self._end), most))
-            if self._pictured.get(stop - 1, range(0)).stop == stop + 1:  # only its picture is left
+            # A page's picture stays in the same part as the page's text.
+            if self._pictured.get(stop - 1, range(0)).stop == stop + 1:
                 stop += 1
             yield range(start, stop)
             start = stop

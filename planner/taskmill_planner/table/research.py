@@ -35,7 +35,7 @@ _NAMES = "its names"  # the line of an answer that gives a thing's other names
 
 class ItemRow(NamedTuple):
     cells: dict[str, Cell]
-    names: tuple[str, ...] = ()  # that the sources give the thing, the current one first
+    names: tuple[str, ...] = ()  # the thing's names in the sources, the current one first
 
 
 def research_row(runtime: Runtime, brief: RowBrief, entry: Passage) -> dict[str, Cell]:

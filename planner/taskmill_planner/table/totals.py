@@ -68,7 +68,7 @@ class Ledger:
                 since = self.records[start:end]
                 records = [r for r in since if self._page(r.lines[0]) == self._page(total.line)]
             if total.covers == "section" and not records and printed:
-                records = earlier  # it repeats the last one
+                records = earlier  # with no new records, this total repeats the last one
             last[total.column] = end, records
             amounts = (
                 _amount(self.value(r, total.column) if total.column else "1") for r in records

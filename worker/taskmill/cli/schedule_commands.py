@@ -43,7 +43,8 @@ def add(
     added = o.open_client().add_schedule(
         name, objective, every=every, cron=cron, timezone=timezone, **options
     )
-    _show(added.model_copy(update={} if as_json else {"problem": None}), as_json)  # it was logged
+    # Any problem has been logged already, so only JSON repeats it.
+    _show(added.model_copy(update={} if as_json else {"problem": None}), as_json)
 
 
 @app.command(epilog="Example: taskmill schedule edit fees --every 1d --unset notify")

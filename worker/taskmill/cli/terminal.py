@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 def interrupt_on_signals() -> None:
     """Make SIGTERM and SIGHUP act as Ctrl-C does, so that they pause the objective."""
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if ending == signal.SIGINT or signal.getsignal(ending) != signal.SIG_IGN:  # as by nohup
+        # A signal that is ignored, as under nohup, stays ignored.
+        if ending == signal.SIGINT or signal.getsignal(ending) != signal.SIG_IGN:
             signal.signal(ending, signal.default_int_handler)
 
 

@@ -13,7 +13,7 @@ from taskmill_planner.text.strings import clean, one_line
 
 DEEPEST = 3
 _ANY_MAY_UNPACK_TO_MB = 500
-_MOST_TIMES_ITS_SIZE = 20  # that a larger archive may unpack to
+_MOST_TIMES_ITS_SIZE = 20  # a large archive may unpack to this many times its size
 
 
 class Member(NamedTuple):

@@ -42,7 +42,7 @@ class Gathered:
         self._said_at = time.monotonic()
 
     def manifest(self) -> Manifest:
-        for name in self.references:  # so that they come last
+        for name in self.references:  # the references are put last
             self.documents[name] = self.documents.pop(name)
         return Manifest(
             documents=tuple(self.documents.items()),

@@ -9,7 +9,7 @@ from taskmill_planner.types import Limits, Tokens
 _RESERVED_TOKENS_A_WINDOW_TOKEN = 3  # a call reserves a token for each new byte of its prompt
 _LEAST_WINDOW_TOKENS = 2048
 _MOST_RIVALS = 8
-_CALLS_THAT_MAY_THINK = 25  # as output is dear, and the report has a small share
+_CALLS_THAT_MAY_THINK = 25  # output is expensive, and the report has only a small share
 _TOKENS_FOR_A_PART = 80_000
 # Of a larger budget, no more is held back for the report than of one of this size.
 _AMPLE_TOKENS, _AMPLE_S = 2_000_000, 7200

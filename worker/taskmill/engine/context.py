@@ -159,4 +159,4 @@ class StepContext:
         except BudgetSpent:
             if self._share is Share.WORKING:
                 raise
-            return None  # a deliverable can do without
+            return None  # a deliverable can do without this

@@ -75,7 +75,8 @@ class ModelCalls:
         self._throttled_s = 0.0  # for how long the provider has refused every worker's calls
         self._previous: Request | None = None
         self._unreadable = 0
-        self._last: tuple[Request, Tokens] | None = None  # as the server counted it
+        # The last request, with its tokens as the server counted them.
+        self._last: tuple[Request, Tokens] | None = None
 
     def __call__(self, request: Request) -> Reply:
         digest = _digest(request)
@@ -230,7 +231,8 @@ class ModelCalls:
             else:
                 answered = _answered(intent, reply, model.label)
                 entry = journal.record(self._charged(answered, tokens), begun)
-                if request.purpose not in _CHECKS:  # by then, the text is written
+                # A check comes after the writing, so it can't act on the notes.
+                if request.purpose not in _CHECKS:
                     journal.mark_notes_used()
                 return entry
         return self._failed(intent, begun, failure)

@@ -105,7 +105,8 @@ class Runner:
 
     def _perform(self, step: StepContext, lease: Lease) -> Commit:
         handler = self._handlers[step.kind]
-        if lease.crashes - lease.crashes_waiting / 2 >= _MOST_CRASHES:  # waiting is seldom to blame
+        # A crash while waiting for a model counts half, as the step is seldom to blame.
+        if lease.crashes - lease.crashes_waiting / 2 >= _MOST_CRASHES:
             reason = f"Its worker died {lease.crashes} times in a row during {step.name}."
             _log(logging.ERROR, lease, f"failed: {reason}")
             return handler.on_failure(step, reason)

@@ -207,7 +207,7 @@ def replied(objective: Objective, *, found: bool, deliverable: Deliverable) -> N
 
 def out_of_budget(objective: Objective, step: str, limit: StopReason, budget: Budget) -> None:
     """Stop at a limit. The step keeps its journal, so a larger budget carries on from there."""
-    if objective.budget == budget:  # or it was raised meanwhile, and the step can try again
+    if objective.budget == budget:  # if the budget was raised meanwhile, the step just tries again
         objective.stop_reason = objective.stop_reason or limit
     _vacate(objective, step, over=False)
     schedule(objective)

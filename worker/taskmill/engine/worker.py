@@ -158,7 +158,8 @@ class Worker:
                     is_news = str(error) != said or time.monotonic() - said_at > _REPEAT_ERROR_S
                     if is_news and not until.is_set():
                         said, said_at = str(error), time.monotonic()
-                        with suppress(Exception):  # as does one in the program's log handler
+                        # A fault in a log handler mustn't end the duty either.
+                        with suppress(Exception):
                             log.error("%s", error, exc_info=log.isEnabledFor(logging.DEBUG))
                 until.wait(every_s)
 

@@ -290,7 +290,8 @@ def _in_utf8(data: bytes, charset: str | None) -> bytes:
     text = data.decode(errors="replace")
     bad = text.count("\ufffd")
     good = len(text) - len(text.encode("ascii", "ignore")) - bad
-    if good >= (bad if charset in ("utf-8", "utf8") else 2 * bad):  # other encodings give few good
+    # Text in another encoding gives few valid UTF-8 characters.
+    if good >= (bad if charset in ("utf-8", "utf8") else 2 * bad):
         return text.removeprefix("\ufeff").encode("utf-8-sig")
     if not charset or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data

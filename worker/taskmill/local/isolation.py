@@ -18,10 +18,10 @@ from taskmill.local.processes import environment_without_secrets
 
 T = TypeVar("T")
 
-_IDLE_S = 20  # that a warm process is kept
-_PATIENCE_S = 1  # for a warm process to come free, before one more is started
+_IDLE_S = 20  # how long an idle warm process is kept
+_PATIENCE_S = 1  # how long to wait for a warm process before starting another
 _LARGEST_KEPT_MB = 300
-_VARIABLES = ("PYTHON", "TMP", "TZ", "LANG", "LC_", "MPL")  # by how their names start
+_VARIABLES = ("PYTHON", "TMP", "TZ", "LANG", "LC_", "MPL")  # the prefixes of the variables' names
 
 
 class Killed(Exception):

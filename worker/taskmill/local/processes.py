@@ -49,7 +49,8 @@ def launch(command: Sequence[str], workdir: Path, name: str) -> None:
         )
     record = Running(pid=child.pid, started=psutil.Process(child.pid).create_time())
     (workdir / f"{name}.pid").write_text(record.model_dump_json())
-    threading.Thread(target=child.wait, daemon=True).start()  # so that it leaves no zombie
+    # Waiting for the process keeps it from becoming a zombie.
+    threading.Thread(target=child.wait, daemon=True).start()
 
 
 def find(workdir: Path, name: str) -> psutil.Process | None:

@@ -175,7 +175,8 @@ def require_targets(store: Store, settings: Settings, targets: Sequence[str]) ->
     offered = [name for offer in store.queues.offers() for name in offer.targets] if targets else []
     known = sorted({*settings.notify, *offered})
     if unknown := [name for name in targets if name not in known]:
-        name = "that" if "/" in str(unknown[0]) else repr(unknown[0])  # a URL is a secret
+        # A URL is a secret, so it isn't repeated.
+        name = "that" if "/" in str(unknown[0]) else repr(unknown[0])
         raise UsageError(
             f"There is no target {name}. ",
             Flag("notify"),

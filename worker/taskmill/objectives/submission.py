@@ -44,7 +44,7 @@ class RerunSource(NamedTuple):
     folder: str | None = None  # if set, the documents are gathered already, from this folder
     sources: Gathered | None = None
     keeps_its_list: bool = False
-    stale: Sequence[str] = ()  # the sources for which stored copies serve
+    stale: Sequence[str] = ()  # the sources that are replaced by their stored copies
 
 
 class Submission:

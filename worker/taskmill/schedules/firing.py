@@ -59,7 +59,7 @@ class Firing:
         return is_offered or not self._store.connection.is_steady()
 
     def _attend(self, schedule: Schedule, commit: Commit) -> None:
-        if schedule.draft:  # its maker died
+        if schedule.draft:  # the worker that was creating this run died
             self._store.abandon(*schedule.draft)
             schedule = commit(lambda stored, _: setattr(stored, "draft", None))
         if schedule.open_run:
@@ -74,7 +74,8 @@ class Firing:
                 self._begin(schedule, commit)
             except (LeaseLost, ServiceError):
                 raise
-            except Exception as error:  # a bug too must not be tried again every second
+            # Even a bug is recorded, so that it isn't retried every second.
+            except Exception as error:
                 if not isinstance(error, TaskmillError | OSError):
                     log.exception("The schedule %s hit a bug in Taskmill", schedule.name)
                 commit(partial(self._record, "failed", self._settings.redact(str(error))))
@@ -195,7 +196,8 @@ class Firing:
             run.outcome, run.reason = "skipped", "It was cancelled or deleted."
             return []
         objective, _, deliverable = found
-        if objective.state is State.PAUSED and objective.failures:  # and not by its user
+        # It was paused by a failure, and not by its user.
+        if objective.state is State.PAUSED and objective.failures:
             stuck = Run(at=run.at, id=run.id, outcome="failed", reason=notice_text.why(objective))
             return self._tell(schedule, stuck, found, now, f"{run.id} is paused")
         if not objective.state.finished:

@@ -72,7 +72,8 @@ def after(times: Times, moment: float) -> float:
 
     zone = ZoneInfo(times.timezone)
     start = datetime.fromtimestamp(moment, zone).replace(tzinfo=None) - _LARGEST_CLOCK_CHANGE
-    readings = croniter(times.cron, start)  # of a clock on the wall, which knows of no changes
+    # These are wall-clock times, which ignore daylight saving.
+    readings = croniter(times.cron, start)
     is_hourly = readings.expanded[1] == ["*"]
     best, latest = math.inf, datetime.max
     while (reading := readings.get_next(datetime)) <= latest:

@@ -92,7 +92,8 @@ class Toolbox:
         kind, context = self._step.kind, self.context(limits, subject, opens_files=True)
         reach = self._reach(context)
         more = [] if kind is StepKind.PART else [writing_tool(context, reach.uploads)]
-        if kind in (StepKind.PLAN, StepKind.TASK):  # as a planning step follows
+        # Only these are followed by a planning step, which takes up the subtasks.
+        if kind in (StepKind.PLAN, StepKind.TASK):
             more.append(TODO)
         own_tools = self._step.resources.tool_registry.offered(self._objective)
         return self._equipped(selection.offer(context, reach, own_tools, more), judge)
@@ -251,7 +252,8 @@ class Toolbox:
         """
         step, objective = self._step, self._objective
         if step.kind is StepKind.PLAN and not objective.round:
-            is_modest = objective.unread_batches <= _FEW_BATCHES  # and the plan gains by a look
+            # A small upload is worth waiting for, so that the planner can search it.
+            is_modest = objective.unread_batches <= _FEW_BATCHES
             return _WAIT_FOR_VECTORS_S if is_modest else _PLAN_WAITS_S, 0
         is_an_agent = any(task.id == step.name and not task.table for task in objective.open)
         return _TASKS_WAIT_S if is_an_agent else math.inf, _WAIT_FOR_VECTORS_S

@@ -32,7 +32,7 @@ class StepResult(NamedTuple):
     outcome: Outcome | None = None
     deliverable: Deliverable | None = None
     row: Row | None = None
-    records: Sequence[Cells] = ()  # that the row stands for
+    records: Sequence[Cells] = ()  # the records of the row's document
 
 
 class Snapshot(NamedTuple):
@@ -252,7 +252,8 @@ class Objectives:
             yield "ZADD", self._key("due", objective.queue), now_ms + GRACE_MS, step
         if not objective.state.finished:
             yield "ZREM", self._key("finished"), objective.id
-        elif not (objective.turn or objective.schedule):  # whose objective or schedule keeps it
+        # A turn goes with its objective, and a scheduled run with its schedule.
+        elif not (objective.turn or objective.schedule):
             yield "ZADD", self._key("finished"), "NX", now_ms, objective.id
 
     def _news(

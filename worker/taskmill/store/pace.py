@@ -27,7 +27,7 @@ class RateLimits(NamedTuple):
     requests: int | None = None
     tokens: int | None = None
     tokens_left: int | None = None
-    counts_output: bool = True  # against the limit on tokens
+    counts_output: bool = True  # whether output counts against the limit on tokens
 
 
 class Pace:

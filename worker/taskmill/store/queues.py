@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rq import Queue
 
 JOB_FUNCTION = "taskmill.step"  # a label: workers never import what a job names
-GRACE_MS = 3000  # after which a step that nobody took is looked for in its queue
+GRACE_MS = 3000  # after this long, a step that nobody took is looked for in its queue
 _FAILED_JOB_TTL_S = 600
 
 
@@ -23,7 +23,7 @@ class Queues:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self.shared = connection.prefix
-        self._being_taken: set[str] = set()  # the jobs that were, at the last `tidy`
+        self._being_taken: set[str] = set()  # the jobs being taken at the last `tidy`
 
     def new_private(self) -> str:
         """Return a new name for the queue of one `run`.

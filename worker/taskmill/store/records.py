@@ -92,7 +92,7 @@ class Price(Value):
 class ModelRef(Value):
     name: str
     price: Price | None = None
-    effort: str | None = None  # of its reasoning
+    effort: str | None = None  # the reasoning effort
     is_hosted: bool = False  # whether someone may charge for its calls
     listed_as: str | None = None  # the name that its price was looked up by, unless that was given
 
@@ -137,7 +137,7 @@ class Approval(Value):
 
 class Decision(Value):
     approved: bool
-    reason: str = ""  # or the answer to a question
+    reason: str = ""  # the user's reason, or their answer to a question
 
 
 class PastDecision(Value):
@@ -205,10 +205,10 @@ class Parts(BaseModel):
     is_divided: bool = True  # False until the task's first step has found its parts
     lacks_some: bool = False  # that step had to stop before it had found them all
     sample: int | None = None  # it stops after this many parts
-    spread: int = 0  # this many parts, at even steps, come first
+    spread: int = 0  # how many parts, evenly spread over all, are done first
     spread_among: int = 0  # how many parts there were then, if more have been found since
     free_after: int | None = None  # the parts after this one need no work, and so no iteration
-    last: int = 0  # the last part that was begun, apart from those
+    last: int = 0  # the last part that was begun in order, not counting the spread ones
     open: list[int] = []  # those that are begun
     retriable: list[int] = []  # those that failed, and might not fail again
     again: list[int] = []  # those that failed, and wait to be tried again
@@ -216,7 +216,7 @@ class Parts(BaseModel):
     excluded: int = 0
     failed: int = 0
     failing: int = 0  # how many have failed in a row
-    seconds: float = 0  # that the parts took, each by itself
+    seconds: float = 0  # the sum of the times that the parts took
     at_once: int = 0  # how many may run at once, if that has risen above the objective's limit
 
     @property
@@ -268,16 +268,16 @@ class RowCounts(Value):
 class TableState(Parts):
     """A table task, whose parts are its rows."""
 
-    is_the_users: bool = True  # the options asked for it, and not the planner
-    spent_before: Meter = Meter()  # its rows were begun
-    kept: list[str] = []  # the columns of the list that it works down
+    is_the_users: bool = True  # True if the options asked for it, and False if the planner did
+    spent_before: Meter = Meter()  # what had been spent before its rows were begun
+    kept: list[str] = []  # the input list's own columns, with --each row
     records: int = 0  # if its rows are records, its parts are their documents
     was_searched: bool = False  # a small model saw only parts of its documents
     is_provisional: bool = False  # some cell depends on the day, or was skipped
     row_size: int = 0  # the tokens that a row is likely to take, if its file was measured
     size_done: int = 0  # the same measure, summed over the rows that have been worked
     extent: SearchExtent | None = None  # of the search for its rows
-    merged: RowCounts | None = None  # once the rows of one thing under two names count as one
+    merged: RowCounts | None = None  # the counts after duplicate rows have been merged
 
     @property
     def unit(self) -> str:
@@ -305,7 +305,7 @@ class Objective(BaseModel):
     model: ModelRef
     budget: Budget
     spec: dict[str, Any] = {}  # its ObjectiveSpec, without the limits that the user left alone
-    folder: str = ""  # that the spec's relative paths start from
+    folder: str = ""  # the folder that the spec's relative paths start from
     check_claims: Literal["auto", "model", "code"] = "auto"
     check_model: ModelRef | None = None
     row_model: ModelRef | None = None
@@ -313,18 +313,18 @@ class Objective(BaseModel):
     text_only_models: list[str] = []  # those that turned out to take no pictures
     collection: str | None = None
     unread: list[str] = []  # the first files that were left out at submission, with the reason
-    unread_batches: int = 0  # of its collection, until reading steps have been through them all
+    unread_batches: int = 0  # its collection's batches, until the ingest steps have read them all
     indexes: list[IndexRef] = []
     borrowed: list[str] = []  # the collections that the objectives of --from quote
     tool_sources: list[str] = []  # what the submitter's settings named; a worker must have them too
     turn: Turn | None = None
     since: str | None = None  # the objective that it is compared with
-    told: dict[str, str] = {}  # fingerprints of changes since then, which deleted runs have told
-    first_run: str = ""  # of the series that it continues, whose runs share a log of reviews
+    told: dict[str, str] = {}  # fingerprints of the changes that deleted runs reported since then
+    first_run: str = ""  # the first run of its series, whose runs share a log of reviews
     generation: int = 0  # how many runs of that series lead up to it
     reviews_at_start: int = 0  # how long that log was when it was made
-    stale_sources: list[str] = []  # those that couldn't be read again, so that stored copies serve
-    schedule: str | None = None  # whose run it is
+    stale_sources: list[str] = []  # sources that couldn't be read again, so stored copies are used
+    schedule: str | None = None  # the schedule that started it
     python_llm: bool = False  # given `llm=`, which only the caller's process has
     python_tools: list[str] = []
 
@@ -335,9 +335,9 @@ class Objective(BaseModel):
     extended: bool = False  # given more budget while finishing, so it carries on afterwards
     notes: list[str] = []
     unused_notes: list[str] = []  # those that no model has been shown yet
-    question: str = ""  # that the planner had for the user
+    question: str = ""  # the planner's question for the user
     answer: str = ""  # the user's
-    assumption: str = ""  # on which the work rests, if there was no answer
+    assumption: str = ""  # what the work assumes, if there was no answer
 
     round: int = 0
     rounds: list[Round] = []

@@ -22,7 +22,7 @@ _LOGS_KEPT = 8
 
 
 class _Entry(Value):
-    objective: str  # that it was made on
+    objective: str  # the id of the run that it was made on
     generation: int
     at: float = Field(default_factory=time.time)
 
@@ -44,7 +44,7 @@ class Review(_Entry):
     # The rest says what the person saw, so that a later run can tell whether it still holds.
     row: str  # its name
     content: str  # a digest of what the row is about
-    references: str  # a digest of those
+    references: str  # a digest of the reference documents
     question: str = ""
     model_value: CellValue = None
     model_unit: str | None = None

@@ -45,7 +45,7 @@ class Subject(Value):
     entry: dict[str, CellValue] | None = None
     item: Item | None = None
     known: dict[str, Cell] = Field(default_factory=dict)  # from an earlier run
-    names: tuple[str, ...] = ()  # that an earlier run found for its thing
+    names: tuple[str, ...] = ()  # the names that an earlier run found for its thing
     reading: Reading | None = None  # of an earlier run, whose records have been copied
 
     @property
@@ -58,7 +58,7 @@ class Row(Value):
 
     cells: dict[str, Cell] = Field(default_factory=dict)
     reason: str | None = None
-    is_unreadable: bool = False  # so that trying the same file again is no use
+    is_unreadable: bool = False  # trying the same file again is then no use
     is_excluded: bool = False  # by its table's condition
     names: tuple[str, ...] = ()  # of its thing, the current one first, if it has several
     reused: tuple[str, ...] = ()  # the columns whose cells are stored only with its subject

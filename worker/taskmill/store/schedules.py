@@ -126,7 +126,7 @@ class WorkerCapabilities(Value):
     folders: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
     tool_sources: tuple[str, ...] = ()
-    tools: tuple[str, ...] = ()  # the names of those that its sources give
+    tools: tuple[str, ...] = ()  # the names of the tools that its tool sources give
     max_cost_per_day: float | None = None
     max_tokens_per_day: int | None = None
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from taskmill.blobs.bucket import Bucket
 
 LARGEST_IN_REDIS = 600  # bytes; a reference to a smaller value would save little
-GRACE_S = 3600  # that a blob may wait for the commit that names it
+GRACE_S = 3600  # how long a blob may wait for the commit that names it
 _REFERENCE = b"\0blob:"
 _LITERAL = _REFERENCE + b"="  # stands before a value that starts as a reference does
 _NAMES_REMEMBERED = 2048

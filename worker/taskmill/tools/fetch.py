@@ -19,7 +19,7 @@ from taskmill_planner.types import Cut, Observation, Page, Part
 
 FETCH = "Fetch"
 _LINKS_A_PASSAGE = 2
-_LINKS_OF_A_SHORT_PAGE = 100  # which may well be a list
+_LINKS_OF_A_SHORT_PAGE = 100  # a short page may well be a list of links
 _MOST_TOKENS_A_PIECE = 1500
 _TOKENS_A_LINK = 20
 _LONGEST_SHOWN_URL = 300

@@ -16,7 +16,7 @@ from taskmill_planner.text.strings import clean
 from taskmill_planner.types import Cut, FileSize, Observation, Part, Passage
 
 MOST_LISTED = 200
-_PASSAGES_OF_A_SECTION = 4  # where no heading says when it ends
+_PASSAGES_OF_A_SECTION = 4  # used if no heading marks the section's end
 
 
 class _Listing(BaseModel):

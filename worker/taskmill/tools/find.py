@@ -26,7 +26,7 @@ def find_tool(context: ToolContext, uploads: Uploads) -> BaseTool:
     def find(text: str, is_pattern: bool = False, file: str = "") -> Observation:
         phrase = r"\s+".join(map(regex.escape, text.split()))
         deadline = time.monotonic() + min(_LONGEST_RUN_S, context.settings.tool_timeout * 0.9)
-        last_start = (time.monotonic() + 3 * deadline) / 4  # for a further file
+        last_start = (time.monotonic() + 3 * deadline) / 4  # no further file is begun after this
         try:
             pattern = regex.compile(text if is_pattern else phrase, regex.IGNORECASE)
             names = [uploads.resolve(file)] if file else uploads.names

@@ -40,7 +40,8 @@ class Pages:
     def read(self, url: str) -> ReadPage:
         """Return a page, or raise FetchError. The page's links may be opened from now on."""
         settings = self._context.settings
-        name = ["page", settings.allow_private_urls, url]  # a strict worker reads no lax one's
+        # The setting is in the key, so a worker that refuses private URLs never gets a cached one.
+        name = ["page", settings.allow_private_urls, url]
         if stored := self._store.cached(name):
             reading = ReadPage.model_validate_json(zlib.decompress(stored))
         else:
@@ -52,7 +53,8 @@ class Pages:
 
     def _from_the_user(self, ids: list[str]) -> list[str]:
         store = self._context.store
-        stored = [found.objective for found in store.objectives.snapshots(ids)]  # with new notes
+        # Read afresh, to include any new notes.
+        stored = [found.objective for found in store.objectives.snapshots(ids)]
         written = [text for objective in stored for text in (objective.text, *objective.notes)]
         manifests = map(store.documents.manifest, self._context.objective.collections)
         sources = [as_sent(url) for manifest in manifests for url, _ in manifest.retrieved]

@@ -40,7 +40,7 @@ class _Search:
     collections: Sequence[Collection]
     recall: Recall | None = None
     web: WebSearch | None = None
-    prefix: str = ""  # that the names of its files may have among those of other collections
+    prefix: str = ""  # what its files' names may start with, to tell them from other collections'
 
     def search(self, query: str, file: str = "") -> Observation:
         seen = self._search_file(query, file) if file else self._search_all(query)
@@ -73,7 +73,7 @@ class _Search:
             "findings": tuple(self.recall(query, vector, max(2, most // 2)) if self.recall else ()),
             "links": tuple(link for part in found for link in part.links),
         }
-        seen = web.model_copy(update=merged)  # which keeps its charge, or its failure
+        seen = web.model_copy(update=merged)  # this keeps the web search's charge or failure
         if unread:
             read = sum(len(collection.files) for collection in self.collections)
             return seen.of_some_files(read, read + unread)

@@ -65,7 +65,8 @@ def offer_for_lookups(
     tools = search_tools(context, unnamed, reach.recall)
     tools += [index_tool(context, index, opened[index.collection]) for index in objective.indexes]
     searched = {index.tool: [opened[index.collection]] for index in objective.indexes}
-    if own or objective.web or objective.earlier or not searched:  # or it has only its findings
+    # With nothing else to search, Search still recalls the earlier findings.
+    if own or objective.web or objective.earlier or not searched:
         searched[SEARCH] = unnamed
     searches = _by_fit(context, [tool for tool in tools if tool.name in searched], searched)
     if objective.web:

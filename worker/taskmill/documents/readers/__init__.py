@@ -73,7 +73,7 @@ def read(file: File) -> Extract:
         return _damaged(file.suffix)
     if extract.passages or extract.problems:
         return extract
-    no_text = "it holds no text"  # unless a model sees its pictures
+    no_text = "it holds no text"  # this is no problem if a model is shown the pictures
     pictures = tuple(p.model_copy(update={"problem": no_text}) for p in extract.pictures)
     return Extract(problems=(no_text,), pictures=pictures, pages=extract.pages if pictures else 0)
 

@@ -98,7 +98,8 @@ def _prune(page: HtmlElement, source: str, gaps: Gaps) -> None:
     for element in [*unwanted, *filter(_is_menu, page.xpath("//ul[not(ancestor::main)]"))]:
         web.remove(element)
     web.remove_unseen(page, source, gaps, lacks_a_sheet=lacks_a_sheet)
-    if lacks_a_sheet and page.xpath("//body//*[@class or @id]"):  # which a rule could single out
+    # The missing sheet's rules could hide an element that has a class or an id.
+    if lacks_a_sheet and page.xpath("//body//*[@class or @id]"):
         gaps.doubt_a_style_sheet()
 
 

@@ -12,7 +12,7 @@ from taskmill.documents.layout.flow import read_pages
 
 def read(file: File) -> Extract:
     picture = Image.open(io.BytesIO(file.data))
-    picture.load()  # or one that is cut short would pass, until a model is to see it
+    picture.load()  # decoding now finds a truncated file before a model is to see it
     count = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
     numbers = range(1, count + 1)
     extract, problem = Extract(lacks_ocr=not ocr.is_installed()), ""

@@ -107,7 +107,7 @@ class Tables:
     def passage(self, text: str, code: str, read: Sequence[str], heading: str = "") -> Passage:
         """Return a result as a passage. Its location is the code, so that a reader can check it."""
         sources = dict.fromkeys(self.by_name[name].source for name in read)
-        captions = [self.by_name[name].caption for name in read]  # with any scale
+        captions = [self.by_name[name].caption for name in read]  # a caption may give the scale
         captions += [  # a column's name, such as q2, may not say what it means
             f"{column.name}: {column.question}"
             for view in filter(None, map(self.filled.get, read))

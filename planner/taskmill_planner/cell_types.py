@@ -31,9 +31,8 @@ class CellType(NamedTuple):
     comparable: Callable[[CellValue], CellValue] = _unchanged  # equal if the values are the same
     can_be_reworded: bool = False  # so that only a model can tell whether two values differ
     in_a_sheet: Callable[[CellValue], CellValue | date] = _unchanged
-    needs_sql_type: Callable[[CellValue], str | None] = lambda _: (
-        None
-    )  # if `sql_type` won't hold it
+    # Returns another SQL type for a value that `sql_type` won't hold.
+    needs_sql_type: Callable[[CellValue], str | None] = lambda _: None
     has_units: bool = False
     has_items: bool = False  # the model gives each on a line of its own
 

@@ -93,13 +93,13 @@ class Agent:
             is_the_last = turns_left == 1 or not self._can_afford(calls=3)
             move = self._move(reminder or (_LAST_CALLS if is_the_last else ""))
             if move.is_final:
-                return self._with_its_field(self._whole(move))
+                return self._with_found_field(self._continued_if_cut(move))
             reminder = "" if move.calls else _UNREADABLE
             if not self._act(move):
                 wasted += 1
-        return self._whole(self._move(_ANSWER_NOW))
+        return self._continued_if_cut(self._move(_ANSWER_NOW))
 
-    def _whole(self, move: Move) -> Move:
+    def _continued_if_cut(self, move: Move) -> Move:
         """Return an answer with its rest, if it was cut off at the output limit."""
         turns = self._transcript.turns
         before = len(turns)
@@ -166,7 +166,7 @@ class Agent:
             return self._move(reminder)
         return read_move(reply, self._runtime.tools)
 
-    def _with_its_field(self, move: Move) -> Move:
+    def _with_found_field(self, move: Move) -> Move:
         """Ask again if a reply in a conversation has neither citations nor the field `found`.
 
         Only that field tells a greeting from a question to which nothing was found.

@@ -105,10 +105,10 @@ class Transcript:
         messages = self._opening(room)
         self._opening_tokens = room_tokens - room + size_of(messages)
         self._make_room(room - size_of(messages))
-        pictures = _after(messages, self.first_calls)
+        pictures = _pictures_after(messages, self.first_calls)
         for number, turn in enumerate(self.turns):
             messages += self._turn(number, turn)
-            pictures += _after(messages, turn) if isinstance(turn, list) else ()
+            pictures += _pictures_after(messages, turn) if isinstance(turn, list) else ()
         if reminder:  # not a message of its own: some chat templates insist that roles alternate
             messages[-1].content = f"{messages[-1].text}\n\n{reminder}"
         return Request(
@@ -232,7 +232,7 @@ class Transcript:
         return messages
 
 
-def _after(messages: list[BaseMessage], exchanges: list[Exchange]) -> list[Picture]:
+def _pictures_after(messages: list[BaseMessage], exchanges: list[Exchange]) -> list[Picture]:
     """Return the pictures of some tool results, placed after the last of the messages so far."""
     last = len(messages) - 1
     return [picture._replace(after=last) for made in exchanges for picture in made.pictures]

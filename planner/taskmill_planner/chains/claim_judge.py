@@ -70,11 +70,13 @@ class ClaimJudge:
         gives for it.
         """
         waiting = {_key(s): s for s in statements if not s.is_settled}
-        self._hear([found for key, found in waiting.items() if key not in self._settled], ())
+        self._ask_the_judge(
+            [found for key, found in waiting.items() if key not in self._settled], ()
+        )
         heard = {key: self._settled[key] for key in waiting if key in self._settled}
         if counts := [waiting[key] for key, found in heard.items() if found.awaits is Ruling.TABLE]:
             if tables := tables_of(counts):
-                self._hear(counts, tables)
+                self._ask_the_judge(counts, tables)
             else:
                 reason = "It counts or ranks more than its quotes show, and rests on no table."
                 self._settled |= {_key(s): s.ruled(Verdict.UNSUPPORTED, reason) for s in counts}
@@ -100,7 +102,7 @@ class ClaimJudge:
             return replace(found, reason=f"{found.reason} {why}")
         return replace(found, verdict=Verdict.UNCHECKED, reason=why)
 
-    def _hear(self, statements: Sequence[Statement], tables: Sequence[Table]) -> None:
+    def _ask_the_judge(self, statements: Sequence[Statement], tables: Sequence[Table]) -> None:
         """Ask about all batches at once, and then once more about any claim that got no verdict."""
         if (judge := self._judge) is None:
             return

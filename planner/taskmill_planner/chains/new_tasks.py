@@ -58,7 +58,7 @@ def screen(runtime: Runtime, brief: PlanningBrief, proposals: Proposals) -> list
                 table=TablePlan() if proposal.is_a_table else None,
             )
         )
-    return _without_rings(tasks)
+    return _without_cycles(tasks)
 
 
 def _query(proposal: Proposal, brief: PlanningBrief) -> str | None:
@@ -123,7 +123,7 @@ def _overlap(one: str, other: str) -> float:
     return len(first & second) / max(1, len(first | second))
 
 
-def _without_rings(tasks: list[Task]) -> list[Task]:
+def _without_cycles(tasks: list[Task]) -> list[Task]:
     """Return the tasks without any dependency that closes a cycle. Later tasks choose first."""
     needs: dict[str, list[str]] = {task.id: [] for task in tasks}
     for task in reversed(tasks):

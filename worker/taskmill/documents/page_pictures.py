@@ -25,7 +25,7 @@ def with_notes_on_charts(extract: Extract) -> Extract:
         for page in _charts(extract.pictures)
         if extract.passages
     ]
-    return extract.model_copy(update={"passages": _among(extract.passages, notes)})
+    return extract.model_copy(update={"passages": _in_page_order(extract.passages, notes)})
 
 
 def page_count(extract: Extract) -> int:
@@ -41,7 +41,7 @@ def shown_pages(extract: Extract, page_images: PageImages) -> Sequence[int]:
 
 def with_pictures(passages: Sequence[Passage], pages: Sequence[int]) -> tuple[Passage, ...]:
     """Return a file's passages, with the picture of each of some pages after its text."""
-    return _among(passages, list(map(picture_of, pages)))
+    return _in_page_order(passages, list(map(picture_of, pages)))
 
 
 def problems_left(problems: str, pictures: Sequence[PagePicture], page_images: PageImages) -> str:
@@ -124,7 +124,7 @@ def _charts(pictures: Sequence[PagePicture]) -> list[int]:
     return sorted({picture.page for picture in pictures if picture.kind == "chart"})
 
 
-def _among(passages: Sequence[Passage], added: Sequence[Passage]) -> tuple[Passage, ...]:
+def _in_page_order(passages: Sequence[Passage], added: Sequence[Passage]) -> tuple[Passage, ...]:
     """Return passages in their order, with each added one after those of its page."""
     last = {passage.page: at for at, passage in enumerate(passages)}
     places = [max((at for page, at in last.items() if page <= p.page), default=-1) for p in added]

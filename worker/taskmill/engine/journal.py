@@ -236,13 +236,13 @@ class Journal:
         backoff_s = min(0.2 * growth ** min(self.failures, 10), longest_s)
         delay_s = max(failure.retry_after_s or 0, backoff_s * random.uniform(0.5, 1))
         why = self._resources.settings.redact(str(failure))
-        self.require_hope(failing_s + delay_s, failure)
+        self.pause_if_failing_too_long(failing_s + delay_s, failure)
         if delay_s > _LONGEST_SLEEP_S:
             raise Outage(delay_s, f"will try again: {why}")
         self._steps.renew(self._lease, f"trying again: {why}")
         time.sleep(delay_s)
 
-    def require_hope(self, failing_s: float, failure: Exception) -> None:
+    def pause_if_failing_too_long(self, failing_s: float, failure: Exception) -> None:
         """Pause a foreground `run`, by raising, if a service has been failing for too long."""
         settings = self._resources.settings
         attended = self._lease.queue != self._resources.store.queues.shared

@@ -305,7 +305,7 @@ class ModelCalls:
         if isinstance(failure, SetupError):
             raise failure
         if isinstance(failure, Throttled):
-            self._journal.require_hope(self._throttled_s, failure)
+            self._journal.pause_if_failing_too_long(self._throttled_s, failure)
         return None
 
     def _charged(self, entry: Entry, tokens: Tokens) -> Entry:

@@ -114,10 +114,8 @@ class Runner:
             with self._store.connection.explained(), step.paying_for_embeddings():
                 return handler.perform(step)
         except BudgetSpent:
-            if step.kind in (
-                StepKind.FINISH,
-                StepKind.ASSEMBLE,
-            ):  # which must end, with or without it
+            # These steps must end even with no budget left.
+            if step.kind in (StepKind.FINISH, StepKind.ASSEMBLE):
                 return handler.on_failure(step, "The budget is spent.")
             raise
         except (Deferred, Parked, LeaseLost, NotFound, ServiceError, SetupError):

@@ -177,10 +177,10 @@ def finished(
         objective.state = State.DONE if objective.stop_reason is StopReason.MET else State.PARTIAL
         if objective.state is State.DONE and any(p.is_incomplete for p in objective.parts.values()):
             objective.state, objective.stop_reason = State.PARTIAL, StopReason.INCOMPLETE
-        _doubt(objective, deliverable)
+        _demote_to_partial(objective, deliverable)
 
 
-def _doubt(objective: Objective, deliverable: Deliverable | None) -> None:
+def _demote_to_partial(objective: Objective, deliverable: Deliverable | None) -> None:
     """Change `done` to `partial` if the answer is contradicted, groundless or cut off."""
     if deliverable is None or objective.state is not State.DONE:
         return
@@ -202,7 +202,7 @@ def replied(objective: Objective, *, found: bool, deliverable: Deliverable) -> N
         objective.executed += 1
         objective.stop_reason = StopReason.MET if found else StopReason.NO_EVIDENCE
         objective.state = State.DONE if found else State.PARTIAL
-        _doubt(objective, deliverable)
+        _demote_to_partial(objective, deliverable)
 
 
 def out_of_budget(objective: Objective, step: str, limit: StopReason, budget: Budget) -> None:
@@ -320,13 +320,13 @@ def retried(objective: Objective, step: str, queue: str) -> None:
         objective.failures.remove(failure)
         objective.has_retries = True
     if step in objective.parts:
-        _take_up(objective, objective.parts[step])
+        _reopen_parts(objective, objective.parts[step])
     _carry_on(objective, queue, objective.budget)
 
 
 def resumed(objective: Objective, queue: str, budget: Budget) -> None:
     for parts in objective.parts.values():
-        _take_up(objective, parts)
+        _reopen_parts(objective, parts)
     _carry_on(objective, queue, budget)
 
 
@@ -356,7 +356,7 @@ def _carry_on(objective: Objective, queue: str, budget: Budget) -> None:
     schedule(objective)
 
 
-def _take_up(objective: Objective, parts: Parts) -> None:
+def _reopen_parts(objective: Objective, parts: Parts) -> None:
     """Reopen a divided task, so that it does its remaining parts and retries the failed ones."""
     task, is_open = parts.task, any(task.id == parts.task.id for task in objective.open)
     if (

@@ -96,7 +96,7 @@ class WarmProcesses:
 
 class _Child:
     def __init__(self) -> None:
-        self._surroundings = _surroundings()
+        self._environment = _relevant_environment()
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
@@ -130,7 +130,7 @@ class _Child:
 
     def is_reusable(self) -> bool:
         with suppress(psutil.Error):
-            if self._process.poll() is None and self._surroundings == _surroundings():
+            if self._process.poll() is None and self._environment == _relevant_environment():
                 process = psutil.Process(self._process.pid)
                 is_small = bool(process.memory_info().rss < _LARGEST_KEPT_MB * 10**6)
                 return is_small and Path(process.cwd()).is_dir()
@@ -141,7 +141,7 @@ class _Child:
             process.kill()
 
 
-def _surroundings() -> dict[str, str]:
+def _relevant_environment() -> dict[str, str]:
     """Return those of the environment's variables that bear on what a child does."""
     return {name: value for name, value in os.environ.items() if name.startswith(_VARIABLES)}
 

@@ -61,19 +61,19 @@ class Submission:
         self._spec = spec = given_options(options)
         if llm is not None and spec.get("model"):
             raise UsageError("Give either model= or llm=, not both.")
-        self._again = again or RerunSource(None, None)
+        self._rerun = again or RerunSource(None, None)
         self._python_llm, self._tool_names = llm is not None, list(tool_names)
         given = {name: spec.get(name) for name in ("model", *Budget.model_fields)}
         chosen = settings.model_fields_set | spec.keys()
         self._settings = settings = override(settings, **given)
         columns = given_columns(spec.pop("column", ()), spec.pop("columns", None))
-        earlier = self._again.table.plan if self._again.table else None
+        earlier = self._rerun.table.plan if self._rerun.table else None
         table = table_options.wanted_table(spec.get("each"), columns, spec.get("sample"), earlier)
-        if table and spec.get("clarify") and not self._again.earlier:
+        if table and spec.get("clarify") and not self._rerun.earlier:
             table_options.refuse_a_question()
         self._folder, self._sources = self._gathered()
         spec["index"] = list(dict.fromkeys(name.lower() for name in spec.get("index", ())))
-        self._is_private = self.has_documents or self._again.keeps_its_list
+        self._is_private = self.has_documents or self._rerun.keeps_its_list
         self._table = table and self._with_its_rows(table)
         self._entries = self._take_list()
         self._stored: str | None = None  # its collection, once an objective has been made
@@ -108,8 +108,8 @@ class Submission:
         """
         docs, encoding = self._spec.get("docs", ()), self._spec.get("encoding")
         references = self._spec.get("reference", ())
-        if self._again.folder is not None:
-            return self._again.folder, self._again.sources
+        if self._rerun.folder is not None:
+            return self._rerun.folder, self._rerun.sources
         if references and not (docs or self._spec.get("index")):
             why = " is read beside each row's documents. Give those with "
             raise UsageError(Flag("reference"), why, Flag("docs"), " or ", Flag("index"), ".")
@@ -152,8 +152,8 @@ class Submission:
         """Return the entries of the list for --each row, and take its file out of the sources."""
         if not self._table or self._table.rows is not RowSource.LIST:
             return []
-        if self._again.table and self._again.keeps_its_list:
-            entries = [bare(found.subject) for found in self._again.table.rows]
+        if self._rerun.table and self._rerun.keeps_its_list:
+            entries = [bare(found.subject) for found in self._rerun.table.rows]
         else:
             entries = table_options.take_list(self._sources)
         require_sound(self._table.columns, list(entries[0].entry or ()))
@@ -245,8 +245,8 @@ class Submission:
             python_llm=self._python_llm,
             python_tools=self._tool_names,
             borrowed=_quoted_by(earlier),
-            stale_sources=list(self._again.stale),
-            **_carried_over(self._again.earlier),
+            stale_sources=list(self._rerun.stale),
+            **_carried_over(self._rerun.earlier),
         )
         if objective.first_run:
             objective.reviews_at_start = store.reviews.log(objective).length
@@ -284,8 +284,8 @@ class Submission:
             table_options.require_some(subjects, plan)
         table = table_options.first_task(objective.text, plan, subjects, self._spec.get("sample"))
         objective.tables[table.task.id] = table
-        table.is_the_users = self._again.table is None or self._again.table.is_the_users
-        old, earlier = self._again.earlier, self._again.table
+        table.is_the_users = self._rerun.table is None or self._rerun.table.is_the_users
+        old, earlier = self._rerun.earlier, self._rerun.table
         earlier = reusable(store, old, earlier, objective, plan) if old and earlier else None
         lay_out(store.rows, objective.id, table, subjects, earlier)
         if plan.reads_documents:

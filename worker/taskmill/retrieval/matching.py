@@ -76,7 +76,7 @@ class Matcher:
         # rival answer.
         settled = any(said == self.asked for start in starts for _, said in self._matches(start))
         chains = [] if settled else [chain for start in starts for chain in self._chains(start)]
-        return max([*singles, *chains, *pairs], key=self._merit, default=Choice((), frozenset()))
+        return max([*singles, *chains, *pairs], key=self._score, default=Choice((), frozenset()))
 
     def matched(self, passage: Passage) -> frozenset[str]:
         return self.asked & _terms(passage)
@@ -90,7 +90,7 @@ class Matcher:
     def cover(self, terms: set[str] | frozenset[str]) -> float:
         return sum(self._index.weight(term) for term in sorted(terms))
 
-    def _merit(self, choice: Choice) -> float:
+    def _score(self, choice: Choice) -> float:
         """Return the choice's score. Terms count twice if they spell out a passage's subject."""
         subjects = [_subject(passage) for passage in choice.passages]
         named = {term for subject in subjects if subject <= self.asked for term in subject}

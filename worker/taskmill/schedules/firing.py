@@ -44,11 +44,11 @@ Commit = Callable[[Change[Schedule]], Schedule]
 
 class Firing:
     def __init__(self, store: Store, settings: Settings, offer: WorkerCapabilities) -> None:
-        self._store, self._settings, self._offer = store, settings, offer
+        self._store, self._settings, self._capabilities = store, settings, offer
 
     def attend_to_those_due(self, within_s: float = 0) -> None:
         for due in self._store.schedules.due(within_s):
-            if not self._offer.covers(due.paths) and self._may_be_anothers(due):
+            if not self._capabilities.covers(due.paths) and self._may_be_anothers(due):
                 continue
             leased = self._store.schedules.leased(due.name, self._settings.lease)
             with suppress(LeaseLost, NotFound), leased as (schedule, commit):
@@ -64,7 +64,7 @@ class Firing:
             schedule = commit(lambda stored, _: setattr(stored, "draft", None))
         if schedule.open_run:
             schedule = commit(self._settle)
-        can_make_up = schedule.is_owed and self._offer.covers(schedule.paths)
+        can_make_up = schedule.is_owed and self._capabilities.covers(schedule.paths)
         if schedule.fires_at > self._store.schedules.now() and not can_make_up:
             return
         if busy := schedule.open_run:
@@ -79,7 +79,7 @@ class Firing:
                 if not isinstance(error, TaskmillError | OSError):
                     log.exception("The schedule %s hit a bug in Taskmill", schedule.name)
                 commit(partial(self._record, "failed", self._settings.redact(str(error))))
-                if not self._offer.covers(schedule.paths):
+                if not self._capabilities.covers(schedule.paths):
                     commit(lambda stored, _: setattr(stored, "is_owed", not stored.is_paused))
         self._prune(commit)
 
@@ -105,14 +105,14 @@ class Firing:
                 return store.objectives.creation(objective)
 
             objective.schedule = schedule.name
-            objective.since, objective.told = self._since(schedule)
+            objective.since, objective.told = self._run_to_compare_with(schedule)
             commit(begin)
             store.objectives.start(objective)
             log.info("%s fired as %s", schedule.name, objective.id)
 
         submission.create(store, schedule.text, store.queues.shared, draft[0], create)
 
-    def _since(self, schedule: Schedule) -> tuple[str | None, dict[str, str]]:
+    def _run_to_compare_with(self, schedule: Schedule) -> tuple[str | None, dict[str, str]]:
         """Return the id of the run to compare with, and the changes already reported since it.
 
         That is the last run that finished and still exists. The changes are from deleted runs.
@@ -136,7 +136,7 @@ class Firing:
         docs, folder = schedule.options.get("docs") or [], Path(schedule.folder)
         references = schedule.options.get("reference") or []
         paths = [os.path.realpath(folder / s) for s in (*docs, *references) if not is_url(s)]
-        if not self._offer.covers(paths):  # as they resolve now, for a link may have changed
+        if not self._capabilities.covers(paths):  # as they resolve now, for a link may have changed
             raise UsageError(
                 notice_text.no_worker_for(schedule.model_copy(update={"paths": paths}))
             )
@@ -185,7 +185,7 @@ class Firing:
         return (
             []
             if outcome == "skipped"
-            else self._tell(schedule, run, None, now, _trouble(schedule, run))
+            else self._notices_for_run(schedule, run, None, now, _problem_key(schedule, run))
         )
 
     def _settle(self, schedule: Schedule, now: float) -> list[Command]:
@@ -199,7 +199,7 @@ class Firing:
         # It was paused by a failure, and not by its user.
         if objective.state is State.PAUSED and objective.failures:
             stuck = Run(at=run.at, id=run.id, outcome="failed", reason=notice_text.why(objective))
-            return self._tell(schedule, stuck, found, now, f"{run.id} is paused")
+            return self._notices_for_run(schedule, stuck, found, now, f"{run.id} is paused")
         if not objective.state.finished:
             return []
         if objective.stop_reason in _ENDINGS and deliverable:
@@ -207,7 +207,7 @@ class Firing:
             schedule.baseline = run
         else:
             run.outcome, run.reason = "failed", notice_text.why(objective)
-        return self._tell(schedule, run, found, now, _trouble(schedule, run))
+        return self._notices_for_run(schedule, run, found, now, _problem_key(schedule, run))
 
     def _ended(self, run: Run, objective: Objective, changes: Changes | None) -> None:
         if changes and changes.left_open:
@@ -220,7 +220,7 @@ class Firing:
         if is_open or objective.depends_on_today or called_own_tools(self._store, objective):
             run.sources = ""  # so that the next run asks again
 
-    def _tell(
+    def _notices_for_run(
         self, schedule: Schedule, run: Run, found: Snapshot | None, now: float, trouble: str
     ) -> list[Command]:
         """Return the notices for this run. A repeated failure is reported only once."""
@@ -251,7 +251,7 @@ def _has_the_same_rows(last: Objective, options: dict[str, Any]) -> bool:
     return bool(options.get("columns")) and last.spec.get("each") in kinds
 
 
-def _trouble(schedule: Schedule, run: Run) -> str:
+def _problem_key(schedule: Schedule, run: Run) -> str:
     """Return a key for the run's problem, or "" if it has none.
 
     Failed runs share one key however they word it, so that a failure is reported only once.

@@ -57,7 +57,7 @@ def lay_out(step: StepContext, task: Task) -> Commit:
         task=made, prefix=f"{task.id}.", is_the_users=False
     )
     table = table.model_copy(update={"task": made, "is_divided": True}, deep=True)
-    laid_out, extended = table.count, _namesake(objective, table)
+    laid_out, extended = table.count, _table_to_extend(objective, table)
     previous = None
     if laid_out:  # its search was cut short, and now goes further
         subjects = _with_more(
@@ -227,7 +227,7 @@ def _entry(names: Sequence[str], values: Sequence[object]) -> dict[str, CellValu
     return dict(zip(names, map(plain, values), strict=True))
 
 
-def _namesake(objective: Objective, table: TableState) -> TableState | None:
+def _table_to_extend(objective: Objective, table: TableState) -> TableState | None:
     """Return the finished table that a new one extends: one of the same name and kind of rows."""
     open_ids = {task.id for task in objective.open}
     others = (other for task_id, other in objective.tables.items() if task_id not in open_ids)

@@ -236,7 +236,7 @@ class Toolbox:
             library.open_so_far(collection, journal.progress),
             time.time() - objective.started_at,
         )
-        for_text_s, for_vectors_s = self._patience()
+        for_text_s, for_vectors_s = self._longest_waits()
         if (opened.unread and waited_s < for_text_s) or (
             opened.lacks_vectors and waited_s < for_vectors_s
         ):
@@ -245,7 +245,7 @@ class Toolbox:
             )
         return opened
 
-    def _patience(self) -> tuple[float, float]:
+    def _longest_waits(self) -> tuple[float, float]:
         """Return the seconds that this step waits for all files to be parsed, and to be embedded.
 
         Only the first plan and its agents go on with a part of the files.

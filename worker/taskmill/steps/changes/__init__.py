@@ -36,7 +36,9 @@ def with_changes(step: StepContext, deliverable: Deliverable) -> Deliverable:
     partly_read = tuple(name for name in _newly_unreadable(old, new) if name not in named)
     more = {"not_compared": (*named, *partly_read), "partly_read": partly_read}
     changes = changes.model_copy(update=more)
-    return deliverable.model_copy(update={"changes": _untold(changes, step.objective.told)})
+    return deliverable.model_copy(
+        update={"changes": _without_reported(changes, step.objective.told)}
+    )
 
 
 def _newly_unreadable(old: ComparedRun, new: ComparedRun) -> Iterator[str]:
@@ -72,7 +74,7 @@ def _with_other_claims(of_cells: Changes, of_claims: Changes, *runs: ComparedRun
     )
 
 
-def _untold(changes: Changes, told: dict[str, str]) -> Changes | None:
+def _without_reported(changes: Changes, told: dict[str, str]) -> Changes | None:
     """Return the changes without those that deleted runs have already reported.
 
     Return None if one of the reported changes has since been undone.

@@ -48,7 +48,7 @@ def paired_records(
             if theirs[key] < 0 or not key[1]:
                 yield key[0], found
 
-    return _loaded(old, new, list(_twins(own(old, new), own(new, old), kept)))
+    return _loaded(old, new, list(_pair_edited_records(own(old, new), own(new, old), kept)))
 
 
 def _loaded(old: StoredRows, new: StoredRows, numbered: list[_Numbers]) -> Iterator[Pair]:
@@ -102,7 +102,7 @@ def _values(found: TableRow) -> bytes:
     return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).digest()
 
 
-def _twins(old: _Records, new: _Records, kept: set[str]) -> Iterator[_Numbers]:
+def _pair_edited_records(old: _Records, new: _Records, kept: set[str]) -> Iterator[_Numbers]:
     """Pair the records that only one run has. Two that share half their values are one record."""
     gone: dict[str, list[TableRow]] = defaultdict(list)
     for source, found in old:

@@ -21,7 +21,7 @@ def chart_tool(tables: Tables) -> BaseTool:
     def run(query: str, kind: Kind = "bar", title: str = "") -> Observation:
         drawn = tables.compute(draw, tables.named_in(query), query, kind, title, tables.most_rows)
         stem = "-".join(re.findall(r"[^\W_]+", drawn.title.lower()))[:70].strip("-")
-        name = tables.save(_free(tables, stem or "chart", drawn.png), ".png", drawn.png)
+        name = tables.save(_unused_stem(tables, stem or "chart", drawn.png), ".png", drawn.png)
         summarizes = kind in ("bar", "line") and not drawn.result.more
         passages = tables.observe(query, drawn.result).passages if summarizes else ()
         return Observation(passages=passages, written=name, lacks_glyphs=drawn.lacks_glyphs)
@@ -33,7 +33,7 @@ def chart_tool(tables: Tables) -> BaseTool:
     return data_tool("Chart", description, _Input, run)
 
 
-def _free(tables: Tables, stem: str, png: bytes) -> str:
+def _unused_stem(tables: Tables, stem: str, png: bytes) -> str:
     """Return a file stem that no different chart has taken.
 
     Two charts may share a title. The same chart, drawn again after a crash, keeps its name.

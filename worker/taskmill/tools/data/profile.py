@@ -20,7 +20,7 @@ class _Input(BaseModel):
 
 def profile_tool(tables: Tables) -> BaseTool:
     def run(table: str, totals: bool = False) -> Observation:
-        name = _meant(tables, table)
+        name = _table_name(tables, table)
         found = tables.compute(profile, [name], name, tables.by_name[name], totals)
         kept = _shared_out(tables, found.sections)
         passages = [
@@ -38,7 +38,7 @@ def profile_tool(tables: Tables) -> BaseTool:
     return data_tool("Profile", description, _Input, run)
 
 
-def _meant(tables: Tables, given: str) -> str:
+def _table_name(tables: Tables, given: str) -> str:
     """Return the name of the table that the model meant.
 
     Models give the file's name as often as the table's.

@@ -179,7 +179,8 @@ class _Book:
                     looks.painted.append(EVERYWHERE)
                 case "conditionalFormatting":
                     hides = any(
-                        rule.get("dxfId") in self._hiding_rules and not _spares_the_reader(rule)
+                        rule.get("dxfId") in self._hiding_rules
+                        and not _is_for_blanks_or_errors(rule)
                         for rule in element
                     )
                     areas = element.get("sqref") or element.findtext("{*}sqref", "")
@@ -216,7 +217,7 @@ class _Book:
         return self._palette.of(pattern.find("{*}fgColor")) if kind == "solid" else None, True
 
 
-def _spares_the_reader(rule: Any) -> bool:
+def _is_for_blanks_or_errors(rule: Any) -> bool:
     """Return whether a conditional format applies only to zeros, blanks or errors."""
     return bool(re.search(r'ISERR|ISNA|(?:^|=)(?:0|"")$', rule.findtext("{*}formula", "")))
 

@@ -176,9 +176,8 @@ class Objectives:
 
     def snapshots(self, ids: Sequence[str]) -> list[Snapshot]:
         """Return the snapshots of those objectives that still exist."""
-        pipeline = self._redis.pipeline(
-            transaction=False
-        )  # a full Redis may refuse even to read one
+        # A full Redis may refuse a transaction, even one that only reads.
+        pipeline = self._redis.pipeline(transaction=False)
         for objective_id in ids:
             pipeline.hmget(self._key("objective", objective_id), "record", "deliverable")
             pipeline.hgetall(self._key("meter", objective_id))

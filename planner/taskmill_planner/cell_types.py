@@ -16,8 +16,8 @@ from taskmill_planner.types import CellValue, Column
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _PARTIAL_DATE = re.compile(r"\d{4}(?:-(?:0[1-9]|1[0-2]))?")
-_EXACT_DIGITS = 15  # that a spreadsheet keeps
-_FIRST_YEAR = 1900  # that a spreadsheet has dates for
+_EXACT_DIGITS = 15  # the most digits that a spreadsheet keeps
+_FIRST_YEAR = 1900  # the first year that a spreadsheet has dates for
 
 
 def _unchanged(value: CellValue) -> CellValue:
@@ -31,9 +31,8 @@ class CellType(NamedTuple):
     comparable: Callable[[CellValue], CellValue] = _unchanged  # equal if the values are the same
     can_be_reworded: bool = False  # so that only a model can tell whether two values differ
     in_a_sheet: Callable[[CellValue], CellValue | date] = _unchanged
-    needs_sql_type: Callable[[CellValue], str | None] = lambda _: (
-        None
-    )  # if `sql_type` won't hold it
+    # Returns another SQL type for a value that `sql_type` won't hold.
+    needs_sql_type: Callable[[CellValue], str | None] = lambda _: None
     has_units: bool = False
     has_items: bool = False  # the model gives each on a line of its own
 

@@ -1,4 +1,4 @@
-"""The zero-shot tool agent, which does one task in a bounded loop."""
+"""This module is the zero-shot tool agent, which does one task in a bounded loop."""
 
 import json
 import re
@@ -93,13 +93,13 @@ class Agent:
             is_the_last = turns_left == 1 or not self._can_afford(calls=3)
             move = self._move(reminder or (_LAST_CALLS if is_the_last else ""))
             if move.is_final:
-                return self._with_its_field(self._whole(move))
+                return self._with_found_field(self._continued_if_cut(move))
             reminder = "" if move.calls else _UNREADABLE
             if not self._act(move):
                 wasted += 1
-        return self._whole(self._move(_ANSWER_NOW))
+        return self._continued_if_cut(self._move(_ANSWER_NOW))
 
-    def _whole(self, move: Move) -> Move:
+    def _continued_if_cut(self, move: Move) -> Move:
         """Return an answer with its rest, if it was cut off at the output limit."""
         turns = self._transcript.turns
         before = len(turns)
@@ -146,7 +146,8 @@ class Agent:
     def _move(self, reminder: str) -> Move:
         brief, limits, transcript = self._brief, self._brief.limits, self._transcript
         output_tokens = limits.reply_tokens
-        if not brief.needs_evidence or (brief.chat and brief.chat.revises):  # it is the work itself
+        # This reply is the deliverable itself, so it gets more room.
+        if not brief.needs_evidence or (brief.chat and brief.chat.revises):
             output_tokens = min(limits.report_tokens, 2 * limits.reply_tokens)
 
         def request(room: int) -> Request:
@@ -165,15 +166,18 @@ class Agent:
             return self._move(reminder)
         return read_move(reply, self._runtime.tools)
 
-    def _with_its_field(self, move: Move) -> Move:
-        """Ask again for a reply that lacks `found`, which alone tells a greeting from a miss."""
+    def _with_found_field(self, move: Move) -> Move:
+        """Ask again if a reply in a conversation has neither citations nor the field `found`.
+
+        Only that field tells a greeting from a question to which nothing was found.
+        """
         if not self._brief.chat or move.found is not None or markers_in(move.answer):
             return move
         again = self._move(_IN_THE_FORM)
         return again if again.is_final and again.found is not None else move
 
     def _act(self, move: Move) -> bool:
-        """Make the calls and record their results. False if none of them could be made."""
+        """Make the move's tool calls, record the results, and return whether any was made."""
         turn: list[Exchange] = []
         if move.calls:
             self._transcript.turns.append(turn)
@@ -201,7 +205,10 @@ class Agent:
         return self._use(tool, made)
 
     def _unsourced_in_json(self, call: ToolCall) -> str:
-        """Return a figure of a JSON file that no evidence has. Such a file can't carry marks."""
+        """Return a figure that the call would write to a JSON file without evidence, or "" if none.
+
+        Such a figure must be caught now, because a JSON file can't carry an "unverified" mark.
+        """
         is_json = call.name == "WriteFile" and str(call.arguments["name"]).endswith(".json")
         if not (is_json and self._brief.needs_evidence):
             return ""
@@ -210,7 +217,7 @@ class Agent:
         return unstated[0].text if unstated else ""
 
     def _use(self, tool: BaseTool, call: ToolCall) -> Exchange:
-        """Run the tool, and word its result without what is still shown above."""
+        """Run the tool, and word its result without the passages that the model can already see."""
         arguments: dict[str, Any] = call.arguments
         observation = self._runtime.use_tool(tool, arguments)
         if has_side_effects(tool):
@@ -243,7 +250,8 @@ class Agent:
             finding = task.finding(said, obstacles=self.obstacles)
             return finding.model_copy(update={"found": False}), ""
         checked = self._check(self.cited(move.answer), keep_quotes=bool(brief.chat))
-        is_own_work = not checked.quotes and not brief.needs_evidence  # a haiku isn't marked
+        # A creative text, such as a haiku, gets no "unverified" marks.
+        is_own_work = not checked.quotes and not brief.needs_evidence
         text = move.answer if is_own_work else checked.text
         finding = task.finding(text, checked.quotes, obstacles=self.obstacles)
         finding = finding.model_copy(update={"is_cut": move.is_cut})
@@ -266,7 +274,7 @@ class Agent:
 
 
 def _is_among(passage: Passage, shown: Collection[Passage]) -> bool:
-    """Return whether a passage has been shown: itself or, if it is a snippet, within its page."""
+    """Return whether a passage has been shown. A snippet has been if its page's text holds it."""
     if passage.location != SNIPPET:
         return passage in shown
     words = one_line(passage.text)

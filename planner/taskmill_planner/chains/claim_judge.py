@@ -1,4 +1,4 @@
-"""The judge rules on batches of claims, each beside its quotes and nothing else of the writer's."""
+"""This module has the judge rule on batches of claims, each shown with nothing but its quotes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -49,12 +49,12 @@ _Key = tuple[str, tuple[Quote, ...], str]
 
 
 class ClaimJudge:
-    """Judges each claim once. Without a judge, or without its word, code's verdict stands."""
+    """This class judges each claim once. If no judge gives a ruling, code's verdict stands."""
 
     def __init__(
         self, judge: Judge | None, examiner: Examiner, question: str = "", *, of_cells: bool = False
     ) -> None:
-        self.ran_out = False  # of budget
+        self.ran_out = False  # whether the budget ran out
         self._judge, self._examiner, self._question = judge, examiner, question
         self._of_cells = of_cells
         self._settled: dict[_Key, Statement] = {}
@@ -70,11 +70,13 @@ class ClaimJudge:
         gives for it.
         """
         waiting = {_key(s): s for s in statements if not s.is_settled}
-        self._hear([found for key, found in waiting.items() if key not in self._settled], ())
+        self._ask_the_judge(
+            [found for key, found in waiting.items() if key not in self._settled], ()
+        )
         heard = {key: self._settled[key] for key in waiting if key in self._settled}
         if counts := [waiting[key] for key, found in heard.items() if found.awaits is Ruling.TABLE]:
             if tables := tables_of(counts):
-                self._hear(counts, tables)
+                self._ask_the_judge(counts, tables)
             else:
                 reason = "It counts or ranks more than its quotes show, and rests on no table."
                 self._settled |= {_key(s): s.ruled(Verdict.UNSUPPORTED, reason) for s in counts}
@@ -100,7 +102,7 @@ class ClaimJudge:
             return replace(found, reason=f"{found.reason} {why}")
         return replace(found, verdict=Verdict.UNCHECKED, reason=why)
 
-    def _hear(self, statements: Sequence[Statement], tables: Sequence[Table]) -> None:
+    def _ask_the_judge(self, statements: Sequence[Statement], tables: Sequence[Table]) -> None:
         """Ask about all batches at once, and then once more about any claim that got no verdict."""
         if (judge := self._judge) is None:
             return
@@ -181,7 +183,7 @@ def _key(found: Statement) -> _Key:
 
 
 def if_it_fits(request: Request, room: int) -> Request:
-    """Return a request whole or not at all, as a verdict on cut evidence is worthless."""
+    """Return the request, or raise if it doesn't fit. A verdict on cut evidence is worthless."""
     if not fits(request, room):
         raise ModelError("The quotes don't fit.")
     return request

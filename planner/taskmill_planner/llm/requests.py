@@ -92,7 +92,7 @@ class Request:
     max_output_tokens: int = 256
     effort: str | None = None  # the reasoning effort
     will_grow: bool = False  # later requests extend this one, so it is worth caching
-    shared_characters: int = 0  # at the start of its last message, which other requests have too
+    shared_characters: int = 0  # how much of the start of its last message other requests share
     can_be_split: bool = False  # its chain asks in smaller parts if this one is too long
     pictures: Sequence[Picture] = ()
 
@@ -163,7 +163,7 @@ def ask(
 def continued(
     text: str, is_cut: bool, go_on: Callable[[str], tuple[str, bool]]
 ) -> tuple[str, bool]:
-    """Return a text that may have been cut off with all its rest, and whether it still is.
+    """Have a cut-off text continued, and return it with whether it is still cut off.
 
     `go_on` takes the whole sentences so far, and returns what follows and whether that was cut too.
     """

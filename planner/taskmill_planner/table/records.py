@@ -97,7 +97,8 @@ class _Reader:
         while start < self._end:
             most = int(self._reply_tokens * _PART_FOR_A_REPLY)
             stop = start + max(1, self._fitting(range(start, self._end), most))
-            if self._pictured.get(stop - 1, range(0)).stop == stop + 1:  # only its picture is left
+            # A page's picture stays in the same part as the page's text.
+            if self._pictured.get(stop - 1, range(0)).stop == stop + 1:
                 stop += 1
             yield range(start, stop)
             start = stop
@@ -110,7 +111,10 @@ class _Reader:
         return [reading for pair in parts.items() for reading in self._read_part(*pair)]
 
     def read_again(self, readings: list[Reading], compared: list[Compared]) -> list[Reading]:
-        """Read the parts that a failed check is about. A narrow check outranks a wider one."""
+        """Return the readings, after reading again the parts that a failed check is about.
+
+        If one failed check lies within another, only the narrower one counts.
+        """
         faults = [one for one in compared if not one.check.agrees]
         narrow = [one for one in faults if not any(_is_within(o.lines, one.lines) for o in faults)]
         stale = {

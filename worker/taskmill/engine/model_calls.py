@@ -75,7 +75,8 @@ class ModelCalls:
         self._throttled_s = 0.0  # for how long the provider has refused every worker's calls
         self._previous: Request | None = None
         self._unreadable = 0
-        self._last: tuple[Request, Tokens] | None = None  # as the server counted it
+        # The last request, with its tokens as the server counted them.
+        self._last: tuple[Request, Tokens] | None = None
 
     def __call__(self, request: Request) -> Reply:
         digest = _digest(request)
@@ -230,7 +231,8 @@ class ModelCalls:
             else:
                 answered = _answered(intent, reply, model.label)
                 entry = journal.record(self._charged(answered, tokens), begun)
-                if request.purpose not in _CHECKS:  # by then, the text is written
+                # A check comes after the writing, so it can't act on the notes.
+                if request.purpose not in _CHECKS:
                     journal.mark_notes_used()
                 return entry
         return self._failed(intent, begun, failure)
@@ -238,7 +240,10 @@ class ModelCalls:
     def _too_large_to_reserve(
         self, intent: Entry, spent: BudgetSpent, likely: Tokens, share: Share
     ) -> Entry:
-        """Have a request split if the budget is likely to cover it, though not its worst case."""
+        """Record a call as too long, so that its chain splits it, or else raise `spent`.
+
+        This is for a request whose likely cost fits the budget, though its worst case doesn't.
+        """
         if spent.limit is StopReason.MAX_TIME or not self._journal.can_afford(
             self._charged(intent, likely), share
         ):
@@ -300,7 +305,7 @@ class ModelCalls:
         if isinstance(failure, SetupError):
             raise failure
         if isinstance(failure, Throttled):
-            self._journal.require_hope(self._throttled_s, failure)
+            self._journal.pause_if_failing_too_long(self._throttled_s, failure)
         return None
 
     def _charged(self, entry: Entry, tokens: Tokens) -> Entry:

@@ -1,4 +1,4 @@
-"""Run one delivered step: take its lease, do it, then commit it or hand it back."""
+"""This module runs one delivered step: it takes the lease, works, and commits or hands back."""
 
 import logging
 import threading
@@ -43,7 +43,7 @@ class Runner:
                 self._deliver(lease)
 
     def _deliver(self, lease: Lease) -> bool:
-        """Take the step and work on it. Return True, instead, if it must be run alone."""
+        """Take the step's lease and work on it. Return True instead if it must run alone."""
         if self._resources.stopping.is_set():
             return False
         verdict = self._store.steps.acquire(lease)
@@ -105,7 +105,8 @@ class Runner:
 
     def _perform(self, step: StepContext, lease: Lease) -> Commit:
         handler = self._handlers[step.kind]
-        if lease.crashes - lease.crashes_waiting / 2 >= _MOST_CRASHES:  # waiting is seldom to blame
+        # A crash while waiting for a model counts half, as the step is seldom to blame.
+        if lease.crashes - lease.crashes_waiting / 2 >= _MOST_CRASHES:
             reason = f"Its worker died {lease.crashes} times in a row during {step.name}."
             _log(logging.ERROR, lease, f"failed: {reason}")
             return handler.on_failure(step, reason)
@@ -113,10 +114,8 @@ class Runner:
             with self._store.connection.explained(), step.paying_for_embeddings():
                 return handler.perform(step)
         except BudgetSpent:
-            if step.kind in (
-                StepKind.FINISH,
-                StepKind.ASSEMBLE,
-            ):  # which must end, with or without it
+            # These steps must end even with no budget left.
+            if step.kind in (StepKind.FINISH, StepKind.ASSEMBLE):
                 return handler.on_failure(step, "The budget is spent.")
             raise
         except (Deferred, Parked, LeaseLost, NotFound, ServiceError, SetupError):

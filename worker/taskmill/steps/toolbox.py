@@ -47,7 +47,7 @@ class Toolbox:
 
     @cached_property
     def owner(self) -> Objective:
-        """The objective whose tables the step sees: for a reply, the one that it is about."""
+        """The objective whose tables the step sees. For a reply, it is the one being discussed."""
         turn = self._objective.turn
         return self._store.objectives.load(turn.about) if turn else self._objective
 
@@ -92,7 +92,8 @@ class Toolbox:
         kind, context = self._step.kind, self.context(limits, subject, opens_files=True)
         reach = self._reach(context)
         more = [] if kind is StepKind.PART else [writing_tool(context, reach.uploads)]
-        if kind in (StepKind.PLAN, StepKind.TASK):  # as a planning step follows
+        # Only these are followed by a planning step, which takes up the subtasks.
+        if kind in (StepKind.PLAN, StepKind.TASK):
             more.append(TODO)
         own_tools = self._step.resources.tool_registry.offered(self._objective)
         return self._equipped(selection.offer(context, reach, own_tools, more), judge)
@@ -235,7 +236,7 @@ class Toolbox:
             library.open_so_far(collection, journal.progress),
             time.time() - objective.started_at,
         )
-        for_text_s, for_vectors_s = self._patience()
+        for_text_s, for_vectors_s = self._longest_waits()
         if (opened.unread and waited_s < for_text_s) or (
             opened.lacks_vectors and waited_s < for_vectors_s
         ):
@@ -244,14 +245,15 @@ class Toolbox:
             )
         return opened
 
-    def _patience(self) -> tuple[float, float]:
-        """Return how long this step waits for all files to be parsed, and to be embedded.
+    def _longest_waits(self) -> tuple[float, float]:
+        """Return the seconds that this step waits for all files to be parsed, and to be embedded.
 
         Only the first plan and its agents go on with a part of the files.
         """
         step, objective = self._step, self._objective
         if step.kind is StepKind.PLAN and not objective.round:
-            is_modest = objective.unread_batches <= _FEW_BATCHES  # and the plan gains by a look
+            # A small upload is worth waiting for, so that the planner can search it.
+            is_modest = objective.unread_batches <= _FEW_BATCHES
             return _WAIT_FOR_VECTORS_S if is_modest else _PLAN_WAITS_S, 0
         is_an_agent = any(task.id == step.name and not task.table for task in objective.open)
         return _TASKS_WAIT_S if is_an_agent else math.inf, _WAIT_FOR_VECTORS_S

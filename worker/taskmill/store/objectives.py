@@ -1,4 +1,4 @@
-"""Objectives: each change is read, decided in Python, and committed by one script."""
+"""This module stores objectives. Each change is read, decided in Python, and committed by Lua."""
 
 import secrets
 import threading
@@ -32,7 +32,7 @@ class StepResult(NamedTuple):
     outcome: Outcome | None = None
     deliverable: Deliverable | None = None
     row: Row | None = None
-    records: Sequence[Cells] = ()  # that the row stands for
+    records: Sequence[Cells] = ()  # the records of the row's document
 
 
 class Snapshot(NamedTuple):
@@ -150,7 +150,7 @@ class Objectives:
                 return objective
 
     def _leave_its_series(self, objective: Objective) -> None:
-        """Delete the log of reviews with the last run that shares it."""
+        """Take a run out of its series, and delete the shared log of reviews if it was the last."""
         runs, log = (self._key(part, objective.series) for part in ("series", "reviews"))
         self._redis.srem(runs, objective.id)
         others = [self._key("objective", run.decode()) for run in self._redis.smembers(runs)]
@@ -176,9 +176,8 @@ class Objectives:
 
     def snapshots(self, ids: Sequence[str]) -> list[Snapshot]:
         """Return the snapshots of those objectives that still exist."""
-        pipeline = self._redis.pipeline(
-            transaction=False
-        )  # a full Redis may refuse even to read one
+        # A full Redis may refuse a transaction, even one that only reads.
+        pipeline = self._redis.pipeline(transaction=False)
         for objective_id in ids:
             pipeline.hmget(self._key("objective", objective_id), "record", "deliverable")
             pipeline.hgetall(self._key("meter", objective_id))
@@ -252,7 +251,8 @@ class Objectives:
             yield "ZADD", self._key("due", objective.queue), now_ms + GRACE_MS, step
         if not objective.state.finished:
             yield "ZREM", self._key("finished"), objective.id
-        elif not (objective.turn or objective.schedule):  # whose objective or schedule keeps it
+        # A turn goes with its objective, and a scheduled run with its schedule.
+        elif not (objective.turn or objective.schedule):
             yield "ZADD", self._key("finished"), "NX", now_ms, objective.id
 
     def _news(

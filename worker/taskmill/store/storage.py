@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from taskmill.blobs.bucket import Bucket
 
 LARGEST_IN_REDIS = 600  # bytes; a reference to a smaller value would save little
-GRACE_S = 3600  # that a blob may wait for the commit that names it
+GRACE_S = 3600  # how long a blob may wait for the commit that names it
 _REFERENCE = b"\0blob:"
 _LITERAL = _REFERENCE + b"="  # stands before a value that starts as a reference does
 _NAMES_REMEMBERED = 2048
@@ -148,7 +148,7 @@ class Storage:
             self._redis.zrem(trash, *due)
 
     def discard_orphans(self) -> None:
-        """Discard what a step wrote for an objective that was deleted, and died before it knew."""
+        """Discard the blobs of deleted objectives, which a step wrote just before it died."""
         if (bucket := self.bucket) is None:
             return
         for folder in bucket.folders_in(f"{self._root}/objectives"):

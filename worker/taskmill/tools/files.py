@@ -1,4 +1,4 @@
-"""List, read and write files: the uploaded ones and the objective's outputs, never the host's."""
+"""This module has the tools that list, read and write uploads and outputs, never host files."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from taskmill_planner.text.strings import clean
 from taskmill_planner.types import Cut, FileSize, Observation, Part, Passage
 
 MOST_LISTED = 200
-_PASSAGES_OF_A_SECTION = 4  # where no heading says when it ends
+_PASSAGES_OF_A_SECTION = 4  # used if no heading marks the section's end
 
 
 class _Listing(BaseModel):

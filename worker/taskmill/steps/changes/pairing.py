@@ -31,7 +31,7 @@ def paired_rows(old: StoredRows, new: StoredRows) -> Iterator[Pair]:
 def paired_records(
     old: StoredRows, new: StoredRows, only: set[str] | None, without: set[str]
 ) -> Iterator[Pair]:
-    """Pair the records of all documents, or `only` of some, and `without` others."""
+    """Pair the records of all documents. `only` and `without` narrow the documents down."""
     source, kept, edited = _documents(old, new)
 
     def keyed(rows: StoredRows) -> Iterator[tuple[_Key, TableRow]]:
@@ -48,7 +48,7 @@ def paired_records(
             if theirs[key] < 0 or not key[1]:
                 yield key[0], found
 
-    return _loaded(old, new, list(_twins(own(old, new), own(new, old), kept)))
+    return _loaded(old, new, list(_pair_edited_records(own(old, new), own(new, old), kept)))
 
 
 def _loaded(old: StoredRows, new: StoredRows, numbered: list[_Numbers]) -> Iterator[Pair]:
@@ -102,7 +102,7 @@ def _values(found: TableRow) -> bytes:
     return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).digest()
 
 
-def _twins(old: _Records, new: _Records, kept: set[str]) -> Iterator[_Numbers]:
+def _pair_edited_records(old: _Records, new: _Records, kept: set[str]) -> Iterator[_Numbers]:
     """Pair the records that only one run has. Two that share half their values are one record."""
     gone: dict[str, list[TableRow]] = defaultdict(list)
     for source, found in old:
@@ -128,7 +128,10 @@ def _record_name(found: TableRow, source: str) -> str:
 def _documents(
     old: StoredRows, new: StoredRows
 ) -> tuple[Callable[[TableRow], str], set[str], set[str]]:
-    """Return what gives a record's document its present name, all those names, and the edited."""
+    """Return a function that names a record's document, and two sets of names.
+
+    The function follows renames. The sets are the new run's documents, and those that were edited.
+    """
     before, after = ({d.source: content_of(d) for d in rows.parts()} for rows in (old, new))
     vanished = {content: name for name, content in before.items() if content and name not in after}
     renames = {vanished.get(content): name for name, content in after.items() if name not in before}

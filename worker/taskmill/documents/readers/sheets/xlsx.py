@@ -39,7 +39,7 @@ _WATCHED = ("row", "col", "conditionalFormatting", "picture")
 
 class Palette:
     def __init__(self, archive: zipfile.ZipFile, *, is_custom: bool = False) -> None:
-        """`is_custom` says that the workbook gives its own meaning to the colours' numbers."""
+        """Read the theme. `is_custom` says that the workbook redefines the indexed colours."""
         self.theme = {"lt1": WHITE, "dk1": BLACK} | theme_of(_part(archive, "xl/theme/theme1.xml"))
         self._indexed = {} if is_custom else _INDEXED
 
@@ -179,7 +179,8 @@ class _Book:
                     looks.painted.append(EVERYWHERE)
                 case "conditionalFormatting":
                     hides = any(
-                        rule.get("dxfId") in self._hiding_rules and not _spares_the_reader(rule)
+                        rule.get("dxfId") in self._hiding_rules
+                        and not _is_for_blanks_or_errors(rule)
                         for rule in element
                     )
                     areas = element.get("sqref") or element.findtext("{*}sqref", "")
@@ -216,7 +217,7 @@ class _Book:
         return self._palette.of(pattern.find("{*}fgColor")) if kind == "solid" else None, True
 
 
-def _spares_the_reader(rule: Any) -> bool:
+def _is_for_blanks_or_errors(rule: Any) -> bool:
     """Return whether a conditional format applies only to zeros, blanks or errors."""
     return bool(re.search(r'ISERR|ISNA|(?:^|=)(?:0|"")$', rule.findtext("{*}formula", "")))
 

@@ -1,4 +1,4 @@
-"""A model writes the report: in one call if the findings fit, and else section by section."""
+"""This module has a model write the report, in one call or else section by section."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ _LEAST_TERMS_IN_A_REPEAT = 4
 
 
 class Draft(NamedTuple):
-    """Not yet checked. Its markers are the numbers that the model was shown."""
+    """A report before its check. Its markers are the numbers that the model was shown."""
 
     answer: str
     body: str
@@ -82,7 +82,8 @@ class Drafter:
         headings = "\n".join(_HEADING.findall("\n".join(written)))
         _, body, is_cut = self._write("section", batch, written=section("Written so far", headings))
         had_quotes = any(finding.quotes for finding in batch)
-        if is_cut or (had_quotes and not markers_in(body)):  # the findings themselves then serve
+        # The findings then stand in for the section.
+        if is_cut or (had_quotes and not markers_in(body)):
             return ""
         return body
 

@@ -1,4 +1,4 @@
-"""From a draft to the deliverable: checked, numbered, and with what the work couldn't do."""
+"""This module checks a draft, numbers its citations, and adds what the work couldn't do."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -27,9 +27,9 @@ _FAILED = (Verdict.CONTRADICTED, Verdict.UNSUPPORTED)
 class CitedDraft(NamedTuple):
     draft: Draft
     shown: Numbering  # what its markers point to
-    question: str  # that it replies to
-    makes_claims: bool  # unlike a haiku
-    is_a_report: bool = True  # unlike a reply in a conversation
+    question: str  # the question that the text replies to
+    makes_claims: bool  # False for a creative text, such as a haiku
+    is_a_report: bool = True  # False for a reply in a conversation
 
 
 class Delivered(NamedTuple):

@@ -23,6 +23,7 @@ def column(kind):
     ("kind", "written", "typed"),
     [
         ("number", "1,234.50", (1234.5, None)),
+        ("number", "£2,400", (2400, "GBP")),
         ("number", "0,50", (0.5, None)),
         ("number", "1.125", (1.125, None)),
         ("number", "2 400 GBP a month", (2400, "GBP a month")),
@@ -48,6 +49,7 @@ def test_a_value_is_read_by_its_columns_type(kind, written, typed):
     ("kind", "written", "said"),
     [
         ("number", "1,234", "could be 1.234 or 1234"),
+        ("number", "1.200", "could be 1.2 or 1200"),
         ("number", "10k", "a number in digits"),
         ("number", "12 34", "a number in digits"),
         ("number", float("nan"), "a number in digits"),

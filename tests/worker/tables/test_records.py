@@ -57,7 +57,7 @@ def test_each_line_of_each_invoice_is_a_row_and_equal_ones_are_kept(run, client,
     sheet = list(csv.reader(io.StringIO(client.file(result.id, "table.csv").decode("utf-8-sig"))))
     assert [row[0] for row in sheet[-3:]] == ["d/two.md"] * 3
     book = openpyxl.load_workbook(io.BytesIO(client.file(result.id, "table.xlsx")))
-    assert [cell.value for cell in book["Checks"][5]][-3:] == [9, 9, "yes"]
+    assert [cell.value for cell in book["Checks"][5]][-4:] == [9, 9, "yes", None]
 
 
 def test_a_long_list_takes_its_heading_from_another_part_and_a_cut_reply_is_split(

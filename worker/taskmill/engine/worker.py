@@ -106,11 +106,11 @@ class Worker:
         """The worker's store, whose commands wait for Redis to return from an outage."""
         return self._store
 
-    def also(self, duty: Callable[[], None], every_s: float) -> None:
+    def add_duty(self, duty: Callable[[], None], every_s: float) -> None:
         """Have the worker repeat another duty, once it has started."""
         self._other_duties.append((duty, every_s))
 
-    def require_whole(self) -> None:
+    def require_threads_alive(self) -> None:
         """Raise an error if a thread has died, so that the worker no longer counts as alive."""
         if not all(duty.is_alive() for duty in self._duties):
             raise ServiceError("A thread of this worker has died. Start the worker again.")

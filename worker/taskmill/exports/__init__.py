@@ -1,1 +1,1 @@
-"""A deliverable as files to send: Markdown, one HTML page, a Word document, or sheets."""
+"""This package exports a deliverable as Markdown, one HTML page, a Word document or sheets."""

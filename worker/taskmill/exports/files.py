@@ -1,4 +1,4 @@
-"""The files of an objective: those that its tasks stored, and those that are made on demand."""
+"""This module gives an objective's files: those that tasks stored, and those made on demand."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A deliverable as Markdown, in which nothing that a source or a model wrote is live markup."""
+"""This module exports Markdown, in which nothing that a source or model wrote is live markup."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -26,19 +26,25 @@ _QUOTES_BESIDE_ANY_REPORT = 1500  # characters
 
 
 def phrases_of(result: "Result") -> Phrases:
-    """Telling the language again is slow, and needed only for what an early release stored."""
+    """Return the fixed phrases in the result's language.
+
+    Detecting the language is slow, and is needed only for what an early release stored.
+    """
     return phrases_in(result.language or language_of(result.objective))
 
 
 def with_sources(result: "Result", text: str, file: str | None = None) -> str:
-    """Long quotes would bury the text, so they are then left to a file of their own."""
+    """Return the text as Markdown, followed by its list of sources.
+
+    Long quotes would bury the text, so they are left to a file of their own.
+    """
     phrases, cited = phrases_of(result), cited_in(result, file)
     if file or SOURCES_FILE not in result.files:
         lines = _listed(result, cited, text)
     else:
         lines = _by_file(result, cited, phrases)
     listed = f"\n\n## {phrases.sources}\n\n" + "\n".join(lines) if cited else ""
-    return visible(f"{inert(text, result.files)}{listed}\n")
+    return visible(f"{without_live_markup(text, result.files)}{listed}\n")
 
 
 def all_quotes(result: "Result") -> str:
@@ -48,12 +54,12 @@ def all_quotes(result: "Result") -> str:
 
 
 def would_bury(report: str, citations: Sequence["Citation"]) -> bool:
-    size = sum(len(citation.quote) for citation in citations if not _is_in(report, citation))
+    size = sum(len(citation.quote) for citation in citations if not _is_quoted_in(report, citation))
     return size > max(_QUOTES_BESIDE_ANY_REPORT, len(report) // 2)
 
 
 def cited_in(result: "Result", file: str | None) -> list["Citation"]:
-    """The report and the written files share one numbering."""
+    """Return the citations of the report, or of one written file. They share one numbering."""
     here = {n for claim in result.claims if claim.file == file for n in claim.citations}
     elsewhere = {n for claim in result.claims for n in claim.citations} - here
     rows = [row for table in result.tables for row in table.rows]
@@ -61,8 +67,11 @@ def cited_in(result: "Result", file: str | None) -> list["Citation"]:
     return [c for c in result.citations if (c.n in here if file else c.n not in elsewhere)]
 
 
-def inert(text: str, files: Collection[str]) -> str:
-    """Without HTML, and without links or pictures but to the web's pages and its own files."""
+def without_live_markup(text: str, files: Collection[str]) -> str:
+    """Return the text with HTML escaped, and links too unless to the web or one of `files`.
+
+    A picture stays only if it is one of `files`.
+    """
 
     def defused(found: re.Match[str]) -> str:
         if found["picture"]:
@@ -83,7 +92,7 @@ def _listed(result: "Result", cited: Sequence["Citation"], text: str = "") -> li
     for citation in cited:
         place = escaped(origin(citation, result.short_names, phrases))
         mark = "" if citation.verified else f" [{phrases.unverified}]"
-        if _is_in(text, citation):
+        if _is_quoted_in(text, citation):
             places.setdefault(place + mark, []).append(citation.n)
         else:
             lines.append(([citation.n], f"{place}: {_quoted(result, citation)}{mark}"))
@@ -98,14 +107,14 @@ def _quoted(result: "Result", citation: "Citation") -> str:
     return f'"{said}"' if is_verbatim(citation) else said
 
 
-def _is_in(text: str, citation: "Citation") -> bool:
+def _is_quoted_in(text: str, citation: "Citation") -> bool:
     """Return whether the text has the very words before the citation's number."""
     said = escaped(one_line(citation.quote)).removeprefix("- ")
     return any(f"{form} [{citation.n}]" in text for form in (said, said.removesuffix(".")))
 
 
 def _by_file(result: "Result", cited: list["Citation"], phrases: Phrases) -> list[str]:
-    """Each file once, with the places. A claim that failed keeps its quotes beside it."""
+    """Return a line for each cited file, with its places, and then the failed claims' quotes."""
     files: dict[str, dict[str, list[str]]] = {}
     for citation in cited:
         page = _PAGE.match(citation.location)

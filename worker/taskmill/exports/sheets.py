@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from taskmill.service.cited_rows import CitedRow
     from taskmill.service.views import Cell, Citation, Column, Row, Table
 
-ENGLISH = phrases_in("en")  # as the names of the columns and the states are
+ENGLISH = phrases_in("en")  # the columns' names and the states are always in English
 _LAST_NAMES = ("row_state", "row_reason", "row_review")
 
 

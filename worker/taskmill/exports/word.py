@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from taskmill.service.views import Result
 
 _CODE_FONT = "Consolas"
-_REMARK_LETTERS = 18  # for which its column makes room on a line
+_REMARK_LETTERS = 18  # a remark's column has room for this many letters a line
 _SIDES = {
     "text-align:right": WD_ALIGN_PARAGRAPH.RIGHT,
     "text-align:center": WD_ALIGN_PARAGRAPH.CENTER,

@@ -129,7 +129,8 @@ def add_table(document: Any, texts: Sequence[Sequence[str]], inches: float) -> l
         rows.append(list(row.cells))
         for cell, width in zip(rows[-1], widths, strict=True):
             cell.width = width
-            cell.paragraphs[0].paragraph_format.element.style = style_id  # by name, it is slow
+            # Setting a style by its name is slow.
+            cell.paragraphs[0].paragraph_format.element.style = style_id
     for cell in rows[0]:
         shade(cell, HEADER_COLOUR)
         cell.paragraphs[0].paragraph_format.keep_with_next = True

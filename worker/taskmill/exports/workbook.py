@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from taskmill.service.views import Cell, Citation, Column, Document, Result, Row, Table
 
 _LONGEST_NOTE = 2000
-_MOST_NOTES = 50_000  # as they are held in memory; the sheet of citations has every quote
+_MOST_NOTES = 50_000  # notes are held in memory, and the sheet of citations has every quote
 _MOST_LINKS = 50_000  # of cells and rows together; Excel allows 65,530, and they are held in memory
-_MOST_LINES = 1_048_575  # that a sheet holds under its header
+_MOST_LINES = 1_048_575  # the most that a sheet holds under its header
 _ROWS_THAT_SET_THE_DECIMALS = 200
 _MOST_DECIMALS = 12
 _NOT_STATED = {
@@ -114,15 +114,19 @@ def _write_accuracy(book: Any, table: Table) -> None:
 
 def _write_checks(book: Any, documents: Iterable[Document], names: Mapping[str, str]) -> None:
     header = ["source", "records", "pages", "pages read", "check", "printed", "extracted", "agrees"]
-    sheet, doubted = Sheet(book, "Checks", header), Look(colour=cells.COLOURS["doubted"])
+    sheet, doubted = (
+        Sheet(book, "Checks", [*header, "review"]),
+        Look(colour=cells.COLOURS["doubted"]),
+    )
     for found in documents:
         checks: list[list[Any]] = [
             [c.what, c.printed, c.extracted, Field(c.agrees, Look() if c.agrees else doubted)]
             for c in found.checks
         ]
         source = names.get(found.source, found.source)
+        review = f"A reviewer has accepted it. {found.note}".strip() if found.review else None
         for check in checks or [["It prints nothing to check against.", None, None, None]]:
-            sheet.add([source, found.records, found.pages, found.pages_read, *check])
+            sheet.add([source, found.records, found.pages, found.pages_read, *check, review])
     sheet.finish()
 
 

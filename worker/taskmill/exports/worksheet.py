@@ -12,10 +12,10 @@ from taskmill_planner.text.strings import visible
 _LONGEST_CELL = 32_767  # UTF-16 units
 _CUT = "[Cut to fit a cell. The CSV file has the whole text.] "
 _POINTS_A_LINE = 15
-_MOST_LINES = 27  # that the highest row shows
+_MOST_LINES = 27  # the most lines that the highest row shows
 # Widths are in digits, as a spreadsheet counts them.
 _WIDEST_COLUMN = 255
-_WIDEST_PAGE = 270  # at which its print is still of about half the size
+_WIDEST_PAGE = 270  # a page of this width still prints at about half size
 _USUAL_LIMITS = (24, 60)  # of a column that wraps
 _MARGIN = 2  # beside a text, with its indent
 _A_LETTER = 1.1  # which leaves room for capitals, and for the ragged ends of lines

@@ -1,1 +1,1 @@
-"""The service layer: `Client`, and the views that it returns."""
+"""This package is the service layer: `Client`, and the views that it returns."""

@@ -42,7 +42,7 @@ def serve(database: Database, stop: threading.Event, *, burst: bool) -> None:
     log.info("%s has %d slots on queue %s.", worker.name, settings.concurrency, worker.queue)
     try:
         while not stop.wait(0.1 if burst else 1):
-            worker.require_whole()
+            worker.require_threads_alive()
             if not burst:
                 continue
             if _drained(store, worker) and attend() and _drained(store, worker):
@@ -80,10 +80,10 @@ def _start_schedules_and_notices(
     firing, delivery = Firing(store, settings, offer), Sender(store, settings)
     announce = partial(store.queues.offer, worker.name, offer, _OFFER_S)
     announce()
-    worker.also(announce, _OFFER_S / 10)
+    worker.add_duty(announce, _OFFER_S / 10)
     if not burst:
-        worker.also(firing.attend_to_those_due, _LOOK_S)
-        worker.also(delivery.attend_to_those_due, _LOOK_S)
+        worker.add_duty(firing.attend_to_those_due, _LOOK_S)
+        worker.add_duty(delivery.attend_to_those_due, _LOOK_S)
 
     def attend() -> bool:
         with suppress(ServiceError), store.connection.explained():

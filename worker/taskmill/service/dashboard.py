@@ -93,7 +93,7 @@ class DashboardClient(FrontEndClient):
             return store.listing.page(None, "", 0, 0, store.monitor.abandoned()).counts
 
     def missing_worker(self) -> str | None:
-        """Return the kind of worker that is missing. None is, while a `run` does all the work."""
+        """Return the kind of worker that is missing, or None if none is needed or one is alive."""
         with self.database.store() as store:
             if store.queues.listeners(store.queues.shared):
                 return None

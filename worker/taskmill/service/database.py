@@ -14,7 +14,7 @@ log = logging.getLogger("taskmill")
 
 
 class Database:
-    """A database opens the store of its settings.
+    """This class opens the store that the settings name.
 
     It connects on first use, so that bad arguments are refused before anything starts.
     """

@@ -31,12 +31,13 @@ if TYPE_CHECKING:
 log = logging.getLogger("taskmill")
 
 _REFRESH_S = 0.25
-_RESTS_A_LOOK = 10  # a look at a long objective is slow, and must leave its steps the processor
+# Rest this many times as long as a status check took, to leave the steps the processor.
+_REST_PER_CHECK = 10
 _GRACE_S = 3
 
 
 class Foreground:
-    """A foreground runs a private worker for the length of a `with` block.
+    """This class runs a private worker for the length of a `with` block.
 
     Leaving the block by an exception, such as Ctrl-C, pauses the objective.
     """
@@ -114,7 +115,7 @@ class Foreground:
         assert self._worker is not None
         changed, last_seen = self._worker.runner.changed, time.monotonic()
         while True:
-            self._worker.require_whole()
+            self._worker.require_threads_alive()
             changed.clear()
             began = time.monotonic()
             try:
@@ -125,7 +126,7 @@ class Foreground:
                         return
                     self._worker.grow_to(len(objective.runnable))
                     result = results.status(store, self.id, is_worked_here=True)
-                rest_s = min(1, _RESTS_A_LOOK * (time.monotonic() - began))
+                rest_s = min(1, _REST_PER_CHECK * (time.monotonic() - began))
                 yield result
                 time.sleep(rest_s)
                 last_seen = time.monotonic()
@@ -183,7 +184,7 @@ class Foreground:
         endpoint = worker.resources.endpoint(model, python_llm=self._llm is not None)
         log.info("Model: %s", self._llm_name or catalog.describe(model, self._settings))
         with endpoint.open(lambda: None):
-            pass  # which starts the built-in model's server
+            pass  # opening the endpoint starts the built-in model's server
         if embeds:
             worker.resources.embedder.embed([""])
         self._worker = worker

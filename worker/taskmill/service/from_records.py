@@ -74,7 +74,8 @@ def result(
     `doing` has what each step does, and is None if no worker is alive to do anything.
     """
     objective = snapshot.objective
-    deliverable = snapshot.deliverable if objective.state.finished else None  # it may be resumed
+    # A resumed objective's old deliverable isn't shown.
+    deliverable = snapshot.deliverable if objective.state.finished else None
     running = {} if doing is None else {step: doing.get(step) for step in _readers_first(objective)}
     changes = deliverable.changes if deliverable else None
     open_ids = {task.id for task in objective.open}
@@ -142,7 +143,7 @@ def result(
 
 
 def _readers_first(objective: Objective) -> list[str]:
-    """Return the running steps. What reads the files comes first, as the others may wait for it."""
+    """Return the running steps, with ingest steps first, as the others may wait for those."""
     return sorted(objective.runnable, key=lambda step: objective.steps[step] is not StepKind.INGEST)
 
 

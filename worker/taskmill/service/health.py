@@ -47,7 +47,7 @@ def _notices(client: FrontEndClient) -> Iterator[Check]:
     except TaskmillError as error:
         yield Check("notices", "failed", str(error))
         return
-    with suppress(TaskmillError):  # of Redis, which has a check of its own
+    with suppress(TaskmillError):  # Redis's errors have a check of their own
         if stuck := client.undelivered():
             why = "; ".join(dict.fromkeys(f"to {n.target}: {n.error}" for n in stuck))[:500]
             yield Check("notices", "warning", f"{len(stuck):,} could not be delivered, {why}")

@@ -1,4 +1,4 @@
-"""The state of the queues and the workers, the failed steps, and the day's spending."""
+"""This module reports on the queues, the workers, the failed steps and the day's spending."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from taskmill_config.settings import Settings
 from taskmill_planner.types import Value
 
 FAILING_A_PAGE = 50
-MOST_FAILURES = transitions.MOST_FAILURES  # that are kept of one objective
+MOST_FAILURES = transitions.MOST_FAILURES  # the most that are kept of one objective
 
 
 class FailedStep(Value):
@@ -59,7 +59,7 @@ def overview(store: Store, settings: Settings, offset: int) -> QueueOverview:
 
 
 def today(store: Store, settings: Settings) -> Day:
-    """With no worker alive, the caps are those of this process's settings."""
+    """Return today's spending and caps. With no worker alive, the caps are this process's."""
     spent, offers = store.monitor.today(), store.queues.offers()
     token_caps = [o.max_tokens_per_day for o in offers] or [settings.max_tokens_per_day]
     cost_caps = [o.max_cost_per_day for o in offers] or [settings.max_cost_per_day]

@@ -64,14 +64,14 @@ def write_file(
     store: Store, objective_id: str, name: str, file: IO[bytes], version: int | None = None
 ) -> None:
     """Write the content of one of an objective's files."""
-    shown = _as_it_wrote(shown_version(store, objective_id, version), name)
+    shown = _version_that_wrote(shown_version(store, objective_id, version), name)
     (objective, _, deliverable), found = shown.snapshot, _status(store, shown)
     if objective.turn and objective.turn.revises:  # its own text is only the change asked for
         title = store.objectives.load(objective.turn.about).text
         found = found.model_copy(update={"objective": title})
 
     def stored(wanted: str) -> bytes | None:
-        copies = (store.outputs.get(owner, wanted) for owner in _owners(shown))
+        copies = (store.outputs.get(owner, wanted) for owner in _file_owner_ids(shown))
         return next((data for data in copies if data is not None), None)
 
     if table := files.table_named(found, name):
@@ -121,7 +121,8 @@ def _interrupted(store: Store, objective: Objective) -> dict[str, str | None]:
     for table in objective.tables.values():
         if table.task in objective.open and (table.worked or table.open):
             calls[table.task.id] = []
-            if objective.tool_sources or objective.python_tools:  # or its long journal has none
+            # Without the user's tools, there is nothing to find in the long journal.
+            if objective.tool_sources or objective.python_tools:
                 tasks |= dict.fromkeys(map(table.step, table.open), table.task.id)
     harmless = {*BUILT_IN_TOOLS, *(index.tool for index in objective.indexes)}
     for entry in store.entries.each(objective.id) if tasks else ():
@@ -137,22 +138,25 @@ def _interrupted(store: Store, objective: Objective) -> dict[str, str | None]:
     }
 
 
-def _as_it_wrote(shown: ShownVersion, name: str) -> ShownVersion:
-    """Return the version that wrote a text file, as the file's citations have its numbers."""
+def _version_that_wrote(shown: ShownVersion, name: str) -> ShownVersion:
+    """Return the version with the deliverable that wrote this file, whose citations it uses."""
     for author in shown.authors:
         if author.deliverable and name in author.deliverable.texts:
             return shown._replace(snapshot=shown.snapshot._replace(deliverable=author.deliverable))
     return shown
 
 
-def _owners(shown: ShownVersion) -> list[str]:
-    """Return the ids whose files it shows. A revision has the charts of what came before it."""
+def _file_owner_ids(shown: ShownVersion) -> list[str]:
+    """Return the ids of the objectives whose files this version shows.
+
+    A revision also shows the charts of the versions before it.
+    """
     turn, ids = shown.snapshot.objective.turn, [author.objective.id for author in shown.authors]
     return [*ids, *filter(None, [turn.report]), turn.about] if turn and turn.revises else ids
 
 
 def _outputs(store: Store, shown: ShownVersion) -> list[str]:
-    names, count = list(map(store.outputs.names, _owners(shown))), len(shown.authors)
+    names, count = list(map(store.outputs.names, _file_owner_ids(shown))), len(shown.authors)
     own = [name for some in names[:count] for name in some]
     charts = [name for some in names[count:] for name in some if name.endswith(".png")]
     return list(dict.fromkeys([*own, *charts]))

@@ -85,8 +85,8 @@ class Target:
             number = _with_the_source(StoredRows(store, objective, table), table, address)
         return Target(store, objective, table, (number, _column(table, address.column)))
 
-    def under(self, log: Log | None) -> "Target":
-        """Return the same cell under another log, or under the latest."""
+    def with_log(self, log: Log | None) -> "Target":
+        """Return the same cell as another log of reviews shows it, or with None the latest."""
         return Target(self._store, self._objective, self.table, (self.number, self.name), log)
 
     @property

@@ -56,7 +56,7 @@ class ReviewPages:
         )
 
     def in_the_queue(self, objective_id: str, name: str, cursor: tuple[int, int]) -> QueueStop:
-        """Return the first item of the queue from a row's number and a column's position on."""
+        """Return the first item of the review queue at or after `cursor`, a row and a column."""
         with self._database.store() as store:
             reviewer = Reviewer(store, objective_id)
             table = reviewer.table(name)

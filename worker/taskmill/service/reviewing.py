@@ -20,7 +20,7 @@ from taskmill_planner.cell_types import in_words
 from taskmill_planner.columns import CellState
 from taskmill_planner.types import CellValue
 
-CELLS_A_COLUMN = 10  # that an audit draws, unless it is told a number
+CELLS_A_COLUMN = 10  # what an audit draws by default
 _MOST_AT_ONCE = 1000
 _LONGEST_NOTE = 500  # characters
 
@@ -105,7 +105,7 @@ class Reviewer:
         target = Target.find(self._store, self.objective, address)
 
         def entry(log: Log) -> Entry | None:
-            now = target.under(log)
+            now = target.with_log(log)
             if version is not None and version != now.version:
                 with concerning("version"):
                     raise UsageError(f"Someone else has reviewed this meanwhile. {_standing(now)}")
@@ -114,7 +114,7 @@ class Reviewer:
         self._store.reviews.add(self.objective, entry)
         if target.column and target.name == target.table.plan.condition:
             self._count_again(target.table)
-        return target.under(None).view()
+        return target.with_log(None).view()
 
     def _count_again(self, table: TableState) -> None:
         """Store a table's counts, after a review may have excluded a row or taken one back."""

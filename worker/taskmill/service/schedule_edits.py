@@ -26,7 +26,7 @@ class Edit(NamedTuple):
 
 
 def apply(database: Database, name: str, edit: Edit, *, is_remote: bool) -> views.Schedule:
-    """Check an edit, and store it. A remote caller's leaves the schedule's paths as they are."""
+    """Check an edit, and store it. A remote caller's edit never changes the schedule's paths."""
     if edit == Edit(None, When(), {}):
         raise UsageError("There is nothing to change. Give a new objective, time or option.")
     with database.store() as store:

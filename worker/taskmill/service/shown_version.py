@@ -35,7 +35,7 @@ def shown_version(store: Store, objective_id: str, number: int | None = None) ->
 
 
 def _revised(own: Snapshot, author: Snapshot) -> Snapshot:
-    """Return the objective with an author's report. What changed since another run stays."""
+    """Return the objective with a revision's report, keeping its own changes since another run."""
     if author is own or author.deliverable is None:
         return own
     changes = own.deliverable.changes if own.deliverable else None

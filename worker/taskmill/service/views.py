@@ -1,4 +1,4 @@
-"""What callers see of an objective. These fields are a promise; stored records are not."""
+"""This module defines what callers see. These fields are a promise; stored records are not."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -40,7 +40,10 @@ class Box(Value):
 
 
 class Citation(Value):
-    """`verified` says that the quote is in that source, not that the claim is right."""
+    """A quote with its source.
+
+    `verified` says that the quote is in that source, not that the claim is right.
+    """
 
     n: int
     source: str
@@ -247,7 +250,7 @@ class Changes(Value):
 
 
 class Notice(Value):
-    """One that has not been delivered yet."""
+    """A notification that has not been delivered yet."""
 
     target: str
     at: datetime

@@ -123,7 +123,10 @@ def ending(
 def _remarks_on_files(
     step: StepContext, owner: Objective, failed_rows: set[str]
 ) -> tuple[list[str], list[str]]:
-    """Return what wasn't read of the files, and what was assumed. A failed row says it itself."""
+    """Return what wasn't read of the files, and what was assumed in reading them.
+
+    A file whose row failed is left out, as the row gives its own reason.
+    """
     library = step.resources.library
     has_file_rows = any(table.plan.reads_documents for table in owner.tables.values())
     page_images = owner.page_images_for(

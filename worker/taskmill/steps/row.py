@@ -29,7 +29,7 @@ from taskmill_planner.types import Passage, RowSource, TablePlan
 
 _MOST_AT_ONCE = 64
 _SAMPLE_PASSAGES = 3
-_PASSAGES_ON_A_THING = 6  # that a search gives; a name has few good hits
+_PASSAGES_ON_A_THING = 6  # how many a search gives, as a name has few good hits
 
 
 class _Worked(NamedTuple):
@@ -52,8 +52,8 @@ def fill(step: StepContext) -> Commit:
     except MissingBlob as missing:
         return fail(step, str(missing))
     if notes:
-        row = row.model_copy(update={"cells": _stamped(row.cells, subject, notes)})
-        records = [_stamped(cells, subject, notes) for cells in records]
+        row = row.model_copy(update={"cells": _with_note_count(row.cells, subject, notes)})
+        records = [_with_note_count(cells, subject, notes) for cells in records]
     every_cell = (cell for cells in (row.cells, *records) for cell in cells.values())
     is_provisional = any(cell.as_of or cell.is_open for cell in every_cell)
     ending: transitions.PartEnding = "failed" if row.reason else "done"
@@ -102,7 +102,7 @@ def _most_at_once(step: StepContext) -> int:
     return min(_MOST_AT_ONCE, queues.slots(queues.shared)) if is_shared else _MOST_AT_ONCE
 
 
-def _stamped(cells: Cells, subject: Subject, notes: int) -> Cells:
+def _with_note_count(cells: Cells, subject: Subject, notes: int) -> Cells:
     """Return the cells, with the number of steering notes on those that are new."""
     new = {n: cell.model_copy(update={"notes": notes}) for n, cell in cells.items()}
     return new | {name: cell for name, cell in subject.known.items() if name in cells}
@@ -197,7 +197,7 @@ def _entry(subject: Subject) -> Passage:
 
 
 def _in_doubt(cells: Cells, files: Opened) -> Cells:
-    """Mark the cells that a file's unread part may state, or that an unread file may change."""
+    """Mark the cells that may be wrong because a file, or a part of one, couldn't be read."""
     if not files.problem:
         return cells
     silent = {"coverage": "searched", "reason": f"Not all of the file was read: {files.problem}."}

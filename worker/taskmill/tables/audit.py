@@ -51,7 +51,7 @@ class Audit:
         return found
 
     def draw(self, count: int) -> Draw | None:
-        """Return a draw that makes this many cells wait, or all that are left, if one is needed.
+        """Return a draw that brings the waiting cells up to `count`, or None if none is needed.
 
         The column with the fewest draws so far comes next. A cell that has a review is drawn like
         any other, and needs no second look.

@@ -15,12 +15,14 @@ Given = bool | int | float | Decimal | str | date | list[str] | tuple[str, ...] 
 _NOT_STATED = ("", "not stated", "not_stated")
 _LONGEST_VALUE = 10_000  # characters
 _LONGEST_UNIT = 60
-_MOST_WORDS = 12  # of a number, whose groups of digits may be parted by spaces
+_MOST_WORDS = 12  # of a number, whose groups of digits may be separated by spaces
+# Taskmill itself writes 1.234, but never 1.200; and a pound or dollar sign shows what a comma is.
+_IN_THE_USUAL_FORM = re.compile(r"[^,]*\.\d\d[1-9]\D*|-?[£$].*")
 _FORMS = {
     "bool": "yes or no",
     "number": "a number in digits, such as 2400.50, with any unit after it",
     "date": "a date such as 2026-03-05, or 2026-03 or 2026",
-    "list": "texts that are parted by semicolons",
+    "list": "texts that are separated by semicolons",
 }
 
 
@@ -56,7 +58,9 @@ def _as_text(column: Column, given: Given) -> str:
         return "\n".join(one_line(clean(item)) for item in given).strip()
     if isinstance(given, float) and not math.isfinite(given):
         raise _misfit(column, str(given))
-    said = clean(f"{given:f}" if isinstance(given, Decimal) else in_words(given)).strip()
+    said = clean(
+        f"{given.normalize():f}" if isinstance(given, Decimal) else in_words(given)
+    ).strip()
     return said.replace(";", "\n") if has_items else one_line(said)
 
 
@@ -67,8 +71,8 @@ def _number_and_unit(column: Column, said: str) -> tuple[str, str | None]:
         written, rest = " ".join(words[:count]), " ".join(words[count:])
         if (found := number(written)) and not re.match(r"[\d.,]", rest):
             readings = {digits for digits in (found.by_point, found.by_comma) if digits}
-            if len(readings) > 1 and "," in written:
-                either = " or ".join(sorted(readings))
+            if len(readings) > 1 and not _IN_THE_USUAL_FORM.fullmatch(written):
+                either = " or ".join(sorted(f"{Decimal(one).normalize():f}" for one in readings))
                 raise UsageError(f"{written} could be {either}. Write the one that you mean.")
             plain = found.by_point or found.by_comma or ""
             return plain, " ".join(filter(None, [unit_of(written), rest])) or None

@@ -31,7 +31,7 @@ class TableRow(NamedTuple):
 
     @property
     def cells(self) -> dict[str, Cell]:
-        """Its cells. A row that failed or is still to do keeps those of an earlier run."""
+        """The row's cells. A row that failed or is still to do keeps those of an earlier run."""
         return self.row.cells if self.row and not self.row.reason else self.subject.known
 
     @property
@@ -42,7 +42,7 @@ class TableRow(NamedTuple):
 
     @property
     def reason(self) -> str | None:
-        """Why it failed, or was excluded."""
+        """Why the row failed, or was excluded."""
         if self.state != "excluded":
             return self.row.reason if self.row else None
         if self.is_silent:
@@ -124,7 +124,7 @@ class StoredRows:
 
     @cached_property
     def _names(self) -> dict[int, tuple[str, ...]]:
-        """Return the rows that are kept, with their things' names, if any thing has two."""
+        """Return the names of each row that survives merging, or nothing if no thing has two."""
         if (
             not self._merges
             or self._table.plan.reads_documents
@@ -149,11 +149,12 @@ class StoredRows:
     def _records(
         self, document: TableRow, numbers: Sequence[int], with_quotes: bool
     ) -> Iterator[TableRow]:
-        """Yield a document's records. Its number 0 stands for one that failed or is still to do."""
+        """Yield a document's records. Record 0 stands for a document that failed or is to do."""
         step, held, records = self._table.step(document.number), -1, []
         for number in numbers:
             if not number % RECORDS_A_DOCUMENT:
-                is_read = document.row and document.row.reading  # since its number was listed
+                # It may have been read since its number was listed.
+                is_read = document.row and document.row.reading
                 yield TableRow(number, document.subject, None if is_read else document.row)
                 continue
             page, at = divmod(number % RECORDS_A_DOCUMENT - 1, RECORDS_A_PAGE)
@@ -207,7 +208,7 @@ def without_duplicates(rows: Sequence[TableRow]) -> list[TableRow]:
 
 def _merged(group: Sequence[TableRow]) -> TableRow:
     """Return the row that knows the most, with all of the thing's names."""
-    best = max(group, key=_knowledge)
+    best = max(group, key=_completeness)
     said = [name for found in (best, *group) if found.row for name in found.row.names]
     if best.row is None or not said:
         return best
@@ -217,8 +218,11 @@ def _merged(group: Sequence[TableRow]) -> TableRow:
     return best._replace(row=best.row.model_copy(update={"names": tuple(names.values())}))
 
 
-def _knowledge(found: TableRow) -> tuple[bool, bool, int, bool]:
-    """Rank a row. A quote that excludes the thing may be one that the other row missed."""
+def _completeness(found: TableRow) -> tuple[bool, bool, int, bool]:
+    """Return a key that ranks duplicate rows by how much they know.
+
+    An excluded row comes first, as it may have a quote that the other row missed.
+    """
     return (
         found.state in ("done", "excluded"),
         found.state == "excluded" and not found.is_silent,

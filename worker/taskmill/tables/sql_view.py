@@ -134,8 +134,8 @@ class SqlView:
                 return f"The values of {name} are in different units: {listed}. {mend}"
         return ""
 
-    def behind(self, result: Grid, query: str) -> tuple[Finding, ...]:
-        """Return the quotes of the cells that a query is about, for the rows that it names."""
+    def quotes_behind(self, result: Grid, query: str) -> tuple[Finding, ...]:
+        """Return the quotes behind a query's result, for the rows and columns that it names."""
         names = [cell for cells in result.cells for cell in cells if cell in self.rows]
         columns = [column.name for column in self.columns]
         asked = [name for name in columns if is_named_in(name, query)] or columns
@@ -195,7 +195,8 @@ def _record(name: str, found: TableRow, *, are_records: bool) -> dict[str, CellV
     record |= {kept_name(key): value for key, value in (found.subject.entry or {}).items()}
     for column, cell in found.cells.items():
         if cell.state is CellState.FOUND:
-            is_long = type(cell.value) is int and abs(cell.value) > 2**53  # for a reader of JSON
+            # A reader of JSON would round such a number.
+            is_long = type(cell.value) is int and abs(cell.value) > 2**53
             record[column] = str(cell.value) if is_long else cell.value
             record.setdefault(f"{column}_unit", cell.unit)
         record[f"{column}_state"] = cell.state

@@ -13,7 +13,10 @@ _FACTORS = {"": 1, "k": 10**3, "m": 10**6}
 
 
 def typed_number(value: object, option: str) -> object:
-    """Return the number that a text can only mean, or raise a UsageError. Other values pass."""
+    """Return the number that a text plainly means, or raise a UsageError.
+
+    A value that isn't text is returned as it is.
+    """
     if not isinstance(value, str):
         return value
     is_whole, text = options_of()[option].type is int, value.strip().lower()

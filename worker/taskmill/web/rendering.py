@@ -32,7 +32,7 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> R
 
 
 def _file_url(result: Result, name: str, root: str) -> str:
-    """Return a file's address. That of the latest version names none, so it stays the latest."""
+    """Return a file's address. It names a version only if that isn't the latest."""
     is_earlier = result.version is not None and result.version < len(result.versions)
     query = f"?version={result.version}" if is_earlier else ""
     return f"{root}api/objectives/{result.id}/files/{quote(name)}{query}"

@@ -17,7 +17,9 @@ def sql_tool(tables: Tables) -> BaseTool:
         result = tables.compute(select, tables.named_in(query), query, tables.most_rows)
         seen = tables.observe(query, result)
         views = [tables.filled[name] for name in result.tables if name in tables.filled]
-        behind = [found for view in views if seen.rows for found in view.behind(seen.rows, query)]
+        behind = [
+            found for view in views if seen.rows for found in view.quotes_behind(seen.rows, query)
+        ]
         return seen.model_copy(update={"findings": tuple(behind)})
 
     description = "Run one DuckDB SELECT on the tables. Let it do all counting and arithmetic."

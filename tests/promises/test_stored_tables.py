@@ -54,7 +54,7 @@ def test_each_reads_as_it_did(client, name):
 def test_the_export_and_the_schedules_history_are_the_same(client):
     exported = client.file(THEN["finished"]["id"], "table.csv").decode()
     now, then = (list(csv.DictReader(io.StringIO(text))) for text in (exported, RECORDED["csv"]))
-    assert now == [row | {"fee_unit": ""} for row in then]
+    assert now == [row | {"fee_unit": "", "row_review": ""} for row in then]
     assert snapshot.holds(client.schedule("fees").model_dump(mode="json"), RECORDED["schedule"])
 
 

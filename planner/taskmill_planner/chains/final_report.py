@@ -155,7 +155,10 @@ def _absences(claims: Sequence[Placed]) -> list[str]:
     """Return what was read for each claim of absence that stands, or why nothing was."""
     found = (claim.statement for claim in claims if claim.statement.is_of_absence)
     said = {s.text.rstrip(".。"): s.reason for s in found if not s.failed}
-    return [f"“{clip(text.replace('**', ''), 60)}” {reason}" for text, reason in said.items()]
+    by_reason: dict[str, list[str]] = {}
+    for text, reason in said.items():
+        by_reason.setdefault(reason, []).append(f"“{clip(text.replace('**', ''), 60)}”")
+    return [f"{', '.join(texts)} {reason}" for reason, texts in by_reason.items()]
 
 
 def _list(heading: str, items: Sequence[str]) -> list[str]:

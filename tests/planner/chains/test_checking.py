@@ -226,7 +226,7 @@ def test_a_written_file_is_checked_and_numbered_like_the_report(run, client, scr
     result = run(docs=docs)
     memo = client.file(result.id, "memo.md").decode()
     assert memo.startswith("She plays the tuba [2] [unverified]. Holm was born in Leeds [1].")
-    assert '2. notes/people.md (Ida Holm): "She plays the oboe."' in memo
+    assert '2. people.md (Ida Holm): "She plays the oboe."' in memo
     assert [claim.file for claim in result.claims] == [None, "memo.md", "memo.md"]
     assert "oboe" not in result.markdown()
 
@@ -249,7 +249,8 @@ def test_ask_sees_the_report_and_a_revision_is_checked_again(write, cli, client,
     assert "## Fonts\n\nResale of fonts is barred [2]." in model.calls("revise")[0].text
     assert text_of(revised) == "Resale of fonts is allowed [1] [unverified]. Sales were 400 [2]."
     assert verdicts(revised) == ["contradicted", "supported"]
-    assert client.status(first.id).report == first.report
+    assert client.status(first.id).report == revised.report
+    assert client.result(first.id, version=1).report == first.report
     client.ask(first.id, "Hello")
     assert "The report:\nANSWER: Sales were 400.\n\nResale" in model.calls("chat")[0].text
 

@@ -28,7 +28,7 @@ def test_a_conversation_is_cited_remembered_and_kept(cli, client, script, model,
         lambda asked: f"As I said, Ida Holm {cite(asked, 'designed')}. It took 77 years.",
     )
     first = cli("ask", researched, stdin="Who designed the Orn Bridge?\n\n")
-    assert '1. notes/bridge.md (Orn Bridge): "The Orn Bridge was designed' in first.stdout
+    assert '1. bridge.md (Orn Bridge): "The Orn Bridge was designed' in first.stdout
 
     again = cli.json("ask", researched, "who was that?", "--persona", "a wary accountant")
     assert again["report"].startswith("As I said, Ida Holm [1]. It took 77 years [unverified].")

@@ -49,12 +49,18 @@ def test_a_changed_reference_flags_it(run, client, deals, cell):
 
 
 def test_it_reaches_a_schedules_later_runs_but_never_its_earlier_ones(
-    client, deals, cell, start_worker
+    client, deals, cell, start_worker, monkeypatch
 ):
+    monkeypatch.setenv("TASKMILL_WATCHED_FOLDERS", str(Path("d").absolute()))
     start_worker()
     client.add_schedule("deals", "Review them", every="1d", web=False, **deals)
 
     def fired(name):
+        eventually(
+            lambda: (
+                [run.outcome != "running" for run in client.schedule("deals").runs[:1]] == [True]
+            )
+        )
         count = len(client.schedule("deals").runs)
         Path("d", name).write_text(f"The law is {name}.")
         client.run_schedule("deals")
@@ -90,7 +96,7 @@ def test_a_corrected_record_makes_its_document_add_up_and_is_found_when_read_aga
     Path("d").mkdir()
     Path("d/a.md").write_text(invoice("A", [5, 7, 9]))
     first = run(docs="d", each="record", column=COLUMNS)
-    assert [item.row for item in client.review(first.id)] == ["t1.1", "t1.1.2"]
+    assert [item.row for item in client.review(first.id)] == ["t1.1"]
     client.correct(first.id, "t1.1.2", "amount", 9)
     (waiting,) = client.review(first.id)
     assert [(c.printed, c.extracted, c.agrees) for c in waiting.document.checks] == [
@@ -114,7 +120,7 @@ def test_correcting_the_condition_moves_a_row_and_a_rerun_fills_it_in(run, clien
     client.confirm(first.id, "Mill 2", "price")
     assert "A rerun fills it in" in cell(first.id, out, "price").reason
     second = client.rerun(first.id)
-    states = {row.source: row.state for row in second.table.rows}
+    states = {row.source.title(): row.state for row in second.table.rows}
     assert (states["Mill 1"], states[out]) == ("excluded", "done")
     assert cell(second.id, out, "price").state == "found"
     assert cell(second.id, "Mill 2", "price").review == "confirmed"

@@ -58,7 +58,7 @@ def test_the_page_stands_alone_and_a_citation_opens_its_quote(written, client):
     assert [source[:22] for source in page.xpath("//@src")] == ["data:image/png;base64,"]
     assert not page.xpath("//script | //link | //b | //em")
     target = page.xpath("//main//button/@popovertarget")[0]
-    assert "2*3*4 <img src=x>" in page.get_element_by_id(target).find(".//mark").text
+    assert "2*3*4 <img src=x>" in page.get_element_by_id(target).find(".//blockquote/mark").text
 
 
 def test_the_word_file_has_real_headings_tables_and_charts(written, client):

@@ -136,7 +136,7 @@ def test_every_route_needs_the_token_and_none_changes_state_on_get(http, client)
     routes = [(method, path) for path, methods in paths.items() for method in methods]
     assert len(routes) > 15
     for method, path in [*routes, *(("get", p) for p in ("/", "/queue", "/openapi.json"))]:
-        url = path.format(id=objective, name="report.md")
+        url = path.format(id=objective, name="report.md", document="a.pdf", page=1)
         status = http.request(method, url, headers={"Authorization": "Bearer wröng".encode()})
         assert status.status_code == (200 if path == "/healthz" else 401), path
         http.get(url)

@@ -18,7 +18,9 @@ from taskmill_config.settings import Settings
 
 def rendered(report):
     citations, files = [SimpleNamespace(n=1)], ["a chart.png"]
-    result = SimpleNamespace(id="x", language="en", report=report, citations=citations, files=files)
+    result = SimpleNamespace(
+        id="x", language="en", report=report, citations=citations, files=files, version=None
+    )
     return lxml.html.fragment_fromstring(str(report_html(result, "/")), create_parent="div")
 
 

@@ -120,7 +120,7 @@ def test_a_schedule_shows_what_it_is_given_and_is_edited(visit, http, client, do
         expect(page.locator("#setup dl")).to_contain_text(shown)
     page.get_by_text("Edit this schedule").press("Enter")
     client.edit_schedule("fees", max_iterations=7)  # by someone else, meanwhile
-    page.get_by_label("Columns").fill("fee:number=What is the monthly fee?")
+    page.get_by_role("textbox", name="Columns").fill("fee:number=What is the monthly fee?")
     page.get_by_label("Tokens").fill("")
     page.get_by_label("Public URLs").fill("/srv/files")
     page.get_by_role("button", name="Save").click()

@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from support import files
-from support.script import cite, judging
+from support.script import cite, judging, plan, task
 from support.server import Fail
 from support.table import copying, reporting
 
@@ -52,7 +52,7 @@ def test_a_cell_opens_its_page_with_the_quote_marked(visit, http, run, deals):
 
 
 def test_a_reports_citation_opens_its_page(visit, http, run, script, deals):
-    script.plan["tasks"][0]["query"] = "fee"
+    script.plan = plan(task("Find the fee") | {"search": "fee"})
     script.task = lambda asked: f"The fee is 12 {cite(asked, 'fee is 12')}."
     result = run("What is the fee?", docs="d/a.pdf")
     page = visit(http, f"/objectives/{result.id}")

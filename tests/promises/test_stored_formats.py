@@ -70,8 +70,11 @@ def test_the_index_serves_new_work_without_being_embedded_again(client, script, 
     assert not [text for text in embedded if text.startswith("Orn Bridge\n")]
 
 
-def test_a_sampled_table_and_a_schedule_carry_on(redis, model, script, cli, monkeypatch):
-    recorded = json.loads(Path(__file__).with_name("format-2-table.json").read_text())
+@pytest.mark.parametrize(("number", "first_fee"), [(2, 100), (3, 150)])
+def test_a_sampled_table_and_a_schedule_carry_on(
+    number, first_fee, redis, model, script, cli, monkeypatch
+):
+    recorded = json.loads(Path(__file__).with_name(f"format-{number}-table.json").read_text())
     snapshot.restore(redis, recorded["keys"])
     monkeypatch.setenv("TASKMILL_KEY_PREFIX", snapshot.PREFIX)
     script.row, script.task = copying, reporting
@@ -81,9 +84,9 @@ def test_a_sampled_table_and_a_schedule_carry_on(redis, model, script, cli, monk
     client.run_schedule("fees")
     cli("worker", "--burst")
     (run,) = client.schedule("fees").runs
-    for objective in (sample["id"], run.id):
+    for objective, fee in ((sample["id"], first_fee), (run.id, 100)):
         rows = client.result(objective).table.rows
-        assert [row.cells["fee"].value for row in rows] == [100, 200, 300]
+        assert [row.cells["fee"].value for row in rows] == [fee, 200, 300]
     assert len(model.calls("row")) == 5
 
 

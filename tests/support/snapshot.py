@@ -3,7 +3,7 @@
     cd tests && ../.venv/bin/python -m support.snapshot promises/format-N.json
 
 That records the format of today's code. The file of a released format is never recorded again.
-A name that ends in -table.json gets a sampled table and a schedule.
+A name that ends in -table.json gets a sampled table with a correction, and a schedule.
 """
 
 import base64
@@ -121,7 +121,10 @@ def _table_and_schedule(client, script):
     script.row, options = copying, {"index": "fees", "column": "fee:number=What is the fee?"}
     client.add_schedule("fees", "Watch the fees", every="1d", **options)
     client.pause_schedule("fees")
-    return {"sample": client.result(client.submit("Fees", sample=1, **options), wait=True).id}
+    sample = client.result(client.submit("Fees", sample=1, **options), wait=True)
+    (drawn,) = client.audit(sample.id)
+    client.correct(sample.id, drawn.row, "fee", 150, note="Amended.")
+    return {"sample": sample.id}
 
 
 def record(work):

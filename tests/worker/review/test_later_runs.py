@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 from support import directory
-from support.processes import eventually
 from support.records import COLUMNS, invoice, reading
 from support.table import reporting
 
@@ -49,26 +48,15 @@ def test_a_changed_reference_flags_it(run, client, deals, cell):
 
 
 def test_it_reaches_a_schedules_later_runs_but_never_its_earlier_ones(
-    client, deals, cell, start_worker, monkeypatch
+    client, deals, cell, cli, monkeypatch
 ):
     monkeypatch.setenv("TASKMILL_WATCHED_FOLDERS", str(Path("d").absolute()))
-    start_worker()
     client.add_schedule("deals", "Review them", every="1d", web=False, **deals)
 
     def fired(name):
-        eventually(
-            lambda: (
-                [run.outcome != "running" for run in client.schedule("deals").runs[:1]] == [True]
-            )
-        )
-        count = len(client.schedule("deals").runs)
         Path("d", name).write_text(f"The law is {name}.")
         client.run_schedule("deals")
-        eventually(
-            lambda: (
-                len(runs := client.schedule("deals").runs) > count and runs[0].outcome != "running"
-            )
-        )
+        cli("worker", "--burst")
         return client.schedule("deals").runs[0].id
 
     first, second = fired("x.md"), fired("y.md")
@@ -111,7 +99,7 @@ def test_a_corrected_record_makes_its_document_add_up_and_is_found_when_read_aga
     assert "doesn't add up" not in second.report
 
 
-def test_correcting_the_condition_moves_a_row_and_a_rerun_fills_it_in(run, client, mills, cell):
+def test_correcting_the_condition_moves_a_row_and_a_rerun_fills_it_in(mills, run, client, cell):
     first = run(directory.OBJECTIVE, web=True)
     out = next(row.source for row in first.table.rows if row.state == "excluded")
     client.correct(first.id, "Mill 1", "qualifies", "no")

@@ -69,7 +69,7 @@ def test_the_word_file_has_real_headings_tables_and_charts(written, client):
     assert len(document.inline_shapes) == 1
     said = [paragraph.text for paragraph in document.paragraphs]
     assert said[said.index("Sources") - 1].startswith("Claims: ")
-    assert f"[1]\t“{QUOTE}”" in said
+    assert any(line.startswith(f"[1]\t“{QUOTE}” (") for line in said)
 
 
 def test_the_files_are_written_though_nobody_reads_the_output(written):

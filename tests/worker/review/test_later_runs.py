@@ -5,6 +5,7 @@ from pathlib import Path
 
 from support import directory
 from support.records import COLUMNS, invoice, reading
+from support.script import answer, cite
 from support.table import reporting
 
 
@@ -99,7 +100,9 @@ def test_a_corrected_record_makes_its_document_add_up_and_is_found_when_read_aga
     assert "doesn't add up" not in second.report
 
 
-def test_correcting_the_condition_moves_a_row_and_a_rerun_fills_it_in(mills, run, client, cell):
+def test_correcting_the_condition_moves_a_row_and_a_rerun_fills_it_in(
+    mills, run, client, cell, script
+):
     first = run(directory.OBJECTIVE, web=True)
     out = next(row.source for row in first.table.rows if row.state == "excluded")
     client.correct(first.id, "Mill 1", "qualifies", "no")
@@ -107,8 +110,18 @@ def test_correcting_the_condition_moves_a_row_and_a_rerun_fills_it_in(mills, run
     client.correct(first.id, out, "qualifies", "yes")
     client.confirm(first.id, "Mill 2", "price")
     assert "A rerun fills it in" in cell(first.id, out, "price").reason
+    usual = script.task
+    script.task = lambda asked: (
+        answer(
+            f"qualifies: false {cite(asked, 'not organic')}\nprice: 104 {cite(asked, 'charges')}"
+        )
+        if "It is not organic" in asked.text
+        and "look no further" not in asked.text
+        and directory.is_for_a_row(asked)
+        else usual(asked)
+    )
     second = client.rerun(first.id)
-    states = {row.source.title(): row.state for row in second.table.rows}
+    states = {row.source: row.state for row in second.table.rows}
     assert (states["Mill 1"], states[out]) == ("excluded", "done")
     assert cell(second.id, out, "price").state == "found"
     assert cell(second.id, "Mill 2", "price").review == "confirmed"

@@ -66,7 +66,7 @@ def restore(redis, keys):
 
 def dump(redis):
     keys = sorted(key.decode() for key in redis.keys(f"{PREFIX}:*"))
-    return {key: _dump(redis, key) for key in keys if ":day:" not in key}  # which expire
+    return {key: _dump(redis, key) for key in keys if redis.ttl(key) < 0}  # none that expire
 
 
 def _dump(redis, key):

@@ -28,6 +28,7 @@ from taskmill_planner.types import AgentProtocol, Finding, Limits, Outcome, Tabl
 
 class Strategy:
     name = "full"  # its name in the setting `prompts`
+    writes_reports = True  # or else code puts them together
     can_judge = True  # whether its model may judge claims
     reads_whole = True  # whether it reads documents whole, as records, folders and references need
     creation = staticmethod(creation_chain)

@@ -19,6 +19,7 @@ from taskmill_planner.types import AgentProtocol, Limits, Outcome, TablePlan
 
 class SmallModelStrategy(Strategy):
     name = "compact"
+    writes_reports = False
     can_judge = False  # its verdicts are no better than chance
     reads_whole = False
     creation = staticmethod(creation_chain)

@@ -50,6 +50,8 @@ def test_a_value_is_read_by_its_columns_type(kind, written, typed):
     [
         ("number", "1,234", "could be 1.234 or 1234"),
         ("number", "1.200", "could be 1.2 or 1200"),
+        ("number", "2 million", "in full"),
+        ("number", "5 or 6", "a number in digits"),
         ("number", "10k", "a number in digits"),
         ("number", "12 34", "a number in digits"),
         ("number", float("nan"), "a number in digits"),
@@ -197,3 +199,19 @@ def test_the_commands_and_the_api_do_the_same(run, client, cli, deals, cell):
     assert "no value to confirm" in said.stderr and "could be" in said.stderr
     assert (said.stdout, cell(first.id, "t1.3", "fee").note) == ("Reviewed 1 of 1.\n", "By phone.")
     assert client.review(first.id) == []
+
+
+def test_a_number_keeps_the_unit_that_says_most(run, client, deals):
+    first = run(**deals)
+
+    def unit(value, **options):
+        return client.correct(first.id, "a.md", "fee", value, **options).cell.unit
+
+    assert (unit(None), unit(1300), unit("£1400")) == (None, "GBP a month", "GBP a month")
+    assert (unit("£2400", unit="GBP a year"), unit("€5"), unit(5, unit="")) == (
+        "GBP a year",
+        "EUR",
+        None,
+    )
+    with pytest.raises(taskmill.UsageError, match="is in EUR, but the unit says GBP"):
+        unit("€5", unit="GBP")

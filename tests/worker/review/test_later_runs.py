@@ -5,7 +5,7 @@ from pathlib import Path
 
 from support import directory
 from support.records import COLUMNS, invoice, reading
-from support.script import answer, cite
+from support.script import answer, cite, design
 from support.table import reporting
 
 
@@ -129,3 +129,56 @@ def test_correcting_the_condition_moves_a_row_and_a_rerun_fills_it_in(
     assert (
         next(r for r in client.result(second.id).table.rows if r.source == out).state == "excluded"
     )
+
+
+def test_a_vanished_twins_review_stays_off_the_row_that_is_left(run, client, deals, cell):
+    shutil.copy("d/a.md", "d/twin.md")
+    first = run(**deals)
+    client.correct(first.id, "a.md", "fee", 1300)
+    client.correct(first.id, "twin.md", "fee", None, note="A duplicate.")
+    Path("d/twin.md").unlink()
+    assert cell(client.rerun(first.id).id, "d/a.md", "fee").value == 1300
+
+
+def test_a_second_rerun_of_one_objective_has_the_first_reruns_corrections(run, client, deals, cell):
+    first = run(**deals)
+    client.correct(client.rerun(first.id).id, "a.md", "fee", 1300)
+    assert cell(client.rerun(first.id).id, "d/a.md", "fee").value == 1300
+    assert cell(first.id, "d/a.md", "fee").value == 1200
+
+
+def test_a_reworded_schedule_keeps_its_corrections(client, deals, cell, cli, script, monkeypatch):
+    monkeypatch.setenv("TASKMILL_WATCHED_FOLDERS", str(Path("d").absolute()))
+    script.design = design("fee:number")
+    client.add_schedule("deals", "Review them", every="1d", web=False, docs="d", each="file")
+    cli("worker", "--burst")
+    client.correct(client.schedule("deals").runs[0].id, "a.md", "fee", 1300)
+    client.edit_schedule("deals", objective="Review them all")
+    client.run_schedule("deals")
+    cli("worker", "--burst")
+    second, _ = client.schedule("deals").runs
+    assert cell(second.id, "d/a.md", "fee").value == 1300
+
+
+def test_a_change_never_gives_a_persons_value_the_models_quote(run, client, deals):
+    first = run(**deals)
+    client.correct(first.id, "a.md", "fee", 1300)
+    Path("d/a.md").write_text("The law is Scots. The fee is 1200 GBP a month. Signed.")
+    Path("d/b.md").write_text("The law is Manx.")
+    second = client.rerun(first.id)
+    fee, law = second.changes.changed
+    assert (fee.old, fee.old_quotes, fee.unverified, law.new) == (1300, [], True, "Manx")
+    client.correct(second.id, "b.md", "law", "Irish")
+    client.ask(second.id, rewrite=True)
+    assert client.status(second.id).changes.changed == [fee]
+
+
+def test_an_accepted_document_is_doubted_again_when_its_sum_changes(run, client, script):
+    script.records, script.task = reading, reporting
+    Path("a.md").write_text(invoice("A", [5, 7, 9]))
+    first = run(docs="a.md", each="record", column=COLUMNS)
+    client.correct(first.id, "t1.1.2", "amount", 70)
+    client.confirm(first.id, "a.md")
+    assert client.review(first.id) == []
+    client.correct(first.id, "t1.1.3", "amount", 900)
+    assert [item.row for item in client.review(first.id)] == ["t1.1"]

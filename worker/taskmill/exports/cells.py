@@ -71,7 +71,7 @@ def review_in_words(cell: "Cell", phrases: Phrases) -> str:
     said = confirmed
     if cell.review == "corrected":
         was = cell.model_copy(update={"value": cell.was, "unit": cell.was_unit, "state": "found"})
-        said = corrected.format(was=f"“{value_in_words(was, phrases) or phrases.cell_states[0]}”")
+        said = corrected.format(was=f"“{value_in_words(was, phrases) or '–'}”")
     return f"{said} ({cell.note})" if cell.note else said
 
 

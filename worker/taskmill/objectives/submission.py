@@ -45,6 +45,7 @@ class RerunSource(NamedTuple):
     sources: Gathered | None = None
     keeps_its_list: bool = False
     stale: Sequence[str] = ()  # the sources that are replaced by their stored copies
+    reviewed: Objective | None = None  # whose reviews carry over, though nothing else does
 
 
 class Submission:
@@ -247,6 +248,7 @@ class Submission:
             borrowed=_quoted_by(earlier),
             stale_sources=list(self._rerun.stale),
             **_carried_over(self._rerun.earlier),
+            **_in_the_series_of(self._rerun.earlier or self._rerun.reviewed),
         )
         if objective.first_run:
             objective.reviews_at_start = store.reviews.log(objective).length
@@ -305,13 +307,18 @@ class Submission:
 
 
 def _carried_over(old: Objective | None) -> dict[str, Any]:
-    """Return what a rerun keeps beside its options: the user's notes, answer and reviews."""
+    """Return what a rerun keeps beside its options: the user's notes and answer."""
     if old is None:
         return {}
     kept = old.model_dump(include={"notes", "question", "answer", "assumption"})
-    if old.tables or old.first_run:
-        kept |= {"first_run": old.series, "generation": old.generation + 1}
     return kept | {"since": old.id, "unused_notes": list(old.notes)}
+
+
+def _in_the_series_of(old: Objective | None) -> dict[str, Any]:
+    """Return the fields that give a new run the reviews of every run that was made before it."""
+    if old is None or not (old.tables or old.first_run):
+        return {}
+    return {"first_run": old.series, "generation": max(old.generation + 1, time.time_ns() // 10**6)}
 
 
 def _is_public(earlier: Objective) -> bool:

@@ -165,7 +165,7 @@ class Firing:
         """Return the next run's submission. It takes its table from the last run that has rows."""
         options = dict(schedule.options)
         made = self._store.objectives.snapshots([run.id for run in schedule.runs if run.id])
-        last = next((o for o, _, _ in made if o.table and o.table.done), None)
+        last = reviewed = next((o for o, _, _ in made if o.table and o.table.done), None)
         edition = next((run.edition for run in schedule.runs if last and run.id == last.id), 0)
         is_edited = edition < schedule.table_edition
         if last and is_edited and not _has_the_same_rows(last, options):
@@ -173,7 +173,7 @@ class Firing:
         table = previous_table(self._store, last) if last else None
         if table and not is_edited:
             options["columns"] = [column.model_dump() for column in table.plan.columns]
-        again = RerunSource(last, table, schedule.folder, sources)
+        again = RerunSource(last, table, schedule.folder, sources, reviewed=reviewed)
         return Submission(self._settings, cast(ObjectiveSpec, options), again=again)
 
     def _record(

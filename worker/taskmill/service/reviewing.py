@@ -14,6 +14,7 @@ from taskmill.store.reviews import Entry, Log, Review, Undo
 from taskmill.tables.audit import Audit, Place
 from taskmill.tables.corrections import Given as Given
 from taskmill.tables.corrections import typed_value
+from taskmill.tables.reviews import what_is_accepted
 from taskmill.tables.rows import StoredRows, count_rows
 from taskmill_config.errors import Flag, UsageError, concerning
 from taskmill_planner.cell_types import in_words
@@ -56,11 +57,11 @@ class Reviewer:
         def corrected(target: Target) -> _Decided:
             if target.column is None:
                 raise UsageError("A document can only be confirmed. Name a record and a column.")
-            typed, new_unit = typed_value(target.column, value, unit)
+            cell = target.row.cells[target.name]
+            typed, new_unit = typed_value(target.column, value, unit, cell.unit or cell.was_unit)
             if typed is None:
                 return _Decided(CellState.NOT_STATED, None)
-            kept_unit = target.row.cells[target.name].unit if unit is None else None
-            return _Decided(CellState.FOUND, typed, new_unit or kept_unit)
+            return _Decided(CellState.FOUND, typed, new_unit)
 
         return self._change(address, version, partial(_review, corrected, note))
 
@@ -140,7 +141,7 @@ def _review(decide: Callable[[Target], _Decided], note: str, target: Target) -> 
 
 def _as_it_stands(target: Target) -> _Decided:
     if target.row.row and target.row.row.reading:
-        return _Decided(CellState.FOUND, target.row.row.reading.records)
+        return _Decided(CellState.FOUND, what_is_accepted(target.row.row.reading))
     cell = target.row.cells[target.name]
     if cell.state is not CellState.UNVERIFIED:
         return _Decided(cell.state, cell.value, cell.unit)

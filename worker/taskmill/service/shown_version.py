@@ -31,14 +31,16 @@ def shown_version(store: Store, objective_id: str, number: int | None = None) ->
     authors = written[:number][::-1]
     versions = [_view(n, author) for n, author in enumerate(written, 1)]
     others = [] if own in authors else [own]
-    return ShownVersion(_revised(own, authors[0]), len(authors), versions, [*authors, *others])
+    return ShownVersion(_revised(own, authors), len(authors), versions, [*authors, *others])
 
 
-def _revised(own: Snapshot, author: Snapshot) -> Snapshot:
-    """Return the objective with a revision's report, keeping its own changes since another run."""
+def _revised(own: Snapshot, authors: list[Snapshot]) -> Snapshot:
+    """Return the objective with the first author's report, and its changes since another run."""
+    author = authors[0]
     if author is own or author.deliverable is None:
         return own
-    changes = own.deliverable.changes if own.deliverable else None
+    written = (found.deliverable for found in (*authors, own) if found.deliverable)
+    changes = next((deliverable.changes for deliverable in written if deliverable.changes), None)
     reason = own.objective.reason or author.objective.reason
     return own._replace(
         objective=own.objective.model_copy(update={"reason": reason}),

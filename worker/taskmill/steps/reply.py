@@ -10,6 +10,13 @@ from taskmill.steps.report import ending, with_short_names, written_again
 from taskmill.steps.toolbox import Toolbox
 from taskmill.store.objectives import StepResult
 from taskmill.store.records import Turn
+from taskmill.tables.corrected_cells import (
+    CorrectedCell,
+    after_corrections,
+    as_finding,
+    corrected_cells,
+)
+from taskmill.tables.rows import file_stem
 from taskmill_planner.briefs import Chat, TaskBrief
 from taskmill_planner.deliverable import Deliverable
 from taskmill_planner.types import Finding, Outcome, Task
@@ -24,10 +31,30 @@ def reply(step: StepContext) -> Commit:
     found = [finding for finding in current_findings(toolbox.owner, outcomes) if finding.found]
     respond = _rewrite if turn.rewrites else _converse
     outcome, deliverable = respond(step, toolbox, turn, toolbox.up_to_date(found))
-    seen = toolbox.log(toolbox.owner).length
-    deliverable = with_short_names(toolbox, deliverable).model_copy(update={"reviews_seen": seen})
+    seen = {"reviews_seen": _reviews_seen(step, toolbox, turn)}
+    deliverable = with_short_names(toolbox, deliverable).model_copy(update=seen)
     change = partial(transitions.replied, found=outcome.finding.found, deliverable=deliverable)
     return Commit(change, StepResult(outcome, deliverable))
+
+
+def _reviews_seen(step: StepContext, toolbox: Toolbox, turn: Turn) -> int:
+    """Return how much of the log of reviews a reply is sure to reflect.
+
+    A revision keeps most of its report word for word, so it stays as out of date as that was.
+    """
+    if turn.revises and not turn.rewrites and turn.report:
+        revised = step.store.objectives.snapshot_if_any(turn.report)
+        return revised.deliverable.reviews_seen if revised and revised.deliverable else 0
+    return toolbox.log(toolbox.owner).length
+
+
+def _corrected(toolbox: Toolbox) -> list[CorrectedCell]:
+    owner = toolbox.owner
+    found: list[CorrectedCell] = []
+    for task_id, table in owner.tables.items():
+        file = f"{file_stem(owner, table)}.csv"
+        found += corrected_cells(toolbox.rows(task_id), toolbox.log(owner), file)
+    return found
 
 
 def _rewrite(
@@ -37,6 +64,10 @@ def _rewrite(
     earlier = [found.objective for found in step.store.objectives.snapshots(turn.earlier)]
     wishes = [o.text for o in earlier if o.turn and o.turn.revises and not o.turn.rewrites]
     deliverable = written_again(step, toolbox, learned, wishes)
+    first = step.store.objectives.snapshot(turn.about).deliverable
+    if first and first.changes:
+        changes = after_corrections(first.changes, _corrected(toolbox))
+        deliverable = deliverable.model_copy(update={"changes": changes})
     task = Task(id=step.name, title=step.objective.text)
     quotes = tuple(citation.as_quote() for citation in deliverable.citations)
     finding = task.finding(deliverable.report[: deliverable.body_end], quotes)
@@ -49,6 +80,7 @@ def _converse(
     now, about, message = step.situation(), toolbox.owner, step.objective.text
     chat = _chat(step, toolbox, turn, learned)
     findings = tuple(learned[-_FINDINGS_IN_A_TURN:])
+    corrections = [as_finding(cells)] if (cells := _corrected(toolbox)) else []
     runtime, sources = toolbox.for_a_task(now.limits, message, step.judge(now.limits))
     rests_on_evidence = bool(about.tables) or any(c.needs_evidence for c in about.criteria)
     brief = TaskBrief(
@@ -57,7 +89,7 @@ def _converse(
         sources=sources,
         is_judged_later=runtime.judge is not None,
         needs_evidence=rests_on_evidence or not chat.revises,
-        dependencies=findings,
+        dependencies=(*findings, *corrections),
         chat=chat,
     )
     lists = ending(step, toolbox, tuple(about.criteria), findings)

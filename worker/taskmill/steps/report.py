@@ -22,6 +22,7 @@ from taskmill_planner.briefs import FinishingBrief, TaskBrief
 from taskmill_planner.chains.criteria import judge
 from taskmill_planner.chains.report import finishing_chain
 from taskmill_planner.deliverable import Deliverable
+from taskmill_planner.llm.requests import ModelError
 from taskmill_planner.table.report import table_deliverable
 from taskmill_planner.text.language import phrases_for
 from taskmill_planner.text.strings import escaped
@@ -178,6 +179,8 @@ def _from_tables(
             dependencies=(*summaries, *brief.findings),
         )
         written = now.strategy.study_table(runtime, task, main.plan.name, brief.gaps)
+        if written is None and step.kind is StepKind.REPLY and now.strategy.writes_reports:
+            raise ModelError("The model wrote no report with evidence, so the old one stays.")
         runtime = replace(runtime, judge=step.judge(now.limits))
         files = tuple(step.store.outputs.names(step.objective.id))  # with the charts that it drew
         brief = brief.model_copy(update={"today": now.today, "limits": now.limits, "files": files})

@@ -321,7 +321,7 @@ class Objective(BaseModel):
     since: str | None = None  # the objective that it is compared with
     told: dict[str, str] = {}  # fingerprints of the changes that deleted runs reported since then
     first_run: str = ""  # the first run of its series, whose runs share a log of reviews
-    generation: int = 0  # how many runs of that series lead up to it
+    generation: int = 0  # it orders the runs of that series: a later run has a larger one
     reviews_at_start: int = 0  # how long that log was when it was made
     stale_sources: list[str] = []  # sources that couldn't be read again, so stored copies are used
     schedule: str | None = None  # the schedule that started it

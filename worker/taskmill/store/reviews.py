@@ -45,6 +45,8 @@ class Review(_Entry):
     row: str  # its name
     content: str  # a digest of what the row is about
     references: str  # a digest of the reference documents
+    shares_its_name: bool = False  # with another row, so the name alone can't identify it
+    shares_its_content: bool = False
     question: str = ""
     model_value: CellValue = None
     model_unit: str | None = None

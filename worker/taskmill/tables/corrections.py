@@ -18,17 +18,20 @@ _LONGEST_UNIT = 60
 _MOST_WORDS = 12  # of a number, whose groups of digits may be separated by spaces
 # Taskmill itself writes 1.234, but never 1.200; and a pound or dollar sign shows what a comma is.
 _IN_THE_USUAL_FORM = re.compile(r"[^,]*\.\d\d[1-9]\D*|-?[£$].*")
+_RANGE_OR_SCALE = re.compile(r"(?:[-–/]|to|or|and) ?\d|(?:k|thousand|[mb]illion|[mb]n)\b")
 _FORMS = {
     "bool": "yes or no",
-    "number": "a number in digits, such as 2400.50, with any unit after it",
+    "number": "a number in digits, in full, such as 2400.50, with any unit after it",
     "date": "a date such as 2026-03-05, or 2026-03 or 2026",
     "list": "texts that are separated by semicolons",
 }
 
 
 @concerning("value")
-def typed_value(column: Column, given: Given, unit: str | None) -> tuple[CellValue, str | None]:
-    """Return a value of the column's type, and the unit that came with it, if any.
+def typed_value(
+    column: Column, given: Given, unit: str | None, usual_unit: str | None = None
+) -> tuple[CellValue, str | None]:
+    """Return a value of the column's type, and its unit. `usual_unit` serves if none is given.
 
     The value is None if the person says that the source doesn't state one.
     """
@@ -42,12 +45,22 @@ def typed_value(column: Column, given: Given, unit: str | None) -> tuple[CellVal
         return None, None
     if kind.has_units:
         said, own_unit = _number_and_unit(column, said)
-        unit = own_unit or unit
+        unit = _unit(own_unit, unit, usual_unit)
     if unit and len(unit := one_line(clean(unit))) > _LONGEST_UNIT:
         raise UsageError(f"The unit has over {_LONGEST_UNIT} characters. Shorten it.")
     if (value := kind.parse(said)) is None or value == ():
         raise _misfit(column, said)
-    return value, unit
+    return value, unit or None
+
+
+def _unit(own: str | None, given: str | None, usual: str | None) -> str | None:
+    """Return a number's unit. Its own "GBP" agrees with "GBP a month", which says more."""
+    other = usual if given is None else given
+    if own is None or f"{other} ".startswith(f"{own} "):
+        return other
+    if given and not f"{own} ".startswith(f"{given} "):
+        raise UsageError(f"The value is in {own}, but the unit says {given}. Give only one.")
+    return own
 
 
 def _as_text(column: Column, given: Given) -> str:
@@ -70,6 +83,8 @@ def _number_and_unit(column: Column, said: str) -> tuple[str, str | None]:
     for count in range(min(len(words), _MOST_WORDS), 0, -1):
         written, rest = " ".join(words[:count]), " ".join(words[count:])
         if (found := number(written)) and not re.match(r"[\d.,]", rest):
+            if _RANGE_OR_SCALE.match(rest):
+                break
             readings = {digits for digits in (found.by_point, found.by_comma) if digits}
             if len(readings) > 1 and not _IN_THE_USUAL_FORM.fullmatch(written):
                 either = " or ".join(sorted(f"{Decimal(one).normalize():f}" for one in readings))

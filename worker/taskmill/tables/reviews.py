@@ -7,8 +7,8 @@ the model says what it said then, or what the person did. Otherwise the cell is 
 
 import hashlib
 import json
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ from taskmill_planner.text.strings import name_key
 from taskmill_planner.types import CellValue, Column
 
 DOCUMENT = ""  # the column of a review that is about a document's records as a whole
+_TABLES_KEPT = 8
 _NOT_ASKED = Cell(
     state=CellState.UNVERIFIED,
     coverage="searched",
@@ -49,7 +50,8 @@ class TableReviews:
         self._by_name: dict[str, dict[int, Review]] = defaultdict(dict)
         self._by_content: dict[str, dict[int, Review]] = defaultdict(dict)
         for position, review in log.reviews.items():
-            if review.table == table.plan.name:
+            is_of_records = review.number >= RECORDS_A_DOCUMENT
+            if review.table == table.plan.name and is_of_records == table.has_records:
                 self._by_name[review.row][position] = review
                 self._by_content[review.content][position] = review
         self._placed: dict[int, dict[int, dict[str, Placed]]] = {}
@@ -98,7 +100,8 @@ class TableReviews:
             checks = tuple(_added_up_again(check, record, before, after) for check in checks)
         changes: dict[str, object] = {"checks": checks}
         placed = by_record.get(0, {}).get(DOCUMENT)
-        if placed and placed.is_on_the_same_content and placed.review.value == reading.records:
+        accepted = what_is_accepted(reading.model_copy(update=changes))
+        if placed and placed.is_on_the_same_content and placed.review.value == accepted:
             changes |= {"review": "confirmed", "note": placed.review.note}
         return reading.model_copy(update=changes)
 
@@ -126,6 +129,8 @@ class TableReviews:
             row=name,
             content=content,
             references=self._references,
+            shares_its_name=name in self._shared,
+            shares_its_content=content in self._shared,
             **decided,
         )
 
@@ -147,7 +152,7 @@ class TableReviews:
             if self.is_own(review):
                 if part == number:
                     found.setdefault(record, {})[review.column] = Placed(position, review, True)
-            elif (was := (review.row, review.content)) == identity or was not in self._identities:
+            elif self._has_become(review, identity):
                 is_the_same = (review.content, review.references) == (content, self._references)
                 if record and (moved := self._place_of(review, number, record)):
                     record, is_the_same = moved[0], is_the_same and moved[1]
@@ -157,6 +162,14 @@ class TableReviews:
         if found:
             self._placed[number] = found
         return found
+
+    def _has_become(self, review: Review, identity: tuple[str, str]) -> bool:
+        """Return whether an earlier run's reviewed row is this one, perhaps renamed or edited."""
+        if (was := (review.row, review.content)) == identity:
+            return True
+        is_edited = review.row == identity[0]
+        is_doubtful = review.shares_its_name if is_edited else review.shares_its_content
+        return not is_doubtful and was not in self._identities
 
     def _place_of(self, review: Review, document: int, before: int) -> tuple[int, bool] | None:
         """Return the record that is most like a reviewed one, and whether it is surely that one.
@@ -192,9 +205,21 @@ class TableReviews:
     @cached_property
     def _identities(self) -> set[tuple[str, str]]:
         """The name and content of each row. Only a row that was renamed or edited needs them."""
+        return set(self._each_identity())
+
+    @property
+    def _shared(self) -> set[str]:
+        """The names and contents that several rows have. A process works them out only once."""
+        kept = _kept_for(self._objective.id, self._table.task.id, self._table.count)
+        if not kept:
+            counts = Counter(part for identity in self._each_identity() for part in identity)
+            kept.append({part for part, count in counts.items() if count > 1})
+        return kept[0]
+
+    def _each_identity(self) -> Iterator[tuple[str, str]]:
         numbers = range(1, self._table.count + 1)
         stored = self._store.rows.some(self._objective.id, self._table, numbers, with_quotes=False)
-        return {_identity(subject) for subject, _ in stored}
+        return (_identity(subject) for subject, _ in stored)
 
     @cached_property
     def _references(self) -> str:
@@ -229,6 +254,16 @@ class TableReviews:
         )
 
 
+@lru_cache(_TABLES_KEPT)
+def _kept_for(objective_id: str, task_id: str, rows: int) -> list[set[str]]:
+    return []
+
+
+def what_is_accepted(reading: Reading) -> str:
+    """Return a digest of a document's records and sums. A change ends its acceptance."""
+    return _digest([str(reading.records), *(str(check.extracted) for check in reading.checks)])
+
+
 def corrections_since(log: Log, length: int) -> int:
     """Return how many cells have another value now than when the log had this length."""
     if not log.since(length):
@@ -241,7 +276,7 @@ def _values_set(log: Log) -> set[tuple[object, object]]:
     latest = {}
     for review in log.reviews.values():
         record = review.number % RECORDS_A_DOCUMENT if review.record else 0
-        latest[review.table, review.row, record, review.column] = review
+        latest[review.table, review.row, review.content, record, review.column] = review
     return {(cell, (r.value, r.unit)) for cell, r in latest.items() if r.changes_the_table}
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from taskmill.documents.table import Column, Table
 from taskmill.store.records import TableState
+from taskmill.tables.corrected_cells import CorrectedCell
 from taskmill.tables.rows import StoredRows, TableRow, row_name
 from taskmill_planner.cell_types import in_words, type_of
-from taskmill_planner.columns import Cell, CellState, kept_name
+from taskmill_planner.columns import CellState, kept_name
 from taskmill_planner.evidence.numbering import Numbering
-from taskmill_planner.text.strings import one_line
-from taskmill_planner.types import CellValue, Finding, Grid, Passage, Quote
+from taskmill_planner.types import CellValue, Finding, Grid
 
 _MOST_ROWS_WITH_QUOTES = 40
 
@@ -148,8 +148,8 @@ class SqlView:
         numbering, said = Numbering(), []
         for column in columns:
             cell = found.cells[column]
-            quotes = [self._correction(name, column, cell)] if cell.review == "corrected" else []
-            if quotes := quotes or list(cell.quotes):
+            corrected = CorrectedCell(self._file, name, column, cell)
+            if quotes := [corrected.quote] if cell.review == "corrected" else list(cell.quotes):
                 doubt = " (unverified)" if cell.state is CellState.UNVERIFIED else ""
                 value = in_words(cell.value, cell.unit) or cell.state
                 if cell.reason and cell.state is CellState.FOUND and not cell.review:
@@ -159,14 +159,6 @@ class SqlView:
             name += f" (also known as {', '.join(found.row.names[1:])})"
         step = row_name(self.state, found.number)
         return Finding(task_id=step, title=name, text="; ".join(said), quotes=numbering.quotes)
-
-    def _correction(self, row: str, column: str, cell: Cell) -> Quote:
-        """Return the evidence for a corrected cell, as its own quotes are for the model's value."""
-        value = in_words(cell.value, cell.unit) or "not stated"
-        note = f" ({cell.note})" if cell.note else ""
-        text = one_line(f"For {row}, a reviewer set {column} to {value}{note}")
-        passage = Passage(source=self._file, text=text, location="corrected by a reviewer")
-        return Quote(passage=passage, text=text)
 
 
 def views_of(state: TableState, rows: StoredRows, name: str, file: str) -> list[SqlView]:

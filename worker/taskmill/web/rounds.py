@@ -25,4 +25,6 @@ def in_rounds(tasks: Sequence[Task], rounds: Sequence[Round]) -> list[PlannedTas
 
 
 def _number(task: Task) -> int:
-    return int(task.id.removeprefix("t"))
+    """Return a task's number. The reply to a follow-up has none."""
+    digits = task.id.removeprefix("t")
+    return int(digits) if digits.isdigit() else 0

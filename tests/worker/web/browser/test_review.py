@@ -156,3 +156,21 @@ def test_failed_rows_have_a_button_that_tries_them_again(
     start_worker()
     page.get_by_role("button", name="Try the 1 failed row again").click()
     expect(page.locator("#row-3")).to_contain_text("Manx")
+
+
+def test_a_value_typed_before_another_reviewers_decision_is_refused_once(
+    visit, http, run, client, deals
+):
+    first = run(docs="d", column=COLUMNS)
+    page = visit(http, f"/objectives/{first.id}")
+    page.get_by_role("button", name="30", exact=True).click()
+    sheet = page.locator("#sheet")
+    field = sheet.get_by_label("Right value")
+    field.fill("31")
+    row = next(row.task for row in first.table.rows if row.cells["fee"].value == 30)
+    client.correct(first.id, row, "fee", 99)
+    expect(sheet.locator("#value")).to_contain_text("99")
+    field.press("Enter")
+    expect(sheet.get_by_role("alert")).to_contain_text("Someone else")
+    field.press("Enter")
+    expect(sheet.locator("#value")).to_contain_text("31")

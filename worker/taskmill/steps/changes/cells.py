@@ -220,9 +220,10 @@ def _change(source: str, column: Column, one: Cell | None, other: Cell | None) -
     def side(name: str, cell: Cell | None) -> Iterator[tuple[str, object]]:
         if cell and cell.said is not None:
             yield from ((name, cell.said), (f"{name}_unit", cell.unit))
-            yield f"{name}_quotes", tuple(quote.text for quote in cell.quotes)
-            yield f"{name}_heading", cell.quotes[0].passage.heading if cell.quotes else ""
+            quotes = () if cell.review == "corrected" else cell.quotes  # which are the model's
+            yield f"{name}_quotes", tuple(quote.text for quote in quotes)
+            yield f"{name}_heading", quotes[0].passage.heading if quotes else ""
 
-    is_unverified = bool(other and other.state is CellState.UNVERIFIED)
+    is_unverified = bool(other and (other.state is CellState.UNVERIFIED or other.outdated_review))
     fields = {"source": source, "column": column.name, "unverified": is_unverified}
     return Change.model_validate(fields | dict(side("old", one)) | dict(side("new", other)))

@@ -40,5 +40,6 @@ def _shown(
     request: Request, client: AppClient, id: str, name: str, stop: QueueStop, kind: str
 ) -> Response:
     result = client.status(id)
+    result = client.status(result.about) if result.about else result
     table = next((t for t in result.tables if name in (t.task, t.name)), result.table)
     return page(request, "review.html", o=result, table=table, stop=stop, kind=kind)

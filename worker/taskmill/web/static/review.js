@@ -4,6 +4,7 @@ import { refresh } from "./live.js";
 import { fetchPage, Problem, request } from "./requests.js";
 
 const made = []; // this page's decisions, so that each can be taken back
+const editedAt = new WeakMap(); // the version that a form showed when the typing began
 let isBusy = false; // then no key counts, as it would be about a cell that isn't shown yet
 
 document.addEventListener("submit", (event) => {
@@ -12,6 +13,10 @@ document.addEventListener("submit", (event) => {
   event.stopPropagation();
   alone(() => decide(event.target, event.submitter.value));
 }, { capture: true });
+
+document.addEventListener("input", ({ target: { form } }) => {
+  if (form?.matches(".decision") && !editedAt.has(form)) editedAt.set(form, form.elements.version?.value);
+});
 
 document.addEventListener("click", ({ target }) => {
   if (target.closest("#skip")) alone(() => showInTheQueue(queue().dataset.next));
@@ -63,7 +68,8 @@ async function alone(work) {
 }
 
 async function decide(form, action) {
-  const { row, column, version, value, unit, note } = Object.fromEntries(new FormData(form));
+  const { row, column, version: shown, value, unit, note } = Object.fromEntries(new FormData(form));
+  const version = editedAt.has(form) ? editedAt.get(form) : shown;
   const isEdited = [form.elements.value, form.elements.unit].some(hasChanged);
   if (action === "confirm" && isEdited) throw new Problem("You have changed the value. Save it, or put it back.");
   if (action === "correct" && !value.trim()) throw new Problem("Give a value, or choose “Not stated”.");
@@ -71,9 +77,10 @@ async function decide(form, action) {
   const route = action === "empty" ? "correct" : action;
   const item = await post(form.dataset.api, route, { row, column, version, ...fields }).catch((problem) => {
     // The message has said what the other reviewer set, so a second try overrules them knowingly.
-    if (problem.field === "version") form.elements.version.remove();
+    if (problem.field === "version") editedAt.set(form, undefined);
     throw problem;
   });
+  editedAt.delete(form);
   if (!queue()) {
     await refresh();
     return form.reset();

@@ -54,3 +54,8 @@ def test_sorting_keeps_every_row_and_puts_empty_cells_last(values, descending):
     assert None not in ordered[: len(values) - values.count(None)]
     numbers = [value for value in ordered if isinstance(value, int)]
     assert numbers == sorted(numbers, reverse=descending)
+
+
+def test_an_amount_is_found_as_the_page_shows_it():
+    rows = [line._replace(units={"a": "GBP"}) for line in lines(1880.4, 18)]
+    assert found(rows, value="1,880.40 GBP") == found(rows, value="1880.4 gbp") == [1880.4]

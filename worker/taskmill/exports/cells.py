@@ -33,31 +33,38 @@ def is_a_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def decimals(cell: "Cell") -> int:
-    """Return how many decimals a cell's number needs. Part of a pound or dollar needs two."""
-    if not isinstance(cell.value, float) or cell.value.is_integer():
+def decimals(value: object, unit: str | None) -> int:
+    """Return how many decimals a number needs. Part of a pound or dollar needs two."""
+    if not isinstance(value, float) or value.is_integer():
         return 0
-    own = -int(Decimal(str(cell.value)).as_tuple().exponent)
-    return max(own, 2) if _CURRENCY.match(cell.unit or "") else own
+    own = -int(Decimal(str(value)).as_tuple().exponent)
+    return max(own, 2) if _CURRENCY.match(unit or "") else own
+
+
+def for_reading(value: object, unit: str | None = None, padded: int = 0) -> str:
+    """Return a value with its unit. A number without one may be a year, and gets no commas."""
+    if not is_a_number(value):
+        return in_words(value, unit)
+    form = f"{',' if unit else ''}.{max(padded, decimals(value, unit))}f"
+    return f"{Decimal(str(value)):{form}} {unit or ''}".strip()
 
 
 def shared_decimals(cells: Iterable["Cell | None"]) -> dict[str | None, int]:
     """Return the decimals to which a column's numbers are padded, for each unit."""
     most: dict[str | None, int] = {}
     for cell in filter(None, cells):
-        if (own := decimals(cell)) <= _MOST_PADDED:
+        if (own := decimals(cell.value, cell.unit)) <= _MOST_PADDED:
             most[cell.unit] = max(most.get(cell.unit, 0), own)
     return most
 
 
 def value_in_words(cell: "Cell", phrases: Phrases, padded: int = 0) -> str:
-    """Return a cell's value. A number without a unit may be a year or an id, and gets no commas."""
+    """Return a cell's value, or the words for why it has none."""
     not_stated, not_found, redacted = phrases.cell_states
     if isinstance(cell.value, bool):
         return phrases.truths[cell.value]
     if is_a_number(cell.value):
-        form = f"{',' if cell.unit else ''}.{max(padded, decimals(cell))}f"
-        return f"{Decimal(str(cell.value)):{form}} {cell.unit or ''}".strip()
+        return for_reading(cell.value, cell.unit, padded)
     if cell.state == "not_stated":
         return not_stated if cell.coverage == "read" or cell.review else not_found
     return redacted if cell.state == "redacted" else in_words(cell.value)

@@ -169,7 +169,9 @@ class _TableSheet:
         value = kind.in_a_sheet(tuple(cell.value) if isinstance(cell.value, list) else cell.value)
         form = "yyyy-mm-dd" if isinstance(value, date) else "General"
         if cells.is_a_number(value):
-            decimals = max(cells.decimals(cell), self._decimals[column.name].get(cell.unit, 0))
+            decimals = max(
+                cells.decimals(cell.value, cell.unit), self._decimals[column.name].get(cell.unit, 0)
+            )
             whole = "#,##0" if cell.unit else "0"  # without a unit, it may be a year or an id
             if decimals <= _MOST_DECIMALS:
                 form = f"{whole}.{'0' * decimals}".rstrip(".")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from taskmill.exports.cells import for_reading
 from taskmill.service.table_page import RowSummary
 from taskmill.tables.rows import RowState
 from taskmill_planner.cell_types import in_words
@@ -72,8 +73,10 @@ def _shows(line: RowSummary, name: str, wanted: _Wanted) -> bool:
         return wanted.text in _TRUTHS[value]
     if isinstance(value, int | float):
         unit = unaccented(line.units.get(name, ""))
-        with_its_unit = unaccented(in_words(value, unit))
-        return value in wanted.numbers or wanted.text == with_its_unit or wanted.text in unit
+        forms = (form(value, line.units.get(name)) for form in (in_words, for_reading))
+        return (
+            value in wanted.numbers or wanted.text in map(unaccented, forms) or wanted.text in unit
+        )
     return wanted.text in unaccented(in_words(value))
 
 

@@ -9,12 +9,13 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from taskmill.exports.cells import for_reading
+from taskmill.exports.citations import location, words
 from taskmill.exports.markup import in_its_passage, report_html, text_html
 from taskmill.service.views import Result
 from taskmill.web import timeline, wording
 from taskmill_config.durations import format_duration
-from taskmill_planner.cell_types import in_words
-from taskmill_planner.text.language import language_of
+from taskmill_planner.text.language import language_of, phrases_in
 from taskmill_planner.text.strings import clean, visible
 
 
@@ -66,14 +67,16 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "age": _age,
-    "cell_text": in_words,
+    "cell_text": for_reading,
     "dollars": _dollars,
     "duration": format_duration,
     "file_url": _file_url,
     "headline": timeline.headline,
     "in_its_passage": in_its_passage,
     "language": lambda text: language_of(text[:300]),
+    "location": lambda citation: location(citation) or citation.location,
     "number": "{:,}".format,
+    "quoted_words": lambda citation: words(citation, {}, phrases_in("en")),
     "report_html": _report_html,
     "text_html": text_html,
     "visible": visible,

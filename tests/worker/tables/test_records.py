@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import taskmill
 from support import files
 from support.records import COLUMNS, invoice, own_lines, reading
-from support.script import call, design, plan, results_in, table_task
+from support.script import answer, call, cite, design, plan, results_in, table_task
 from support.server import Say
 from support.table import reporting
 from taskmill_planner.briefs import RowBrief
@@ -208,3 +208,14 @@ def test_a_total_may_cover_only_its_own_page(run, script, covers, extracted):
     Path("a.pdf").write_bytes(files.pdf(*pages))
     (document,) = run(docs="a.pdf", column=COLUMNS, each="record").table.documents
     assert [(check.printed, check.extracted) for check in document.checks] == [(7, extracted)]
+
+
+def test_the_report_can_cite_a_total_that_does_not_agree(run, script):
+    script.records = reading
+    script.task = lambda asked: answer(
+        f"It prints 99, but adds up to 12 {cite(asked, 'printed as')}."
+    )
+    Path("a.md").write_text(invoice("A", [5, 7], total=False) + "The total is 99.")
+    result = run(docs="a.md", each="record", column=COLUMNS)
+    assert [claim.verdict for claim in result.claims] == ["supported"]
+    assert result.citations[0].location == "check of totals"

@@ -9,12 +9,13 @@ from taskmill.steps.toolbox import Toolbox
 from taskmill.store.objectives import StepResult
 from taskmill.store.records import Objective, TableState
 from taskmill.tables.coverage import coverage_of, doubts_on_records
-from taskmill.tables.rows import count_rows
+from taskmill.tables.rows import count_rows, file_stem
 from taskmill.tools.data.counts import value_counts
 from taskmill.tools.data.tables import Tables
+from taskmill_planner.evidence.numbering import Numbering
 from taskmill_planner.table.report import summary
 from taskmill_planner.text.language import phrases_in
-from taskmill_planner.types import Finding, Limits, Outcome, Task
+from taskmill_planner.types import Finding, Limits, Outcome, Passage, Quote, Task
 
 _LISTED_BY_CODE = "Code lists these doubts after the report. Repeat one only beside its figure."
 _ADDS_UP = "Its records agree with the totals and numbering that their documents print."
@@ -83,9 +84,20 @@ def summed_up(toolbox: Toolbox, table: TableState) -> Finding:
     """Return the counts, with the table's name and how much it covers."""
     finding = counted(toolbox, table)
     coverage = coverage_of(table, toolbox.rows(table.task.id), phrases_in("en"))
+    numbering = Numbering()
+    counts = numbering.adopt(finding)
     if table.has_records:
         doubts = list(islice(doubts_on_records(toolbox.rows(table.task.id)), 10))
-        coverage = " ".join([coverage, *doubts, _LISTED_BY_CODE if doubts else _ADDS_UP])
-    text = f'The table "{table.plan.name}" is filled in. {coverage}\n\n{finding.text}'.strip()
+        file = f"{file_stem(toolbox.owner, table)}.csv"
+        cited = [doubt + numbering.cite([_as_evidence(doubt, file)]) for doubt in doubts]
+        coverage = " ".join([coverage, *cited, _LISTED_BY_CODE if doubts else _ADDS_UP])
+    text = f'The table "{table.plan.name}" is filled in. {coverage}\n\n{counts}'.strip()
     obstacles = table.extent.obstacles if table.extent else ()
-    return finding.model_copy(update={"text": text, "obstacles": obstacles})
+    return finding.model_copy(
+        update={"text": text, "quotes": numbering.quotes, "obstacles": obstacles}
+    )
+
+
+def _as_evidence(doubt: str, file: str) -> Quote:
+    """Return what code found in checking a document's totals, as a quote that a report can cite."""
+    return Quote(passage=Passage(source=file, text=doubt, location="check of totals"), text=doubt)

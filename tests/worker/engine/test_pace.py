@@ -119,3 +119,17 @@ def test_each_providers_way_of_stating_limits_is_read(headers, body, limits):
     with rate_limits.listening() as heard:
         rate_limits.note(SimpleNamespace(status_code=429, headers=headers, text=body))
     assert heard == [limits]
+
+
+@pytest.mark.parametrize(("refused", "is_slowed"), [({30}, False), ({30, 31}, True)])
+def test_only_repeated_refusals_space_out_the_calls(run, script, redis, refused, is_slowed):
+    Path("d").mkdir()
+    for number in range(32):
+        Path(f"d/{number}.txt").write_text(f"The fee is {number}.")
+    calls = iter(range(1, 1000))
+    script.row = copying
+    script.before = lambda asked: Fail(429) if next(calls) in refused else None
+    options = {"column": "fee:number=What fee?", "max_parallel": 1}
+    assert run(docs="d", settings={"check_claims": "code"}, **options).table.counts.done == 32
+    (state,) = redis.keys("*:pace:*:state")
+    assert redis.hexists(state, "gap") == is_slowed

@@ -32,12 +32,18 @@ if not arg.refused then
   return 0
 end
 
+if now >= number(state, 'lately_until') then
+  redis.call('HSET', state, 'refused_lately', 0, 'lately_until', now + MINUTE_MS)
+end
+local refused_lately = redis.call('HINCRBY', state, 'refused_lately', 1)
 if is_news then
   local refusals = redis.call('HINCRBY', state, 'refusals', 1)
   redis.call('HSET', state, 'refused_at', now, 'held_until', now + backoff_ms(refusals - 1))
   -- A provider that states no limit gets its next calls a little further apart than the last.
+  -- A stray refusal shows no limit, and slowing down for each would soon bring the work to a crawl.
   local _, made = last_minute(KEYS[1])
-  if refusals == 1 and made >= 20 and number(state, 'tokens') + number(state, 'requests') == 0 then
+  local shows_a_limit = refusals == 2 or (refusals == 1 and 10 * refused_lately > made)
+  if shows_a_limit and made >= 20 and number(state, 'tokens') + number(state, 'requests') == 0 then
     local span = now - redis.call('ZRANGE', calls, 0, 0, 'WITHSCORES')[2]
     redis.call('HSET', state, 'gap', 1.1 * span / made, 'gap_until', now + MINUTE_MS)
   end

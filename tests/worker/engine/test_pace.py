@@ -121,7 +121,7 @@ def test_each_providers_way_of_stating_limits_is_read(headers, body, limits):
     assert heard == [limits]
 
 
-@pytest.mark.parametrize(("refused", "is_slowed"), [({30}, False), ({30, 31}, True)])
+@pytest.mark.parametrize(("refused", "is_slowed"), [({28, 29}, False), ({28, 29, 30, 31}, True)])
 def test_only_repeated_refusals_space_out_the_calls(run, script, redis, refused, is_slowed):
     Path("d").mkdir()
     for number in range(32):

@@ -42,7 +42,7 @@ if is_news then
   -- A provider that states no limit gets its next calls a little further apart than the last.
   -- A stray refusal shows no limit, and slowing down for each would soon bring the work to a crawl.
   local _, made = last_minute(KEYS[1])
-  local shows_a_limit = refusals == 2 or (refusals == 1 and 10 * refused_lately > made)
+  local shows_a_limit = refusals == 4 or (refusals == 1 and 10 * refused_lately > made)
   if shows_a_limit and made >= 20 and number(state, 'tokens') + number(state, 'requests') == 0 then
     local span = now - redis.call('ZRANGE', calls, 0, 0, 'WITHSCORES')[2]
     redis.call('HSET', state, 'gap', 1.1 * span / made, 'gap_until', now + MINUTE_MS)

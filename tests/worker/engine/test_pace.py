@@ -122,7 +122,10 @@ def test_each_providers_way_of_stating_limits_is_read(headers, body, limits):
 
 
 @pytest.mark.parametrize(("refused", "is_slowed"), [({28, 29}, False), ({28, 29, 30, 31}, True)])
-def test_only_repeated_refusals_space_out_the_calls(run, script, redis, refused, is_slowed):
+def test_only_repeated_refusals_space_out_the_calls(
+    run, script, redis, monkeypatch, refused, is_slowed
+):
+    monkeypatch.setattr(pace, "MINUTE_MS", 61_000)  # so that all its calls fall within one
     Path("d").mkdir()
     for number in range(32):
         Path(f"d/{number}.txt").write_text(f"The fee is {number}.")

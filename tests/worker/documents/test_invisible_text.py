@@ -414,3 +414,14 @@ def test_a_book_is_read_with_its_own_style_sheets(head, expected):
         "css/my rules.css": ".old { display: none }",
     }
     assert fate(office_files.zipped(members), ".epub") == expected
+
+
+@pytest.mark.parametrize(
+    ("look", "is_named"),
+    [(r"\s1", True), (r"\s2", True), (r"\cs3", True), (r"\s1\cf2", False), (r"\s1\pard", False)],
+)
+def test_rtf_text_that_only_a_style_makes_white_is_named(look, is_named):
+    colours = r"{\colortbl;\red255\green255\blue255;\red0\green0\blue0;}"
+    styles = r"{\stylesheet{\s1\cf1 A;}{\s2\sbasedon1 B;}{\*\cs3\cf1 C;}}"
+    extract = read(rf"{{\rtf1{colours}{styles}Seen.\par {look} It costs 731.\par}}", ".rtf")
+    assert ("It costs 731" in "".join(extract.assumptions)) == is_named

@@ -21,6 +21,7 @@ _NOT_TEXT = frozenset(
     )
 )
 _OF_CHARACTERS = (b"cf", b"fs", b"highlight", b"chcbpat", b"cb")
+_RESET_BY = {b"plain": (*_OF_CHARACTERS, b"cs"), b"pard": (b"cbpat", b"intbl", b"s")}
 _TWIPS_A_POINT = 20
 
 State = dict[bytes, int]  # the number of each control word that is in force
@@ -43,6 +44,26 @@ class _TableRow:
             self._fill = 0
         elif word in (b"cell", b"row"):
             self.cell = self.cell + 1 if word == b"cell" else 0
+
+
+class _Styles:
+    """The colours of the style sheet. Programs differ on whether they apply them to the text."""
+
+    def __init__(self) -> None:
+        self._colours: dict[tuple[bytes, int], int] = {}
+
+    def follow(self, closed: State, outer: State) -> None:
+        """Note the style that a group defines, if it is one of the style sheet."""
+        if b"stylesheet" in outer and (
+            kind := next((k for k in (b"cs", b"s") if k in closed), b"")
+        ):
+            inherited = self._colours.get((kind, closed.get(b"sbasedon", -1)), 0)
+            self._colours[kind, closed[kind]] = closed.get(b"cf", inherited)
+
+    def colour(self, state: State) -> int:
+        """Return the number of the colour that a text has from its styles alone, or else 0."""
+        found = (self._colours.get((kind, state.get(kind, -1)), 0) for kind in (b"cs", b"s"))
+        return 0 if b"cf" in state else next(filter(None, found), 0)
 
 
 def marked(data: bytes, gaps: Gaps) -> bytes:
@@ -84,16 +105,17 @@ def _tokens(data: bytes, gaps: Gaps) -> Iterator[tuple[bytes, bytes, int]]:
     colours = _colours(data)
     has_drawings = bool(re.search(rb"\\(?:shp|background|do)\b", data))
     stack: list[State] = [{}]
-    row = _TableRow()
+    row, styles = _TableRow(), _Styles()
     for found in _TOKEN.finditer(data):
         token, word, state = found[0], found["word"] or b"", stack[-1]
         if token == b"{":
             stack.append(state.copy())
         elif token == b"}" and len(stack) > 1:
+            styles.follow(stack[-1], stack[-2])
             token += _noted(stack.pop(), stack[-1], gaps)
         elif word:
             state[word] = number = int(found["number"] or 1)
-            for name in {b"plain": _OF_CHARACTERS, b"pard": (b"cbpat", b"intbl")}.get(word, ()):
+            for name in _RESET_BY.get(word, ()):
                 state.pop(name, None)
             row.follow(word, number)
         elif found["text"] and token.strip() and state.keys().isdisjoint(_NOT_TEXT):
@@ -108,6 +130,8 @@ def _tokens(data: bytes, gaps: Gaps) -> Iterator[tuple[bytes, bytes, int]]:
                 gaps.doubt(token.decode("cp1252", "replace"))
             elif blends_in or state.get(b"fs", 24) <= 2 * TINY_POINTS:
                 token = rb"{\strike %s}" % token
+            elif alike(colours.get(styles.colour(state)), ground or WHITE):
+                gaps.doubt(token.decode("cp1252", "replace"))
         yield token, word, len(stack)
 
 

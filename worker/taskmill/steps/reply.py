@@ -38,7 +38,7 @@ def reply(step: StepContext) -> Commit:
 
 
 def _reviews_seen(step: StepContext, toolbox: Toolbox, turn: Turn) -> int:
-    """Return how much of the log of reviews a reply is sure to reflect.
+    """Return how many entries of the log of reviews a reply has taken into account.
 
     A revision keeps most of its report word for word, so it stays as out of date as that was.
     """

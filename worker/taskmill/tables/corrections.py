@@ -54,7 +54,7 @@ def typed_value(
 
 
 def _unit(own: str | None, given: str | None, usual: str | None) -> str | None:
-    """Return a number's unit. Its own "GBP" agrees with "GBP a month", which says more."""
+    """Return a number's unit. Of two that agree, as "GBP" and "GBP a month", the longer wins."""
     other = usual if given is None else given
     if own is None or f"{other} ".startswith(f"{own} "):
         return other
